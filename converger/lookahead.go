@@ -1,6 +1,7 @@
 package converger
 
 import (
+	"slices"
 	"time"
 
 	"agentd/converger/internal/host"
@@ -23,14 +24,14 @@ type lookahead struct {
 }
 
 type glance struct {
-	sights []host.Sight
-	done   chan struct{}
-	acts   int
-	taken  time.Time
+	sights  []host.Sight
+	done    chan struct{}
+	acts    int
+	expires time.Time
 }
 
 // acts counts all that may have changed the host.
-func (e *Engine) acts() int { return e.steps + e.host.Commands() }
+func (e *Engine) acts() int { return e.steps + e.host.Started() }
 
 // lookAhead is called before the turn of items[i], for each i in order.
 func (e *Engine) lookAhead(items []*resource.Declaration, i int) {
@@ -43,19 +44,33 @@ func (e *Engine) lookAhead(items []*resource.Declaration, i int) {
 		l.acts = e.acts()
 	}
 	e.host.Offer(nil)
-	if g := l.current; g != nil && g.acts == e.acts() {
-		if <-g.done; time.Since(g.taken) < freshFor {
-			e.host.Offer(&g.sights[i%stretch])
-		}
+	if g := l.current; g != nil && g.acts == e.acts() && g.await() {
+		e.host.Offer(&g.sights[i%stretch])
+	}
+}
+
+// await reports whether the sights are in. It gives up once they would be too old, since a later
+// path may be on a dead mount that an earlier resource is there to mend.
+func (g *glance) await() bool {
+	select {
+	case <-g.done:
+		return true
+	default:
+	}
+	select {
+	case <-g.done:
+		return true
+	case <-time.After(time.Until(g.expires)):
+		return false
 	}
 }
 
 func newGlance(items []*resource.Declaration, acts int) *glance {
-	g := &glance{sights: make([]host.Sight, len(items)), done: make(chan struct{}), acts: acts, taken: time.Now()}
+	g := &glance{sights: make([]host.Sight, len(items)), done: make(chan struct{}), acts: acts, expires: time.Now().Add(freshFor)}
 	for i, d := range items {
 		// A guard may be there to keep the agent away from the path, and lazy values may take long.
 		if d.Type.Peek != resource.NoPeek && d.Actions[0] == "create" && len(d.OnlyIf)+len(d.NotIf) == 0 && !d.IsLate() {
-			g.sights[i] = host.Sight{Path: d.PlainPath(), Read: d.Type.Peek == resource.PeekAtContent}
+			g.sights[i] = host.Sight{Path: d.PlainPath(), Read: readsContent(d), Expires: g.expires}
 		}
 	}
 	go func() {
@@ -63,4 +78,9 @@ func newGlance(items []*resource.Declaration, acts int) *glance {
 		host.Peek(g.sights)
 	}()
 	return g
+}
+
+func readsContent(d *resource.Declaration) bool {
+	isContent := func(g resource.Given) bool { return g.Property.Name == "content" }
+	return d.Type.Peek == resource.PeekAtContent || d.Type.Peek == resource.PeekAtGivenContent && slices.ContainsFunc(d.Given, isContent)
 }

@@ -48,6 +48,8 @@ const (
 	NoPeek Peek = iota
 	PeekAtEntry
 	PeekAtContent
+	// PeekAtGivenContent is PeekAtContent if the property content is given, and else PeekAtEntry.
+	PeekAtGivenContent
 )
 
 // Declarer receives the resources that a custom action declares.

@@ -15,7 +15,7 @@ const actionEdit = "edit"
 
 var fileType = resource.Define[file](resource.Type{
 	Name:        "file",
-	Peek:        resource.PeekAtContent,
+	Peek:        resource.PeekAtGivenContent,
 	Description: "A file, with its content given in the recipe or left alone.",
 	Example:     `file("motd", {content: "Welcome.\n", mode: "0644"})`,
 	Actions: append(slices.Clip(fileActions),

@@ -52,8 +52,8 @@ type Inode struct {
 // Inspect finds what is at path. It follows links that lead to it, if root or the agent's user
 // owns them, but not a link that is the last component.
 func (h *Host) Inspect(path string) (Entry, error) {
-	if h.sighted(path) && !h.sight.Read {
-		return h.sight.entry, nil
+	if s := h.takeSight(path); s != nil {
+		return s.entry, nil
 	}
 	if h.isDirect(path) {
 		entry, err := lookAt(path)

@@ -33,6 +33,7 @@ type Host struct {
 	kept      map[reflect.Type]any
 	postponed []Postponed
 
+	started     int
 	sight       *Sight
 	effects     []Effect
 	keptBytes   int64
@@ -58,12 +59,13 @@ func (h *Host) Run(ctx context.Context, c command.Command) (command.Result, erro
 		return command.Result{}, err
 	}
 	h.commands++
-	h.sight = nil
 	defer forgetAccounts()
 	return h.timed(ctx, c)
 }
 
 func (h *Host) timed(ctx context.Context, c command.Command) (command.Result, error) {
+	h.started++
+	h.sight = nil
 	if h.Timed != nil {
 		defer func(start time.Time) { h.Timed(c, time.Since(start)) }(time.Now())
 	}

@@ -2,6 +2,7 @@ package host
 
 import (
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,6 +15,8 @@ type Sight struct {
 	Path string
 	// Read asks for a file's content too.
 	Read bool
+	// Expires is when it becomes too old to stand for a look.
+	Expires time.Time
 
 	entry   Entry
 	content []byte
@@ -50,10 +53,21 @@ func (s *Sight) read(buffer []byte) {
 	}
 }
 
-// Offer lets Inspect and InspectFile answer from a sight, which may be nil, until the next Offer or
+// Offer lets Inspect or InspectFile answer from a sight, which may be nil, until the next Offer or
 // any command. The caller must know that the agent has changed nothing since it was taken.
 func (h *Host) Offer(s *Sight) { h.sight = s }
 
-func (h *Host) sighted(path string) bool {
-	return h.sight != nil && h.sight.Path == path && h.sight.entry.Kind != Absent && h.isDirect(path)
+// Started counts all commands, also those given to Ask: a recipe may have written one of them.
+func (h *Host) Started() int { return h.started }
+
+// takeSight returns the sight on offer if it is good for path. It serves once, so a retry looks again.
+func (h *Host) takeSight(path string) *Sight {
+	s := h.sight
+	if s == nil || s.Path != path {
+		return nil
+	}
+	if h.sight = nil; s.entry.Kind == Absent || time.Until(s.Expires) <= 0 || !h.isDirect(path) {
+		return nil
+	}
+	return s
 }

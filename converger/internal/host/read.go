@@ -10,8 +10,8 @@ import (
 // InspectFile is Inspect for a file that is expected to hold want, and costs four system calls
 // when it does. If matches is false the file may still hold it: Read tells for sure.
 func (h *Host) InspectFile(path string, want Content) (entry Entry, matches bool, err error) {
-	if h.sighted(path) && h.sight.Read && want.open == nil && string(h.sight.content) == want.text {
-		return h.sight.entry, true, nil
+	if s := h.takeSight(path); s != nil && s.Read && want.open == nil && string(s.content) == want.text {
+		return s.entry, true, nil
 	}
 	if h.isDirect(path) {
 		fd, err := openDirect(path, forReading)
