@@ -59,9 +59,19 @@ func (l *ledger) Observe(o *converger.Observation) {
 		l.survey.Observe(o)
 	}
 	if l.run != 0 && l.Unstored() >= mostHeld {
-		l.store.CommitAhead(l.run, l.Pending(true))
-		l.Stored()
+		l.flushAhead()
 	}
+}
+
+// flushAhead stores all that Flush does, but waits for the disk only if notifications have changed.
+// If storing fails, the next commit reports it.
+func (l *ledger) flushAhead() {
+	if len(l.order) > 0 && !l.store.Behind() && l.Flush() == nil {
+		return
+	}
+	l.backups.Flush()
+	l.store.CommitAhead(l.run, l.Pending())
+	l.Stored()
 }
 
 func (l *ledger) did(deed converger.Deed) {
@@ -93,7 +103,7 @@ func (l *ledger) Flush() error {
 		return nil
 	}
 	l.backups.Flush()
-	batch := state.Batch{Results: l.Pending(false)}
+	batch := state.Batch{Results: l.Pending()}
 	if len(batch.Results) == 0 && len(l.order) == 0 && !l.store.Behind() {
 		return nil
 	}

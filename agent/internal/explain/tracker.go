@@ -145,7 +145,7 @@ func (t *Tracker) HeldSecret(path string) bool { return t.recall().secretPaths[p
 
 // Pending returns the results that history does not have yet. The run may not live to explain
 // them, so an edit carries as its causes whatever might have caused it, marked as uncertain.
-func (t *Tracker) Pending(inBulk bool) []state.Record {
+func (t *Tracker) Pending() []state.Record {
 	suspects := map[string][]event.Cause{}
 	for _, r := range t.reported[t.stored:] {
 		if r.edited == nil {
@@ -159,9 +159,7 @@ func (t *Tracker) Pending(inBulk bool) []state.Record {
 	}
 	records := make([]state.Record, 0, t.Unstored())
 	for seq := t.stored; seq < len(t.reported); seq++ {
-		// After a kill, the next run learns of a new resource by finding it up to date.
-		r := t.reported[seq]
-		records = append(records, t.record(seq, !inBulk || !r.appeared || r.action.secret))
+		records = append(records, t.record(seq, true))
 	}
 	return records
 }
