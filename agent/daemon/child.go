@@ -8,6 +8,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"agentd/agent"
 	"agentd/compiler"
@@ -18,8 +21,11 @@ import (
 // ChildCommand is the only argument with which the daemon starts its own executable for a run.
 const ChildCommand = "daemon-run"
 
+// daemonLog is the descriptor that the child has of the daemon's standard error, under systemd.
+const daemonLog = 3
+
 // order is what the daemon writes to the child's standard input. Closing that stops the run, so a
-// child also stops when its daemon dies, unless a second JSON value has set it free.
+// child also stops when its daemon dies, unless it may outlive that.
 type order struct {
 	Settings agent.Settings
 	// AllResults asks for those that are up to date or skipped too.
@@ -27,11 +33,25 @@ type order struct {
 	Watch      bool
 }
 
+// amendment follows the order when the daemon is stopping. Each adds to those before it.
+type amendment struct {
+	// Halt stops the run after the current resource.
+	Halt bool `json:",omitempty"`
+	// Outlive lets the run go on when the daemon is gone, and write the log itself.
+	Outlive *logStyle `json:",omitempty"`
+	// Leave says that the daemon is about to go.
+	Leave bool `json:",omitempty"`
+}
+
+var errDaemonStops = errors.New("the daemon is stopping")
+
 // news is one JSON line of the child's output. One field is set.
 type news struct {
 	Result  *event.Result  `json:",omitempty"`
 	Message *event.Message `json:",omitempty"`
 	End     *ending        `json:",omitempty"`
+	// Left is the last that the daemon hears of a run that it told to leave.
+	Left bool `json:",omitempty"`
 }
 
 type ending struct {
@@ -48,16 +68,24 @@ func Child(stop context.Context, in io.Reader, out io.Writer) error {
 	}
 	stop, cancel := context.WithCancelCause(stop)
 	defer cancel(nil)
+	unix.CloseOnExec(daemonLog)
+	reporter := &reporter{daemon: json.NewEncoder(out)}
 	go func() {
-		if orders.Decode(new(bool)) != nil {
-			cancel(errors.New("the daemon is stopping"))
+		var a amendment
+		for !a.Leave && orders.Decode(&a) == nil {
+			if a.Halt {
+				cancel(errDaemonStops)
+			}
+		}
+		if a.Outlive == nil {
+			cancel(errDaemonStops)
+		} else {
+			reporter.leave(o.Settings, *a.Outlive)
 		}
 	}()
 	// Otherwise ps would call this process "exe".
 	_ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0)
 
-	encoder := json.NewEncoder(out)
-	send := func(n news) { _ = encoder.Encode(n) } // with the daemon gone, history still has the run
 	end := &ending{Marks: marks{}}
 	run, err := agent.Run(stop, o.Settings, func(e event.Event) {
 		switch e := e.(type) {
@@ -66,10 +94,10 @@ func Child(stop context.Context, in io.Reader, out io.Writer) error {
 				end.Marks.note(e)
 			}
 			if o.AllResults || e.Outcome != event.UpToDate && e.Outcome != event.Skipped {
-				send(news{Result: e})
+				reporter.send(news{Result: e})
 			}
 		case *event.Message:
-			send(news{Message: e})
+			reporter.send(news{Message: e})
 		}
 	})
 	if end.Run = run; err != nil {
@@ -78,6 +106,31 @@ func Child(stop context.Context, in io.Reader, out io.Writer) error {
 		_, end.Paused = errors.AsType[*agent.Pause](err)
 		end.NoRunList = errors.Is(err, compiler.ErrNoRunList)
 	}
-	send(news{End: end})
+	reporter.send(news{End: end})
 	return nil
+}
+
+// reporter passes news to the daemon, or to the log once the run has left it.
+type reporter struct {
+	mutex  sync.Mutex
+	daemon *json.Encoder
+	alone  *Config
+}
+
+func (r *reporter) send(n news) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.alone != nil {
+		r.alone.logNews(n)
+	} else {
+		_ = r.daemon.Encode(n) // with the daemon gone, history still has the run
+	}
+}
+
+func (r *reporter) leave(settings agent.Settings, style logStyle) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	_ = unix.Dup3(daemonLog, unix.Stderr, 0) // without the log, history still has the run
+	r.alone = &Config{Settings: settings, Log: style.open()}
+	_ = r.daemon.Encode(news{Left: true})
 }

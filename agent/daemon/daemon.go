@@ -24,6 +24,8 @@ type Config struct {
 	// MetricsAddr, if set, is where to serve /metrics and /healthz.
 	MetricsAddr string
 	Log         hclog.Logger
+	// JSONLog is the form of Log, which a run keeps to if it outlives the daemon.
+	JSONLog bool
 }
 
 // Daemon makes one run at a time. Its methods are for any goroutine.

@@ -11,6 +11,17 @@ import (
 	"agentd/converger/event"
 )
 
+func (c Config) logNews(n news) {
+	switch {
+	case n.Result != nil:
+		c.logResult(n.Result)
+	case n.Message != nil:
+		c.logMessage(n.Message)
+	case n.End != nil:
+		c.logEnding(n.End)
+	}
+}
+
 // logResult leaves diffs to history: a log is often read by more people than the files are.
 func (c Config) logResult(r *event.Result) {
 	level, text := hclog.Debug, strings.ReplaceAll(string(r.Outcome), "_", " ")

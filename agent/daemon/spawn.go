@@ -15,11 +15,9 @@ import (
 	"agentd/agent"
 )
 
-const (
-	longestCrashReport = 16 << 10
-	// restartPatience is well within the time that systemd gives a unit to stop.
-	restartPatience = 10 * time.Second
-)
+const longestCrashReport = 16 << 10
+
+var errLeft = errors.New("the daemon has ended, and left the run to go on by itself; `agent show last` has it")
 
 func (c Config) runTimeout() time.Duration {
 	return cmp.Or(c.Settings.RunTimeout, agent.DefaultRunTimeout)
@@ -33,84 +31,67 @@ func (c Config) killAfter() time.Duration {
 func (c Config) runChild(stop, abort context.Context) ending {
 	c.Settings.DaemonReports = true
 	alive, cancel := context.WithTimeoutCause(abort, c.killAfter(), fmt.Errorf("it ignored its deadline of %s, and was killed", c.runTimeout()))
-	// This path still leads to the daemon's own build after an upgrade has replaced the file.
-	child := exec.CommandContext(alive, "/proc/self/exe", ChildCommand)
-	ended, left := make(chan ending, 1), make(chan struct{})
-	go func() {
-		defer cancel()
-		var stderr beginning
-		child.Stderr = &stderr
-		end, err := c.supervise(stop, child, left)
-		if end == nil {
-			if errors.Is(alive.Err(), context.DeadlineExceeded) {
-				err = context.Cause(alive)
-			}
-			const died = "the run's process ended before the run did"
-			c.Log.Error(died, filled("error", err.Error(), "output", string(stderr))...)
-			if abort.Err() == nil {
-				c.announceDeath(died + ": " + err.Error())
-			}
-			ended <- ending{Outcome: Outcome{Died: true, Error: died + ": " + err.Error()}}
-			return
-		}
-		if len(stderr) > 0 {
-			c.Log.Warn("the run wrote to its standard error", "output", string(stderr))
-		}
-		c.logEnding(end)
-		ended <- *end
-	}()
-	select {
-	case end := <-ended:
-		return end
-	case <-left:
-		c.Log.Warn("leaving the run to finish on its own, since it may be waiting for this restart")
-		return ending{Outcome: Outcome{Busy: true, Error: "the daemon restarted, and left the run to finish on its own; `agent show last` has it"}}
+	defer cancel()
+	var stderr beginning
+	end, err := c.supervise(stop, alive, &stderr)
+	if errors.Is(err, errLeft) {
+		c.Log.Warn("leaving the run to go on by itself, since it waits for the daemon to end")
+		return ending{Outcome: Outcome{Busy: true, Error: err.Error()}}
 	}
+	if end == nil {
+		if errors.Is(alive.Err(), context.DeadlineExceeded) {
+			err = context.Cause(alive)
+		}
+		const died = "the run's process ended before the run did"
+		c.Log.Error(died, filled("error", err.Error(), "output", string(stderr))...)
+		if abort.Err() == nil {
+			c.announceDeath(died + ": " + err.Error())
+		}
+		return ending{Outcome: Outcome{Died: true, Error: died + ": " + err.Error()}}
+	}
+	if len(stderr) > 0 {
+		c.Log.Warn("the run wrote to its standard error", "output", string(stderr))
+	}
+	c.logEnding(end)
+	return *end
 }
 
-// windDown ends a run for a daemon that is stopping. A restart may be the run's own doing, so the
-// run gets to finish; and since it may be waiting for that restart, the daemon waits only so long.
-func (c Config) windDown(orders io.WriteCloser, over <-chan struct{}, left chan<- struct{}) {
-	defer orders.Close()
-	if restart, spares := restarting(); restart {
-		c.Log.Info("restarting after the current run")
-		select {
-		case <-over:
-			return
-		case <-time.After(restartPatience):
-		}
-		if spares && json.NewEncoder(orders).Encode(true) == nil {
-			close(left)
-			return
-		}
-	}
-	orders.Close()
-	c.Log.Info("stopping after the current resource; signal again to stop at once")
-}
-
-func (c Config) supervise(stop context.Context, child *exec.Cmd, left chan<- struct{}) (*ending, error) {
+func (c Config) supervise(stop, alive context.Context, stderr io.Writer) (*ending, error) {
+	// This path still leads to the daemon's own build after an upgrade has replaced the file. The
+	// context never ends, since a run that is left must outlive this function.
+	child := exec.CommandContext(context.WithoutCancel(alive), "/proc/self/exe", ChildCommand)
 	child.Env = childEnvironment()
 	child.Args[0] = os.Args[0]
 	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	child.WaitDelay = time.Second
-	orders, err := child.StdinPipe()
+	child.Stderr = stderr
+	// Elsewhere no run is left, and whoever reads the log would wait for one whose daemon was killed.
+	if underSystemd() {
+		child.ExtraFiles = []*os.File{os.Stderr}
+	}
+	input, err := child.StdinPipe()
 	if err != nil {
 		return nil, err
 	}
 	output, err := child.StdoutPipe()
 	if err != nil {
-		return nil, errors.Join(err, orders.Close())
+		return nil, errors.Join(err, input.Close())
 	}
 	if err := child.Start(); err != nil {
 		return nil, err
 	}
+	defer context.AfterFunc(alive, func() { _ = child.Process.Kill() })() // Wait says how it ended
+	orders := json.NewEncoder(input)
 	// If this fails the child is dead, and Wait says why.
-	_ = json.NewEncoder(orders).Encode(order{Settings: c.Settings, AllResults: c.Log.IsDebug(), Watch: c.Watch})
+	_ = orders.Encode(order{Settings: c.Settings, AllResults: c.Log.IsDebug(), Watch: c.Watch})
 	over := make(chan struct{})
 	defer close(over)
-	defer context.AfterFunc(stop, func() { c.windDown(orders, over, left) })()
+	defer context.AfterFunc(stop, func() { c.windDown(child.Process.Pid, orders, over) })()
 
 	end, readErr := c.relay(output)
+	if errors.Is(readErr, errLeft) {
+		return nil, readErr
+	}
 	output.Close() // a child that still writes must not block
 	if err := child.Wait(); err != nil {
 		return end, err
@@ -125,13 +106,12 @@ func (c Config) relay(output io.Reader) (*ending, error) {
 		switch err := decoder.Decode(&n); {
 		case err != nil:
 			return nil, err
-		case n.Result != nil:
-			c.logResult(n.Result)
-		case n.Message != nil:
-			c.logMessage(n.Message)
+		case n.Left:
+			return nil, errLeft
 		case n.End != nil:
 			return n.End, nil
 		}
+		c.logNews(n)
 	}
 }
 

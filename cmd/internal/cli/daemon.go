@@ -68,8 +68,9 @@ func daemonConfig(s *settings.All) (daemon.Config, error) {
 			return daemon.Config{}, fmt.Errorf("cannot use the recipe file: %w; the daemon's arguments are recipe files, and `agent --help` lists the commands", err)
 		}
 	}
+	asJSON := s.Format == settings.JSON
 	return daemon.Config{
 		Settings: s.Settings, Schedule: s.Schedule, Splay: s.Splay, Watch: s.Watch, MetricsAddr: s.MetricsAddr,
-		Log: daemon.NewLog(string(s.LogLevel), s.Format == settings.JSON),
+		Log: daemon.NewLog(string(s.LogLevel), asJSON), JSONLog: asJSON,
 	}, nil
 }

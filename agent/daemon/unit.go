@@ -1,0 +1,84 @@
+package daemon
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// answerPatience is what D-Bus clients give systemd by default.
+const answerPatience = 25 * time.Second
+
+// unit is the systemd service whose main process is the daemon.
+type unit struct {
+	name, scope string
+	// sparesRun says that a stop ends no other process.
+	sparesRun bool
+}
+
+// ownUnit is nil if there is none, or if systemd does not answer.
+func ownUnit() *unit {
+	groups, err := os.ReadFile("/proc/self/cgroup")
+	if err != nil || !underSystemd() {
+		return nil
+	}
+	u := &unit{scope: "--system"}
+	for line := range strings.Lines(string(groups)) {
+		if name := path.Base(strings.TrimSpace(line)); strings.HasSuffix(name, ".service") && !strings.HasPrefix(name, "user@") {
+			if u.name = name; strings.Contains(line, "/user@") {
+				u.scope = "--user"
+			}
+		}
+	}
+	if u.name == "" {
+		return nil
+	}
+	answer, _ := u.ask("show", "--property=MainPID,KillMode", "--", u.name)
+	properties := strings.Fields(answer)
+	if !slices.Contains(properties, "MainPID="+strconv.Itoa(os.Getpid())) {
+		return nil
+	}
+	u.sparesRun = slices.Contains(properties, "KillMode=process")
+	return u
+}
+
+func (u *unit) ask(args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), answerPatience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "systemctl", append([]string{u.scope}, args...)...)
+	cmd.Env = childEnvironment()
+	output, err := cmd.Output()
+	return string(output), err
+}
+
+// jobQueue is what systemd is doing.
+type jobQueue struct {
+	known bool
+	// restart is of the daemon's unit.
+	restart bool
+	// heldUp says that other units have jobs, and that all of them wait.
+	heldUp bool
+}
+
+func (u *unit) jobs() jobQueue {
+	answer, err := u.ask("list-jobs", "--no-legend", "--full")
+	jobs := jobQueue{known: err == nil}
+	var others []string
+	for line := range strings.Lines(answer) {
+		// Its number, unit, type and state.
+		switch job := strings.Fields(line); {
+		case len(job) < 4:
+		case job[1] == u.name:
+			jobs.restart = job[2] == "restart"
+		default:
+			others = append(others, job[3])
+		}
+	}
+	jobs.heldUp = len(others) > 0 && !slices.Contains(others, "running")
+	return jobs
+}
