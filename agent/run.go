@@ -2,7 +2,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -211,17 +210,13 @@ func (r *run) finish(stop context.Context, ledger *ledger) state.Batch {
 	if err := ledger.backups.Close(); err != nil {
 		r.warn("this run may not be able to be rolled back: " + err.Error())
 	}
-	blobs, inventoryErr := ledger.survey.Stock()
-	if size := len(blobs[inventory.StockBlob]); size > 1<<20 && r.store.Commit(r.record.Run, state.Batch{Blobs: blobs}) == nil {
-		// A large one goes ahead, so that it is not in memory together with the rest.
-		clear(blobs)
-	}
 	batch, err := ledger.Finish(stop, r.record.Run)
 	if err != nil {
 		r.warn("the next run may not be able to explain its changes: " + err.Error())
 	}
 	r.reportFlapping(ledger.survey.Flapping(ledger.Changes))
-	if err := cmp.Or(inventoryErr, ledger.survey.AddHead(blobs)); err != nil {
+	blobs, err := ledger.survey.Blobs()
+	if err != nil {
 		r.warn("later runs may not know what this one made: " + err.Error())
 	}
 	maps.Copy(blobs, batch.Blobs)

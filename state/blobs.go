@@ -2,7 +2,6 @@ package state
 
 import (
 	"bytes"
-	"hash/crc32"
 	"maps"
 	"slices"
 
@@ -69,5 +68,5 @@ func putBlob(all *bbolt.Bucket, name, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return own.Put([]byte(blobKey), seal(name, append(make([]byte, 0, len(data)+crc32.Size), data...)))
+	return own.Put([]byte(blobKey), seal(name, data))
 }

@@ -60,7 +60,8 @@ type Batch struct {
 	Owe []event.Owed
 	// Settle removes. It is applied before Owe, so a notification in both stays owed.
 	Settle []event.Owed
-	// Blobs are opaque and may be large. A nil one is deleted.
+	// Blobs are opaque and may be large. A nil one is deleted. To save a copy, storing one may
+	// write to its spare capacity, as append does.
 	Blobs map[string][]byte
 	// Run, if set, replaces the run's record.
 	Run *event.RunFinished

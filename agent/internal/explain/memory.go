@@ -3,9 +3,11 @@ package explain
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
+	"agentd/agent/internal/pieces"
 	"agentd/converger/event"
 	"agentd/converger/resource"
 	"agentd/converger/value"
@@ -119,11 +121,8 @@ func (m *memory) adopt(memo *record) {
 	m.records[memo.Key], m.behind = memo, true
 }
 
-// remember adds a converged action to r, or to a new record if r is nil.
+// remember adds a converged action to r, and returns r.
 func (t *Tracker) remember(r *record, a *action) *record {
-	if r == nil {
-		r = &record{Key: a.key}
-	}
 	r.Path, r.Secret = a.path, r.Secret || a.secret
 	for _, u := range a.upstream {
 		if r.Upstream == nil {
@@ -159,22 +158,24 @@ func (t *Tracker) save(run uint64, digest, snapshotID string) (map[string][]byte
 	if blobs[headBlob], err = json.Marshal(next); same || err != nil {
 		return blobs, err
 	}
-	m := t.recall()
-	m.update(snapshotID)
-	records := make([]*record, 0, len(m.records))
-	for _, key := range value.Keys(m.records) {
-		records = append(records, m.records[key])
+	var list pieces.List
+	named := map[string]bool{}
+	for r := range t.recall().updated(snapshotID) {
+		list.Add(r)
+		named[r.Snapshot] = true
 	}
-	if blobs[resourcesBlob], err = json.Marshal(records); err != nil {
+	t.actions = nil // joining needs the room
+	if blobs[resourcesBlob], err = list.Join("[", "]"); err != nil {
 		return nil, err
 	}
-	return blobs, t.saveSnapshots(blobs, snapshotID)
+	return blobs, t.saveSnapshots(blobs, snapshotID, named)
 }
 
-// update replaces the records of the resources that this run reached.
-func (m *memory) update(snapshotID string) {
+// updated yields all records in the order of their keys, with new ones for the resources that this
+// run reached. It keeps none of those, as together they are several times the size of their JSON.
+func (m *memory) updated(snapshotID string) iter.Seq[*record] {
 	t := m.tracker
-	fresh, incomplete, rewritten := map[string]*record{}, map[string]bool{}, map[string]bool{}
+	converged, incomplete, rewritten := map[string][]*action{}, map[string]bool{}, map[string]bool{}
 	for i := range t.actions {
 		a := &t.actions[i]
 		if !a.converged() || t.takenBack[a.key] {
@@ -182,32 +183,52 @@ func (m *memory) update(snapshotID string) {
 			m.noteMiss(a)
 			continue
 		}
-		fresh[a.key] = t.remember(fresh[a.key], a)
+		converged[a.key] = append(converged[a.key], a)
 		if slices.ContainsFunc(a.wants, resource.Want.IsContent) {
 			rewritten[a.path] = true
 		}
 	}
-	// A path stays secret until its content is replaced.
-	for _, r := range m.records {
+	for key, r := range m.records {
+		// A path stays secret until its content is replaced.
 		r.Secret = r.Secret && !rewritten[r.Path]
-	}
-	for key, r := range fresh {
-		r.Snapshot = snapshotID
-		if earlier := m.records[key]; earlier != nil {
-			r.Secret = r.Secret || earlier.Secret
-			if r.Actions == nil {
-				r.Actions, r.Snapshot, r.Skipped = earlier.Actions, earlier.Snapshot, earlier.Skipped
-			}
-			for name, wants := range earlier.Actions {
-				if _, done := r.Actions[name]; !done && incomplete[key] {
-					r.Actions[name] = wants
-				}
-			}
-		}
-		if r.Actions != nil || r.Secret {
-			m.records[key] = r
+		if _, reached := converged[key]; !reached {
+			converged[key] = nil
 		}
 	}
+	return func(yield func(*record) bool) {
+		for _, key := range value.Keys(converged) {
+			if r := m.renewed(key, converged[key], snapshotID, incomplete[key]); r != nil && !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+// renewed is a resource's record after these actions, or nil if there is nothing to remember.
+func (m *memory) renewed(key string, actions []*action, snapshotID string, incomplete bool) *record {
+	earlier := m.records[key]
+	if len(actions) == 0 {
+		return earlier
+	}
+	r := &record{Key: key, Snapshot: snapshotID}
+	for _, a := range actions {
+		m.tracker.remember(r, a)
+	}
+	if earlier != nil {
+		r.Secret = r.Secret || earlier.Secret
+		if r.Actions == nil {
+			r.Actions, r.Snapshot, r.Skipped = earlier.Actions, earlier.Snapshot, earlier.Skipped
+		}
+		for name, wants := range earlier.Actions {
+			if _, done := r.Actions[name]; !done && incomplete {
+				r.Actions[name] = wants
+			}
+		}
+	}
+	if r.Actions == nil && !r.Secret {
+		return earlier
+	}
+	return r
 }
 
 func (m *memory) noteMiss(a *action) {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -130,23 +131,18 @@ func (t *Tracker) sealer() (cipher.AEAD, error) {
 }
 
 // saveSnapshots adds this run's snapshot to blobs, and removes those that no record names.
-func (t *Tracker) saveSnapshots(blobs map[string][]byte, id string) error {
+func (t *Tracker) saveSnapshots(blobs map[string][]byte, id string, named map[string]bool) error {
 	names, err := t.store.BlobNames(snapshotPrefix)
 	if err != nil {
 		return err
 	}
-	missing := map[string]bool{}
-	for _, r := range t.memory.records {
-		missing[r.Snapshot] = true
-	}
 	for _, name := range names {
 		stored := strings.TrimPrefix(name, snapshotPrefix)
-		if !missing[stored] {
+		if !named[stored] {
 			blobs[name] = nil
 		}
-		delete(missing, stored)
 	}
-	if id == "" || !missing[id] {
+	if id == "" || !named[id] || slices.Contains(names, snapshotPrefix+id) {
 		return nil
 	}
 	s, err := t.takeSnapshot()

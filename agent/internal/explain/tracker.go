@@ -170,7 +170,7 @@ func (t *Tracker) record(seq int, withMemo bool) state.Record {
 	result.Causes = r.causes()
 	stored := state.Record{Seq: seq, Result: &result}
 	if withMemo && r.action.converged() {
-		stored.Memo, _ = json.Marshal(t.remember(nil, &r.action))
+		stored.Memo, _ = json.Marshal(t.remember(&record{Key: r.action.key}, &r.action))
 	}
 	return stored
 }

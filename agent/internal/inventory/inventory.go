@@ -22,7 +22,7 @@ import (
 // The blobs in history. docs/history.md describes them.
 const (
 	headBlob  = "inventory/head"
-	StockBlob = "inventory/stock"
+	stockBlob = "inventory/stock"
 )
 
 // head is all that a run which changes nothing has to read.
@@ -173,23 +173,18 @@ func (s *Survey) touchedPaths() bool {
 	return slices.ContainsFunc(s.deeds, func(d converger.Deed) bool { return len(d.Effects) > 0 })
 }
 
-// Stock returns the blob of what is managed and made, if that may have changed, and lets go of it.
-func (s *Survey) Stock() (blobs map[string][]byte, err error) {
+// Blobs returns those that may have changed, and lets go of the stock. They must be stored together,
+// as the head vouches for the stock.
+func (s *Survey) Blobs() (blobs map[string][]byte, err error) {
 	blobs = map[string][]byte{}
 	if s.stock != nil {
 		s.absorb()
-		blobs[StockBlob], err = json.Marshal(s.stock)
+		blobs[stockBlob], err = s.stock.encode()
 	}
-	s.stock = nil
-	return blobs, err
-}
-
-// AddHead adds the other blob, if it has changed.
-func (s *Survey) AddHead(blobs map[string][]byte) (err error) {
-	if !reflect.DeepEqual(s.head, s.storedHead) {
+	if s.stock = nil; err == nil && !reflect.DeepEqual(s.head, s.storedHead) {
 		blobs[headBlob], err = json.Marshal(s.head)
 	}
-	return err
+	return blobs, err
 }
 
 // load decodes a blob, if there is one, into each target.

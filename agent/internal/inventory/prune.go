@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"encoding/json"
 	"slices"
 
 	"agentd/agent/internal/undo"
@@ -74,7 +73,7 @@ func (s *Survey) Pruned() {
 // Forget returns the undeclared resources that match, and the blobs in which they are unknown.
 func Forget(store *state.Store, match func(Item) bool) (forgotten []Item, blobs map[string][]byte, err error) {
 	s := New(store)
-	if err := load(store, headBlob, &s.head); err != nil {
+	if err := load(store, headBlob, &s.head, &s.storedHead); err != nil {
 		return nil, nil, err
 	}
 	if err := s.takeStock(); err != nil {
@@ -89,8 +88,6 @@ func Forget(store *state.Store, match func(Item) bool) (forgotten []Item, blobs 
 		return true
 	})
 	s.sweep()
-	if blobs, err = s.Stock(); err == nil {
-		blobs[headBlob], err = json.Marshal(s.head)
-	}
+	blobs, err = s.Blobs()
 	return forgotten, blobs, err
 }

@@ -6,7 +6,9 @@ import (
 	"os"
 	"slices"
 
+	"agentd/agent/internal/pieces"
 	"agentd/converger"
+	"agentd/converger/value"
 )
 
 // stock is read only when something has changed.
@@ -29,6 +31,23 @@ type made struct {
 	Keys []string `json:"keys"`
 }
 
+// encode gives what json.Marshal would, and empties k as it goes.
+func (k *stock) encode() ([]byte, error) {
+	var list pieces.List
+	drain(&list, "resources", k.Resources)
+	drain(&list, "made", k.Made)
+	return list.Join("{", "}")
+}
+
+func drain[V any](list *pieces.List, name string, members map[string]V) {
+	list.Open(name)
+	for _, key := range value.Keys(members) {
+		list.AddMember(key, members[key])
+		delete(members, key)
+	}
+	list.Close()
+}
+
 func (i Item) isGone() bool {
 	_, err := os.Lstat(i.Path)
 	return i.Path != "" && errors.Is(err, fs.ErrNotExist)
@@ -46,7 +65,7 @@ func (s *Survey) takeStock() error {
 		return nil
 	}
 	taken := &stock{Resources: make(map[string]*managed, len(s.seen)), Made: map[string]*made{}}
-	if err := load(s.store, StockBlob, taken); err != nil {
+	if err := load(s.store, stockBlob, taken); err != nil {
 		return err
 	}
 	s.stock = taken

@@ -27,8 +27,11 @@ type Flap struct {
 	Cause event.CauseKind
 }
 
-// Flapping takes the run's changes with their causes. It is for after Review.
+// Flapping takes the run's changes with their causes. It is for after Review, and lets go of what
+// the run has seen.
 func (s *Survey) Flapping(changes iter.Seq2[string, []event.Cause]) (flaps []Flap) {
+	sightings := s.seen
+	s.seen = nil
 	if !s.changed && len(s.head.Streaks) == 0 {
 		return nil
 	}
@@ -42,11 +45,11 @@ func (s *Survey) Flapping(changes iter.Seq2[string, []event.Cause]) (flaps []Fla
 	earlier, streaks := s.head.Streaks, map[string]int{}
 	if !s.whole && earlier != nil {
 		streaks = maps.Clone(earlier)
-		for _, seen := range s.seen {
+		for _, seen := range sightings {
 			delete(streaks, seen.Key)
 		}
 	}
-	for _, seen := range s.seen {
+	for _, seen := range sightings {
 		if cause := restless[seen.Key]; seen.mayFlap && cause != "" && streaks[seen.Key] == 0 {
 			if streaks[seen.Key] = earlier[seen.Key] + 1; streaks[seen.Key] >= flappingAfter {
 				flaps = append(flaps, Flap{seen.Item, streaks[seen.Key], cause})
