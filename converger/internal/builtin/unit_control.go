@@ -230,7 +230,8 @@ func (c *unitControl) planJob(action string) ([]resource.Step, error) {
 			return nil, err
 		}
 	}
-	if !needed {
+	// The agent's own unit is up for as long as its end waits for this run, and starts with new settings.
+	if !needed || (action == unitStart || action == unitReload) && c.unit.Active == systemd.Deactivating && systemd.RunsAgent(id) {
 		return nil, nil
 	}
 	after := systemd.Assumption{Active: systemd.Active}

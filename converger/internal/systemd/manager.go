@@ -103,6 +103,10 @@ func (m Manager) Reload(ctx context.Context) error { return m.Do(ctx, "daemon-re
 
 // Queue asks for a job that will end this process, and does not wait for it.
 func (m Manager) Queue(ctx context.Context, verb, id string) error {
+	// A restart would cancel a stop that is under way, and adds nothing to a restart.
+	if unit, err := m.read(ctx, id); err == nil && unit.Active == Deactivating && verb != "stop" {
+		return nil
+	}
 	c, err := m.systemctl("--no-block", verb, "--", id)
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 const (
 	Active         = "active"
 	Inactive       = "inactive"
+	Deactivating   = "deactivating"
 	Failed         = "failed"
 	Enabled        = "enabled"
 	EnabledRuntime = "enabled-runtime"
