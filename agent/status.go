@@ -88,7 +88,8 @@ func ReadStatus(settings Settings, live *DaemonState) *Status {
 	}
 	// The daemon may have been given its run list by a flag.
 	if d := s.Daemon; d != nil && (d.Up || d.HadRunList) {
-		s.NoRunList = d.NoRunList
+		// The daemon hears of a host's first run list only when that run ends.
+		s.NoRunList = d.NoRunList && (d.HadRunList || s.Running == nil)
 	} else if settings, err := Pulled(settings, func(event.Event) {}); err == nil {
 		_, err := compiler.Load(settings.compilerOptions())
 		s.NoRunList = errors.Is(err, compiler.ErrNoRunList)

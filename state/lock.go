@@ -142,6 +142,12 @@ func programName(args []string) string {
 	return fmt.Sprintf("%.60s", name)
 }
 
+// Holder returns the agent's process that has the lock of dir. Zero is none.
+func Holder(dir string) (pid int) {
+	who, _ := currentHolder(dir)
+	return who.PID
+}
+
 func currentHolder(dir string) (who holder, known bool) {
 	file, err := os.Open(filepath.Join(dir, lockName))
 	if err != nil {

@@ -35,6 +35,8 @@ type order struct {
 
 // amendment follows the order when the daemon is stopping. Each adds to those before it.
 type amendment struct {
+	// Hold keeps the run from going past its current resource until the next amendment.
+	Hold bool `json:",omitempty"`
 	// Halt stops the run after the current resource.
 	Halt bool `json:",omitempty"`
 	// Outlive lets the run go on when the daemon is gone, and write the log itself.
@@ -69,17 +71,27 @@ func Child(stop context.Context, in io.Reader, out io.Writer) error {
 	stop, cancel := context.WithCancelCause(stop)
 	defer cancel(nil)
 	unix.CloseOnExec(daemonLog)
-	reporter := &reporter{daemon: json.NewEncoder(out)}
+	reporter := &reporter{daemon: json.NewEncoder(out), allResults: o.AllResults}
+	patience, endPatience := context.WithTimeout(stop, o.Settings.LockTimeout)
+	defer endPatience()
 	go func() {
 		var a amendment
-		for !a.Leave && orders.Decode(&a) == nil {
-			if a.Halt {
+		next := func() (more bool) {
+			if a.Hold {
+				reporter.mutex.Lock()
+				defer reporter.mutex.Unlock()
+			}
+			a.Hold = false
+			more = orders.Decode(&a) == nil
+			if a.Halt || !more && a.Outlive == nil {
 				cancel(errDaemonStops)
 			}
+			return more && !a.Leave
 		}
-		if a.Outlive == nil {
-			cancel(errDaemonStops)
-		} else {
+		for next() {
+			endPatience() // the lock's holder may be waiting for the daemon to end
+		}
+		if a.Outlive != nil {
 			reporter.leave(o.Settings, *a.Outlive)
 		}
 	}()
@@ -87,15 +99,13 @@ func Child(stop context.Context, in io.Reader, out io.Writer) error {
 	_ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0)
 
 	end := &ending{Marks: marks{}}
-	run, err := agent.Run(stop, o.Settings, func(e event.Event) {
+	run, err := runInTurn(stop, patience, o.Settings, func(e event.Event) {
 		switch e := e.(type) {
 		case *event.Result:
 			if o.Watch {
 				end.Marks.note(e)
 			}
-			if o.AllResults || e.Outcome != event.UpToDate && e.Outcome != event.Skipped {
-				reporter.send(news{Result: e})
-			}
+			reporter.send(news{Result: e})
 		case *event.Message:
 			reporter.send(news{Message: e})
 		}
@@ -110,8 +120,30 @@ func Child(stop context.Context, in io.Reader, out io.Writer) error {
 	return nil
 }
 
+// runInTurn waits for the lock while patience lasts. A wait that is cut short finds the lock busy,
+// where Run's own would count as a failure.
+func runInTurn(stop, patience context.Context, settings agent.Settings, sink event.Sink) (*event.RunFinished, error) {
+	wait := settings.LockTimeout
+	settings.LockTimeout = 0
+	for {
+		run, err := agent.Run(stop, settings, sink)
+		if _, busy := errors.AsType[*state.BusyError](err); !busy {
+			return run, err
+		}
+		lock, waitErr := state.Lock(patience, settings.StateDir, wait)
+		if waitErr != nil {
+			return nil, err
+		}
+		if lock.Release(); patience.Err() != nil {
+			return nil, err
+		}
+	}
+}
+
 // reporter passes news to the daemon, or to the log once the run has left it.
 type reporter struct {
+	allResults bool
+	// Each resource's result takes the mutex, so whoever has that holds the run.
 	mutex  sync.Mutex
 	daemon *json.Encoder
 	alone  *Config
@@ -120,9 +152,11 @@ type reporter struct {
 func (r *reporter) send(n news) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.alone != nil {
+	switch {
+	case n.Result != nil && !r.allResults && (n.Result.Outcome == event.UpToDate || n.Result.Outcome == event.Skipped):
+	case r.alone != nil:
 		r.alone.logNews(n)
-	} else {
+	default:
 		_ = r.daemon.Encode(n) // with the daemon gone, history still has the run
 	}
 }

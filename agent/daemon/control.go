@@ -94,7 +94,7 @@ func (d *Daemon) talk(conn *net.UnixConn) {
 		ring(d.nudges)
 	}
 	if q.Trigger != "" {
-		if outcome := d.Trigger(q.Trigger, true); q.Wait {
+		if outcome, taken := d.trigger(q.Trigger, true); q.Wait || !taken {
 			r.Outcome = new(<-outcome)
 		}
 	}
@@ -145,7 +145,7 @@ func AskState(stateDir string) (*agent.DaemonState, error) {
 	return &r.State, nil
 }
 
-// AskForRun triggers an attended run. The outcome is nil unless it waits.
+// AskForRun triggers an attended run. The outcome is nil unless it waits or is refused.
 func AskForRun(stateDir, why string, wait bool) (*Outcome, error) {
 	r, err := ask(stateDir, question{Trigger: why, Wait: wait})
 	if err != nil {

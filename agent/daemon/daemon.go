@@ -37,7 +37,8 @@ type Daemon struct {
 	nudges chan struct{}
 	// tidings make the link tell the fleet how the host stands.
 	tidings chan struct{}
-	ended   chan struct{}
+	// closing is closed once the daemon takes no more requests.
+	closing chan struct{}
 	shown   atomic.Pointer[snapshot]
 }
 
@@ -62,7 +63,7 @@ type request struct {
 
 // New returns a daemon that calls load at each reload.
 func New(config Config, load func() (Config, error)) *Daemon {
-	d := &Daemon{load: load, requests: make(chan request), reloads: make(chan struct{}, 1), nudges: make(chan struct{}, 1), ended: make(chan struct{})}
+	d := &Daemon{load: load, requests: make(chan request), reloads: make(chan struct{}, 1), nudges: make(chan struct{}, 1), closing: make(chan struct{})}
 	d.tidings = make(chan struct{}, 1)
 	d.shown.Store(&snapshot{config: config})
 	return d
@@ -93,6 +94,8 @@ func (d *Daemon) Run(stop, abort context.Context) error {
 	defer stopMonitor()
 	defer d.keepLink()()
 	l.run(stop)
+	l.stopOrphan(abort)
+	l.Log.Info("stopped")
 	return nil
 }
 
@@ -100,16 +103,22 @@ func (d *Daemon) Run(stop, abort context.Context) error {
 // share one. A pause refuses it unless it is attended, which means that a person asked. The channel
 // gets the outcome, and need not be read.
 func (d *Daemon) Trigger(why string, attended bool) <-chan Outcome {
-	reply := make(chan Outcome, 1)
-	select {
-	case d.requests <- request{why, attended, reply}:
-	case <-d.ended:
-		reply <- Outcome{Error: stoppedFirst}
-	}
+	reply, _ := d.trigger(why, attended)
 	return reply
 }
 
-const stoppedFirst = "the daemon stopped before the run began"
+func (d *Daemon) trigger(why string, attended bool) (outcome <-chan Outcome, taken bool) {
+	reply := make(chan Outcome, 1)
+	select {
+	case d.requests <- request{why, attended, reply}:
+		return reply, true
+	case <-d.closing:
+		reply <- Outcome{Error: stoppedFirst}
+		return reply, false
+	}
+}
+
+const stoppedFirst = "the daemon is stopping, and begins no more runs; ask again once it is back"
 
 // Reload asks the daemon to read its settings again.
 func (d *Daemon) Reload() { ring(d.reloads) }

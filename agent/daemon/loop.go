@@ -59,24 +59,29 @@ func (l *loop) adoptSchedule(now time.Time) {
 }
 
 func (l *loop) run(stop context.Context) {
-	defer close(l.ended)
 	defer l.watcher.close()
 	l.Log.Info("started", "pid", os.Getpid(), "repo", l.Settings.Repo, "state_dir", l.Settings.StateDir,
 		"schedule", l.Schedule.String(), "splay", l.table.delay.String(), "watch", l.Watch)
 	l.manager.ready()
 	// Pings come from this goroutine, so that they stop if it is stuck.
 	pings := l.manager.pings()
-	stopping := stop.Done()
-	for stop.Err() == nil || l.done != nil {
-		if l.done == nil {
+	stopping, requests := stop.Done(), l.requests
+	for {
+		if stopping != nil && stop.Err() != nil {
+			stopping, requests = nil, nil
+			close(l.closing)
+			l.manager.stopping()
+			answer(l.waiting, Outcome{Error: stoppedFirst})
+		}
+		if l.done == nil && stopping == nil {
+			break
+		} else if l.done == nil {
 			l.startIfDue()
 		}
 		l.publish()
 		select {
 		case <-stopping:
-			stopping = nil
-			l.manager.stopping()
-		case r := <-l.requests:
+		case r := <-requests:
 			l.waiting = append(l.waiting, r)
 		case <-l.reloads:
 			l.reload()
@@ -91,10 +96,7 @@ func (l *loop) run(stop context.Context) {
 		case <-time.After(l.patience()):
 		}
 	}
-	l.manager.stopping()
-	answer(l.waiting, Outcome{Error: stoppedFirst})
 	l.publish()
-	l.Log.Info("stopped")
 }
 
 // patience is how long the loop may sleep.

@@ -1,12 +1,16 @@
 package daemon
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // commands is what a run has in hand. A process ID is zero if there is no such process.
@@ -25,9 +29,8 @@ func runningUnder(run int, unit string) (found commands) {
 	for queue := children[run]; len(queue) > 0; queue = queue[1:] {
 		pid := queue[0]
 		queue = append(queue, children[pid]...)
-		delete(children, pid)                                        // an ID that was reused during the scan could close a circle
-		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may have ended
-		args := strings.Split(string(line), "\x00")
+		delete(children, pid) // an ID that was reused during the scan could close a circle
+		args := arguments(pid)
 		if path.Base(args[0]) != "systemctl" {
 			continue
 		}
@@ -41,6 +44,29 @@ func runningUnder(run int, unit string) (found commands) {
 		}
 	}
 	return found
+}
+
+// arguments has at least one, which is empty if the process has ended.
+func arguments(pid int) []string {
+	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	return strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+}
+
+// age does not depend on the time of day, which a run may set. It is zero if the process has ended.
+func age(pid int) time.Duration {
+	// The start is in hundredths of a second since the boot, and is the 20th field after the name.
+	const field, tick = 19, 10 * time.Millisecond
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	var now unix.Timespec
+	if len(fields) <= field || unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) != nil {
+		return 0
+	}
+	start, err := strconv.ParseInt(fields[field], 10, 64)
+	if err != nil {
+		return 0
+	}
+	return time.Duration(now.Nano()) - time.Duration(start)*tick
 }
 
 func childrenByParent() map[int][]int {

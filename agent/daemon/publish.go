@@ -26,6 +26,9 @@ func (l *loop) publish() {
 	if l.badReload != "" {
 		s.Warnings = append(s.Warnings, l.badReload)
 	}
+	if l.manager.ended && l.done != nil {
+		s.Warnings = append(s.Warnings, "the daemon is stopping or restarting, and waits for its run")
+	}
 
 	live := s
 	live.Up = true

@@ -15,7 +15,10 @@ import (
 	"agentd/agent"
 )
 
-const longestCrashReport = 16 << 10
+const (
+	longestCrashReport = 16 << 10
+	died               = "the run's process ended before the run did"
+)
 
 var errLeft = errors.New("the daemon has ended, and left the run to go on by itself; `agent show last` has it")
 
@@ -28,9 +31,13 @@ func (c Config) killAfter() time.Duration {
 	return c.Settings.LockTimeout + c.runTimeout() + min(max(c.runTimeout(), 5*time.Second), 5*time.Minute)
 }
 
+func (c Config) overdue() error {
+	return fmt.Errorf("it ignored its deadline of %s, and was killed", c.runTimeout())
+}
+
 func (c Config) runChild(stop, abort context.Context) ending {
 	c.Settings.DaemonReports = true
-	alive, cancel := context.WithTimeoutCause(abort, c.killAfter(), fmt.Errorf("it ignored its deadline of %s, and was killed", c.runTimeout()))
+	alive, cancel := context.WithTimeoutCause(abort, c.killAfter(), c.overdue())
 	defer cancel()
 	var stderr beginning
 	end, err := c.supervise(stop, alive, &stderr)
@@ -42,7 +49,6 @@ func (c Config) runChild(stop, abort context.Context) ending {
 		if errors.Is(alive.Err(), context.DeadlineExceeded) {
 			err = context.Cause(alive)
 		}
-		const died = "the run's process ended before the run did"
 		c.Log.Error(died, filled("error", err.Error(), "output", string(stderr))...)
 		if abort.Err() == nil {
 			c.announceDeath(died + ": " + err.Error())
@@ -52,7 +58,9 @@ func (c Config) runChild(stop, abort context.Context) ending {
 	if len(stderr) > 0 {
 		c.Log.Warn("the run wrote to its standard error", "output", string(stderr))
 	}
-	c.logEnding(end)
+	if c.logEnding(end); end.Busy {
+		c.killOverdueOrphan()
+	}
 	return *end
 }
 

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path"
@@ -11,8 +12,11 @@ import (
 	"time"
 )
 
-// answerPatience is what D-Bus clients give systemd by default.
-const answerPatience = 25 * time.Second
+const (
+	// answerPatience is what D-Bus clients give systemd by default.
+	answerPatience = 25 * time.Second
+	askAgainAfter  = 100 * time.Millisecond
+)
 
 // unit is the systemd service whose main process is the daemon.
 type unit struct {
@@ -47,13 +51,19 @@ func ownUnit() *unit {
 	return u
 }
 
+// ask tries again and again, since systemd hangs up when it executes itself anew, as at its upgrade.
 func (u *unit) ask(args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), answerPatience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "systemctl", append([]string{u.scope}, args...)...)
-	cmd.Env = childEnvironment()
-	output, err := cmd.Output()
-	return string(output), err
+	for {
+		cmd := exec.CommandContext(ctx, "systemctl", append([]string{u.scope}, args...)...)
+		cmd.Env = childEnvironment()
+		output, err := cmd.Output()
+		if _, refused := errors.AsType[*exec.ExitError](err); !refused {
+			return string(output), err
+		}
+		time.Sleep(askAgainAfter)
+	}
 }
 
 // jobQueue is what systemd is doing.

@@ -15,6 +15,8 @@ const (
 	stopAllowance = 15 * time.Minute
 )
 
+const halting = "stopping after the current resource; signal again to stop at once"
+
 // windDown ends a run for a daemon that is stopping. A restart may be the run's own doing, so it
 // waits for the whole run. A run that in turn waits for systemd is left to go on by itself.
 func (c Config) windDown(pid int, orders *json.Encoder, over <-chan struct{}) {
@@ -22,20 +24,24 @@ func (c Config) windDown(pid int, orders *json.Encoder, over <-chan struct{}) {
 	tell := func(a amendment) { _ = orders.Encode(a) }
 	halt := func() {
 		tell(amendment{Halt: true})
-		c.Log.Info("stopping after the current resource; signal again to stop at once")
+		c.Log.Info(halting)
 	}
+	// systemd may be slow to say whether this is a stop.
+	tell(amendment{Hold: true})
 	unit := ownUnit()
 	if unit == nil {
 		halt()
 		return
 	}
-	// When systemd reloads, it forgets that the stop was extended, and may then kill the daemon.
-	tell(amendment{Outlive: &logStyle{c.Log.GetLevel(), c.JSONLog, inJournal()}})
 	var v vigil
 	for first := true; ; first = false {
 		jobs, commands := unit.jobs(), runningUnder(pid, unit.name)
 		halted := v.halted
 		blocked := v.observe(time.Now(), jobs, commands)
+		if first {
+			// When systemd reloads, it forgets that the stop was extended, and may then kill the daemon.
+			tell(amendment{Halt: v.halted, Outlive: &logStyle{c.Log.GetLevel(), c.JSONLog, inJournal()}})
+		}
 		if v.halted && !halted {
 			halt()
 		} else if first {

@@ -1,9 +1,27 @@
 package daemon
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 )
+
+func TestSystemdIsAskedAgainAfterItHangsUp(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("PATH", dir)
+	u := unit{name: "agentd.service", scope: "--system"}
+	if u.jobs().known {
+		t.Error("jobs are known without systemctl")
+	}
+	script := "#!/bin/sh\n[ -e \"$0.asked\" ] || { : >\"$0.asked\"; exit 1; }\necho 7 agentd.service restart running\n"
+	if err := os.WriteFile(filepath.Join(dir, "systemctl"), []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := u.jobs(), (jobQueue{known: true, restart: true}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
 
 func TestWhatBecomesOfARunWhenTheUnitStops(t *testing.T) {
 	var (
