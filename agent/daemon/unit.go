@@ -31,6 +31,10 @@ func ownUnit() *unit {
 	if err != nil || !underSystemd() {
 		return nil
 	}
+	// A container may be given the socket of a systemd that it cannot ask.
+	if _, err := os.Stat("/run/systemd/system"); err != nil {
+		return nil
+	}
 	u := &unit{scope: "--system"}
 	for line := range strings.Lines(string(groups)) {
 		if name := path.Base(strings.TrimSpace(line)); strings.HasSuffix(name, ".service") && !strings.HasPrefix(name, "user@") {
