@@ -118,11 +118,7 @@ func (*Compilation) shellQuote(call *script.Call) (any, error) {
 	}
 	var words []string
 	for _, arg := range args {
-		items, isList := arg.([]any)
-		if !isList {
-			items = []any{arg}
-		}
-		for _, item := range items {
+		for _, item := range value.List(arg) {
 			word, ok := value.Scalar(item)
 			if !ok {
 				return nil, fmt.Errorf("shell_quote: a word %w", resource.Mismatch("a string or number", item))

@@ -47,11 +47,7 @@ func (c *Compilation) transactionType() *resource.Type {
 }
 
 func checkCommands(v any) error {
-	lines, isList := v.([]any)
-	if !isList {
-		lines = []any{v}
-	}
-	for _, item := range lines {
+	for _, item := range value.List(v) {
 		if line, ok := value.String(item); !ok {
 			return resource.Mismatch("a command or a list of commands", item)
 		} else if strings.TrimSpace(line) == "" {

@@ -86,11 +86,7 @@ func (e *Engine) verify(values []resource.Given) error {
 		if given.Property.Name != "verify" {
 			continue
 		}
-		lines, isList := given.Value.([]any)
-		if !isList {
-			lines = []any{given.Value}
-		}
-		for _, v := range lines {
+		for _, v := range value.List(given.Value) {
 			line, _ := value.String(v)
 			result, err := e.host.Run(e.ctx, command.Command{Line: line})
 			if err != nil {

@@ -61,7 +61,7 @@ func (d *Declaration) setControl(key string, v any, at diag.Pos) (err error) {
 
 func (d *Declaration) setActions(v any, at diag.Pos) error {
 	d.Actions = nil
-	for _, item := range asList(v) {
+	for _, item := range value.List(v) {
 		action, ok := value.String(item)
 		if !ok {
 			return diag.Errorf(at, "action %w", Mismatch("a string or a list of strings", item))
@@ -78,7 +78,7 @@ func (d *Declaration) setActions(v any, at diag.Pos) error {
 }
 
 func appendGuards(guards []Guard, key string, v any, at diag.Pos) ([]Guard, error) {
-	for _, item := range asList(v) {
+	for _, item := range value.List(v) {
 		switch item := item.(type) {
 		case value.Word:
 			return nil, diag.Errorf(at, "%s: %w", key, item.Ambiguous())
@@ -96,7 +96,7 @@ func appendGuards(guards []Guard, key string, v any, at diag.Pos) ([]Guard, erro
 }
 
 func appendNotifications(list []Notification, key string, v any, at diag.Pos) ([]Notification, error) {
-	for _, item := range asList(v) {
+	for _, item := range value.List(v) {
 		text, _ := value.String(item)
 		action, rest, _ := strings.Cut(strings.TrimSpace(text), " ")
 		end := strings.LastIndexByte(rest, ']') + 1

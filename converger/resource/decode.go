@@ -140,7 +140,7 @@ func pointerDecoder(t reflect.Type) (string, decoder) {
 func listDecoder(t reflect.Type) (string, decoder) {
 	kind, decode := decoderFor(t.Elem())
 	return kind + " or list", func(into reflect.Value, v any) error {
-		items := asList(v)
+		items := value.List(v)
 		into.Set(reflect.MakeSlice(t, len(items), len(items)))
 		for i, item := range items {
 			if err := decode(into.Index(i), item); err != nil {
@@ -149,13 +149,6 @@ func listDecoder(t reflect.Type) (string, decoder) {
 		}
 		return nil
 	}
-}
-
-func asList(v any) []any {
-	if items, ok := v.([]any); ok {
-		return items
-	}
-	return []any{v}
 }
 
 func mapDecoder(t reflect.Type) (string, decoder) {

@@ -75,6 +75,14 @@ func Scalar(v any) (string, bool) {
 	return String(v)
 }
 
+// List lets one item stand for a list of one.
+func List(v any) []any {
+	if items, ok := v.([]any); ok {
+		return items
+	}
+	return []any{v}
+}
+
 // Kind names the type of v for messages, with its article.
 func Kind(v any) string {
 	switch v.(type) {

@@ -54,7 +54,10 @@ func (t *Tracker) snapshotWithout(r *report) string {
 	} else if !t.Tasks {
 		return t.recall().latest
 	}
-	task, _, _ := strings.Cut(r.action.key, " > ")
+	task := r.action.key
+	if owners := converger.Owners(task); len(owners) > 0 {
+		task = owners[len(owners)-1]
+	}
 	if last := t.recall().records[task]; last != nil {
 		return last.Snapshot
 	}

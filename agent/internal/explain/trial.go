@@ -28,10 +28,9 @@ type trial struct {
 // outcome is what an action asks for in the trial, "" if it is not declared there.
 func (t *trial) outcome(id converger.Action) (wants string, known bool) {
 	wants, reached := t.wants[id]
-	for key := id.Key; !reached && key != ""; key = key[:max(0, strings.LastIndex(key, " > "))] {
-		if t.broken[key] {
-			return "", false
-		}
+	isBroken := func(key string) bool { return t.broken[key] }
+	if !reached && (isBroken(id.Key) || slices.ContainsFunc(converger.Owners(id.Key), isBroken)) {
+		return "", false
 	}
 	return wants, !t.failed
 }

@@ -22,7 +22,7 @@ func (f *features) Set(v any) (err error) {
 		}
 		return err
 	}
-	for _, item := range asList(v) {
+	for _, item := range value.List(v) {
 		name, ok := value.String(item)
 		if !ok {
 			return resource.Mismatch("a map of bools or a list of names", item)
@@ -38,7 +38,7 @@ type memberNames []accountName
 func (*memberNames) Kind() string { return "string or list" }
 
 func (m *memberNames) Set(v any) error {
-	items := asList(v)
+	items := value.List(v)
 	if line, ok := value.String(v); ok {
 		items = nil
 		for name := range strings.SplitSeq(line, ",") {

@@ -43,7 +43,7 @@ func (*editors) Kind() string    { return "function or list" }
 func (*editors) TakesFunctions() {}
 
 func (e *editors) Set(v any) error {
-	for _, item := range asList(v) {
+	for _, item := range value.List(v) {
 		edit, ok := item.(value.Func)
 		if !ok {
 			return resource.Mismatch("a function that takes the document", item)

@@ -83,11 +83,3 @@ func showWords(list []string) string {
 	}
 	return strings.Join(quoted, " ")
 }
-
-// asList lets one item stand for a list of one.
-func asList(v any) []any {
-	if items, ok := v.([]any); ok {
-		return items
-	}
-	return []any{v}
-}

@@ -8,6 +8,7 @@ import (
 
 	"agentd/converger/diag"
 	"agentd/converger/internal/host"
+	"agentd/converger/value"
 )
 
 // sourceNames are the candidates for a template or cookbook file. They are nil when not given.
@@ -16,7 +17,7 @@ type sourceNames []nonEmpty
 func (*sourceNames) Kind() string { return "string or list" }
 
 func (names *sourceNames) Set(v any) error {
-	items := asList(v)
+	items := value.List(v)
 	if len(items) == 0 {
 		return errors.New("is an empty list; give at least one name, or leave it out")
 	}

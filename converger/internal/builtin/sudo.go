@@ -11,6 +11,7 @@ import (
 
 	"agentd/converger/internal/host"
 	"agentd/converger/resource"
+	"agentd/converger/value"
 )
 
 var sudoType = resource.Define[sudo](resource.Type{
@@ -55,7 +56,7 @@ func (*sudoAlias) Kind() string { return "map" }
 func (a *sudoAlias) Set(v any) error {
 	fields, _ := v.(map[string]any)
 	var name nonEmpty
-	if len(fields) != 2 || name.Set(fields["name"]) != nil || a.commands.Set(asList(fields["command_list"])) != nil {
+	if len(fields) != 2 || name.Set(fields["name"]) != nil || a.commands.Set(value.List(fields["command_list"])) != nil {
 		return errors.New(`must list maps such as {name: "WEB", command_list: ["/usr/sbin/nginx"]}`)
 	}
 	a.name = strings.ToUpper(string(name))

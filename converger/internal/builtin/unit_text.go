@@ -47,7 +47,7 @@ func renderUnit(sections map[string]any) (string, error) {
 			if !isPlainWord(key, "-_.") {
 				return "", fmt.Errorf("has %q in %s, which cannot name a setting", key, name)
 			}
-			for _, item := range asList(settings[key]) {
+			for _, item := range value.List(settings[key]) {
 				if item == nil {
 					continue
 				}

@@ -23,7 +23,7 @@ func (*verifiers) Kind() string    { return "command, function or list" }
 func (*verifiers) TakesFunctions() {}
 
 func (vs *verifiers) Set(v any) error {
-	for _, item := range asList(v) {
+	for _, item := range value.List(v) {
 		function, isFunction := item.(value.Func)
 		line, isLine := value.String(item)
 		switch {
