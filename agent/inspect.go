@@ -70,7 +70,12 @@ func (i *Inspector) Redacted(err error) error {
 }
 
 func (i *Inspector) host() compiler.Host {
-	return onlooker{converger.New(i.ctx, converger.Options{DryRun: true, Ledger: &ledger{}, Secrets: i.Secrets, Sink: i.sink})}
+	return onlooker{sideEngine(i.ctx, i.Secrets, i.sink)}
+}
+
+// sideEngine runs commands and looks at paths outside a converge, so it records nothing.
+func sideEngine(ctx context.Context, secrets *redact.Redactor, sink event.Sink) *converger.Engine {
+	return converger.New(ctx, converger.Options{DryRun: true, Ledger: &ledger{}, Secrets: secrets, Sink: sink})
 }
 
 // onlooker runs recipes' commands, but leaves compile_time resources alone.

@@ -50,7 +50,7 @@ func (s Settings) selection() string {
 
 // shell runs the agent's own commands, which are no part of the converge.
 func (r *run) shell(ctx context.Context) func(command.Command) (command.Result, error) {
-	return converger.New(ctx, converger.Options{DryRun: true, Ledger: &ledger{}, Secrets: r.secrets, Sink: r.sink}).Shell
+	return sideEngine(ctx, r.secrets, r.sink).Shell
 }
 
 // load pulls the repo, if it has a source, and expands the run list.

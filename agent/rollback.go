@@ -56,7 +56,7 @@ func Rollback(ctx context.Context, settings Settings, number uint64, force bool,
 }
 
 func (r *run) planRollback(ctx context.Context, original *event.RunFinished, record *undo.Record, force bool) (*undo.Plan, error) {
-	plan, err := record.Plan(converger.New(ctx, converger.Options{DryRun: true, Ledger: &ledger{}, Secrets: r.secrets}), original.Run)
+	plan, err := record.Plan(sideEngine(ctx, r.secrets, nil), original.Run)
 	if err != nil {
 		return nil, err
 	}
