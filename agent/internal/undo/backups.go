@@ -54,7 +54,8 @@ type storedDeed struct {
 // Backups stores one run's deeds. A run that changes no path leaves no file. Nothing is synced:
 // content is checked against its digest before it is used.
 type Backups struct {
-	base           string
+	stateDir       string
+	run            uint64
 	origin         Origin
 	waiting        []converger.Deed
 	files          []*os.File
@@ -64,7 +65,7 @@ type Backups struct {
 
 // Begin touches no file.
 func Begin(stateDir string, run uint64, origin Origin) *Backups {
-	return &Backups{base: basePath(stateDir, run), origin: origin}
+	return &Backups{stateDir: stateDir, run: run, origin: origin}
 }
 
 func basePath(stateDir string, run uint64) string {
@@ -92,11 +93,12 @@ func (b *Backups) Add(deed converger.Deed) {
 }
 
 func (b *Backups) create() error {
-	if err := os.MkdirAll(filepath.Dir(b.base), 0o700); err != nil {
+	base := basePath(b.stateDir, b.run)
+	if err := os.MkdirAll(filepath.Dir(base), 0o700); err != nil {
 		return err
 	}
 	for _, suffix := range []string{deedsSuffix, contentSuffix} {
-		file, err := os.OpenFile(b.base+suffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		file, err := os.OpenFile(base+suffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err != nil {
 			return err
 		}
@@ -123,14 +125,12 @@ func (b *Backups) Close() error {
 	if b.files == nil {
 		return b.err
 	}
-	return cmp.Or(b.err, trim(b.base))
+	return cmp.Or(b.err, trim(b.stateDir, b.run))
 }
 
 // trim counts back from the run in hand. A higher number is left from a history that was deleted.
-func trim(base string) error {
-	folder := filepath.Dir(base)
-	newest, _ := strconv.ParseUint(filepath.Base(base), 10, 64)
-	entries, err := os.ReadDir(folder)
+func trim(stateDir string, newest uint64) error {
+	entries, err := os.ReadDir(filepath.Join(stateDir, folderName))
 	sizes := map[uint64]int64{}
 	var runs []uint64
 	for _, entry := range entries {
@@ -147,7 +147,7 @@ func trim(base string) error {
 			kept, total = kept+1, total+sizes[run]
 		}
 		if run > newest || kept > 1 && (kept > mostRuns || total > mostBytes) {
-			old := filepath.Join(folder, strconv.FormatUint(run, 10))
+			old := basePath(stateDir, run)
 			err = cmp.Or(err, os.RemoveAll(old+deedsSuffix), os.RemoveAll(old+contentSuffix))
 		}
 	}
