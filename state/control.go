@@ -59,12 +59,9 @@ func (n Note[T]) Remove(dir string) error {
 
 // LockDaemon makes dir if need be, and keeps other daemons from it until release is called.
 func LockDaemon(dir string) (release func(), err error) {
-	var file *os.File
-	if err = os.MkdirAll(dir, 0o700); err == nil {
-		file, err = os.OpenFile(filepath.Join(dir, "daemon.lock"), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
-	}
+	file, err := openLock(dir, "daemon.lock")
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the state folder: %w; name one that this user can write with --state-dir", err)
+		return nil, unusableFolder(err)
 	}
 	// The wait is for a daemon that has just been killed.
 	if err = flock(context.Background(), file, unix.LOCK_EX, time.Second); err == nil {

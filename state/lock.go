@@ -55,9 +55,9 @@ func (h holder) tenure() string { return fmt.Sprintf("%d@%d", h.PID, h.Since.Uni
 
 // Lock makes dir if need be and takes its lock, waiting at most wait for another holder.
 func Lock(ctx context.Context, dir string, wait time.Duration) (*Held, error) {
-	file, err := openLock(dir)
+	file, err := openLock(dir, lockName)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the state folder: %w; name one that this user can write with --state-dir", err)
+		return nil, unusableFolder(err)
 	}
 	err = flock(ctx, file, unix.LOCK_EX, wait)
 	if err == nil {
@@ -89,11 +89,15 @@ func (h *Held) Release() {
 	h.file = nil
 }
 
-func openLock(dir string) (*os.File, error) {
+func unusableFolder(err error) error {
+	return fmt.Errorf("cannot use the state folder: %w; name one that this user can write with --state-dir", err)
+}
+
+func openLock(dir, name string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	return os.OpenFile(filepath.Join(dir, name), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
 }
 
 // flock gives unix.EWOULDBLOCK when wait is over.

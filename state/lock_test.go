@@ -42,7 +42,7 @@ func TestBusyNamesTheHolder(t *testing.T) {
 func TestPlainFlockHoldsRunsOff(t *testing.T) {
 	dir := t.TempDir()
 	must(Lock(t.Context(), dir, 0))(t).Release()
-	file := must(openLock(dir))(t)
+	file := must(openLock(dir, lockName))(t)
 	defer file.Close()
 	equal(t, "flock", unix.Flock(int(file.Fd()), unix.LOCK_EX), nil)
 	_, err := Lock(t.Context(), dir, 0)

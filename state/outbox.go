@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 
 	"go.etcd.io/bbolt"
 	"golang.org/x/sys/unix"
@@ -35,10 +33,7 @@ func (s *Store) RunsFrom(first uint64, limit int) ([]*event.RunFinished, error) 
 
 // LockOutbox keeps others from sending dir's runs until release is called. It waits until ctx ends.
 func LockOutbox(ctx context.Context, dir string) (release func(), err error) {
-	var file *os.File
-	if err = os.MkdirAll(dir, 0o700); err == nil {
-		file, err = os.OpenFile(filepath.Join(dir, "outbox.lock"), os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
-	}
+	file, err := openLock(dir, "outbox.lock")
 	if err != nil {
 		return nil, err
 	}
