@@ -45,7 +45,20 @@ type amendment struct {
 	Leave bool `json:",omitempty"`
 }
 
-var errDaemonStops = errors.New("the daemon is stopping")
+// readNext adds the daemon's next amendment to a, and reports whether more may follow. A halt comes
+// before the hold ends, so that no further resource starts.
+func (a *amendment) readNext(orders *json.Decoder, hold sync.Locker, halt context.CancelCauseFunc) (more bool) {
+	if a.Hold {
+		hold.Lock()
+		defer hold.Unlock()
+	}
+	a.Hold = false
+	more = orders.Decode(a) == nil
+	if a.Halt || !more && a.Outlive == nil {
+		halt(errors.New("the daemon is stopping"))
+	}
+	return more && !a.Leave
+}
 
 // news is one JSON line of the child's output. One field is set.
 type news struct {
@@ -76,19 +89,7 @@ func Child(stop context.Context, in io.Reader, out io.Writer) error {
 	defer endPatience()
 	go func() {
 		var a amendment
-		next := func() (more bool) {
-			if a.Hold {
-				reporter.mutex.Lock()
-				defer reporter.mutex.Unlock()
-			}
-			a.Hold = false
-			more = orders.Decode(&a) == nil
-			if a.Halt || !more && a.Outlive == nil {
-				cancel(errDaemonStops)
-			}
-			return more && !a.Leave
-		}
-		for next() {
+		for a.readNext(orders, &reporter.mutex, cancel) {
 			endPatience() // the lock's holder may be waiting for the daemon to end
 		}
 		if a.Outlive != nil {

@@ -14,7 +14,10 @@ import (
 func (c Config) orphan() *os.Process {
 	pid := state.Holder(c.Settings.StateDir)
 	// A daemon that makes dry runs goes on beside the real one.
-	if pid == 0 || c.Settings.DryRun || !slices.Equal(arguments(pid)[1:], []string{ChildCommand}) || slices.Contains(childrenByParent()[os.Getpid()], pid) {
+	if pid == 0 || c.Settings.DryRun || !slices.Equal(arguments(pid)[1:], []string{ChildCommand}) {
+		return nil
+	}
+	if parent, _ := statField(pid, statParent); parent == os.Getpid() {
 		return nil
 	}
 	run, _ := os.FindProcess(pid) // never fails on Linux

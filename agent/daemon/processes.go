@@ -52,21 +52,32 @@ func arguments(pid int) []string {
 	return strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
 }
 
-// age does not depend on the time of day, which a run may set. It is zero if the process has ended.
-func age(pid int) time.Duration {
-	// The start is in hundredths of a second since the boot, and is the 20th field after the name.
-	const field, tick = 19, 10 * time.Millisecond
+// Places in /proc/PID/stat, counted from the one after the name.
+const (
+	statParent = 1
+	// statStart is in hundredths of a second since the boot.
+	statStart = 19
+)
+
+// statField reports false if the process has ended.
+func statField(pid, place int) (number int, found bool) {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) <= place {
+		return 0, false
+	}
+	number, err := strconv.Atoi(fields[place])
+	return number, err == nil
+}
+
+// age does not depend on the time of day, which a run may set. It is zero if the process has ended.
+func age(pid int) time.Duration {
+	start, found := statField(pid, statStart)
 	var now unix.Timespec
-	if len(fields) <= field || unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) != nil {
+	if !found || unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) != nil {
 		return 0
 	}
-	start, err := strconv.ParseInt(fields[field], 10, 64)
-	if err != nil {
-		return 0
-	}
-	return time.Duration(now.Nano()) - time.Duration(start)*tick
+	return time.Duration(now.Nano()) - time.Duration(start)*10*time.Millisecond
 }
 
 func childrenByParent() map[int][]int {
@@ -77,10 +88,7 @@ func childrenByParent() map[int][]int {
 		if err != nil {
 			continue
 		}
-		status, _ := os.ReadFile("/proc/" + entry.Name() + "/status") // it may have ended
-		_, rest, _ := strings.Cut(string(status), "\nPPid:")
-		var parent int
-		if _, err := fmt.Sscan(rest, &parent); err == nil {
+		if parent, found := statField(pid, statParent); found {
 			children[parent] = append(children[parent], pid)
 		}
 	}
