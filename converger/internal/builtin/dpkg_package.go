@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"slices"
 	"strings"
 
 	"agentd/converger/internal/packages"
@@ -61,12 +60,4 @@ func nameFiles(manager packages.FileManager, requests []packages.Package, suffix
 // wantGiven makes a change of a property count as an edit, though no change is in its words.
 func wantGiven(property string, list []nonEmpty) resource.Want {
 	return resource.Want{Property: "=" + property, Value: showWords(plainTexts(list))}
-}
-
-func plainTexts[T ~string](list []T) []string {
-	texts := slices.Grow([]string(nil), len(list))
-	for _, text := range list {
-		texts = append(texts, string(text))
-	}
-	return texts
 }

@@ -3,6 +3,7 @@ package builtin
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"agentd/converger/resource"
@@ -70,6 +71,15 @@ func (w *words) Set(v any) error {
 		}
 	}
 	return nil
+}
+
+// plainTexts is nil for an empty list.
+func plainTexts[T ~string](list []T) []string {
+	texts := slices.Grow([]string(nil), len(list))
+	for _, text := range list {
+		texts = append(texts, string(text))
+	}
+	return texts
 }
 
 // showWords spells a list as one would type it into a shell.

@@ -73,10 +73,7 @@ func (g *group) memberWants() (wants []resource.Want) {
 }
 
 func sortedNames[T ~string](list []T) []string {
-	names := make([]string, len(list))
-	for i, name := range list {
-		names[i] = string(name)
-	}
+	names := plainTexts(list)
 	slices.Sort(names)
 	return slices.Compact(names)
 }

@@ -96,8 +96,7 @@ func (l *sourceLine) Set(v any) error {
 
 // checkRepoName refuses what would leave the folder, or what the package manager would ignore.
 func checkRepoName(property string, name nonEmpty) error {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
-	if strings.Trim(string(name), allowed) != "" || name[0] == '.' || name[0] == '-' {
+	if !isPlainWord(string(name), "_.-") || name[0] == '.' || name[0] == '-' {
 		return fmt.Errorf("%s %q must be letters, digits and _ . -, and begin with neither . nor -", property, name)
 	}
 	return nil

@@ -49,14 +49,11 @@ func (s *sshAuthorizedKey) Validate() error {
 
 // lines is what each fingerprint's line must be, or "" for none.
 func (s *sshAuthorizedKey) lines(action string) map[string]string {
-	options := make([]string, len(s.Options))
-	for i, option := range s.Options {
-		options[i] = string(option)
-	}
+	options := strings.Join(plainTexts(s.Options), ",")
 	lines := map[string]string{}
 	for _, key := range s.Keys {
 		if lines[key.fingerprint] = ""; action == actionCreate {
-			lines[key.fingerprint] = strings.TrimSpace(strings.Join(options, ",") + " " + key.line)
+			lines[key.fingerprint] = strings.TrimSpace(options + " " + key.line)
 		}
 	}
 	return lines

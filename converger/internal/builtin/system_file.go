@@ -68,11 +68,7 @@ func (l *configLine) Set(v any) error {
 }
 
 func joinConfig(items []configLine, separator string) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = string(item)
-	}
-	return strings.Join(texts, separator)
+	return strings.Join(plainTexts(items), separator)
 }
 
 // configHeader begins a file that a type generates. Each line of each comment stays a comment.
