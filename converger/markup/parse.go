@@ -27,6 +27,12 @@ var (
 	attributes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\s*([^\s=]+)\s*=\s*)("[^"]*"|'[^']*')`) })
 )
 
+// A Replacer builds its tables when it is first used, so these cost start-up next to nothing.
+var (
+	lineEndings     = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	attributeSpaces = strings.NewReplacer("\r\n", " ", "\n", " ", "\t", " ")
+)
+
 type parser struct {
 	Document
 	open []*Element
@@ -84,7 +90,7 @@ func (p *parser) add(token xml.Token, typed string) {
 		p.open[last].endTag, p.open = typed, p.open[:last]
 		return
 	case xml.CharData:
-		next.isText, next.text = true, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(typed)
+		next.isText, next.text = true, lineEndings.Replace(typed)
 		if inner, isData := strings.CutPrefix(next.text, "<![CDATA["); isData {
 			next.text = strings.TrimSuffix(inner, "]]>")
 		} else {
@@ -116,7 +122,7 @@ func fullName(name xml.Name) string { return strings.TrimPrefix(name.Space+":"+n
 func (p *parser) startTag(name, typed string) *Element {
 	e := &Element{name: name, tagEnd: typed[1+len(name):]}
 	for _, found := range attributes().FindAllStringSubmatch(e.tagEnd, -1) {
-		text := strings.NewReplacer("\r\n", " ", "\n", " ", "\t", " ").Replace(found[3][1 : len(found[3])-1])
+		text := attributeSpaces.Replace(found[3][1 : len(found[3])-1])
 		e.attributes = append(e.attributes, attribute{name: found[2], value: p.unescape(text), head: found[1], typed: found[3]})
 		e.tagEnd = e.tagEnd[len(found[0]):]
 	}
