@@ -119,12 +119,15 @@ func (p *pack) add(source, name string, checker *trust.Checker, above []fs.FileI
 	switch {
 	case err != nil:
 		return err
-	case slices.ContainsFunc(p.private, same):
+	case p.isPrivate(info):
 		return nil
 	case !utf8.ValidString(name):
 		return fmt.Errorf("the name %q is not UTF-8; rename it", source)
 	case slices.ContainsFunc(above, same):
 		return fmt.Errorf("%s is a link to a folder above it; remove it", source)
+	}
+	if err := p.checkNotInPrivate(source); err != nil {
+		return err
 	}
 	for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
 		p.manifest[parent] = isFolder
@@ -143,6 +146,30 @@ func (p *pack) add(source, name string, checker *trust.Checker, above []fs.FileI
 		}
 	}
 	return err
+}
+
+func (p *pack) isPrivate(info fs.FileInfo) bool {
+	return slices.ContainsFunc(p.private, func(other fs.FileInfo) bool { return os.SameFile(info, other) })
+}
+
+// checkNotInPrivate looks no higher than the repo, which may itself be in the state folder.
+func (p *pack) checkNotInPrivate(source string) error {
+	target, err := filepath.EvalSymlinks(source)
+	if err != nil {
+		return nil //nolint:nilerr // it exists, so it is a pipe such as <(command) gives, and in no folder
+	}
+	repo, _ := os.Stat(p.repo)
+	for at := target; at != filepath.Dir(at); at = filepath.Dir(at) {
+		switch info, err := os.Stat(at); {
+		case err != nil:
+			return err
+		case os.SameFile(info, repo):
+			return nil
+		case p.isPrivate(info):
+			return fmt.Errorf("%s leads into %s, which is never sent; if hosts may see it, use a copy", source, at)
+		}
+	}
+	return nil
 }
 
 func (p *pack) addFile(source, name string, info fs.FileInfo) error {
