@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -17,9 +18,12 @@ const (
 	systemStateDir = "/var/lib/agentd"
 )
 
+// flagTable is made once, since each start defines the flags of every command. No value is set through it.
+var flagTable = sync.OnceValue(func() []setting { return table(new(All)) })
+
 // AddFlags gives cmd the flags of some groups. Its subcommands inherit Folders.
 func AddFlags(cmd *cobra.Command, groups Group) {
-	for _, s := range table(new(All)) {
+	for _, s := range flagTable() {
 		if s.group&groups == 0 {
 			continue
 		}
