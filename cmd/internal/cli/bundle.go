@@ -14,7 +14,6 @@ import (
 	"agentd/agent/bundle"
 	"agentd/cmd/internal/report"
 	"agentd/cmd/internal/settings"
-	"agentd/converger/diag"
 	"agentd/converger/event"
 )
 
@@ -26,16 +25,7 @@ func bundleCommand() *cobra.Command {
 		Short: "Release the repo to many hosts, as signed archives",
 		Example: `  agent bundle publish --channel shop/production --percent 5
   agent bundle promote --channel shop/production`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cmd.Help()
-			}
-			var known []string
-			for _, sub := range cmd.Commands() {
-				known = append(known, sub.Name())
-			}
-			return fmt.Errorf("bundle has no command %q%s", args[0], diag.SuggestOrList(args[0], known))
-		},
+		RunE: offerSubcommands,
 	}
 	cmd.AddCommand(bundleKeygenCommand(), buildCommand(), publishCommand(), promoteCommand(), revertCommand(), bundleStatusCommand())
 	return cmd

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/cmd/internal/settings"
+	"agentd/converger/diag"
 )
 
 // version is set with -ldflags "-X agentd/cmd/internal/cli.version=1.2.3".
@@ -49,6 +50,18 @@ func buildVersion() string {
 		return info.Main.Version
 	}
 	return "(devel)"
+}
+
+// offerSubcommands is the RunE of a command that only holds others.
+func offerSubcommands(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	var known []string
+	for _, sub := range cmd.Commands() {
+		known = append(known, sub.Name())
+	}
+	return fmt.Errorf("%s has no command %q%s", cmd.Name(), args[0], diag.SuggestOrList(args[0], known))
 }
 
 // takes checks the number of a command's arguments.

@@ -24,16 +24,7 @@ func secretCommand() *cobra.Command {
 		Short: "Keep the repo's encrypted secrets",
 		Example: `  agent secret keygen
   agent secret set db/password < password.txt`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cmd.Help()
-			}
-			var known []string
-			for _, sub := range cmd.Commands() {
-				known = append(known, sub.Name())
-			}
-			return fmt.Errorf("secret has no command %q%s", args[0], diag.SuggestOrList(args[0], known))
-		},
+		RunE: offerSubcommands,
 	}
 	subcommands := []*cobra.Command{
 		{Use: "keygen", Short: "Make an identity, and print its public key", Args: takes(0, 0), RunE: withSecrets(keygen)},
