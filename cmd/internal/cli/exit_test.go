@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+
+	"agentd/agent/daemon"
 )
 
 const crashVariable = "CLI_TEST_CRASH"
@@ -31,5 +33,13 @@ func TestCrashNeverExits2(t *testing.T) {
 		if code := program.ProcessState.ExitCode(); code != exitFailed && code != -1 || !strings.Contains(string(output), "goroutine ") {
 			t.Errorf("%s: exit code %d, after:\n%s", name, code, output)
 		}
+	}
+}
+
+func TestTriggeredRunThatMetTheLockExitsBusy(t *testing.T) {
+	const text = "another run holds the lock"
+	err := showOutcome(&daemon.Outcome{Busy: true, Error: text}, t.TempDir(), false)
+	if exitCode(err) != exitBusy || err.Error() != text {
+		t.Errorf("exit code %d, with %v", exitCode(err), err)
 	}
 }

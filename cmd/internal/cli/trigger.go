@@ -52,7 +52,7 @@ func triggerCommand() *cobra.Command {
 func showOutcome(o *daemon.Outcome, stateDir string, asJSON bool) error {
 	switch {
 	case o.Busy:
-		return busyError(o.Error)
+		return &exitError{Code: exitBusy, Text: o.Error}
 	case o.Died:
 		return failure(o.Error)
 	case o.Error != "":
@@ -73,9 +73,3 @@ func showOutcome(o *daemon.Outcome, stateDir string, asJSON bool) error {
 	}
 	return err
 }
-
-// busyError is a state.BusyError that another process met.
-type busyError string
-
-func (b busyError) Error() string { return string(b) }
-func (b busyError) Unwrap() error { return &state.BusyError{} }
