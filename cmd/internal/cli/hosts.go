@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"agentd/agent"
+	"agentd/agent/push"
 	"agentd/agent/remote"
 	"agentd/cmd/internal/settings"
 )
@@ -97,6 +98,19 @@ func (f *hostFlags) choose(repo string, named []string) (stage *remote.Stage, ho
 		}
 	}
 	return stage, hosts, err
+}
+
+// rollout plans the way through the chosen hosts.
+func (f *hostFlags) rollout(cmd *cobra.Command, s *settings.All, named []string) (*push.Rollout, error) {
+	dialer, hosts, err := f.dial(cmd, s, named)
+	if err != nil {
+		return nil, err
+	}
+	batch, err := f.batchSize(len(hosts))
+	if err != nil {
+		return nil, err
+	}
+	return &push.Rollout{Dialer: dialer, Hosts: hosts, Batch: batch, MaxFailures: int(f.maxFailures)}, nil
 }
 
 // dial chooses the hosts, and prepares what they are sent.

@@ -40,14 +40,14 @@ A HOST is [USER@]NAME[:PORT] for ssh, or docker://NAME. With --stage, it picks o
 			if cmd.Flags().Changed("max-failures") && !cmd.Flags().Changed("batch") {
 				return errors.New("--max-failures holds back later batches, and without --batch all hosts start at once; give both")
 			}
-			rollout := push.Rollout{MaxFailures: int(flags.maxFailures)}
-			if rollout.Dialer, rollout.Hosts, err = flags.dial(cmd, s, named); err != nil {
+			rollout, err := flags.rollout(cmd, s, named)
+			if err != nil {
 				return err
 			}
-			if rollout.Batch, err = flags.batchSize(len(rollout.Hosts)); err != nil {
-				return err
+			if asJSON {
+				s.Format = settings.JSON
 			}
-			ends := showPush(&rollout, s, asJSON, func(stop context.Context, _ event.Sink) []*push.HostFinished { return rollout.Run(stop) })
+			ends := showPush(rollout, s, func(stop context.Context, _ event.Sink) []*push.HostFinished { return rollout.Run(stop) })
 			return pushOutcome(ends, s.DetailedExitCode)
 		},
 	}
@@ -58,10 +58,10 @@ A HOST is [USER@]NAME[:PORT] for ssh, or docker://NAME. With --stage, it picks o
 	return cmd
 }
 
-func showPush(rollout *push.Rollout, s *settings.All, asJSON bool, run func(context.Context, event.Sink) []*push.HostFinished) []*push.HostFinished {
+func showPush(rollout *push.Rollout, s *settings.All, run func(context.Context, event.Sink) []*push.HostFinished) []*push.HostFinished {
 	stop, abort := watchSignals()
 	context.AfterFunc(abort, func() { exit(failure("left at once by a second signal; each host stops after its current resource")) })
-	console := report.NewConsole(report.NewOutput(os.Stdout), report.NewOutput(os.Stderr), s.LogLevel, asJSON || s.Format == settings.JSON)
+	console := report.NewConsole(report.NewOutput(os.Stdout), report.NewOutput(os.Stderr), s.LogLevel, s.Format == settings.JSON)
 	defer context.AfterFunc(stop, func() { console.Notice("stopping each host after its current resource; signal again to leave at once") })()
 
 	rollout.Events, rollout.Finished = console.From, console.HostFinished

@@ -21,15 +21,12 @@ func (f *hostFlags) given() (changed bool) {
 	return changed
 }
 
-func runOnStage(cmd *cobra.Command, s *settings.All, flags *hostFlags, request compiler.TaskRequest, trace bool) (err error) {
-	rollout := push.Rollout{MaxFailures: int(flags.maxFailures)}
-	if rollout.Dialer, rollout.Hosts, err = flags.dial(cmd, s, nil); err != nil {
+func runOnStage(cmd *cobra.Command, s *settings.All, flags *hostFlags, request compiler.TaskRequest, trace bool) error {
+	rollout, err := flags.rollout(cmd, s, nil)
+	if err != nil {
 		return err
 	}
-	if rollout.Batch, err = flags.batchSize(len(rollout.Hosts)); err != nil {
-		return err
-	}
-	ends := showPush(&rollout, s, false, func(stop context.Context, sink event.Sink) []*push.HostFinished {
+	ends := showPush(rollout, s, func(stop context.Context, sink event.Sink) []*push.HostFinished {
 		return rollout.RunTasks(stop, request, trace, sink)
 	})
 	err = pushOutcome(ends, s.DetailedExitCode)
