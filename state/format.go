@@ -2,7 +2,6 @@ package state
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"math"
@@ -54,7 +53,7 @@ func unseal(key, stored []byte) ([]byte, error) {
 }
 
 func putJSON[T storedRun | storedOwed | compacted](bucket *bbolt.Bucket, key []byte, v *T) error {
-	payload, err := json.Marshal(v)
+	payload, err := event.Marshal(v)
 	if err != nil {
 		return err
 	}
@@ -67,7 +66,7 @@ func decodeJSON[T storedRun | storedOwed | compacted](key, stored []byte) (*T, e
 		return nil, err
 	}
 	v := new(T)
-	if err := json.Unmarshal(payload, v); err != nil {
+	if err := event.Unmarshal(payload, v); err != nil {
 		return nil, damage("a stored value is not valid JSON")
 	}
 	return v, nil
@@ -131,7 +130,7 @@ func placeIn(key []byte) place {
 }
 
 func encodeRecord(key []byte, r Record) ([]byte, error) {
-	text, err := json.Marshal(r.Result)
+	text, err := event.Marshal(r.Result)
 	if err != nil {
 		return nil, fmt.Errorf("the result of %s: %w", r.Result.Resource, err)
 	}
@@ -152,7 +151,7 @@ func decodeRecord(key, stored []byte) (Record, error) {
 	text, memo := payload[used:][:size], payload[used:][size:]
 	at := placeIn(key)
 	r := Record{Seq: int(at.seq), Result: new(event.Result), Memo: append([]byte(nil), memo...)}
-	if err := json.Unmarshal(text, r.Result); err != nil {
+	if err := event.Unmarshal(text, r.Result); err != nil {
 		return Record{}, damage("a stored result is not valid JSON")
 	}
 	r.Result.Run = at.run

@@ -33,7 +33,7 @@ func heading(kind byte, name string) []byte {
 	return append(append(append(make([]byte, 0, len(name)+2+placeSize), kind), name...), 0)
 }
 
-// asStored replaces each byte that is not UTF-8, as JSON does.
+// asStored replaces each byte that is not UTF-8, as encoding/json does.
 func asStored(name string) string { return strings.Map(func(r rune) rune { return r }, name) }
 
 func appendIndexKeys(keys [][]byte, r *event.Result, at place) [][]byte {
@@ -73,7 +73,7 @@ func headingsMatching(tx *bbolt.Tx, match func(string) bool) ([][]byte, error) {
 			return nil, err
 		}
 		found := bytes.Clone(key[:len(key)-placeSize])
-		if name := string(found[1 : len(found)-1]); strings.HasSuffix(name, inexact) || match(name) {
+		if name := string(found[1 : len(found)-1]); strings.HasSuffix(name, inexact) || strings.Contains(name, "\ufffd") || match(name) {
 			headings = append(headings, found)
 		}
 		next := endOfHistory.appendTo(slices.Clip(found))

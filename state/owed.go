@@ -21,7 +21,7 @@ func keyOf(o event.Owed) owedKey { return sha256.Sum256([]byte(o.Action + "\x00"
 type storedOwed struct {
 	event.Owed
 	Order uint64 `json:"order"`
-	// RawKey is a TargetKey that is not UTF-8. JSON would alter it, and it would never match again.
+	// RawKey is a TargetKey that is not UTF-8. Older builds wrote and read it only in this form.
 	RawKey []byte `json:"raw_key,omitempty"`
 }
 

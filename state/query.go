@@ -114,8 +114,9 @@ func (q Query) Selects(r *event.Result) bool {
 	if q.Cause != "" && !slices.ContainsFunc(r.Causes, func(c event.Cause) bool { return c.Kind == q.Cause }) {
 		return false
 	}
+	// Fleet reports, JSON output and older histories have U+FFFD for each byte that is not UTF-8.
 	names := func(wanted, name string) bool {
-		return name != "" && (name == asStored(wanted) || q.Match != nil && q.Match(name))
+		return name != "" && (name == wanted || name == asStored(wanted) || asStored(name) == wanted || q.Match != nil && q.Match(name))
 	}
 	return !q.hasTarget() || names(q.Resource, r.Resource) || names(q.Path, r.Path)
 }

@@ -26,7 +26,7 @@ type player struct {
 
 func (p *player) answer(question json.RawMessage) (any, error) {
 	var t turn
-	if err := json.Unmarshal(question, &t); err != nil {
+	if err := event.Unmarshal(question, &t); err != nil {
 		return nil, err
 	}
 	p.turns <- t

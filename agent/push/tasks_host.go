@@ -2,7 +2,6 @@ package push
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -10,6 +9,7 @@ import (
 	"agentd/agent/internal/conduct"
 	"agentd/agent/remote"
 	"agentd/compiler"
+	"agentd/converger/event"
 )
 
 // TaskOrder is the kind of order that Tasks handles.
@@ -40,7 +40,7 @@ type cue struct {
 // Tasks is the host's half of a task run.
 func Tasks(stop context.Context, call *remote.Call) (any, error) {
 	var p part
-	if err := json.Unmarshal(call.Args, &p); err != nil {
+	if err := event.Unmarshal(call.Args, &p); err != nil {
 		return nil, err
 	}
 	return agent.DirectTasks(stop, call.Settings, p.Request, call.Sink, func(plan compiler.TaskPlan, perform conduct.Perform) error {

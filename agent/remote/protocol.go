@@ -115,7 +115,7 @@ func (u up) event() event.Event {
 
 func (r *reply) decode(into any) error {
 	if into != nil && r.Value != nil {
-		if err := json.Unmarshal(r.Value, into); err != nil {
+		if err := event.Unmarshal(r.Value, into); err != nil {
 			return err
 		}
 	}
@@ -126,7 +126,7 @@ func (r *reply) decode(into any) error {
 }
 
 func encode[T up | down](message T) []byte {
-	text, _ := json.Marshal(message) // both hold only plain data
+	text, _ := event.Marshal(message) // both hold only plain data
 	return fmt.Appendf(nil, "%s%s\n", mark, text)
 }
 
@@ -138,7 +138,7 @@ func receive[T up | down](in *bufio.Reader) (message T, err error) {
 			return message, err
 		}
 		if _, text, marked := bytes.Cut(line, []byte(mark)); marked {
-			return message, json.Unmarshal(text, &message)
+			return message, event.Unmarshal(text, &message)
 		}
 	}
 }

@@ -33,7 +33,7 @@ type Call struct {
 
 // Ask waits for the order's Answer to a question. It fails if the controller is lost.
 func (c *Call) Ask(question, answer any) error {
-	text, err := json.Marshal(question)
+	text, err := event.Marshal(question)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ var errLost = errors.New("the connection to the machine that pushed was lost")
 // Serve is the host's end of a Session. hello is the argument after Command, and load gives the host's own settings.
 func Serve(signalled context.Context, hello string, in io.Reader, out io.Writer, load func() (agent.Settings, error), handlers map[string]Handler) error {
 	s := &server{incoming: make(chan incoming), outgoing: make(chan []byte)}
-	if err := json.Unmarshal([]byte(hello), &s.greeting); err != nil || s.Timeout < time.Millisecond {
+	if err := event.Unmarshal([]byte(hello), &s.greeting); err != nil || s.Timeout < time.Millisecond {
 		return fmt.Errorf("%s is for the use of `agent push`", Command)
 	} else if s.Protocol != protocol {
 		return errors.New("the binary is of another version than the agent that sent it; build both from one source")

@@ -33,7 +33,7 @@ type Order struct {
 // Cancelling stop cancels the handler's context, and Do waits on. An *Error is the handler's; after
 // any other error the session is lost.
 func (s *Session) Do(stop context.Context, o Order, result any) error {
-	args, err := json.Marshal(o.Args)
+	args, err := event.Marshal(o.Args)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (s *Session) Do(stop context.Context, o Order, result any) error {
 }
 
 func newReply(value any, failure error) *reply {
-	text, err := json.Marshal(value)
+	text, err := event.Marshal(value)
 	r := &reply{Value: text}
 	if err = errors.Join(failure, err); err != nil {
 		r.Error = &Error{Text: err.Error()}

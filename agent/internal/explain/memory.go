@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
@@ -89,10 +88,10 @@ func (m *memory) load() error {
 	var last head
 	var records []*record
 	if len(blobs) == 2 {
-		if err := json.Unmarshal(blobs[headBlob], &last); err != nil {
+		if err := event.Unmarshal(blobs[headBlob], &last); err != nil {
 			return err
 		}
-		if err := json.Unmarshal(blobs[resourcesBlob], &records); err != nil {
+		if err := event.Unmarshal(blobs[resourcesBlob], &records); err != nil {
 			return err
 		}
 	}
@@ -102,7 +101,7 @@ func (m *memory) load() error {
 	}
 	later, err := m.tracker.store.RecordsAfter(last.Run)
 	for _, stored := range later {
-		if memo := new(record); json.Unmarshal(stored.Memo, memo) == nil {
+		if memo := new(record); event.Unmarshal(stored.Memo, memo) == nil {
 			m.adopt(memo)
 		}
 	}
@@ -146,7 +145,7 @@ func (t *Tracker) save(run uint64, digest, snapshotID string) (map[string][]byte
 		return nil, err
 	}
 	var last head
-	same := json.Unmarshal(stored[headBlob], &last) == nil && last.Digest == digest && (t.memory == nil || !t.memory.behind)
+	same := event.Unmarshal(stored[headBlob], &last) == nil && last.Digest == digest && (t.memory == nil || !t.memory.behind)
 	if same && len(t.reported) == 0 {
 		return nil, nil
 	}
@@ -155,7 +154,7 @@ func (t *Tracker) save(run uint64, digest, snapshotID string) (map[string][]byte
 	if t.Tasks {
 		next.Snapshot = last.Snapshot
 	}
-	if blobs[headBlob], err = json.Marshal(next); same || err != nil {
+	if blobs[headBlob], err = event.Marshal(next); same || err != nil {
 		return blobs, err
 	}
 	var list pieces.List

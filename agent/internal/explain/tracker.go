@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"hash"
 	"io"
 	"slices"
@@ -141,7 +140,10 @@ func (a *action) appendTo(line []byte) []byte {
 }
 
 // HeldSecret reports whether an earlier run put a secret at path.
-func (t *Tracker) HeldSecret(path string) bool { return t.recall().secretPaths[path] }
+func (t *Tracker) HeldSecret(path string) bool {
+	// Older builds stored U+FFFD for each byte that is not UTF-8.
+	return t.recall().secretPaths[path] || t.recall().secretPaths[string([]rune(path))]
+}
 
 // Pending returns the results that history does not have yet. The run may not live to explain
 // them, so an edit carries as its causes whatever might have caused it, marked as uncertain.
@@ -170,7 +172,7 @@ func (t *Tracker) record(seq int, withMemo bool) state.Record {
 	result.Causes = r.causes()
 	stored := state.Record{Seq: seq, Result: &result}
 	if withMemo && r.action.converged() {
-		stored.Memo, _ = json.Marshal(t.remember(&record{Key: r.action.key}, &r.action))
+		stored.Memo, _ = event.Marshal(t.remember(&record{Key: r.action.key}, &r.action))
 	}
 	return stored
 }

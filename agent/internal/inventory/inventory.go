@@ -5,7 +5,6 @@ package inventory
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"hash"
 	"io"
 	"os"
@@ -182,7 +181,7 @@ func (s *Survey) Blobs() (blobs map[string][]byte, err error) {
 		blobs[stockBlob], err = s.stock.encode()
 	}
 	if s.stock = nil; err == nil && !reflect.DeepEqual(s.head, s.storedHead) {
-		blobs[headBlob], err = json.Marshal(s.head)
+		blobs[headBlob], err = event.Marshal(s.head)
 	}
 	return blobs, err
 }
@@ -191,7 +190,7 @@ func (s *Survey) Blobs() (blobs map[string][]byte, err error) {
 func load[T head | stock](store *state.Store, name string, targets ...*T) error {
 	blobs, err := store.Blobs(name)
 	for i := 0; i < len(targets) && err == nil && blobs[name] != nil; i++ {
-		err = json.Unmarshal(blobs[name], targets[i])
+		err = event.Unmarshal(blobs[name], targets[i])
 	}
 	return err
 }

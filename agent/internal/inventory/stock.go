@@ -31,7 +31,7 @@ type made struct {
 	Keys []string `json:"keys"`
 }
 
-// encode gives what json.Marshal would, and empties k as it goes.
+// encode gives what event.Marshal would, and empties k as it goes.
 func (k *stock) encode() ([]byte, error) {
 	var list pieces.List
 	drain(&list, "resources", k.Resources)

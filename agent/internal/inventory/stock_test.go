@@ -1,10 +1,10 @@
 package inventory
 
 import (
-	"encoding/json"
 	"testing"
 
 	"agentd/converger"
+	"agentd/converger/event"
 )
 
 func TestStockIsEncodedAsMarshalWould(t *testing.T) {
@@ -18,7 +18,7 @@ func TestStockIsEncodedAsMarshalWould(t *testing.T) {
 			Made: map[string]*made{"/é": {Keys: []string{"a"}}, "/<": {Image: converger.Image{Kind: converger.File}}},
 		},
 	} {
-		want, _ := json.Marshal(k)
+		want, _ := event.Marshal(k)
 		if got, err := k.encode(); err != nil || string(got) != string(want) {
 			t.Errorf("got %s, want %s; error %v", got, want, err)
 		}

@@ -5,8 +5,9 @@ package pieces
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"slices"
+
+	"agentd/converger/event"
 )
 
 // List holds the elements of an array, or the members of an object.
@@ -52,7 +53,7 @@ func (l *List) comma() []byte {
 }
 
 func (l *List) encode(v any) []byte {
-	text, err := json.Marshal(v)
+	text, err := event.Marshal(v)
 	l.err = cmp.Or(l.err, err)
 	return text
 }

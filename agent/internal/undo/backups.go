@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,6 +17,7 @@ import (
 
 	"agentd/compiler"
 	"agentd/converger"
+	"agentd/converger/event"
 )
 
 const (
@@ -87,7 +87,7 @@ func (b *Backups) Add(deed converger.Deed) {
 			stored.Sizes = append(stored.Sizes, len(effect.Old))
 			_, _ = b.content.WriteString(effect.Old) // Flush reports it
 		}
-		b.err = cmp.Or(b.err, json.NewEncoder(b.deeds).Encode(&stored))
+		b.err = cmp.Or(b.err, b.writeLine(&stored))
 	}
 	b.waiting = b.waiting[:0]
 }
@@ -106,7 +106,15 @@ func (b *Backups) create() error {
 	}
 	const buffered = 64 << 10
 	b.deeds, b.content = bufio.NewWriterSize(b.files[0], buffered), bufio.NewWriterSize(b.files[1], buffered)
-	return json.NewEncoder(b.deeds).Encode(b.origin)
+	return b.writeLine(b.origin)
+}
+
+func (b *Backups) writeLine(v any) error {
+	line, err := event.Marshal(v)
+	if err == nil {
+		_, err = b.deeds.Write(append(line, '\n'))
+	}
+	return err
 }
 
 // Flush lets what was added outlive a kill.
@@ -190,18 +198,22 @@ func Read(stateDir string, run uint64) (*Record, error) {
 		return nil, nil
 	}
 	content, contentErr := os.ReadFile(base + contentSuffix)
-	record, decoder := new(Record), json.NewDecoder(bytes.NewReader(text))
-	if err := cmp.Or(err, contentErr, decoder.Decode(&record.Origin)); err != nil {
+	record := new(Record)
+	origin, deeds, _ := bytes.Cut(text, []byte("\n"))
+	if err := cmp.Or(err, contentErr, event.Unmarshal(origin, &record.Origin)); err != nil {
 		return nil, fmt.Errorf("cannot read the backups of run %d: %w", run, err)
 	}
-	for decoder.More() {
+	for line := range bytes.Lines(deeds) {
 		var stored storedDeed
-		if record.Cut = decoder.Decode(&stored) != nil || len(stored.Sizes) != len(stored.Effects); record.Cut {
+		if record.Cut = event.Unmarshal(line, &stored) != nil || len(stored.Sizes) != len(stored.Effects); record.Cut {
 			break
 		}
 		for i, size := range stored.Sizes {
 			size = min(max(size, 0), len(content))
 			stored.Effects[i].Old, content = string(content[:size]), content[size:]
+			if bytes.Contains(line, []byte(`\ufffd`)) {
+				restoreNames(&stored.Effects[i])
+			}
 		}
 		record.Deeds = append(record.Deeds, stored.Deed)
 	}

@@ -68,7 +68,9 @@ func targetQuery(target string) (state.Query, error) {
 	q := state.Query{Resource: target, Path: path}
 	if strings.ContainsAny(target, "*?") {
 		wildcards := strings.NewReplacer(`\\`, `\\`, `\*`, ".*", `\?`, ".")
-		glob, err := regexp.Compile("(?s)^(?:" + wildcards.Replace(regexp.QuoteMeta(target)+"|"+regexp.QuoteMeta(path)) + ")$")
+		// A regexp must be UTF-8, and takes any other byte of a name for U+FFFD.
+		either := string([]rune(regexp.QuoteMeta(target) + "|" + regexp.QuoteMeta(path)))
+		glob, err := regexp.Compile("(?s)^(?:" + wildcards.Replace(either) + ")$")
 		if err != nil {
 			return q, fmt.Errorf("cannot use %q as a glob: %w", target, err)
 		}

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +15,7 @@ import (
 	"agentd/agent/remote"
 	"agentd/cmd/internal/report"
 	"agentd/cmd/internal/settings"
+	"agentd/converger/event"
 )
 
 const queryOrder = "query"
@@ -91,7 +91,7 @@ func queryHost(cmd *cobra.Command, flags *hostFlags, named, words []string) erro
 
 func answerQuery(stop context.Context, call *remote.Call) (any, error) {
 	var words []string
-	if err := json.Unmarshal(call.Args, &words); err != nil {
+	if err := event.Unmarshal(call.Args, &words); err != nil {
 		return nil, err
 	}
 	var stdout, stderr bytes.Buffer

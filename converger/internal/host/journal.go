@@ -2,12 +2,13 @@ package host
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"agentd/converger/internal/exactjson"
 )
 
 // Header says whose transaction a journal is for.
@@ -19,7 +20,7 @@ type Header struct {
 // entry is written before the change that it is about.
 type entry struct {
 	Author `json:"by,omitzero"`
-	// Path is bytes, since JSON would alter a name that is not UTF-8.
+	// Path is bytes, and so is stored in base64.
 	Path   []byte `json:"path,omitempty"`
 	Before Image  `json:"before,omitzero"`
 	// Kept is the name, in the same folder, of what was there.
@@ -41,13 +42,17 @@ type journal struct {
 
 func (j *journal) append(e entry) error {
 	var lines bytes.Buffer
-	encoder := json.NewEncoder(&lines)
+	encode := func(v any) error {
+		line, err := exactjson.Marshal(v)
+		lines.Write(append(line, '\n'))
+		return err
+	}
 	var err error
 	if j.size == 0 {
-		err = errors.Join(j.create(), encoder.Encode(j.Header))
+		err = errors.Join(j.create(), encode(j.Header))
 	}
 	e.offset = j.size + int64(lines.Len())
-	if err = errors.Join(err, encoder.Encode(e)); err == nil {
+	if err = errors.Join(err, encode(e)); err == nil {
 		_, err = j.file.WriteAt(lines.Bytes(), j.size)
 	}
 	if err == nil {
@@ -103,8 +108,8 @@ func readJournal(path string) (*journal, error) {
 	j := &journal{path: path}
 	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
 		if e := (entry{offset: j.size}); j.size == 0 {
-			err = json.Unmarshal(line, &j.Header)
-		} else if err = json.Unmarshal(line, &e); err == nil {
+			err = exactjson.Unmarshal(line, &j.Header)
+		} else if err = exactjson.Unmarshal(line, &e); err == nil {
 			j.entries = append(j.entries, e)
 		}
 		if err != nil {
