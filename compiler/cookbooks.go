@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -178,6 +179,7 @@ func (c *Compilation) includeFile(name string) error {
 }
 
 func (c *Compilation) scriptFile(name string) (*script.File, error) {
+	name = cmp.Or(strings.TrimRight(name, "/"), name)
 	folder := filepath.Dir(name)
 	file, err := c.scriptAt(c.newCookbook(&repo.Cookbook{FS: os.DirFS(folder), Display: folder}), filepath.Base(name))
 	if err != nil && !strings.HasSuffix(name, scriptExtension) {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"agentd/converger/internal/host"
 	"agentd/converger/value"
 )
 
@@ -127,6 +128,25 @@ func decodeDuration(into reflect.Value, v any) error {
 	}
 	into.SetInt(int64(duration))
 	return nil
+}
+
+// pathDecoder drops the final slash of a path, or of each path in a list.
+func pathDecoder(decode decoder) decoder {
+	return func(into reflect.Value, v any) error { return decode(into, trimPaths(v)) }
+}
+
+func trimPaths(v any) any {
+	if items, isList := v.([]any); isList {
+		trimmed := make([]any, len(items))
+		for i, item := range items {
+			trimmed[i] = trimPaths(item)
+		}
+		return trimmed
+	}
+	if text, isText := v.(string); isText && host.TrimPath(text) != text {
+		return host.TrimPath(text)
+	}
+	return v
 }
 
 func pointerDecoder(t reflect.Type) (string, decoder) {

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -47,7 +48,8 @@ func newSchema(properties []*Property) *schema {
 //	Kind string `prop:"link_type" default:"symbolic" oneof:"symbolic|hard" doc:"…"`
 //
 // The options after the name are required, sensitive, name (defaults to the resource's name),
-// path (the managed path), guard (command guards inherit it) and alias=OTHER.
+// path (the managed path), trim (another path: like the managed one, it loses a final slash),
+// guard (command guards inherit it) and alias=OTHER.
 // decoderFor lists the field types. A pointer field is nil when the property is not given.
 func Define[T any, P interface {
 	*T
@@ -70,8 +72,11 @@ func structSchema(structType reflect.Type) *schema {
 			continue
 		}
 		options := strings.Split(tag, ",")
-		p := fieldProperty(options[0], f)
+		p := fieldProperty(options[0], f, slices.Contains(options[1:], "path") || slices.Contains(options[1:], "trim"))
 		for _, option := range options[1:] {
+			if option == "trim" {
+				continue
+			}
 			if alias, ok := strings.CutPrefix(option, "alias="); ok {
 				aliases[alias] = p
 				continue
@@ -91,8 +96,11 @@ func structSchema(structType reflect.Type) *schema {
 	return s
 }
 
-func fieldProperty(name string, f reflect.StructField) *Property {
+func fieldProperty(name string, f reflect.StructField, isPath bool) *Property {
 	kind, decode := decoderFor(f.Type)
+	if isPath {
+		decode = pathDecoder(decode)
+	}
 	p := &Property{
 		Name: name, Description: f.Tag.Get("doc"), Kind: kind,
 		IsFunction: f.Type == reflect.TypeFor[value.Func]() || reflect.PointerTo(f.Type).Implements(reflect.TypeFor[FunctionSetter]()),

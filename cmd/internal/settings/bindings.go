@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -140,7 +141,8 @@ func resolve(item, base string) (string, error) {
 		return "", fmt.Errorf("nothing expands the ~ in %q; write the whole path", item)
 	}
 	if base == "" || filepath.IsAbs(item) {
-		return item, nil
+		// With a final slash, the kernel would accept only a folder.
+		return cmp.Or(strings.TrimRight(item, "/"), item), nil
 	}
 	return filepath.Join(base, item), nil
 }

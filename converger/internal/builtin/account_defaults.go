@@ -1,9 +1,6 @@
 package builtin
 
 import (
-	"cmp"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -64,37 +61,4 @@ func (d accountDefaults) nextID(database *host.Accounts, kind string, system boo
 		}
 	}
 	return next
-}
-
-// pretendHome lays out a new home as useradd would. What cannot be read is left out of it.
-func (d accountDefaults) pretendHome(h *host.Host, user host.Account) {
-	if home, err := h.Inspect(user.Home); err == nil && home.Kind == host.Absent {
-		access := host.Access{UID: host.To(user.ID), GID: host.To(user.GID), Mode: host.To(d.number("HOME_MODE", 0o777&^d.number("UMASK", 0o22)))}
-		h.PretendDirectory(home, access)
-		pretendSkeleton(h, cmp.Or(d["SKEL"], "/etc/skel"), home.Path, access)
-	}
-}
-
-func pretendSkeleton(h *host.Host, from, to string, access host.Access) {
-	names, _ := os.ReadDir(from)
-	for _, name := range names {
-		source, err := h.Inspect(filepath.Join(from, name.Name()))
-		if err != nil {
-			continue
-		}
-		made := host.Entry{Path: filepath.Join(to, name.Name())}
-		access.Mode = host.To(source.Mode)
-		switch source.Kind {
-		case host.Directory:
-			h.PretendDirectory(made, access)
-			pretendSkeleton(h, source.Path, made.Path, access)
-		case host.Symlink:
-			h.PretendSymlink(made, source.Target, access)
-		case host.File:
-			if content, err := h.Read(source, largestDiffed); err == nil {
-				h.PretendWrite(made, host.Write{Content: content, Access: access})
-			}
-		default:
-		}
-	}
 }

@@ -35,7 +35,7 @@ type aptRepository struct {
 	Trusted      bool      `prop:"trusted" default:"false" doc:"Use the repository even if it is not signed."`
 	DebSrc       bool      `prop:"deb_src" default:"false" doc:"Add its source packages too."`
 	Options      []aptWord `prop:"options" doc:"More options of the source, each as name=value."`
-	SignedBy     signedBy  `prop:"signed_by" default:"true" doc:"With true, key is trusted for this repository alone. Or else the path of a keyring that is there already."`
+	SignedBy     signedBy  `prop:"signed_by,trim" default:"true" doc:"With true, key is trusted for this repository alone. Or else the path of a keyring that is there already."`
 	CacheRebuild bool      `prop:"cache_rebuild" default:"true" doc:"Fetch the repository's lists when it or its keys change."`
 	aptKeys
 }

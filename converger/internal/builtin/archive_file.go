@@ -22,7 +22,7 @@ var archiveFileType = resource.Define[archiveFile](resource.Type{
 })
 
 type archiveFile struct {
-	Path        nonEmpty `prop:"path,name" doc:"The archive, on the host."`
+	Path        nonEmpty `prop:"path,name,trim" doc:"The archive, on the host."`
 	Destination nonEmpty `prop:"destination,required,path" doc:"The folder to unpack it in. It is created, with its parents. Owner and group apply to a new one, and to all that is unpacked."`
 	ownership
 	Mode            resource.Mode   `prop:"mode" default:"755" doc:"The permission bits of a new destination."`

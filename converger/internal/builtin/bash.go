@@ -11,7 +11,7 @@ var bashType = resource.Define[bash](resource.Type{
 })
 
 type bash struct {
-	Interpreter nonEmpty `prop:"interpreter" default:"bash" doc:"The Bash to use, by name or path."`
+	Interpreter nonEmpty `prop:"interpreter,trim" default:"bash" doc:"The Bash to use, by name or path."`
 	scriptCode
 }
 

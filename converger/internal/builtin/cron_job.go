@@ -24,7 +24,7 @@ type cronJob struct {
 	Mailto      *configLine           `prop:"mailto" doc:"MAILTO. An empty string turns mail off."`
 	Path        *configLine           `prop:"path" doc:"PATH."`
 	Home        *configLine           `prop:"home" doc:"HOME."`
-	Shell       *configLine           `prop:"shell" doc:"SHELL."`
+	Shell       *configLine           `prop:"shell,trim" doc:"SHELL."`
 	Environment map[string]configLine `prop:"environment" doc:"Further variables."`
 	TimeOut     map[string]configLine `prop:"time_out" doc:"Run the command under timeout(1). The keys are duration, signal, kill-after, foreground and preserve-status."`
 }

@@ -19,7 +19,7 @@ type dpkgPackage struct {
 	packageList
 	downgrades
 	preseeding
-	Source []nonEmpty `prop:"source" doc:"The .deb file, or a list with one for each package. Without it, the name is the file."`
+	Source []nonEmpty `prop:"source,trim" doc:"The .deb file, or a list with one for each package. Without it, the name is the file."`
 }
 
 func (p *dpkgPackage) Validate() error { return p.validate(".deb", p.Source) }

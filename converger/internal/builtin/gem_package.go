@@ -20,13 +20,13 @@ var gemPackageType = resource.Define[gemPackage](resource.Type{
 type gemPackage struct {
 	packageList
 	Source        []nonEmpty `prop:"source" doc:"The URLs of repositories, or else a .gem file for each package."`
-	Binary        nonEmpty   `prop:"gem_binary" default:"gem" doc:"The gem program, which decides which Ruby gets the gems."`
+	Binary        nonEmpty   `prop:"gem_binary,trim" default:"gem" doc:"The gem program, which decides which Ruby gets the gems."`
 	ClearSources  bool       `prop:"clear_sources" default:"false" doc:"Use only the repositories in source."`
 	DefaultSource bool       `prop:"include_default_source" default:"true" doc:"With false, the same as clear_sources."`
 }
 
 func (p *gemPackage) gemFiles() []nonEmpty {
-	isFile := func(text nonEmpty) bool { return strings.HasSuffix(string(text), ".gem") }
+	isFile := func(text nonEmpty) bool { return strings.HasSuffix(strings.TrimRight(string(text), "/"), ".gem") }
 	for _, list := range [][]nonEmpty{p.Source, p.Names} {
 		if slices.ContainsFunc(list, isFile) {
 			return list

@@ -45,8 +45,8 @@ var kernelModuleType = resource.Define[kernelModule](resource.Type{
 type kernelModule struct {
 	Name      nonEmpty     `prop:"modname,name" doc:"The module's own name, not an alias."`
 	Options   []configLine `prop:"options" doc:"Parameters such as \"max_loop=8\". They take effect when it is next loaded."`
-	LoadDir   nonEmpty     `prop:"load_dir" default:"/etc/modules-load.d" doc:"The folder that lists the modules to load at boot."`
-	UnloadDir nonEmpty     `prop:"unload_dir" default:"/etc/modprobe.d" doc:"The folder of modprobe's settings."`
+	LoadDir   nonEmpty     `prop:"load_dir,trim" default:"/etc/modules-load.d" doc:"The folder that lists the modules to load at boot."`
+	UnloadDir nonEmpty     `prop:"unload_dir,trim" default:"/etc/modprobe.d" doc:"The folder of modprobe's settings."`
 }
 
 func (k *kernelModule) Validate() error {

@@ -3,6 +3,7 @@ package builtin
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -24,7 +25,7 @@ var linkType = resource.Define[link](resource.Type{
 
 type link struct {
 	Path nonEmpty `prop:"target_file,name,path" doc:"The link itself."`
-	To   nonEmpty `prop:"to" doc:"What it leads to. A symbolic link holds this text as it is, so a relative one starts from the link's folder."`
+	To   nonEmpty `prop:"to" doc:"What it leads to. A symbolic link holds this text as it is, so a relative one starts from the link's folder. A final slash is dropped if it leads to a file."`
 	Type string   `prop:"link_type" default:"symbolic" oneof:"symbolic|hard" doc:"The kind of link. A hard one takes no owner or group."`
 	ownership
 }
@@ -49,7 +50,7 @@ func (l *link) Wants(_ *resource.Context, action string) ([]resource.Want, error
 	if l.isHard() {
 		kind = host.File
 	}
-	wants := append(wantKind(kind), resource.Want{Property: "to", Value: string(l.To)})
+	wants := append(wantKind(kind), resource.Want{Property: "to", Value: host.CleanPath(string(l.To))})
 	return permissions{ownership: l.ownership}.appendWants(wants), nil
 }
 
@@ -73,18 +74,39 @@ func (l *link) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 	switch {
 	case err != nil:
 		return nil, err
-	case entry.Target == string(l.To):
+	case host.CleanPath(entry.Target) == host.CleanPath(string(l.To)) && !isBrokenBySlash(ctx.Host, entry, entry.Target):
 		return planAccess(ctx.Host, entry, access), nil
+	case isBrokenBySlash(ctx.Host, entry, string(l.To)):
+		l.To = nonEmpty(host.TrimPath(string(l.To)))
 	}
 	return l.planSymbolic(ctx.Host, entry, access), nil
 }
 
+// isBrokenBySlash reports whether a link's text ends in a slash and names something that is no
+// folder. The kernel would not follow that link.
+func isBrokenBySlash(h *host.Host, link host.Entry, text string) bool {
+	if text == host.TrimPath(text) {
+		return false
+	}
+	if !filepath.IsAbs(text) {
+		text = filepath.Dir(link.Path) + "/" + text
+	}
+	found, err := h.Inspect(text)
+	if err == nil {
+		found, err = h.Follow(found)
+	}
+	return err == nil && found.Kind != host.Directory && found.Kind != host.Absent
+}
+
 func (l *link) planSymbolic(h *host.Host, entry host.Entry, access host.Access) []resource.Step {
-	to := event.Change{Property: "to", From: entry.Target, To: string(l.To)}
+	to := event.Change{Property: "to", From: host.CleanPath(entry.Target), To: host.CleanPath(string(l.To))}
+	if to.From == to.To {
+		to.From = entry.Target
+	}
 	return []resource.Step{{
 		Changes: slices.Concat(kindChanges(entry, host.Symlink), []event.Change{to}, accessChanges(entry, host.Symlink, access)),
-		Apply:   func() error { return h.Symlink(entry, to.To, access) },
-		Pretend: func() { h.PretendSymlink(entry, to.To, access) },
+		Apply:   func() error { return h.Symlink(entry, string(l.To), access) },
+		Pretend: func() { h.PretendSymlink(entry, string(l.To), access) },
 	}}
 }
 
@@ -100,7 +122,7 @@ func (l *link) planHard(h *host.Host, entry host.Entry) ([]resource.Step, error)
 	case entry.Inode == source.Inode:
 		return nil, nil
 	}
-	change := event.Change{Property: "to", From: entry.Target, To: string(l.To)}
+	change := event.Change{Property: "to", From: entry.Target, To: host.CleanPath(string(l.To))}
 	if entry.Kind == host.File && entry.Names > 1 {
 		// Its other name is not known, and may be the one that the last run asked for.
 		number := func(e host.Entry) string { return strconv.FormatUint(e.Inode.Number, 10) }

@@ -39,7 +39,7 @@ var mountType = resource.Define[mount](resource.Type{
 })
 
 type mount struct {
-	Point      nonEmpty     `prop:"mount_point,name" doc:"Where it is mounted. That must exist."`
+	Point      nonEmpty     `prop:"mount_point,name,trim" doc:"Where it is mounted. That must exist."`
 	Device     nonEmpty     `prop:"device" doc:"What is mounted. umount and disable do without it."`
 	DeviceType string       `prop:"device_type" default:"device" oneof:"device|label|uuid" doc:"How device names it."`
 	FSType     nonEmpty     `prop:"fstype" default:"auto" doc:"The type of filesystem."`
@@ -76,7 +76,7 @@ func (m *mount) options() string {
 
 func (m *mount) source() string {
 	if m.DeviceType == "device" || m.Device == "" {
-		return string(m.Device)
+		return mounts.CleanSource(string(m.Device))
 	}
 	return strings.ToUpper(m.DeviceType) + "=" + string(m.Device)
 }
@@ -181,7 +181,11 @@ func (m *mount) planTable(ctx *resource.Context, line string) ([]resource.Step, 
 			(line != "" || m.Device == "" || mounts.SameSource(mounts.Unescape(fields[0]), m.source()))
 	}
 	steps, err := planLines(ctx, "/etc/fstab", func(lines []string) ([]string, *event.Change) {
-		return replaceLines(lines, "fstab", line, owns)
+		edited, change := replaceLines(lines, "fstab", line, owns)
+		if change != nil && mounts.CleanLine(change.From) == line {
+			return lines, nil
+		}
+		return edited, change
 	})
 	if len(steps) == 0 {
 		return nil, err

@@ -52,7 +52,7 @@ type aptSettings struct {
 
 type dnfSettings struct {
 	Arch       nonEmpty   `prop:"arch" doc:"For dnf: the architecture, such as i686. For apt, write name:arch."`
-	Source     []nonEmpty `prop:"source" doc:"For dnf: an .rpm file to install from, or a list with one for each package."`
+	Source     []nonEmpty `prop:"source,trim" doc:"For dnf: an .rpm file to install from, or a list with one for each package."`
 	FlushCache any        `prop:"flush_cache" doc:"Accepted for recipes that come from Chef, where it empties a cache in memory. Here, each change does that."`
 }
 

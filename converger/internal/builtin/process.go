@@ -16,13 +16,13 @@ import (
 type process struct {
 	User        account                  `prop:"user,guard" doc:"Run as this user, with their groups, HOME, USER and LOGNAME. Guards inherit it."`
 	Group       account                  `prop:"group,guard" doc:"Run with this primary group. Guards inherit it."`
-	Cwd         nonEmpty                 `prop:"cwd,guard" doc:"The working folder. Guards inherit it."`
+	Cwd         nonEmpty                 `prop:"cwd,guard,trim" doc:"The working folder. Guards inherit it."`
 	Environment map[string]resource.Text `prop:"environment,guard,alias=env" doc:"Variables to add to the agent's own. Also spelled env. Guards inherit it."`
 	Umask       *resource.Mode           `prop:"umask,guard" doc:"The umask, as a string such as \"027\". Guards inherit it."`
 	Timeout     time.Duration            `prop:"timeout,guard" default:"3600" doc:"After this long, the command and its process group are ended. Guards inherit it."`
 	Input       string                   `prop:"input" doc:"Text for standard input, which is otherwise empty."`
 	Returns     []int                    `prop:"returns" default:"0" doc:"The exit statuses that mean success."`
-	Creates     nonEmpty                 `prop:"creates" doc:"Do nothing if this path exists. A relative one starts from cwd."`
+	Creates     nonEmpty                 `prop:"creates,trim" doc:"Do nothing if this path exists. A relative one starts from cwd."`
 }
 
 func (p *process) validate() error {

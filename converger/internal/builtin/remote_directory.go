@@ -26,7 +26,7 @@ var remoteDirectoryType = resource.Define[remoteDirectory](resource.Type{
 
 type remoteDirectory struct {
 	Path     nonEmpty `prop:"path,name,path" doc:"The folder. Owner, group and mode apply to it and to the folders that are copied."`
-	Source   nonEmpty `prop:"source" doc:"The folder to copy. The default is the path's last component."`
+	Source   nonEmpty `prop:"source,trim" doc:"The folder to copy. The default is the path's last component."`
 	Cookbook nonEmpty `prop:"cookbook" doc:"The cookbook that holds it, if not the declaring one."`
 	permissions
 	FilesOwner  account       `prop:"files_owner" doc:"The user who owns the files."`

@@ -19,7 +19,7 @@ var scriptType = resource.Define[script](resource.Type{
 var scriptActions = []resource.Action{{Name: actionRun, Description: "Run the code."}}
 
 type script struct {
-	Interpreter nonEmpty `prop:"interpreter,required" doc:"The program that runs the code, by name or path."`
+	Interpreter nonEmpty `prop:"interpreter,required,trim" doc:"The program that runs the code, by name or path."`
 	scriptCode
 }
 

@@ -180,7 +180,7 @@ func (s *sshAuthorizedKey) planPlace(ctx *resource.Context, entry host.Entry, ow
 	if err != nil {
 		return nil, access, err
 	} else if folder.Unreachable != nil {
-		return nil, access, host.Missing(fmt.Sprintf("the home %s does not exist; create the user with manage_home: true, or declare the folder", owner.Home))
+		return nil, access, host.Missing(fmt.Sprintf("the home %s does not exist; declare the user with manage_home: true, or declare the folder", owner.Home))
 	}
 	steps, err := new(directory).planCreate(ctx.Host, folder, host.Access{UID: access.UID, GID: access.GID, Mode: host.To(0o700)})
 	return steps, access, err

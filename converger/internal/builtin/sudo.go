@@ -40,8 +40,8 @@ type sudo struct {
 	EnvKeepSubtract []string       `prop:"env_keep_subtract" doc:"Variables to take out of env_keep, for every user."`
 	Template        nonEmpty       `prop:"template" doc:"A template that gives the whole file instead."`
 	Variables       map[string]any `prop:"variables" doc:"The template's variables."`
-	ConfigPrefix    nonEmpty       `prop:"config_prefix" default:"/etc" doc:"The folder that holds sudoers.d."`
-	Visudo          nonEmpty       `prop:"visudo_binary" default:"/usr/sbin/visudo" doc:"The program that checks the file."`
+	ConfigPrefix    nonEmpty       `prop:"config_prefix,trim" default:"/etc" doc:"The folder that holds sudoers.d."`
+	Visudo          nonEmpty       `prop:"visudo_binary,trim" default:"/usr/sbin/visudo" doc:"The program that checks the file."`
 
 	file *managedFile
 }

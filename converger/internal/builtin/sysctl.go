@@ -33,7 +33,7 @@ type sysctl struct {
 	Value       []configLine `prop:"value" doc:"The value, spelled as the kernel reads it back. A list is joined by spaces."`
 	IgnoreError bool         `prop:"ignore_error" default:"false" doc:"If this kernel lacks the parameter, only write the file."`
 	Comment     []string     `prop:"comment" doc:"Comments for the file."`
-	ConfDir     nonEmpty     `prop:"conf_dir" default:"/etc/sysctl.d" doc:"The folder of the file, which is named 99-agentd-KEY.conf."`
+	ConfDir     nonEmpty     `prop:"conf_dir,trim" default:"/etc/sysctl.d" doc:"The folder of the file, which is named 99-agentd-KEY.conf."`
 }
 
 // procPath follows sysctl.d(5): if the first separator is a dot, dots and slashes change places.

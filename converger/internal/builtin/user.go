@@ -39,7 +39,7 @@ type user struct {
 	Comment    *passwdField `prop:"comment" doc:"The full name, or another description."`
 	Home       *passwdField `prop:"home" doc:"The home folder."`
 	Shell      *passwdField `prop:"shell" doc:"The login shell."`
-	ManageHome bool         `prop:"manage_home,alias=create_home" default:"false" doc:"Create the home with the user, move it when home changes, and delete it with the user. Also spelled create_home."`
+	ManageHome bool         `prop:"manage_home,alias=create_home" default:"false" doc:"Create the home if it is missing, move it when home changes, and delete it with the user. Also spelled create_home."`
 	System     bool         `prop:"system,alias=system_user" default:"false" doc:"Take a new user's number from the range for system accounts. Also spelled system_user."`
 	NonUnique  bool         `prop:"non_unique" default:"false" doc:"Allow a uid that another user has."`
 	Force      bool         `prop:"force" default:"false" doc:"Remove the user even while it is logged in, and with manage_home a home that it does not own."`
@@ -67,6 +67,8 @@ func (u *user) Validate() error {
 	for _, p := range []*passwdField{u.Home, u.Shell} {
 		if p != nil && (!path.IsAbs(string(*p)) || strings.HasSuffix(string(*p), " ")) {
 			return fmt.Errorf("home and shell must be absolute paths, not %q", *p)
+		} else if p != nil {
+			*p = passwdField(host.CleanPath(string(*p)))
 		}
 	}
 	return nil
@@ -102,7 +104,11 @@ func (u *user) state(found *host.Account) accountState {
 	if found == nil {
 		return nil
 	}
-	state := accountState{"uid": accountID(found.ID).String(), "comment": found.Comment, "home": found.Home, "shell": found.Shell}
+	state := accountState{"uid": accountID(found.ID).String(), "comment": found.Comment, "home": host.CleanPath(found.Home), "shell": found.Shell}
+	// A shell with a final slash cannot be started, so that spelling is a difference.
+	if found.Shell == host.TrimPath(found.Shell) {
+		state["shell"] = host.CleanPath(found.Shell)
+	}
 	// Naming a group may start getent.
 	if u.Group != "" {
 		state["gid"] = host.Groups.Name(found.GID)
@@ -133,6 +139,13 @@ func (u *user) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 		if steps, err = u.planPasswd(ctx, found, changes); err != nil {
 			return nil, err
 		}
+	}
+	if u.ManageHome && found != nil {
+		home, err := u.planMissingHome(ctx, *found)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, home...)
 	}
 	more, err := u.planShadow(ctx, u.Name, found == nil)
 	return append(steps, more...), err

@@ -36,7 +36,7 @@ type yumRepository struct {
 	Description sourceLine `prop:"description" default:"Yum Repository" doc:"The name that dnf shows."`
 	yumSettings
 	Options       map[string]sourceLine `prop:"options" doc:"Further settings, by their names in dnf.conf."`
-	Folder        nonEmpty              `prop:"reposdir" default:"/etc/yum.repos.d" doc:"The folder of the file."`
+	Folder        nonEmpty              `prop:"reposdir,trim" default:"/etc/yum.repos.d" doc:"The folder of the file."`
 	Mode          resource.Mode         `prop:"mode" default:"0644" doc:"The file's permission bits."`
 	MakeCache     bool                  `prop:"make_cache" default:"true" doc:"Fetch the metadata when the file changes."`
 	CleanMetadata bool                  `prop:"clean_metadata" doc:"Accepted for recipes that come from Chef. make_cache always fetches the metadata anew."`
@@ -68,9 +68,9 @@ type yumSettings struct {
 	Username             sourceLine   `prop:"username" doc:"The user for the repository."`
 	Password             sourceLine   `prop:"password,sensitive" doc:"The password for the repository. Set mode too."`
 	Sslverify            *bool        `prop:"sslverify" doc:"Check the server's certificate."`
-	Sslcacert            sourceLine   `prop:"sslcacert" doc:"The file of certificate authorities."`
-	Sslclientcert        sourceLine   `prop:"sslclientcert" doc:"The client's certificate file."`
-	Sslclientkey         sourceLine   `prop:"sslclientkey" doc:"The client's key file."`
+	Sslcacert            sourceLine   `prop:"sslcacert,trim" doc:"The file of certificate authorities."`
+	Sslclientcert        sourceLine   `prop:"sslclientcert,trim" doc:"The client's certificate file."`
+	Sslclientkey         sourceLine   `prop:"sslclientkey,trim" doc:"The client's key file."`
 	Failovermethod       sourceLine   `prop:"failovermethod" doc:"Written for yum 3; dnf does not use it."`
 	HTTPCaching          sourceLine   `prop:"http_caching" doc:"Written for yum 3; dnf does not use it."`
 	Keepalive            *bool        `prop:"keepalive" doc:"Written for yum 3; dnf does not use it."`

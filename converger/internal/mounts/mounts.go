@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"agentd/converger/internal/host"
 )
 
 // Mount is a mounted filesystem.
@@ -72,6 +74,27 @@ func resolve(source string) string {
 		}
 	}
 	return strings.TrimSuffix(source, "/")
+}
+
+// CleanSource gives a local path one spelling. What begins with two slashes is an SMB share.
+func CleanSource(source string) string {
+	if !filepath.IsAbs(source) || strings.HasPrefix(source, "//") {
+		return source
+	}
+	return host.CleanPath(source)
+}
+
+// CleanLine does the same for the source and the mount point in a line of fstab.
+func CleanLine(line string) string {
+	fields := strings.Fields(line)
+	if len(fields) > 1 {
+		fields[0], fields[1] = CleanSource(fields[0]), host.CleanPath(fields[1])
+		// A device or an image file cannot be opened with a final slash, so that line must be mended.
+		if _, err := os.Stat(Unescape(strings.Fields(line)[0])); errors.Is(err, unix.ENOTDIR) {
+			return line
+		}
+	}
+	return strings.Join(fields, " ")
 }
 
 // Escape makes text one field, which cannot begin a comment.
