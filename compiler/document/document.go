@@ -29,7 +29,7 @@ type Node struct {
 // Parse reads data as JSON if name ends in .json, and otherwise as YAML. An empty file is an empty map.
 func Parse(name string, data []byte) (*Node, error) {
 	if strings.EqualFold(path.Ext(name), ".json") {
-		return ParseJSON(name, data)
+		return parseJSON(name, data, true)
 	}
 	return ParseYAML(name, data)
 }
@@ -111,8 +111,5 @@ func repeatedKey(key string, at, first diag.Pos) *diag.Error {
 	return diag.Errorf(at, "the key %q is already set on line %d; keep one of the two", key, first.Line)
 }
 
-// What word processors and web pages put in place of quotes and spaces.
-const (
-	curlyQuotes = "“”„‘’‚"
-	oddSpaces   = "\u00a0\u2007\u202f\u200b\u3000\ufeff"
-)
+// curlyQuotes are what word processors and web pages put in place of quotes.
+const curlyQuotes = "“”„‘’‚"

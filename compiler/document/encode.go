@@ -175,5 +175,5 @@ func needsQuotes(text string) bool {
 	rubySymbol := text[0] == ':'
 	// The library's block style loses leading white space and the rarer line breaks.
 	fragile := text[0] == ' ' || text[0] == '\n' || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
-	return numeric || rubySymbol || fragile || pastedMistake(text) != ""
+	return numeric || rubySymbol || fragile || pastedMistake(text) != nil
 }

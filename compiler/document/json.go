@@ -16,7 +16,10 @@ import (
 const jsonSpace = " \t\r\n"
 
 // ParseJSON reads one JSON value. An empty file is an empty map.
-func ParseJSON(name string, data []byte) (*Node, error) {
+func ParseJSON(name string, data []byte) (*Node, error) { return parseJSON(name, data, false) }
+
+// parseJSON refuses invisible characters in keys if a person typed the text. A program's output may have any keys.
+func parseJSON(name string, data []byte, typed bool) (*Node, error) {
 	text, err := Text(name, data)
 	if err != nil {
 		return nil, err
@@ -28,7 +31,7 @@ func ParseJSON(name string, data []byte) (*Node, error) {
 	if syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); bad {
 		return nil, explainJSON(name, text, syntax).Quote(text)
 	}
-	r := jsonReader{name: name, text: text, tokens: json.NewDecoder(bytes.NewReader(text)), line: 1}
+	r := jsonReader{name: name, text: text, tokens: json.NewDecoder(bytes.NewReader(text)), line: 1, typed: typed}
 	r.tokens.UseNumber()
 	n, problem := r.node(0)
 	if problem != nil {
@@ -41,6 +44,7 @@ type jsonReader struct {
 	name   string
 	text   []byte
 	tokens *json.Decoder
+	typed  bool
 	// Lines are counted as far as offset.
 	offset, line, lineStart int
 }
@@ -91,6 +95,12 @@ func (r *jsonReader) fields(depth int) (map[string]*Node, *diag.Error) {
 		key, isKey := token.(string)
 		if !isKey {
 			return fields, problem
+		}
+		if r.typed {
+			// The key is checked as it is spelled, so that an escape can say that the character is meant.
+			if err := diag.CheckKey(string(r.text[r.offset+1 : r.tokens.InputOffset()-1])); err != nil {
+				return nil, diag.Errorf(at, "in this key, %w", err)
+			}
 		}
 		if first := fields[key]; first != nil {
 			return nil, repeatedKey(key, at, first.At)
@@ -151,6 +161,7 @@ func explainJSON(name string, text []byte, syntax *json.SyntaxError) *diag.Error
 }
 
 func jsonCause(message string, found rune) string {
+	_, invisible := diag.Visible(string(found))
 	switch {
 	case found == 0:
 		return "the file holds a NUL byte; save it as UTF-8"
@@ -162,8 +173,8 @@ func jsonCause(message string, found rune) string {
 		return "JSON allows no comments; remove this one, or write the file as YAML"
 	case strings.ContainsRune(curlyQuotes, found):
 		return fmt.Sprintf(`%c is a curly quote; use a straight "`, found)
-	case strings.ContainsRune(oddSpaces, found):
-		return fmt.Sprintf("%U is not an ordinary space; delete it or type a space", found)
+	case invisible != nil:
+		return invisible.Error()
 	case found == '\'':
 		return `JSON has no single quotes; use "`
 	case strings.Contains(message, "after top-level value"):

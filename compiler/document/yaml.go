@@ -3,6 +3,7 @@ package document
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -157,6 +158,9 @@ func (r *yamlReader) key(y *yaml.Node) (string, *diag.Error) {
 	if problem := r.countAliased(y); problem != nil {
 		return "", problem
 	}
+	if err := diag.CheckKey(y.Value); err != nil && y.Style == 0 {
+		return "", diag.Errorf(at, "in this key, %w", err)
+	}
 	_, problem := yamlScalar(y, at)
 	return y.Value, problem
 }
@@ -191,8 +195,8 @@ func yamlScalar(y *yaml.Node, at diag.Pos) (any, *diag.Error) {
 	case y.Style != 0:
 		return y.Value, nil
 	}
-	if mistake := pastedMistake(y.Value); mistake != "" {
-		return nil, &diag.Error{Pos: at, Err: errors.New(mistake)}
+	if err := pastedMistake(y.Value); err != nil {
+		return nil, &diag.Error{Pos: at, Err: err}
 	}
 	switch y.Tag {
 	case "!!null":
@@ -211,16 +215,23 @@ func yamlScalar(y *yaml.Node, at diag.Pos) (any, *diag.Error) {
 	return y.Value, nil
 }
 
-// pastedMistake describes unquoted text that looks like YAML syntax but is not, or returns "".
-func pastedMistake(text string) string {
+// pastedMistake refuses unquoted text that looks like YAML syntax, or like a shorter text, but is not.
+func pastedMistake(text string) error {
 	first, _ := utf8.DecodeRuneInString(text)
-	switch {
-	case strings.ContainsRune(curlyQuotes, first):
-		return string(first) + ` is a curly quote, which would become part of the text; use a straight ", or put straight quotes around it`
-	case strings.ContainsRune(oddSpaces, first), strings.Contains(text, ":\u00a0"), strings.HasPrefix(text, "-\u00a0"):
-		return "this line has a no-break or invisible space, which would become part of the text; type ordinary spaces"
+	if strings.ContainsRune(curlyQuotes, first) {
+		return fmt.Errorf(`%c is a curly quote, which would become part of the text; use a straight ", or put straight quotes around it`, first)
 	}
-	return ""
+	seen, invisible := diag.Visible(text)
+	if invisible == nil {
+		return nil
+	}
+	// Between words, a no-break space is good typography.
+	isWord := !strings.Contains(strings.TrimSpace(seen), " ")
+	if strings.HasPrefix(seen, " ") || first == '\u200b' || first == '\ufeff' || strings.Contains(text, ":\u00a0") ||
+		diag.CheckPlainYAML(text) != nil || (isWord || strings.HasSuffix(seen, " ")) && diag.CheckKey(text) != nil {
+		return fmt.Errorf("%w; if it is meant as part of the text, put quotes around that", invisible)
+	}
+	return nil
 }
 
 // numberAsTyped returns a number only if it prints back as text.

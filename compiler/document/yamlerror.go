@@ -14,6 +14,13 @@ const largestBisected = 1 << 20
 
 // explainYAML turns the library's syntax error into one with the right line and a fix.
 func explainYAML(name string, text []byte, err error) *diag.Error {
+	parses := func(mended string) bool {
+		_, err := yamlDocuments([]byte(mended))
+		return err == nil
+	}
+	if problem := diag.BlameInvisible(name, string(text), parses); problem != nil {
+		return problem
+	}
 	at := diag.Pos{File: name}
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
 	if _, noLine := fmt.Sscanf(cause, "line %d:", &at.Line); noLine == nil {
@@ -47,13 +54,14 @@ func firstFailingLine(text []byte, whole error) int {
 
 func yamlFix(cause, line string) string {
 	indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+	_, invisible := diag.Visible(line)
 	switch {
 	case strings.Contains(indent, "\t"):
 		return "indent with spaces, not tabs"
 	case strings.ContainsAny(line, curlyQuotes):
 		return "replace the curly quotes with straight ones"
-	case strings.ContainsAny(line, oddSpaces):
-		return "replace the no-break or invisible spaces with ordinary ones"
+	case invisible != nil:
+		return invisible.Error()
 	case strings.Contains(cause, "control characters"):
 		return "remove them, and save the file as UTF-8"
 	case strings.Contains(cause, "anchor"), strings.Contains(cause, "alphabetic or numeric"):

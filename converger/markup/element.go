@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"agentd/converger/diag"
 	"agentd/converger/value"
 )
 
@@ -158,8 +159,39 @@ func (e *Element) Find(pattern *Element) (*Element, error) {
 			return p.element, nil
 		}
 	}
+	for _, child := range e.Children() {
+		if err := child.looksLike(pattern); err != nil {
+			return nil, fmt.Errorf("a new <%s> would stand beside one that looks the same, in which %w", pattern.name, err)
+		}
+	}
 	child := pattern.Copy()
 	return child, e.Append(child)
+}
+
+// looksLike names the invisible character in e's attributes or text if only that keeps e from being like pattern.
+func (e *Element) looksLike(pattern *Element) (invisible error) {
+	if e.name != pattern.name {
+		return nil
+	}
+	visible := func(text string) string {
+		seen, err := diag.Visible(text)
+		if err == nil {
+			return text
+		}
+		invisible = err
+		return strings.TrimSpace(seen)
+	}
+	seen := Element{name: e.name, attributes: slices.Clone(e.attributes), content: slices.Clone(e.content)}
+	for i, a := range seen.attributes {
+		seen.attributes[i].value = visible(a.value)
+	}
+	for i, p := range seen.content {
+		seen.content[i].text = visible(p.text)
+	}
+	if invisible == nil || !seen.isLike(pattern) {
+		return nil
+	}
+	return invisible
 }
 
 // isLike reports whether e has the name of pattern, and whatever attributes, text and children that has.

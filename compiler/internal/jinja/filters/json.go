@@ -177,7 +177,7 @@ func fromJSON(text string, _ *py.Args) (any, error) {
 	}
 	// Unmarshal checks the whole text; the tokens then give the keys in their order.
 	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
-		return nil, err
+		return nil, syntaxError(text, err, func(mended string) bool { return json.Valid([]byte(mended)) })
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()

@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"agentd/compiler/internal/jinja/py"
+	"agentd/converger/diag"
 )
 
 // Ansible reads YAML 1.1, where yes is a bool and 1:30 is 90. The library reads 1.2.
@@ -52,12 +53,20 @@ func fromYAML(subject any, _ *py.Args) (any, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil, nil
 	} else if err != nil {
-		return nil, err
+		return nil, syntaxError(text, err, func(mended string) bool { return yaml.Unmarshal([]byte(mended), new(yaml.Node)) == nil })
 	}
 	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
 		return nil, cmp.Or(err, errors.New("the text holds more than one YAML document"))
 	}
 	return readYAML(document.Content[0], new(py.Walk))
+}
+
+// syntaxError is err, unless an invisible character is its cause.
+func syntaxError(text string, err error, parses func(string) bool) error {
+	if cause := diag.BlameInvisible("", text, parses); cause != nil {
+		return fmt.Errorf("on line %d of the text, %w", cause.Pos.Line, cause.Err)
+	}
+	return err
 }
 
 func readYAML(node *yaml.Node, walk *py.Walk) (any, error) {
@@ -71,6 +80,9 @@ func readYAML(node *yaml.Node, walk *py.Walk) (any, error) {
 	case node.Kind == yaml.AliasNode:
 		return readYAML(node.Alias, walk)
 	case node.Kind == yaml.ScalarNode && node.Style == 0:
+		if err := diag.CheckPlainYAML(node.Value); err != nil {
+			return nil, fmt.Errorf("on line %d of the text, %w", node.Line, err)
+		}
 		return plainYAML(node.Value)
 	case node.Kind == yaml.ScalarNode:
 		return node.Value, nil
@@ -92,6 +104,9 @@ func readYAML(node *yaml.Node, walk *py.Walk) (any, error) {
 func yamlMap(node *yaml.Node, items []any) (any, error) {
 	var merged, own []py.Entry
 	for i := 0; i < len(items); i += 2 {
+		if err := diag.CheckKey(node.Content[i].Value); err != nil && node.Content[i].Style == 0 {
+			return nil, fmt.Errorf("in the key on line %d of the text, %w", node.Content[i].Line, err)
+		}
 		if node.Content[i].Tag != "!!merge" {
 			own = append(own, py.Entry{Key: items[i], Value: items[i+1]})
 			continue
