@@ -12,3 +12,17 @@ type Spelled struct {
 	Value any
 	Text  string
 }
+
+// Section is all that stands under one name in an INI document. Only an Editor meets one. It gives
+// back a map if a script used the section by key, or a list if it used the records. In that list,
+// each record that the Editor was given is a Section again, with its Line.
+type Section struct {
+	// Fields has the keys of all the records together. It is nil if there is no record left.
+	Fields map[string]any
+	// Line is that of the header, which tells records apart. It is 0 for a new or repeated section.
+	Line int
+	// Records has one item for each header, if there are several.
+	Records []Section
+	// Separate is set if each header starts a record, as [Peer] does, and does not reopen the section.
+	Separate bool
+}

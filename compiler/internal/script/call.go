@@ -194,7 +194,10 @@ func (c *Call) integer(i int) (int64, error) {
 // argument is argument i, which must be a T.
 func argument[T object](c *Call, i int, want string) (T, error) {
 	o, err := c.rt.settle(c.args[i])
-	typed, ok := o.(T)
+	typed, ok := asMap(o).(T)
+	if !ok {
+		typed, ok = asList(o).(T)
+	}
 	if err == nil && !ok {
 		err = c.mismatch(i, want)
 	}

@@ -44,9 +44,10 @@ func makeCoreFunctions() map[string]coreFunction {
 	test := func(name string, holds func(object) bool) {
 		functions[name] = coreFunction{1, 1, "value", func(c *Call) (object, error) { return boolean(holds(c.args[0])), nil }}
 	}
-	for _, kind := range []string{"int", "float", "string", "bool", "char", "bytes", "array", "map", "time", "error", "undefined", "null"} {
+	for _, kind := range []string{"int", "float", "string", "bool", "char", "bytes", "array", "time", "error", "undefined", "null"} {
 		test("is_"+kind, func(o object) bool { return o.TypeName() == kind })
 	}
+	test("is_map", func(o object) bool { return asMap(o).TypeName() == "map" })
 	test("is_function", object.CanCall)
 	test("is_callable", object.CanCall)
 	test("is_immutable_array", func(o object) bool { l, ok := o.(*list); return ok && l.frozen })

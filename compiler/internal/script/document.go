@@ -21,6 +21,7 @@ func (f function) Edit(doc any) (any, error) {
 	rt := f.rt
 	rt.miss.in, rt.spelled = nil, map[object]value.Spelled{}
 	root := rt.fromValue(doc)
+	sections := rt.openSections(doc, root)
 	// Nothing else that takes a script's values knows of spellings.
 	spelled := rt.spelled
 	rt.spelled = nil
@@ -36,7 +37,10 @@ func (f function) Edit(doc any) (any, error) {
 	}
 	rt.spelled = spelled
 	defer func() { rt.spelled = nil }()
-	if doc, err = rt.toValue(root); err != nil {
+	if doc, err = rt.toValue(root); err == nil {
+		err = sections.close(doc, root)
+	}
+	if err != nil {
 		return nil, diag.Errorf(c.at, "after this function, doc %w", err).Quote(c.file.Text)
 	}
 	return doc, nil

@@ -30,7 +30,7 @@ func (rt *Runtime) follow(o object, keys []object, at diag.Pos) (object, error) 
 }
 
 func (rt *Runtime) index(o, key object) (object, error) {
-	switch o := o.(type) {
+	switch o := viewFor(o, key).(type) {
 	case *dict:
 		return rt.indexMap(o, key)
 	case *element:
@@ -115,6 +115,12 @@ func (rt *Runtime) store(root object, keys []object, operator token.Token, v obj
 	if err != nil {
 		return err
 	}
+	// A record is a map, so any other value is for a key.
+	if _, isMap := v.(*dict); isMap {
+		parent = viewFor(parent, keys[last])
+	} else {
+		parent = asMap(parent)
+	}
 	switch parent := parent.(type) {
 	case *levelObject:
 		return rt.writeLevel(parent, keys[last:], v, at)
@@ -151,7 +157,7 @@ func (rt *Runtime) storeField(d *dict, key, v object) error {
 
 // slice evaluates args[0][args[1]:args[2]]. A list's slice is a copy.
 func (rt *Runtime) slice(args []object) (object, error) {
-	switch o := args[0].(type) {
+	switch o := asList(args[0]).(type) {
 	case *tengo.String:
 		low, high, err := rt.bounds(args[1], args[2], len(o.Value))
 		return text(o.Value[low:high]), err

@@ -39,6 +39,8 @@ type list struct {
 	// view holds an attribute's items until they are needed.
 	view []any
 	path string
+	// section is set for the records of an INI section.
+	section *section
 }
 
 func (*list) TypeName() string { return "array" }
@@ -103,6 +105,8 @@ type dict struct {
 	// view is set instead of fields for an attribute, in which a missing key is an error.
 	view map[string]any
 	path string
+	// section is set for the keys of an INI section.
+	section *section
 }
 
 func (*dict) TypeName() string { return "map" }

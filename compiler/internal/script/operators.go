@@ -51,7 +51,7 @@ func (rt *Runtime) binary(operator token.Token, left, right object) (result obje
 }
 
 func (rt *Runtime) add(left, right object) (sum object, handled bool, err error) {
-	switch left := left.(type) {
+	switch left := asList(left).(type) {
 	case *tengo.String:
 		tail, err := rt.display(right)
 		if err != nil {
@@ -68,7 +68,7 @@ func (rt *Runtime) add(left, right object) (sum object, handled bool, err error)
 			return &tengo.Bytes{Value: joined}, true, rt.charge(len(joined) / bytesPerStep)
 		}
 	case *list:
-		if right, ok := right.(*list); ok {
+		if right, ok := asList(right).(*list); ok {
 			more, err := rt.items(right)
 			if err == nil {
 				sum, err = rt.extend(left, more)

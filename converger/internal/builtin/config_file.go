@@ -85,16 +85,14 @@ func (c *configFile) build(base, what string) (*structured.Document, error) {
 	if c.blocks != nil {
 		edits = slices.Concat(edits, c.blocks())
 	}
-	return document.Edit(func(doc any) (_ any, err error) {
-		for i := 0; i < len(edits) && err == nil; i++ {
-			editor, ok := edits[i].(value.Editor)
-			if !ok {
-				return nil, errors.New("configure must be a recipe's own func(doc) { … }")
-			}
-			doc, err = editor.Edit(doc)
+	blocks := make([]value.Editor, len(edits))
+	for i, edit := range edits {
+		var ok bool
+		if blocks[i], ok = edit.(value.Editor); !ok {
+			return nil, errors.New("configure must be a recipe's own func(doc) { … }")
 		}
-		return doc, err
-	})
+	}
+	return document.Edit(blocks...)
 }
 
 func (c *configFile) load(ctx *resource.Context) (_ *host.Content, err error) {

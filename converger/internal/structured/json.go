@@ -14,7 +14,7 @@ type jsonBody struct {
 }
 
 func parseJSON(text string) (body, error) {
-	if strings.TrimSpace(text) == "" {
+	if strings.Trim(text, " \t\r\n") == "" {
 		text = "{}\n"
 	}
 	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
@@ -35,11 +35,12 @@ func parseJSON(text string) (body, error) {
 func (j jsonBody) root() any { return j.top.value }
 
 func (j jsonBody) write(doc any, eol string) (string, error) {
-	b := brackets{text: j.text, eol: eol, key: quoted, quote: quoted, colon: ": ", unit: "  "}
+	b := brackets{text: j.text, eol: eol, key: quoted, quote: quoted}
+	l := layout{indent: indentAt(j.text, j.top.start), unit: "  ", colon: ": ", space: " "}
 	if len(j.top.members) > 0 {
-		b.unit = indentAt(j.text, j.top.members[0].start)
+		l.unit = strings.TrimPrefix(indentAt(j.text, j.top.members[0].start), l.indent)
 	}
-	return j.text[:j.top.start] + b.rewrite(j.top, doc) + j.text[j.top.end:], nil
+	return j.text[:j.top.start] + b.rewrite(j.top, doc, l) + j.text[j.top.end:], nil
 }
 
 type jsonReader struct {
@@ -79,6 +80,7 @@ func (r *jsonReader) node(depth int) (*node, error) {
 				return nil, lineError(r.text, m.start, "the key %q is repeated; keep one", m.key)
 			}
 		}
+		m.head = r.at
 		var err error
 		if m.node, err = r.node(depth + 1); err != nil {
 			return nil, err

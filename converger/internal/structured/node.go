@@ -13,13 +13,17 @@ type node struct {
 	members    []member
 	// block is set for a YAML list or map that has no brackets.
 	block bool
+	// scalarLines is set for a YAML block scalar, and keepsBlanks if the blank lines at its end are part of it.
+	scalarLines, keepsBlanks bool
+	// dotted is set for a TOML inline table with dotted keys. Its members are not its keys, so a change writes it anew.
+	dotted bool
 }
 
 // member is an entry of a list or map. It begins with its key or dash.
 type member struct {
 	key        string
 	start, end int
-	// head is where the colon or dash of a YAML block ends.
+	// head is where the key ends, or in YAML the colon or dash.
 	head int
 	// fixed members, such as YAML's <<, stay as they are.
 	fixed bool
@@ -78,7 +82,7 @@ type slot struct {
 
 // slots is empty if v cannot be made by editing the members of n. New keys go last.
 func (n *node) slots(v any) (slots []slot) {
-	if len(n.members) == 0 {
+	if len(n.members) == 0 || n.dotted {
 		return nil
 	}
 	old, wasList := n.value.([]any)
@@ -108,116 +112,63 @@ func (n *node) slots(v any) (slots []slot) {
 	return slots
 }
 
-// brackets writes the lists and maps that have brackets and commas.
-type brackets struct {
-	text, eol  string
-	key, quote func(string) string
-	// colon follows a key. With a unit of indentation, each member of a new value gets a line.
-	colon, unit string
+// commentsBetween lists the comments in a stretch of text that holds no keys or values.
+func commentsBetween(gap string) (comments []string) {
+	for line := range strings.Lines(gap) {
+		if at := strings.IndexByte(line, '#'); at >= 0 {
+			comments = append(comments, strings.TrimRight(line[at:], "\r\n"))
+		}
+	}
+	return comments
 }
 
-func (b *brackets) encode(v any, indent string) string {
-	var parts []string
-	ends := "{}"
-	switch v := v.(type) {
-	case []any:
-		ends = "[]"
-		for _, item := range v {
-			parts = append(parts, b.encode(item, indent+b.unit))
-		}
-	case map[string]any:
-		for _, key := range value.Keys(v) {
-			parts = append(parts, b.key(key)+b.colon+b.encode(v[key], indent+b.unit))
-		}
-	default:
-		return scalar(v, b.quote)
+// comments lists the comments inside n.
+func (n *node) comments(text string) (comments []string) {
+	if n.scalarLines {
+		return commentsBetween(text[n.start:lineEnd(text, n.start)])
 	}
-	if b.unit == "" || len(parts) == 0 {
-		return ends[:1] + strings.Join(parts, ", ") + ends[1:]
+	if !isCollection(n.value) {
+		return nil
 	}
-	lead := b.eol + indent + b.unit
-	return ends[:1] + lead + strings.Join(parts, ","+lead) + b.eol + indent + ends[1:]
+	at := n.start
+	for _, m := range n.members {
+		comments = append(comments, commentsBetween(text[at:m.start])...)
+		comments = append(comments, commentsBetween(text[m.head:m.node.start])...)
+		comments = append(comments, m.node.comments(text)...)
+		at = m.node.end
+	}
+	return append(comments, commentsBetween(text[at:n.end])...)
 }
 
-// rewrite returns the text of n, changed to hold v.
-func (b *brackets) rewrite(n *node, v any) string {
-	if same(n.value, v) {
-		return b.text[n.start:n.end]
-	}
-	slots := n.slots(v)
-	if len(slots) == 0 {
-		return b.encode(v, indentAt(b.text, n.start))
-	}
-	leads, tails, lastComma := b.gaps(n)
-	last := len(n.members) - 1
-	indent := indentAt(b.text, n.members[last].start)
-	usual := " "
-	if strings.Contains(leads[last], "\n") {
-		usual = b.eol + indent
-	} else if last > 0 {
-		usual = leads[last]
-	}
+func isCollection(v any) bool {
+	_, isList := v.([]any)
 	_, isMap := v.(map[string]any)
-	var out strings.Builder
-	out.WriteString(b.text[n.start:n.start+1] + tails[0])
-	commented := tails[0] != ""
-	startLine := func(lead string) {
-		if commented && !strings.Contains(lead, "\n") {
-			lead = b.eol + indent
-		}
-		out.WriteString(lead)
-	}
-	for i, s := range slots {
-		lead, text, tail := usual, "", ""
-		switch {
-		case s.from >= 0:
-			m := n.members[s.from]
-			text, tail = b.text[m.start:m.node.start]+b.rewrite(m.node, s.value), tails[s.from+1]
-			if s.from > 0 || strings.Contains(leads[0], "\n") {
-				lead = leads[s.from]
-			}
-		case isMap:
-			text = b.key(s.key) + b.colon + b.encode(s.value, indent)
-		default:
-			text = b.encode(s.value, indent)
-		}
-		if i == 0 && !strings.Contains(lead+leads[0], "#") {
-			lead = leads[0]
-		}
-		if i < len(slots)-1 || lastComma {
-			text += ","
-		}
-		startLine(lead)
-		out.WriteString(text + tail)
-		commented = tail != ""
-	}
-	startLine(leads[last+1])
-	return out.String() + b.text[n.end-1:n.end]
+	return isList || isMap
 }
 
-// gaps splits the text before each member, and before the closing bracket. Without its comma, each
-// is the rest of the previous line and then what leads up to the member.
-func (b *brackets) gaps(n *node) (leads, tails []string, lastComma bool) {
-	from := n.start + 1
-	for i := 0; i <= len(n.members); i++ {
-		to := n.end - 1
-		if i < len(n.members) {
-			to = n.members[i].start
-		}
-		c := cursor{text: b.text[from:to]}
-		c.skip("")
-		gap, before := c.text, c.text[:c.at]
-		if lastComma = c.take(","); lastComma {
-			gap = strings.TrimRight(before, " \t") + c.text[c.at:]
-		}
-		split := lineEnd(gap, 0)
-		if split == len(gap) {
-			split = 0
-		}
-		tails, leads = append(tails, gap[:split]), append(leads, gap[split:])
-		if i < len(n.members) {
-			from = n.members[i].end
+// orphans returns the comments above removed members, which stay in the file. They are indexed by
+// the next member that stays, or by len(n.members). above gives the comments of one removed member.
+func (n *node) orphans(slots []slot, above func(i int) []string) map[int][]string {
+	from := make([]int, len(slots))
+	for i, s := range slots {
+		from[i] = s.from
+	}
+	orphans := map[int][]string{}
+	var waiting []string
+	for i, gone := range append(dropped(len(n.members), from), false) {
+		if gone {
+			waiting = append(waiting, above(i)...)
+		} else if waiting != nil {
+			orphans[i], waiting = waiting, nil
 		}
 	}
-	return leads, tails, lastComma
+	return orphans
+}
+
+// surround joins lines, with before and after around each.
+func surround(before string, lines []string, after string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return before + strings.Join(lines, after+before) + after
 }

@@ -32,11 +32,14 @@ func (p *patch) addSection(at int, text string) {
 
 func (p *patch) replace(s span, text string) { p.changes = append(p.changes, change{s, text, 2}) }
 
-func (p *patch) apply() string {
-	slices.SortStableFunc(p.changes, func(a, b change) int { return cmp.Or(a.start-b.start, a.rank-b.rank) })
+func (p *patch) apply() string { return p.render(span{0, len(p.text)}, p.changes) }
+
+// render returns a part of the text with changes, which all lie in that part.
+func (p *patch) render(part span, changes []change) string {
+	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Or(a.start-b.start, a.rank-b.rank) })
 	var out strings.Builder
-	at := 0
-	for _, c := range p.changes {
+	at := part.start
+	for _, c := range changes {
 		out.WriteString(p.text[at:max(at, c.start)])
 		if c.rank == 1 && out.Len() == 0 {
 			c.text = c.text[len(p.eol):]
@@ -44,7 +47,39 @@ func (p *patch) apply() string {
 		out.WriteString(c.text)
 		at = max(at, c.end)
 	}
-	return out.String() + p.text[at:]
+	return out.String() + p.text[at:part.end]
+}
+
+// arrange puts the sections of a list in their new order. Section i takes over the text at
+// old[from[i]], in which edit makes its changes, or it is new and has the text that create gives.
+// The caller removes the old sections that none takes over.
+func (p *patch) arrange(old []span, from []int, edit func(i int), create func(i int) string) {
+	// The sections that stay share out the places that they had, so that other text does not move.
+	var places []span
+	for i, gone := range dropped(len(old), from) {
+		if !gone {
+			places = append(places, old[i])
+		}
+	}
+	filled := 0
+	for i, source := range from {
+		switch {
+		case source >= 0:
+			mark := len(p.changes)
+			if edit(i); old[source] != places[filled] {
+				moved := p.render(old[source], p.changes[mark:])
+				p.changes = p.changes[:mark]
+				p.replace(places[filled], moved)
+			}
+			filled++
+		case len(places) == 0:
+			p.addSection(old[len(old)-1].end, create(i))
+		case filled == 0:
+			p.replace(span{places[0].start, places[0].start}, create(i)+p.eol)
+		default:
+			p.addSection(places[filled-1].end, create(i))
+		}
+	}
 }
 
 // endLine gives the last line an ending.
@@ -64,8 +99,9 @@ func wholeLines(text string) string {
 }
 
 // aboveComments is the start of the comments that stand directly above the line that starts at at.
-func aboveComments(text string, at int) int {
-	for at > 0 {
+// It looks no further back than floor, the end of the previous value, whose lines may look like comments.
+func aboveComments(text string, floor, at int) int {
+	for at > floor {
 		above := lineStart(text, at-1)
 		if strings.IndexAny(strings.TrimSpace(text[above:at]), "#;") != 0 {
 			break

@@ -1,16 +1,12 @@
 package structured
 
 import (
-	"encoding/json"
 	"encoding/xml"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/pelletier/go-toml/v2"
-	"go.yaml.in/yaml/v3"
 
 	"agentd/converger/markup"
 	"agentd/converger/value"
@@ -23,7 +19,7 @@ var samples = map[string]string{
 		"  f: >-\n    one\n    two\ng: {h: [1, # i\n    2], é: two words}\nj: *k\nl: !secret m\nm: plain\n  folded\n",
 	"toml": "keep = [0o644, 1.10] # c\nd.e = 1\nd.f.g = \"\"\"\nx\"\"\"\n\n[a.b]\nc = [ # h\n  1, # i\n  {j = 2, k.l = 3},\n]\n\n" +
 		"[[m]]\nn = 1\n[m.o]\np = true\n[[m]]\n\n[a.q]\n'r s' = { t = 1979-05-27 }\n",
-	"ini": "keep=0644 ; c\n\n[a]\n  b = 1\n  c\n# d\n[e]\nf=1\nf=2\ng: h\n[a]\n  i =\n",
+	"ini": "keep=0644 ; c\n\n[a]\n  b = 1\n  c\n# d\n[e]\nf=1\nf=2\ng: h\n[j]\n  i =\n",
 }
 
 var awkward = []string{"", "a", "two words", "no", "null", "0644", "1.10", "a: b", "x #y", "- z", `"'\`, "<&>]]>", "é😀", "a\nb\n", " \t\r", "\u0085\u2028", "[a]", "*a"}
@@ -90,7 +86,6 @@ func (g generator) change(v any, depth int) any {
 }
 
 func TestOneChangeReadsBackAndKeepsTheRest(t *testing.T) {
-	readers := map[string]func([]byte, any) error{"json": json.Unmarshal, "yaml": yaml.Unmarshal, "toml": toml.Unmarshal}
 	for format, sample := range samples {
 		t.Run(format, func(t *testing.T) {
 			at := strings.Index(sample, "keep")
@@ -104,14 +99,14 @@ func TestOneChangeReadsBackAndKeepsTheRest(t *testing.T) {
 					var wanted any
 					after := edited(t, format, text, func(doc any) (any, error) {
 						var err error
-						wanted, err = storable(format, g.change(doc, 0), nil)
+						wanted, err = storable(format, g.change(plain(doc), 0), nil)
 						return wanted, err
 					})
 					again, err := Parse(format, after)
-					if read := readers[format]; err == nil && read != nil {
+					if read := libraries[format]; err == nil && read != nil {
 						err = read([]byte(after), new(map[string]any))
 					}
-					if err != nil || again.Meaning() != meaning(wanted) || !strings.Contains(after, kept) ||
+					if err != nil || !same(again.body.root(), wanted) || !strings.Contains(after, kept) ||
 						seed%3 == 0 && strings.Count(after, "\n") != strings.Count(after, "\r\n") {
 						t.Fatalf("seed %d: %v\n%s\nbecame\n%s", seed, err, text, after)
 					}
@@ -127,10 +122,10 @@ func edited(t *testing.T, format, text string, change func(any) (any, error)) st
 	var wanted any
 	document, err := Parse(format, text)
 	if err == nil {
-		document, err = document.Edit(func(doc any) (_ any, err error) {
+		document, err = document.Edit(editor(func(doc any) (_ any, err error) {
 			wanted, err = change(doc)
 			return wanted, err
-		})
+		}))
 	}
 	if err != nil {
 		t.Fatalf("%v\n%s\nwanted %s", err, text, meaning(wanted))

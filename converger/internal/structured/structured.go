@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"agentd/converger/diag"
 	"agentd/converger/markup"
 	"agentd/converger/value"
 )
@@ -41,26 +42,58 @@ func Parse(format, text string) (*Document, error) {
 	case strings.Contains(text, "\r") && !strings.Contains(text, "\n"):
 		return nil, errors.New("its lines end in a bare carriage return; convert them first")
 	}
-	b, err := parse(strings.TrimPrefix(text, byteOrderMark))
-	return &Document{format, text, b}, err
+	bare := strings.TrimPrefix(text, byteOrderMark)
+	b, err := parse(bare)
+	if err == nil {
+		return &Document{format, text, b}, nil
+	}
+	parses := func(mended string) bool {
+		_, err := parse(mended)
+		return err == nil
+	}
+	if cause := diag.BlameInvisible("", bare, parses); cause != nil {
+		err = fmt.Errorf("line %d: at column %d, %w", cause.Pos.Line, cause.Pos.Column, cause.Err)
+	}
+	return nil, err
 }
 
 // Meaning is equal for texts that differ only in layout, comments, quoting and the order of keys.
-func (d *Document) Meaning() string { return meaning(d.body.root()) }
-
-// Edit returns the document that change makes of this one, which must not be used again.
-func (d *Document) Edit(change func(doc any) (any, error)) (*Document, error) {
-	before := d.Meaning()
-	doc, err := change(d.body.root())
-	if err == nil {
-		doc, err = storable(d.format, doc, nil)
+func (d *Document) Meaning() string {
+	if ini, ok := d.body.(*iniBody); ok {
+		return meaning(ini.merged())
 	}
+	return meaning(d.body.root())
+}
+
+// changed returns the value that the editors make of the document, one after the other.
+func (d *Document) changed(editors []value.Editor) (any, error) {
+	doc := d.body.root()
+	for _, editor := range editors {
+		next, err := editor.Edit(doc)
+		if err == nil && d.format == "ini" {
+			next, err = regroup(doc, next)
+		}
+		if err != nil {
+			return nil, err
+		}
+		doc = next
+	}
+	return storable(d.format, doc, nil)
+}
+
+// Edit returns the document that the editors make of this one, which must not be used again.
+func (d *Document) Edit(editors ...value.Editor) (*Document, error) {
+	before := meaning(d.body.root())
+	doc, err := d.changed(editors)
 	if err != nil {
 		return nil, err
 	}
 	wanted := meaning(doc)
 	if wanted == before {
 		return Parse(d.format, d.text)
+	}
+	if err := checkTwins(d.body.root(), doc, nil); err != nil {
+		return nil, err
 	}
 	eol := "\n"
 	if first, _, _ := strings.Cut(d.text, "\n"); strings.HasSuffix(first, "\r") {
@@ -74,7 +107,7 @@ func (d *Document) Edit(change func(doc any) (any, error)) (*Document, error) {
 		text = byteOrderMark + text
 	}
 	after, err := Parse(d.format, text)
-	if err == nil && after.Meaning() == wanted {
+	if err == nil && meaning(after.body.root()) == wanted {
 		return after, nil
 	}
 	where, hint := "the document", "give the whole file as source or content"

@@ -13,24 +13,31 @@ import (
 
 // table is a TOML table, which may be spread over the file. Each of its keys is in one of the maps.
 type table struct {
-	values map[string]*assignment
+	values map[string]statement
 	tables map[string]*table
 	arrays map[string][]*table
 	// lines are all the statements in it and below it, with its header.
-	lines []span
+	lines []statement
 	// next is where a new key goes, after prefix. It is -1 if only the headers of other tables name this one.
 	next           int
 	prefix         string
 	headed, dotted bool
 }
 
-type assignment struct {
-	line span
+// statement is a header, or a key and its value.
+type statement struct {
+	// span is its whole lines.
+	span
+	// number counts the statements of the file.
+	number int
+	// above is where the comments directly above it start, and rest where the comment after it may.
+	above, rest int
+	// node is nil for a header.
 	node *node
 }
 
 func newTable() *table {
-	return &table{values: map[string]*assignment{}, tables: map[string]*table{}, arrays: map[string][]*table{}, next: -1}
+	return &table{values: map[string]statement{}, tables: map[string]*table{}, arrays: map[string][]*table{}, next: -1}
 }
 
 func (t *table) child(key string) *table {
@@ -85,22 +92,23 @@ func parseTOML(text string) (body, error) {
 	r, top := tomlReader{cursor{text: text}}, newTable()
 	top.headed = true
 	open := []*table{top}
+	var line statement
 	for parser.NextExpression() {
 		e := parser.Expression()
 		keys, start := r.key(e)
-		line := span{start: lineStart(text, start)}
-		var n *node
+		first := lineStart(text, start)
+		line = statement{number: line.number + 1, above: aboveComments(text, line.end, first)}
 		if e.Kind == unstable.KeyValue {
-			n = r.node(e.Value())
+			line.node = r.node(e.Value())
 		}
-		line.end = r.at + strings.IndexByte(text[r.at:], '\n') + 1
-		if n != nil {
-			open[len(open)-1].assign(keys, &assignment{line, n}, indentAt(text, start))
+		line.span, line.rest = span{first, r.at + strings.IndexByte(text[r.at:], '\n') + 1}, r.at
+		if line.node != nil {
+			open[len(open)-1].assign(keys, line, indentAt(text, start))
 		} else {
 			if top.next < 0 {
-				top.next = aboveComments(text, line.start)
+				top.next = line.above
 			}
-			open = top.open(keys, e.Kind == unstable.ArrayTable, line)
+			open = top.open(keys, e.Kind == unstable.ArrayTable, line.span)
 		}
 		for _, t := range open {
 			t.lines = append(t.lines, line)
@@ -126,14 +134,14 @@ func (t *table) open(keys []string, isArray bool, line span) []*table {
 	return path
 }
 
-func (t *table) assign(keys []string, a *assignment, prefix string) {
-	t.next, t.prefix = a.line.end, prefix
+func (t *table) assign(keys []string, a statement, prefix string) {
+	t.next, t.prefix = a.end, prefix
 	if len(keys) == 1 {
 		t.values[keys[0]] = a
 		return
 	}
 	inner := t.child(keys[0])
-	inner.dotted, inner.lines = true, append(inner.lines, a.line)
+	inner.dotted, inner.lines = true, append(inner.lines, a)
 	inner.assign(keys[1:], a, prefix+tomlKey(keys[0])+".")
 }
 
@@ -174,17 +182,18 @@ func (r *tomlReader) node(e *unstable.Node) *node {
 
 func (r *tomlReader) collection(n *node, e *unstable.Node) {
 	r.at++
-	fields, items, dotted := newTable(), []any{}, false
+	fields, items := newTable(), []any{}
 	for children := e.Children(); children.Next(); {
 		r.skip(",")
-		m, child := member{start: r.at}, children.Node()
+		m, child := member{start: r.at, head: r.at}, children.Node()
 		if e.Kind == unstable.Array {
 			m.node = r.node(child)
 			items = append(items, m.node.value)
 		} else {
 			keys, _ := r.key(child)
-			m.key, m.node, dotted = keys[0], r.node(child.Value()), dotted || len(keys) > 1
-			fields.assign(keys, &assignment{node: m.node}, "")
+			m.key, m.head, n.dotted = keys[0], r.at, n.dotted || len(keys) > 1
+			m.node = r.node(child.Value())
+			fields.assign(keys, statement{node: m.node}, "")
 		}
 		m.end = r.at
 		n.members = append(n.members, m)
@@ -193,9 +202,5 @@ func (r *tomlReader) collection(n *node, e *unstable.Node) {
 	r.at++
 	if n.end, n.value = r.at, items; e.Kind == unstable.InlineTable {
 		n.value = fields.value()
-	}
-	if dotted {
-		// Its members are not its keys, so a change writes it anew.
-		n.members = nil
 	}
 }

@@ -13,7 +13,7 @@ type tomlWriter struct {
 }
 
 func (t tomlBody) write(doc any, eol string) (string, error) {
-	w := tomlWriter{patch{text: t.text, eol: eol}, brackets{text: t.text, eol: eol, key: tomlKey, quote: quoted, colon: " = "}}
+	w := tomlWriter{patch{text: t.text, eol: eol}, brackets{text: t.text, eol: eol, key: tomlKey, quote: quoted}}
 	fields, _ := doc.(map[string]any)
 	w.edit(t.top, fields, "")
 	return w.apply(), nil
@@ -41,12 +41,40 @@ func asTables(v any) (tables []map[string]any) {
 	return tables
 }
 
-func (w *tomlWriter) remove(tables ...*table) {
-	for _, t := range tables {
-		for _, line := range t.lines {
-			w.replace(line, "")
-		}
+func tomlLayout(indent string) layout { return layout{indent: indent, colon: " = ", space: " "} }
+
+// statements lists all that makes up one key of t.
+func (t *table) statements(key string) (lines []statement) {
+	if a, found := t.values[key]; found {
+		return []statement{a}
 	}
+	if inner := t.tables[key]; inner != nil {
+		return inner.lines
+	}
+	for _, item := range t.arrays[key] {
+		lines = append(lines, item.lines...)
+	}
+	return lines
+}
+
+// remove takes out statements. The comments on their lines stay if the key does, with a value of another kind.
+func (w *tomlWriter) remove(lines []statement, keepComments bool) {
+	for _, line := range lines {
+		var comments []string
+		if keepComments {
+			if line.node != nil {
+				comments = line.node.comments(w.text)
+			}
+			comments = append(comments, commentsBetween(w.text[line.rest:line.end])...)
+		}
+		w.replace(line.span, surround("", comments, w.eol))
+	}
+}
+
+func (w *tomlWriter) assign(a statement, v any) {
+	indent := indentAt(w.text, a.start)
+	text := w.inline.rewrite(a.node, v, tomlLayout(indent))
+	w.replace(span{a.start, a.node.end}, surround(indent, w.inline.takeDisplaced(), w.eol)+w.text[a.start:a.node.start]+text)
 }
 
 func (w *tomlWriter) edit(t *table, fields map[string]any, path string) {
@@ -55,8 +83,8 @@ func (w *tomlWriter) edit(t *table, fields map[string]any, path string) {
 		v := fields[key]
 		inner, isMap := v.(map[string]any)
 		switch a, old := t.values[key], t.tables[key]; {
-		case a != nil:
-			w.replace(span{a.node.start, a.node.end}, w.inline.rewrite(a.node, v))
+		case a.node != nil:
+			w.assign(a, v)
 		case old != nil && isMap && (old.headed || len(inner) > 0):
 			w.edit(old, inner, below(path, key))
 		case t.arrays[key] != nil && asTables(v) != nil:
@@ -67,15 +95,9 @@ func (w *tomlWriter) edit(t *table, fields map[string]any, path string) {
 	}
 	for key := range t.value() {
 		_, kept := fields[key]
-		if _, anew := added[key]; kept && !anew {
-			continue
+		if _, anew := added[key]; anew || !kept {
+			w.remove(t.statements(key), anew)
 		}
-		if a := t.values[key]; a != nil {
-			w.replace(a.line, "")
-		} else if old := t.tables[key]; old != nil {
-			w.remove(old)
-		}
-		w.remove(t.arrays[key]...)
 	}
 	end := len(w.text)
 	if path != "" {
@@ -95,40 +117,39 @@ func (w *tomlWriter) edit(t *table, fields map[string]any, path string) {
 func (w *tomlWriter) editArray(old []*table, v any, path string) {
 	items, _ := v.([]any)
 	from := align(tableValues(old), items)
-	kept := from
-	for len(kept) > 0 && kept[len(kept)-1] < 0 {
-		kept = kept[:len(kept)-1]
+	places, movable := make([]span, len(old)), true
+	for i, t := range old {
+		first, last := t.lines[0], t.lines[len(t.lines)-1]
+		places[i] = span{first.above, last.end}
+		movable = movable && last.number-first.number == len(t.lines)-1
 	}
-	// Sections are not moved, so another order is made by changing each one's values.
-	if !slices.IsSorted(kept) || slices.Contains(kept, -1) {
+	// A table with other tables between its parts cannot move, so another order is made by changing each one's values.
+	if !movable && !slices.IsSorted(slices.DeleteFunc(slices.Clone(from), func(i int) bool { return i < 0 })) {
 		for i := range from {
 			if from[i] = i; i >= len(old) {
 				from[i] = -1
 			}
 		}
 	}
-	lines := old[len(old)-1].lines
-	for i, fields := range asTables(v) {
-		if from[i] >= 0 {
-			w.edit(old[from[i]], fields, path)
-		} else {
-			w.addSection(lines[len(lines)-1].end, w.section("[["+path+"]]", fields, path))
-		}
-	}
-	for i, t := range old {
-		if !slices.Contains(from, i) {
-			w.remove(t)
+	tables := asTables(v)
+	w.arrange(places, from,
+		func(i int) { w.edit(old[from[i]], tables[i], path) },
+		func(i int) string { return w.section("[["+path+"]]", tables[i], path) })
+	for i, gone := range dropped(len(old), from) {
+		if gone {
+			w.remove(old[i].lines, false)
 		}
 	}
 }
 
 // encode writes new keys: maps and lists of maps as sections, unless all must be inline.
-func (w *tomlWriter) encode(fields map[string]any, path, prefix string, inline bool) (lines string, sections []string) {
+func (w *tomlWriter) encode(fields map[string]any, path, prefix string, inline bool) (_ string, sections []string) {
+	var lines strings.Builder
 	for _, key := range value.Keys(fields) {
 		inner, isMap := fields[key].(map[string]any)
 		switch name, tables := below(path, key), asTables(fields[key]); {
 		case inline || !isMap && tables == nil:
-			lines += prefix + tomlKey(key) + " = " + w.inline.encode(fields[key], "") + w.eol
+			lines.WriteString(prefix + tomlKey(key) + " = " + w.inline.encode(fields[key], tomlLayout("")) + w.eol)
 		case isMap:
 			sections = append(sections, w.section("["+name+"]", inner, name))
 		default:
@@ -137,7 +158,7 @@ func (w *tomlWriter) encode(fields map[string]any, path, prefix string, inline b
 			}
 		}
 	}
-	return lines, sections
+	return lines.String(), sections
 }
 
 func (w *tomlWriter) section(header string, fields map[string]any, path string) string {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"agentd/converger/diag"
 	"agentd/converger/markup"
 	"agentd/converger/value"
 )
@@ -19,6 +20,14 @@ func meaning(v any) string {
 	switch v := v.(type) {
 	case *markup.Element:
 		return v.Meaning()
+	case value.Section:
+		if v.Records == nil {
+			return meaning(v.Fields)
+		}
+		for _, record := range v.Records {
+			parts = append(parts, meaning(record))
+		}
+		return "[" + strings.Join(parts, ",") + "]"
 	case value.Spelled:
 		if _, isText := v.Value.(string); isText {
 			return "`" + v.Text + "`"
@@ -31,7 +40,9 @@ func meaning(v any) string {
 		return "[" + strings.Join(parts, ",") + "]"
 	case map[string]any:
 		for _, key := range value.Keys(v) {
-			parts = append(parts, strconv.Quote(key)+":"+meaning(v[key]))
+			if s, isSection := v[key].(value.Section); !isSection || s.Fields != nil {
+				parts = append(parts, strconv.Quote(key)+":"+meaning(v[key]))
+			}
 		}
 		return "{" + strings.Join(parts, ",") + "}"
 	}
@@ -100,6 +111,16 @@ func storable(format string, v any, path []string) (_ any, err error) {
 		return refuse("cannot be written: " + v.Ambiguous().Error())
 	case value.Func:
 		return refuse("is a function; call it")
+	case value.Section:
+		records := slices.Clone(recordsOf(v))
+		for i, record := range records {
+			fields, err := storable(format, record.Fields, path)
+			if err != nil {
+				return nil, err
+			}
+			records[i].Fields, _ = fields.(map[string]any)
+		}
+		return joinRecords(path[0], records), nil
 	case []any:
 		items := make([]any, len(v))
 		for i := 0; i < len(v) && err == nil; i++ {
@@ -132,9 +153,17 @@ func storable(format string, v any, path []string) (_ any, err error) {
 
 func pathName(path []string) string { return strings.Join(append([]string{"doc"}, path...), ".") }
 
+// fieldsOf is nil unless v is a map or an INI section.
+func fieldsOf(v any) map[string]any {
+	if s, isSection := v.(value.Section); isSection {
+		return s.Fields
+	}
+	fields, _ := v.(map[string]any)
+	return fields
+}
+
 func firstDifference(a, b any) []string {
-	left, _ := a.(map[string]any)
-	right, _ := b.(map[string]any)
+	left, right := fieldsOf(a), fieldsOf(b)
 	if left == nil || right == nil {
 		return nil
 	}
@@ -146,30 +175,35 @@ func firstDifference(a, b any) []string {
 	return nil
 }
 
-// align gives, for each new item, the old one whose text it takes over, or -1: an equal one, or
-// else the one that stood in its place.
-func align(old, items []any) []int {
-	unused, taken := map[string][]int{}, make([]bool, len(old))
-	for i, item := range old {
-		key := meaning(item)
-		unused[key] = append(unused[key], i)
-	}
-	from := make([]int, len(items))
-	for i, item := range items {
-		key := meaning(item)
-		if from[i] = -1; len(unused[key]) > 0 {
-			from[i], unused[key] = unused[key][0], unused[key][1:]
-			taken[from[i]] = true
+// checkTwins refuses a new key that looks the same as one that stays.
+func checkTwins(old, v any, path []string) error {
+	oldItems, _ := old.([]any)
+	if items, isList := v.([]any); isList && len(oldItems) > 0 {
+		for i, from := range align(oldItems, items) {
+			if from < 0 {
+				continue
+			}
+			if err := checkTwins(oldItems[from], items[i], append(path, strconv.Itoa(i))); err != nil {
+				return err
+			}
 		}
 	}
-	next := 0
-	for i := range from {
-		if from[i] < 0 && next < len(old) && !taken[next] {
-			from[i], taken[next] = next, true
+	before, fields := fieldsOf(old), fieldsOf(v)
+	for _, key := range value.Keys(before) {
+		item, stays := fields[key]
+		if !stays {
+			continue
 		}
-		if from[i] >= 0 {
-			next = from[i] + 1
+		if seen, invisible := diag.Visible(key); invisible != nil {
+			seen = strings.TrimSpace(seen)
+			_, was := before[seen]
+			if _, is := fields[seen]; is && !was {
+				return fmt.Errorf("%s would stand beside the key %+q, in which %w", pathName(append(path, seen)), key, invisible)
+			}
+		}
+		if err := checkTwins(before[key], item, append(path, key)); err != nil {
+			return err
 		}
 	}
-	return from
+	return nil
 }

@@ -5,9 +5,11 @@ import (
 	"io"
 	"maps"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
+	"agentd/converger/diag"
 	"agentd/converger/value"
 )
 
@@ -99,7 +101,10 @@ func (r *yamlReader) node(y *yaml.Node, depth int) (n *node, err error) {
 		}
 		n.value, r.values = target.value, r.values+target.size
 	case yaml.ScalarNode:
-		r.passScalar(y)
+		if err := diag.CheckPlainYAML(y.Value); err != nil && y.Style == 0 {
+			return nil, lineError(r.text, r.at, "%w", err)
+		}
+		r.passScalar(n, y)
 		n.value = yamlScalar(y, tag)
 	default:
 		err = r.collection(n, y, depth)
@@ -110,7 +115,7 @@ func (r *yamlReader) node(y *yaml.Node, depth int) (n *node, err error) {
 	return n, err
 }
 
-func (r *yamlReader) passScalar(y *yaml.Node) {
+func (r *yamlReader) passScalar(n *node, y *yaml.Node) {
 	if y.Style&(yaml.DoubleQuotedStyle|yaml.SingleQuotedStyle) != 0 {
 		quote := r.text[r.at : r.at+1]
 		for r.at++; r.at < len(r.text); {
@@ -124,8 +129,8 @@ func (r *yamlReader) passScalar(y *yaml.Node) {
 		}
 		return
 	}
-	isBlock := y.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0
-	if isBlock {
+	if n.scalarLines = y.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0; n.scalarLines {
+		n.keepsBlanks = strings.Contains(blockIndicators(r.text, r.at), "+")
 		r.at = lineEnd(r.text, r.at)
 	}
 	// Without escapes, the value and the text differ only in white space.
@@ -134,8 +139,27 @@ func (r *yamlReader) passScalar(y *yaml.Node) {
 			r.at += i + len(word)
 		}
 	}
-	if isBlock {
-		r.at = lineEnd(r.text, r.at)
+	if n.scalarLines {
+		r.passBlockEnd(y.Value)
+	}
+}
+
+// blockIndicators returns the | or > at at, with the signs and digit that follow it.
+func blockIndicators(text string, at int) string {
+	return text[at : len(text)-len(strings.TrimLeft(text[at:], "|>+-123456789"))]
+}
+
+// passBlockEnd goes from the last word of a block scalar to the end of its last line, which may be blank.
+func (r *yamlReader) passBlockEnd(text string) {
+	words := strings.TrimRightFunc(text, unicode.IsSpace)
+	blanks := strings.Count(strings.TrimSuffix(text[len(words):], "\n"), "\n")
+	if words == "" && text != "" {
+		blanks++
+	}
+	for r.at = lineEnd(r.text, r.at); blanks > 0; blanks-- {
+		if r.take("\r"); r.take("\n") {
+			r.at = lineEnd(r.text, r.at)
+		}
 	}
 }
 
@@ -213,6 +237,9 @@ func (r *yamlReader) member(parts []*yaml.Node, block bool, depth int) (m member
 		key := parts[0]
 		if key.Kind != yaml.ScalarNode || r.take("? ") {
 			return m, r.unsupported()
+		}
+		if err := diag.CheckKey(key.Value); err != nil && key.Style == 0 {
+			return m, lineError(r.text, r.at, "in this key, %w", err)
 		}
 		if _, err := r.node(key, depth+1); err != nil {
 			return m, err
