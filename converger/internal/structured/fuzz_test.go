@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +25,9 @@ const longestFuzzed = 1000
 
 // libraries read without any code of ours.
 var libraries = map[string]func([]byte, any) error{"json": json.Unmarshal, "yaml": yaml.Unmarshal, "toml": toml.Unmarshal}
+
+// commentBeforeValue finds a YAML comment between a key or dash and its value. Any number of those go with the key.
+var commentBeforeValue = regexp.MustCompile(`[:-](\s+[&!]\S*)*\s+#`)
 
 func FuzzJSON(f *testing.F) { fuzzEdits(f, "json") }
 func FuzzYAML(f *testing.F) { fuzzEdits(f, "yaml") }
@@ -99,7 +103,7 @@ func (e *singleEdit) check(t *testing.T, text string, comments []string) {
 		fail("it does not read back")
 	}
 	lost := slices.DeleteFunc(slices.Clone(comments), func(comment string) bool { return strings.Contains(after.Text(), comment) })
-	if len(lost) > e.mayLose {
+	if len(lost) > e.mayLose && (e.mayLose == 0 || !commentBeforeValue.MatchString(text)) {
 		fail(fmt.Sprintf("the comments %q are lost", lost))
 	}
 	var old, now map[string]any

@@ -221,7 +221,7 @@ func (w *iniWriter) change(key string, e *iniEntry, v any) error {
 	}
 	if lines[0] != strings.TrimRight(w.text[first.start:first.end], iniSpace) {
 		// To some programs a comment after the value would be part of it, but all know one on a line of its own.
-		typed := first.text[max(len(e.head)-len(first.indent), 0):]
+		typed := strings.Trim(w.text[first.start+len(e.head):first.end], iniSpace)
 		if _, comment := cutComment(typed); comment != "" && !endsInBackslash(comment) {
 			if _, own := cutComment(text); own == "" {
 				lines[0] = first.indent + comment + w.eol + lines[0]
