@@ -149,25 +149,6 @@ func (s *sources) Folder(cookbookName, name string) (names []string, err error) 
 	return names, err
 }
 
-func listFolder(b *cookbook, folder string) (any, error) {
-	names := []any{}
-	err := fs.WalkDir(b.FS, folder, func(name string, entry fs.DirEntry, err error) error {
-		switch inner := strings.TrimPrefix(name, folder+"/"); {
-		case err != nil:
-			return err
-		case name == folder && !entry.IsDir():
-			return fmt.Errorf("%s is not a folder; copy it with cookbook_file", b.display(name))
-		case name == folder:
-		case entry.IsDir():
-			names = append(names, inner+"/")
-		default:
-			names = append(names, inner)
-		}
-		return nil
-	})
-	return names, err
-}
-
 func summarize(b *cookbook, name string) (any, error) {
 	info, err := fs.Stat(b.FS, name)
 	if err != nil {

@@ -116,7 +116,9 @@ func (p *pack) add(source, name string, checker *trust.Checker, above []fs.FileI
 		err = checker.Check(source)
 	}
 	same := func(other fs.FileInfo) bool { return os.SameFile(info, other) }
-	switch {
+	switch target, notLink := os.Readlink(source); {
+	case info == nil && notLink == nil:
+		return fmt.Errorf("the link %s, to %s, is broken: %w; mend or remove it", source, target, errors.Unwrap(err))
 	case err != nil:
 		return err
 	case p.isPrivate(info):

@@ -3,23 +3,17 @@
 package archive
 
 import (
-	"archive/tar"
-	"archive/zip"
 	"bufio"
 	"bytes"
 	"cmp"
 	"compress/bzip2"
 	"compress/gzip"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os/exec"
-	"strings"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
-	"golang.org/x/sys/unix"
 
 	"agentd/converger/internal/host"
 )
@@ -34,6 +28,8 @@ type Member struct {
 	Target   string
 	Mode     uint32
 	Modified time.Time
+	// Sparse is set for a file that had holes.
+	Sparse bool
 	// Digest and Size are a file's, and are set by Scan.
 	Digest string
 	Size   int64
@@ -57,7 +53,7 @@ func Walk(source host.Content, visit Visitor) error {
 	case len(start) == 0:
 		return cmp.Or(peekError(buffered), errors.New("it is empty"))
 	case len(start) == 512 && string(start[257:262]) == "ustar":
-	case begins("PK\x03\x04"), begins("PK\x05\x06"):
+	case begins("PK\x03\x04"), begins("PK\x05\x06"), begins("PK\x07\x08"), begins("PK00PK"):
 		return walkZip(source, file, visit)
 	case begins("\x1f\x8b"):
 		plain, err = gzip.NewReader(buffered)
@@ -66,7 +62,12 @@ func Walk(source host.Content, visit Visitor) error {
 	case begins("\xfd7zXZ\x00"):
 		plain, err = xz.NewReader(buffered)
 	case begins("\x28\xb5\x2f\xfd"), begins("\x50\x2a\x4d\x18"):
-		return walkZstd(buffered, visit)
+		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return err
+		}
+		defer decoder.Close()
+		plain = decoder
 	}
 	if err != nil {
 		return err
@@ -79,103 +80,6 @@ func peekError(r *bufio.Reader) error {
 		return err
 	}
 	return nil
-}
-
-// walkZstd uses the zstd program, as tar does: the Go library would slow the start of every run.
-func walkZstd(packed io.Reader, visit Visitor) error {
-	var complaint strings.Builder
-	program := exec.Command("zstd", "--decompress", "--stdout", "--quiet")
-	if program.Err != nil {
-		return host.Missing("it needs the program zstd; install that first")
-	}
-	program.Stdin, program.Stderr = packed, &complaint
-	plain, err := program.StdoutPipe()
-	if err == nil {
-		err = program.Start()
-	}
-	if err != nil {
-		return err
-	}
-	err = walkTar(plain, visit)
-	plain.Close()
-	if ended := program.Wait(); err == nil && ended != nil {
-		return fmt.Errorf("zstd: %w: %s", ended, strings.TrimSpace(complaint.String()))
-	}
-	return err
-}
-
-func walkTar(plain io.Reader, visit Visitor) error {
-	members := tar.NewReader(plain)
-	for index := 0; ; index++ {
-		header, err := members.Next()
-		switch {
-		case errors.Is(err, io.EOF):
-			// A compressed stream's checksum is at its very end.
-			_, err = io.Copy(io.Discard, plain)
-			return err
-		case err != nil && index == 0:
-			return errors.New("it is neither a zip file nor a tar file that is plain or packed with gzip, bzip2, xz or zstd")
-		case err != nil:
-			return err
-		}
-		m := Member{Index: index, Path: header.Name, Kind: host.Device, Mode: uint32(header.Mode & 0o7777), Modified: header.ModTime}
-		switch header.Typeflag {
-		case tar.TypeXGlobalHeader:
-			continue
-		case tar.TypeReg, tar.TypeGNUSparse:
-			m.Kind = host.File
-		case tar.TypeLink:
-			m.Kind, m.Target = host.File, cmp.Or(header.Linkname, ".")
-		case tar.TypeSymlink:
-			m.Kind, m.Target = host.Symlink, header.Linkname
-		case tar.TypeDir:
-			m.Kind = host.Directory
-		}
-		if err := visit(m, members); err != nil {
-			return err
-		}
-	}
-}
-
-func walkZip(source host.Content, file io.Reader, visit Visitor) error {
-	seekable, ok := file.(io.ReaderAt)
-	if !ok {
-		// Only content that is in memory already comes without ReadAt.
-		text, _, err := source.Load(source.Size)
-		if err != nil {
-			return err
-		}
-		seekable = strings.NewReader(text)
-	}
-	members, err := zip.NewReader(seekable, source.Size)
-	for i := 0; err == nil && i < len(members.File); i++ {
-		err = visitZipped(i, members.File[i], visit)
-	}
-	return err
-}
-
-func visitZipped(index int, file *zip.File, visit Visitor) error {
-	content, err := file.Open()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	m := Member{Index: index, Path: file.Name, Kind: host.Device, Mode: uint32(file.Mode().Perm()), Modified: file.Modified}
-	switch file.Mode().Type() {
-	case 0:
-		// Some writers record no mode.
-		m.Kind, m.Mode = host.File, cmp.Or(m.Mode, 0o644)
-	case fs.ModeDir:
-		// A zip file from Windows gives its folders no search bits.
-		m.Kind, m.Mode = host.Directory, m.Mode|m.Mode&0o444>>2
-	case fs.ModeSymlink:
-		target, err := io.ReadAll(io.LimitReader(content, unix.PathMax))
-		if err != nil {
-			return err
-		}
-		m.Kind, m.Target = host.Symlink, string(target)
-	}
-	return visit(m, content)
 }
 
 // Content is that of a scanned file. Each reading goes through the archive up to it.

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bufio"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -20,21 +21,34 @@ const Implied = -1
 // Scan reads a whole archive, and lists what unpacking it would leave, each folder before what it
 // holds. Paths are clean, and lack their first strip components. A hard link has the Index of its file.
 func Scan(ctx context.Context, source host.Content, strip int) ([]Member, error) {
-	s := &scanner{strip: strip, places: map[string]int{}, linked: map[string]bool{}, buffer: make([]byte, 64<<10)}
+	s := &scanner{strip: strip, places: map[string]int{}, buffer: make([]byte, 64<<10)}
 	err := Walk(source, func(m Member, content io.Reader) error {
 		if err := s.add(m, content); err != nil {
 			return fmt.Errorf("its member %q: %w", m.Path, err)
 		}
 		return context.Cause(ctx)
 	})
-	return s.members, err
+	return s.withHardLinks(), err
+}
+
+// withHardLinks makes each further name of one content a hard link to the first. That is known
+// only at the end, because a later member may replace any of the names.
+func (s *scanner) withHardLinks() []Member {
+	firstNames := map[int]string{}
+	for i, m := range s.members {
+		if first, isLink := firstNames[m.Index]; m.Kind == host.File && isLink {
+			s.members[i].Target = first
+		} else if m.Kind == host.File {
+			firstNames[m.Index] = m.Path
+		}
+	}
+	return s.members
 }
 
 type scanner struct {
 	strip   int
 	members []Member
 	places  map[string]int
-	linked  map[string]bool
 	buffer  []byte
 }
 
@@ -53,34 +67,60 @@ func (s *scanner) inside(name string) (string, error) {
 }
 
 func (s *scanner) add(m Member, content io.Reader) (err error) {
-	if m.Path, err = s.inside(m.Path); err != nil || m.Path == "" {
+	spelled := m.Path
+	if m.Path, err = s.inside(spelled); err != nil || m.Path == "" {
 		return err
 	}
 	switch {
 	case m.Kind == host.Device:
 		return errors.New("only files, folders and links can be unpacked")
-	case m.Kind == host.Symlink && !staysInside(m):
-		return fmt.Errorf("it is a link to %q, which may be outside the destination", m.Target)
+	case m.Kind == host.Directory && strings.Contains("/"+spelled+"/", "/"+macFolder+"/"):
+		return nil
 	case m.Kind == host.File && m.Target != "":
 		target, err := s.inside(m.Target)
 		if err != nil || target == m.Path {
 			return err
 		}
 		place, known := s.places[target]
-		if !known || s.members[place].Kind != host.File {
+		if !known || s.members[place].Kind == host.Directory {
 			return fmt.Errorf("it is a hard link to %q, which is not a file that is unpacked before it", m.Target)
 		}
 		name := m.Path
-		m, s.linked[target] = s.members[place], true
-		m.Path, m.Target = name, target
+		m = s.members[place]
+		m.Path = name
 	case m.Kind == host.File:
+		var isMetadata bool
+		if content, isMetadata = sniffAppleDouble(m.Path, content); isMetadata {
+			return nil
+		}
 		sum := sha256.New()
 		if m.Size, err = io.CopyBuffer(sum, content, s.buffer); err != nil {
 			return err
 		}
 		m.Digest = "sha256:" + hex.EncodeToString(sum.Sum(nil))
 	}
+	// This comes last, since a second name of a symbolic link may lead elsewhere than the first.
+	if m.Kind == host.Symlink && !staysInside(m) {
+		return fmt.Errorf("it is a link to %q, which may be outside the destination", m.Target)
+	}
 	return s.put(m)
+}
+
+// macOS stores each file's attributes as a member named ._NAME, which in a zip file is below
+// macFolder. They are not files of their own there, so they are not unpacked here.
+const (
+	macFolder        = "__MACOSX"
+	appleDoubleMagic = "\x00\x05\x16\x07"
+)
+
+// sniffAppleDouble reports whether a file is such a member, and returns a reader of its whole content.
+func sniffAppleDouble(name string, content io.Reader) (io.Reader, bool) {
+	if !strings.HasPrefix(path.Base(name), "._") {
+		return content, false
+	}
+	buffered := bufio.NewReader(content)
+	start, _ := buffered.Peek(len(appleDoubleMagic)) // a failure shows again in the next read
+	return buffered, string(start) == appleDoubleMagic
 }
 
 // staysInside allows ".." only at the start, where it climbs real folders. After a name it might
@@ -99,14 +139,13 @@ func staysInside(link Member) bool {
 	return link.Target != "" && !path.IsAbs(link.Target)
 }
 
-// put lets a later member of the same name win, as tar does.
+// put lets a later member of the same name win, as tar does. It never replaces a folder, or puts
+// anything below a file or link.
 func (s *scanner) put(m Member) error {
 	if place, known := s.places[m.Path]; known {
 		switch old := s.members[place]; {
-		case old.Kind != m.Kind:
+		case old.Kind != m.Kind && (old.Kind == host.Directory || m.Index == Implied):
 			return fmt.Errorf("%s would be both a %s and a %s", m.Path, old.Kind, m.Kind)
-		case s.linked[m.Path]:
-			return errors.New("it replaces a file that an earlier member is a hard link to")
 		case m.Index != Implied:
 			s.members[place] = m
 		}

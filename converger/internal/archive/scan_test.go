@@ -27,6 +27,9 @@ func TestScanRefusesWhatCouldLeaveTheDestination(t *testing.T) {
 		{0, []tar.Header{link("l", "d"), file("l/x")}, "both a link and a directory"},
 		{0, []tar.Header{{Name: "h", Linkname: "../x", Typeflag: tar.TypeLink}}, "outside"},
 		{0, []tar.Header{{Name: "h", Linkname: "x", Typeflag: tar.TypeLink}}, "hard link"},
+		{0, []tar.Header{link("a/l", "../x"), {Name: "h", Linkname: "a/l", Typeflag: tar.TypeLink}}, "outside"},
+		{0, []tar.Header{file("d/x"), link("d", ".")}, "both a directory and a link"},
+		{0, []tar.Header{file("f"), link("f", "d"), file("f/x")}, "both a link and a directory"},
 		{0, []tar.Header{{Name: "p", Typeflag: tar.TypeFifo}}, "only files"},
 		{0, []tar.Header{link("a/l", "../x"), file("./x"), file("x")}, ""},
 	} {

@@ -119,9 +119,9 @@ func (u *unpacking) apply() error {
 		case job.onlyAccess:
 			err = h.SetAccess(job.entry, job.access)
 		case job.Kind == host.Directory:
-			err = h.MakeDirectory(job.entry, job.access)
+			err = h.InWritableFolder(job.entry.Path, func() error { return h.MakeDirectory(job.entry, job.access) })
 		case job.Kind == host.Symlink:
-			err = h.Symlink(job.entry, job.Target, job.access)
+			err = h.InWritableFolder(job.entry.Path, func() error { return h.Symlink(job.entry, job.Target, job.access) })
 		case job.isHardLink():
 			hardLinks = append(hardLinks, job)
 		default:
@@ -134,7 +134,7 @@ func (u *unpacking) apply() error {
 	for i := 0; i < len(hardLinks) && err == nil; i++ {
 		var file host.Entry
 		if file, err = h.Inspect(filepath.Join(u.root.Path, hardLinks[i].Target)); err == nil {
-			err = h.HardLink(hardLinks[i].entry, file)
+			err = h.InWritableFolder(hardLinks[i].entry.Path, func() error { return h.HardLink(hardLinks[i].entry, file) })
 		}
 	}
 	if err == nil {
@@ -158,7 +158,8 @@ func (u *unpacking) writeFiles(files map[int]unpackJob) error {
 			u.ctx.Progress(fmt.Sprintf("unpacked %d of %d files", total-len(files), total))
 		}
 		stream := host.Stream(job.Digest, job.Size, func() (io.ReadCloser, error) { return io.NopCloser(content), nil })
-		err := u.ctx.Host.WriteFile(job.entry, host.Write{Content: stream, Access: job.access})
+		write := host.Write{Content: stream, Access: job.access, Sparse: job.Sparse}
+		err := u.ctx.Host.InWritableFolder(job.entry.Path, func() error { return u.ctx.Host.WriteFile(job.entry, write) })
 		if err == nil && slices.Contains(u.Options, "time") {
 			err = u.ctx.Host.SetModified(job.entry, job.Modified)
 		}

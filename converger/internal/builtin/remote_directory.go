@@ -142,7 +142,7 @@ func (r *remoteDirectory) Plan(ctx *resource.Context, action string) ([]resource
 		if err != nil {
 			return nil, err
 		}
-		steps = append(steps, stepsOf(item.name, own)...)
+		steps = append(steps, stepsOf(item.name, inWritableFolder(ctx.Host, entry, own))...)
 	}
 	if !r.Purge {
 		return steps, nil
@@ -207,7 +207,8 @@ func (r *remoteDirectory) planPurge(tree *folderTree) (steps []resource.Step, er
 			if err != nil {
 				return nil, err
 			}
-			steps = append(steps, stepsOf(name, planRemoval(tree.host, entry, func(e host.Entry) error { return removeAny(tree.host, e.Path) }))...)
+			removal := planRemoval(tree.host, entry, func(e host.Entry) error { return removeAny(tree.host, e.Path) })
+			steps = append(steps, stepsOf(name, inWritableFolder(tree.host, entry, removal))...)
 		}
 	}
 	return steps, nil

@@ -29,13 +29,13 @@ func (r *Restoration) Plan(ctx *resource.Context, _ string) ([]resource.Step, er
 		steps, entry = planRemoval(h, entry, h.Remove), host.Entry{Path: entry.Path}
 	}
 	if r.To.Kind == host.Absent {
-		return steps, nil
+		return inWritableFolder(h, entry, steps), nil
 	}
 	if entry.Unreachable != nil && (r.To.Kind != host.Directory || !errors.Is(entry.Unreachable, fs.ErrNotExist)) {
 		return nil, entry.Unreachable
 	}
 	more, err := r.planPresent(h, entry)
-	return append(steps, more...), err
+	return inWritableFolder(h, entry, append(steps, more...)), err
 }
 
 func (r *Restoration) planPresent(h *host.Host, entry host.Entry) ([]resource.Step, error) {

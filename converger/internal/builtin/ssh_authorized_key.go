@@ -29,15 +29,15 @@ var sshAuthorizedKeyType = resource.Define[sshAuthorizedKey](resource.Type{
 
 type sshAuthorizedKey struct {
 	User      account        `prop:"user,required" doc:"Whom the keys log in as."`
-	Keys      []sshKey       `prop:"key,required" doc:"The line of a .pub file, or a list of them."`
-	Options   []sshKeyOption `prop:"options" doc:"Options for each key, as NAME or NAME=VALUE. Values are quoted for you."`
+	Keys      []sshKey       `prop:"key,required" doc:"A line of a .pub file or of authorized_keys, or a list of them."`
+	Options   []sshKeyOption `prop:"options" doc:"Options for each key, as NAME or NAME=VALUE, whose value is quoted for you, or joined by commas as in authorized_keys."`
 	Exclusive bool           `prop:"exclusive" default:"false" doc:"With create, take all other keys out of the file."`
 	Path      nonEmpty       `prop:"path,path" doc:"The file, if it is not .ssh/authorized_keys in the user's home. Its folder must exist, and a new one belongs to the agent's user, with mode 0644."`
 }
 
 func (s *sshAuthorizedKey) Validate() error {
 	for i, key := range s.Keys {
-		if key.hasOptions && len(s.Options) > 0 {
+		if key.options != "" && len(s.Options) > 0 {
 			return errors.New("a key has options of its own, and options is given too; keep one of the two")
 		}
 		if slices.ContainsFunc(s.Keys[:i], func(k sshKey) bool { return k.fingerprint == key.fingerprint && k.line != key.line }) {

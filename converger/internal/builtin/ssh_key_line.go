@@ -13,8 +13,7 @@ import (
 
 // sshKey is a line of authorized_keys.
 type sshKey struct {
-	line, fingerprint string
-	hasOptions        bool
+	line, fingerprint, options string
 }
 
 func (*sshKey) Kind() string { return "string" }
@@ -24,11 +23,15 @@ func (k *sshKey) Set(v any) error {
 	if err := text.Set(v); err != nil {
 		return err
 	}
-	line := strings.TrimSpace(string(text))
+	// Windows editors begin a file with a byte order mark.
+	line := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
 	*k = parseSSHKey(line)
 	if k.fingerprint == "" || strings.ContainsFunc(line, func(r rune) bool { return r != '\t' && unicode.IsControl(r) }) {
 		// It may be a private key, so it is not quoted.
 		return errors.New(`must be one whole public key on one line, as in a .pub file: "ssh-ed25519 AAAA… comment"; give several as a list`)
+	}
+	if k.options != "" && !sshOptionList().MatchString(strings.Trim(k.options, ",")) {
+		return fmt.Errorf(`begins with %q, so sshd would ignore it; write options as NAME or NAME="VALUE", with commas between them`, k.options)
 	}
 	return nil
 }
@@ -49,7 +52,7 @@ func parseSSHKey(line string) sshKey {
 		case c == '"':
 			quoted = !quoted
 		case !quoted && (c == ' ' || c == '\t'):
-			key.fingerprint, key.hasOptions = sshFingerprint(key.line[i:]), true
+			key.fingerprint, key.options = sshFingerprint(key.line[i:]), key.line[:i]
 			return key
 		}
 	}
@@ -77,31 +80,4 @@ func sshFingerprint(text string) string {
 	}
 	sum := sha256.Sum256(blob)
 	return "SHA256:" + base64.RawStdEncoding.EncodeToString(sum[:])
-}
-
-// sshKeyOption is NAME or NAME="VALUE", as sshd reads it.
-type sshKeyOption string
-
-func (*sshKeyOption) Kind() string { return "string" }
-
-func (o *sshKeyOption) Set(v any) error {
-	var text nonEmpty
-	if err := text.Set(v); err != nil {
-		return err
-	}
-	name, argument, hasArgument := strings.Cut(string(text), "=")
-	isOdd := func(r rune) bool { return r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
-	if name == "" || strings.ContainsFunc(name, isOdd) || strings.ContainsFunc(argument, unicode.IsControl) {
-		return fmt.Errorf(`must be NAME or NAME=VALUE on one line, not %q; give several as a list`, text)
-	}
-	if strings.Count(argument, `"`) == 2 && argument[0] == '"' && strings.HasSuffix(argument, `"`) {
-		argument = argument[1 : len(argument)-1]
-	}
-	if strings.HasSuffix(argument, `\`) {
-		return errors.New("has a value that ends in a backslash, which sshd cannot read; take it out")
-	}
-	if *o = sshKeyOption(name); hasArgument {
-		*o += sshKeyOption(`="` + strings.ReplaceAll(argument, `"`, `\"`) + `"`)
-	}
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"agentd/converger/internal/host"
+	"agentd/converger/resource"
 )
 
 // folderTree finds what is below a folder that a type fills. It follows no link there.
@@ -55,4 +56,12 @@ func removeAny(h *host.Host, name string) error {
 		return h.RemoveTree(entry)
 	}
 	return h.Remove(entry)
+}
+
+// inWritableFolder lets steps change entry although its folder is read-only, as root could.
+func inWritableFolder(h *host.Host, entry host.Entry, steps []resource.Step) []resource.Step {
+	for i, step := range steps {
+		steps[i].Apply = func() error { return h.InWritableFolder(entry.Path, step.Apply) }
+	}
+	return steps
 }

@@ -65,15 +65,15 @@ func (h *Host) RemoveTree(entry Entry) error {
 
 func (h *Host) removeTree(p place) error {
 	h.unsynced.releaseFolders()
-	return p.removeFolder()
+	return h.removeFolder(p)
 }
 
 // removeFolder tries rmdir before it descends, because rmdir tells a mount point, "/" included,
 // from a folder that is merely full.
-func (p place) removeFolder() error {
+func (h *Host) removeFolder(p place) error {
 	err := unix.Unlinkat(p.folder, p.name, unix.AT_REMOVEDIR)
 	if errors.Is(err, unix.ENOTEMPTY) {
-		if err := p.empty(); err != nil {
+		if err := h.empty(p); err != nil {
 			return err
 		}
 		err = unix.Unlinkat(p.folder, p.name, unix.AT_REMOVEDIR)
@@ -81,7 +81,17 @@ func (p place) removeFolder() error {
 	return p.removalError(err)
 }
 
-func (p place) empty() error {
+// empty deletes what a folder holds, also if its owner has made it read-only, as Go's module cache is.
+func (h *Host) empty(p place) error {
+	held, err := p.open(unix.O_PATH|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return p.removalError(err)
+	}
+	defer held.Close()
+	return h.whileWritable(held, func() error { return h.removeEntries(place{fdOf(held), ".", p.path}) })
+}
+
+func (h *Host) removeEntries(p place) error {
 	folder, err := p.open(unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return p.removalError(err)
@@ -97,7 +107,7 @@ func (p place) empty() error {
 		for _, name := range names {
 			child := place{fdOf(folder), name, p.path + "/" + name}
 			if err = unix.Unlinkat(child.folder, name, 0); errors.Is(err, unix.EISDIR) {
-				err = child.removeFolder()
+				err = h.removeFolder(child)
 			} else {
 				err = child.removalError(err)
 			}

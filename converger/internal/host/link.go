@@ -9,7 +9,7 @@ import (
 )
 
 // Symlink puts a symbolic link in the place of entry, which is no folder, in one step.
-// A link that it replaces passes on its owner and group.
+// A link that it replaces passes on its owner and group, and a link or file its SELinux label.
 func (h *Host) Symlink(entry Entry, target string, access Access) error {
 	if entry.Kind == Symlink {
 		access = access.Over(entry)
@@ -22,6 +22,9 @@ func (h *Host) Symlink(entry Entry, target string, access Access) error {
 		return p.swapIn(create, func(temporary place) error {
 			return h.adjust(temporary, Symlink, func(link *os.File, _ Entry) error {
 				if err := chown(link, access); err != nil {
+					return err
+				}
+				if err := inheritLabel(link, entry); err != nil {
 					return err
 				}
 				_, err := finish(link, access)

@@ -178,7 +178,7 @@ func (h *Host) takeBack(j *journal, mark int) (undone []Undone, err error) {
 	var leftovers error
 	for len(j.entries) > mark {
 		e := j.entries[len(j.entries)-1]
-		err := h.at("put back", string(e.Path), func(p place) error { return h.restore(p, e) })
+		err := h.atWritable("put back", string(e.Path), func(p place) error { return h.restore(p, e) })
 		switch {
 		case errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.ENOENT) || errors.Is(err, errMoved):
 			// Something else has filled or removed the folder, which no later try would mend.
@@ -254,7 +254,7 @@ func (h *Host) release(j *journal) (err error) {
 		if e.Kept == "" {
 			continue
 		}
-		failed := h.at("delete what the transaction kept of", string(e.Path), func(p place) error {
+		failed := h.atWritable("delete what the transaction kept of", string(e.Path), func(p place) error {
 			if e.Before.Kind == Directory {
 				return h.removeTree(p.sibling(e.Kept))
 			}

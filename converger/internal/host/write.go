@@ -19,6 +19,8 @@ type Write struct {
 	// SyncFirst puts a new file on disk before it gets its name, as a replacement always is.
 	// It is for content that no later run would check.
 	SyncFirst bool
+	// Sparse leaves holes where the content has blocks of zeros. It does not apply in place.
+	Sparse bool
 }
 
 // writer is one Write under way.
@@ -158,14 +160,20 @@ func (w *writer) create() (temporary place, file *os.File, err error) {
 	return w.create()
 }
 
-func (w *writer) fill(file *os.File) (Entry, error) {
-	err := w.Content.writeTo(file, w.host.scratch())
+func (w *writer) fill(file *os.File) (_ Entry, err error) {
+	if w.Sparse {
+		err = w.Content.writeSparseTo(file, w.host.scratch())
+	} else {
+		err = w.Content.writeTo(file, w.host.scratch())
+	}
 	if err == nil {
 		err = chown(file, w.Access)
 	}
 	// Writing and chown both clear capabilities, so attributes come after them.
 	if err == nil && w.old.Kind == File {
 		err = w.kept.copyTo(file)
+	} else if err == nil && w.old.Kind == Symlink {
+		err = inheritLabel(file, w.old)
 	}
 	if err != nil {
 		return Entry{}, err

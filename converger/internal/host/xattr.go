@@ -14,6 +14,7 @@ import (
 const (
 	aclAttribute        = "system.posix_acl_access"
 	capabilityAttribute = "security.capability"
+	labelAttribute      = "security.selinux"
 )
 
 // attributes are a file's extended attributes, its ACL among them.
@@ -65,6 +66,29 @@ func setAttribute(file *os.File, name string, data []byte) error {
 	// ENOTSUP is the answer where the mount fixes the value, as context= does an SELinux label.
 	if err := unix.Fsetxattr(fdOf(file), name, data, 0); err != nil && !errors.Is(err, unix.ENOTSUP) {
 		return fmt.Errorf("keeping its extended attribute %s: %w", name, err)
+	}
+	return nil
+}
+
+// inheritLabel gives something new the SELinux label of the file or link that it replaces. It is
+// for when either is a link, which cannot be opened to read or set attributes.
+func inheritLabel(file *os.File, old Entry) error {
+	if old.Kind != File && old.Kind != Symlink {
+		return nil
+	}
+	var label, own [unix.PathMax]byte
+	length, err := unix.Lgetxattr(old.Path, labelAttribute, label[:])
+	if errors.Is(err, unix.ENODATA) || errors.Is(err, unix.ENOTSUP) || errors.Is(err, unix.ENOENT) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("reading its extended attribute %s: %w", labelAttribute, err)
+	}
+	// A policy may forbid setting a label, even the one that is there already.
+	if n, err := unix.Lgetxattr(file.Name(), labelAttribute, own[:]); err == nil && slices.Equal(own[:n], label[:length]) {
+		return nil
+	}
+	if err := unix.Setxattr(throughProc(file), labelAttribute, label[:length], 0); err != nil && !errors.Is(err, unix.ENOTSUP) {
+		return fmt.Errorf("keeping its extended attribute %s: %w", labelAttribute, err)
 	}
 	return nil
 }
