@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"agentd/agent/internal/undo"
@@ -42,7 +43,7 @@ func Rollback(ctx context.Context, settings Settings, number uint64, force bool,
 			}
 		}
 		r.converged = true
-		err = engine.Reverse(r.targets(ctx, engine, plan), plan.Reversals)
+		err = engine.Reverse(r.targets(ctx, engine, notifies(plan, record, engine.Owed)), plan.Reversals)
 		for _, text := range plan.Left {
 			r.warn("cannot undo " + text)
 		}
@@ -130,12 +131,22 @@ func (r *run) resume(o undo.Origin) {
 	}
 }
 
-// targets compiles the recipes as they are now, if anything is to be notified.
-func (r *run) targets(ctx context.Context, engine *converger.Engine, plan *undo.Plan) *resource.Collection {
-	needed := false
-	for _, reversal := range plan.Reversals {
-		needed = needed || len(reversal.Notifies) > 0
+// notifies reports whether the rollback has a notification to send, or an earlier try left one owed.
+func notifies(plan *undo.Plan, record *undo.Record, owed []event.Owed) bool {
+	if slices.ContainsFunc(plan.Reversals, func(r converger.Reversal) bool { return len(r.Notifies) > 0 }) {
+		return true
 	}
+	isOwed := map[notification]bool{}
+	for _, o := range owed {
+		isOwed[notificationOf(o)] = true
+	}
+	return slices.ContainsFunc(record.Deeds, func(deed converger.Deed) bool {
+		return slices.ContainsFunc(deed.Notifies, func(s converger.Sent) bool { return isOwed[notification{s.TargetKey, s.Action}] })
+	})
+}
+
+// targets compiles the recipes as they are now, if anything is to be notified.
+func (r *run) targets(ctx context.Context, engine *converger.Engine, needed bool) *resource.Collection {
 	if !needed {
 		return &resource.Collection{}
 	}

@@ -153,7 +153,7 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 	ledger.Commits.Run = &r.record
 	engine := converger.New(ctx, converger.Options{
 		Run: r.record.Run, DryRun: r.settings.DryRun, Owed: owed, Ledger: ledger, Secrets: r.secrets, Sink: r.timeAndPass, Stop: stop.Done(),
-		StateDir: r.settings.StateDir, Did: ledger.did, Idle: ledger.survey.Idle, Ran: r.profile.commandTimer(),
+		StateDir: r.settings.StateDir, Did: ledger.did, Idle: ledger.survey.Idle, Ran: r.profile.commandTimer(), Prunes: r.settings.Prune,
 	})
 	failure := engine.Recover()
 	if failure == nil {

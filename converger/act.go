@@ -23,6 +23,8 @@ type turn struct {
 	planner    resource.Planner
 	announced  bool
 	deliveries []*delivery
+	// logged holds its entries in the change log.
+	logged []*pendingChange
 	// applied is set once a step has changed the host.
 	applied bool
 	// barred is set if a before notification failed, or another could not be stored. Neither is
@@ -253,10 +255,10 @@ func (e *Engine) conclude(t *turn, err error) error {
 	if t.applied && t.result.Outcome != event.Unknown {
 		count(&t.changed, &e.summary.Changed)
 	}
-	for _, d := range t.deliveries {
-		if !t.applied || t.result.Outcome == event.Ignored {
-			e.withdraw(d)
-		} else if err == nil {
+	if !t.applied || t.result.Outcome == event.Ignored {
+		e.withdrawAll(t.deliveries, t.logged)
+	} else if err == nil {
+		for _, d := range t.deliveries {
 			t.notifies(d.link)
 		}
 	}

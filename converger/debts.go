@@ -4,24 +4,25 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"agentd/converger/event"
-	"agentd/converger/resource"
 )
 
 // mostSenders bounds what is stored of one notification. Further senders only repeat the need.
 const mostSenders = 100
 
-type pair struct{ targetKey, action string }
+// pair identifies a notification, whoever sends it.
+type pair struct {
+	TargetKey string `json:"target_key"`
+	Action    string `json:"action"`
+}
 
 // debt is an undelivered notification, with all who asked for it.
 type debt struct {
 	event.Owed
 	// target is nil until its declaration is known.
-	target *item
-	queued bool
+	target   *item
+	queuedIn *scope
 }
 
 func (d *debt) pair() pair { return pair{d.TargetKey, d.Action} }
@@ -29,23 +30,21 @@ func (d *debt) pair() pair { return pair{d.TargetKey, d.Action} }
 // debts is the run's view of the ledger.
 type debts struct {
 	byPair map[pair]*debt
-	// inherited lists earlier runs' debts by the prefix of their target's scope;
-	// overdue, the immediate ones among them by their sender's key.
-	inherited, overdue map[string][]*debt
+	// byHome lists them in the order first owed, and may still hold some that are settled.
+	byHome map[home][]*debt
+	// overdue lists the immediate ones of earlier runs by their sender's key.
+	overdue map[string][]*debt
 	// failedSenders may have left their work half done, so what they have not queued waits for a better run.
 	failedSenders map[string]bool
 }
 
 func (ds *debts) inherit(owed []event.Owed) {
 	*ds = debts{
-		byPair: map[pair]*debt{}, inherited: map[string][]*debt{}, overdue: map[string][]*debt{},
+		byPair: map[pair]*debt{}, byHome: map[home][]*debt{}, overdue: map[string][]*debt{},
 		failedSenders: map[string]bool{},
 	}
 	for _, o := range owed {
-		d := &debt{Owed: o}
-		ds.byPair[d.pair()] = d
-		prefix := o.TargetKey[:max(0, strings.LastIndex(o.TargetKey, o.Target))]
-		ds.inherited[prefix] = append(ds.inherited[prefix], d)
+		d := ds.add(o)
 		for _, sender := range o.Senders {
 			if sender.Immediate {
 				ds.overdue[sender.Key] = append(ds.overdue[sender.Key], d)
@@ -75,17 +74,37 @@ func (e *Engine) StartOver() {
 	}
 	failed := e.debts.failedSenders
 	e.debts.inherit(owed)
-	e.debts.failedSenders, e.root = failed, &scope{engine: e, Collection: &resource.Collection{}}
+	e.debts.failedSenders = failed
+	e.newRoot()
 }
 
 func (ds *debts) open(d *debt) bool { return ds.byPair[d.pair()] == d }
 
-// owe stores that sender notifies the resource id, and reports whether it had already.
-func (e *Engine) owe(id string, key pair, sender event.Sender) (d *debt, repeat bool, err error) {
-	d = e.debts.byPair[key]
+// owedIn lists the open debts whose targets belong in a scope.
+func (ds *debts) owedIn(s *scope) (owed []*debt) {
+	if len(ds.byPair) == 0 {
+		return nil
+	}
+	for _, h := range s.homes() {
+		if list := ds.byHome[h]; len(list) > 0 {
+			ds.byHome[h] = slices.DeleteFunc(list, func(d *debt) bool { return !ds.open(d) })
+			owed = append(owed, ds.byHome[h]...)
+		}
+	}
+	return owed
+}
+
+func (ds *debts) add(o event.Owed) *debt {
+	d, h := &debt{Owed: o}, addressOf(o).home()
+	ds.byPair[d.pair()], ds.byHome[h] = d, append(ds.byHome[h], d)
+	return d
+}
+
+// owe stores that sender notifies a resource, and reports whether it had already.
+func (e *Engine) owe(to address, action string, sender event.Sender) (d *debt, repeat bool, err error) {
+	d = e.debts.byPair[pair{to.key, action}]
 	if d == nil {
-		d = &debt{Owed: event.Owed{Target: e.Secrets.Text(id), TargetKey: key.targetKey, Action: key.action}}
-		e.debts.byPair[key] = d
+		d = e.debts.add(event.Owed{Target: to.id, TargetKey: to.key, Owner: to.owner, Action: action})
 	}
 	if repeat = slices.Contains(d.Senders, sender); !repeat && len(d.Senders) < mostSenders {
 		d.Senders = append(d.Senders, sender)
@@ -109,41 +128,25 @@ func (e *Engine) release(d *debt, senders ...event.Sender) {
 	_ = e.Ledger.Owe(d.Owed)
 }
 
-// shadowedKey is the target key of a subscriber whose plain name would find a later declaration.
-func (s *scope) shadowedKey(d *resource.Declaration) string {
-	return s.prefix() + safeID(d.ID(), s.engine.Secrets) + "#" + strconv.Itoa(d.Occurrence+1)
-}
-
-// resolve finds the target of a debt that an earlier run left, or nil if this run has none.
-func (s *scope) resolve(d *debt) *item {
-	found := s.Collection.Find(d.Target)
-	if !strings.HasSuffix(d.TargetKey, d.Target) {
-		// The stored name is masked, or is not the last of its kind.
-		for _, candidate := range s.Items {
-			if s.prefix()+safeID(candidate.ID(), s.engine.Secrets) == d.TargetKey || s.shadowedKey(candidate) == d.TargetKey {
-				found = candidate
-			}
-		}
+func (s *scope) enqueue(d *debt) {
+	if d.queuedIn != s {
+		d.queuedIn, s.queue = s, append(s.queue, d)
 	}
-	if found == nil || found.Type.CheckAction(d.Action, found.At) != nil {
-		return nil
-	}
-	return s.item(found)
 }
 
 // drain runs a scope's delayed notifications, those of earlier runs first. One that fails stays
 // owed and does not stop the rest.
 func (e *Engine) drain(s *scope) (err error) {
-	s.queue = slices.Concat(e.debts.inherited[s.prefix()], s.queue)
+	s.queue = slices.Concat(s.inherited, s.queue)
 	for i := 0; i < len(s.queue); i++ {
 		if stop := e.stopped(); stop != nil {
 			return join(err, stop)
 		}
 		d := s.queue[i]
 		if d.target == nil || d.target.scope != s {
-			d.target = s.resolve(d)
+			d.target = s.resolve(addressOf(d.Owed), d.Action)
 		}
-		held := !d.queued && !slices.ContainsFunc(d.Senders, func(s event.Sender) bool { return !e.debts.failedSenders[s.Key] })
+		held := d.queuedIn != s && !slices.ContainsFunc(d.Senders, func(s event.Sender) bool { return !e.debts.failedSenders[s.Key] })
 		if !e.debts.open(d) || d.target == nil || held || s.paid[d.pair()] {
 			continue
 		}
@@ -158,7 +161,7 @@ func (e *Engine) drain(s *scope) (err error) {
 		err = join(err, failure)
 	}
 	for _, d := range s.queue {
-		d.queued = false
+		d.queuedIn = nil
 	}
 	return err
 }
@@ -168,10 +171,7 @@ func (e *Engine) drain(s *scope) (err error) {
 func (e *Engine) payOverdue(it *item) error {
 	for _, d := range e.debts.overdue[it.key] {
 		for s := it.scope; s != nil && e.debts.open(d); s = s.parent() {
-			if !strings.HasPrefix(d.TargetKey, s.prefix()+d.Target) {
-				continue
-			}
-			target := s.resolve(d)
+			target := s.resolve(addressOf(d.Owed), d.Action)
 			senders := slices.DeleteFunc(slices.Clone(d.Senders), func(s event.Sender) bool { return !s.Immediate || s.Key != it.key })
 			if target == nil || len(senders) == 0 {
 				continue
@@ -189,7 +189,7 @@ func (e *Engine) deliver(target *item, d *debt, senders []event.Sender) error {
 	err := e.act(target, d.Action, senders)
 	if err == nil || !target.failed && !e.isStop(err) {
 		e.release(d, senders...)
-	} else if d.target = target; !d.queued {
+	} else if d.target = target; d.queuedIn != target.scope {
 		// The next run tries again; this one has had its answer.
 		if target.scope.paid == nil {
 			target.scope.paid = map[pair]bool{}

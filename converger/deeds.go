@@ -2,7 +2,6 @@ package converger
 
 import (
 	"slices"
-	"strings"
 
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
@@ -29,6 +28,7 @@ const (
 // Deed is what one action did to the host, as far as undoing it needs to know. It holds no secret.
 type Deed struct {
 	Author
+	// Action is empty if the deed only adds notifications to an earlier change by its Author.
 	Action   string   `json:"action"`
 	Effects  []Effect `json:"effects,omitempty"`
 	Notifies []Sent   `json:"notifies,omitempty"`
@@ -44,41 +44,45 @@ type Deed struct {
 type Sent struct {
 	Target    string `json:"target"`
 	TargetKey string `json:"target_key"`
-	Action    string `json:"action"`
-	Before    bool   `json:"before,omitempty"`
+	// Owner is the key of the custom resource around the target, if any.
+	Owner  string `json:"owner,omitempty"`
+	Action string `json:"action"`
+	Before bool   `json:"before,omitempty"`
 }
 
-// IsInside reports whether a key is that of a resource within the custom resource ownerKey.
-func IsInside(key, ownerKey string) bool { return strings.HasPrefix(key, ownerKey+keySeparator) }
-
-// Owners lists the keys of the custom resources around a key, innermost first.
-func Owners(key string) (owners []string) {
-	for end := strings.LastIndex(key, keySeparator); end >= 0; end = strings.LastIndex(key[:end], keySeparator) {
-		owners = append(owners, key[:end])
-	}
-	return owners
-}
-
-// Inherit keeps, in place, the deeds that changed paths, and gives each the notifications of the
-// custom resources around it too.
+// Inherit keeps, in place, the deeds that changed paths. Each gets the notifications of the custom
+// resources around it too, and those of its resource that came to be known only after the change.
 func Inherit(deeds []Deed) []Deed {
 	changed := deeds[:0]
 	sent := map[string][]Sent{}
 	for _, deed := range deeds {
-		if len(deed.Notifies) > 0 {
-			sent[deed.Key] = deed.Notifies
+		if len(deed.Notifies) > 0 && len(deed.Effects) == 0 {
+			sent[deed.Key] = append(sent[deed.Key], deed.Notifies...)
 		}
 	}
 	for _, deed := range deeds {
 		if len(deed.Effects) == 0 {
 			continue
 		}
-		for _, owner := range Owners(deed.Key) {
-			deed.Notifies = slices.Concat(deed.Notifies, sent[owner])
+		if len(sent) > 0 {
+			for _, key := range append([]string{deed.Key}, Owners(deed.Key)...) {
+				deed.Notifies = slices.Concat(deed.Notifies, sent[key])
+			}
+			deed.Notifies = distinct(deed.Notifies)
 		}
 		changed = append(changed, deed)
 	}
 	return changed
+}
+
+// distinct drops repeats in place, and keeps the order.
+func distinct(list []Sent) []Sent {
+	seen := make(map[Sent]bool, len(list))
+	return slices.DeleteFunc(list, func(s Sent) bool {
+		repeat := seen[s]
+		seen[s] = true
+		return repeat
+	})
 }
 
 // noteDeed is called once a turn has ended.
@@ -94,15 +98,32 @@ func (e *Engine) noteDeed(t *turn) {
 	for i := range deed.Effects {
 		e.conceal(t, &deed.Effects[i])
 	}
+	deed.Notifies = t.sent()
+	// The run may be killed before the custom resources around it have deeds of their own.
+	for owner := t.scope.owner; owner != nil && len(deed.Effects) > 0; owner = owner.scope.owner {
+		deed.Notifies = append(deed.Notifies, owner.sent()...)
+	}
+	e.tellDeed(deed)
+}
+
+// sent lists the notifications of a turn that has changed something.
+func (t *turn) sent() (list []Sent) {
 	for _, l := range t.links() {
-		if target := l.targetFrom(t.item); l.Timing == resource.Before && target != nil {
-			deed.Notifies = append(deed.Notifies, Sent{e.Secrets.Text(l.Other), target.key, l.Action, true})
+		if l.Timing == resource.Before && l.targetFrom(t.item) != nil {
+			list = append(list, l.addressFrom(t.item).sent(l.Action, true))
 		}
 	}
 	for _, d := range t.deliveries {
-		deed.Notifies = append(deed.Notifies, Sent{d.debt.Target, d.debt.TargetKey, d.Action, false})
+		list = append(list, d.sent())
 	}
-	e.tellDeed(deed)
+	return list
+}
+
+// noteLateLink adds a notification to a change whose deed was told already, as a deed without effects.
+func (e *Engine) noteLateLink(from *item, sent Sent) {
+	if e.Did != nil && !e.DryRun {
+		e.Did(Deed{Author: from.author(), Notifies: []Sent{sent}})
+	}
 }
 
 // tellDeed holds a deed back until the transaction around it has succeeded.

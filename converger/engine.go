@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"agentd/converger/command"
@@ -55,6 +56,8 @@ type Options struct {
 	Ran func(resource, command string, took time.Duration)
 	// Idle, if set, is told of each resource that waits for a notification or is skipped.
 	Idle func(key, path string)
+	// Prunes says that Prune will follow, which must then know what custom actions have declared.
+	Prunes bool
 }
 
 // Engine converges one run. It is for one goroutine.
@@ -65,6 +68,9 @@ type Engine struct {
 	context *resource.Context
 	root    *scope
 	debts   debts
+	changes *changeLog
+	// declared is nil unless the run prunes.
+	declared declaredKeys
 	// acting lists the actions in progress, outermost first.
 	acting  []*turn
 	summary Summary
@@ -87,15 +93,26 @@ var ErrStopped = errors.New("the run was stopped by a signal")
 
 // New returns an Engine. When ctx ends, so do the commands that it is running.
 func New(ctx context.Context, options Options) *Engine {
-	e := &Engine{Options: options, ctx: ctx, host: host.New()}
-	e.host.BeforeCommand, e.context = options.Ledger.Flush, e.newContext()
+	e := &Engine{Options: options, ctx: ctx, host: host.New(), changes: openChangeLog(options.StateDir, options.DryRun)}
+	e.host.BeforeCommand, e.context = e.flush, e.newContext()
 	if options.Ran != nil {
 		e.host.Timed = e.timeCommand
 	}
-	e.root = &scope{engine: e, Collection: &resource.Collection{}}
+	if options.Prunes {
+		e.declared = declaredKeys{}
+	}
 	e.debts.inherit(options.Owed)
+	e.newRoot()
 	return e
 }
+
+func (e *Engine) newRoot() {
+	e.root = &scope{engine: e, Collection: &resource.Collection{}}
+	e.root.inherited = e.debts.owedIn(e.root)
+}
+
+// flush comes before each command, which might end the agent or the host.
+func (e *Engine) flush() error { return errors.Join(e.Ledger.Flush(), e.changes.sync()) }
 
 // Shell runs a command for recipe code.
 func (e *Engine) Shell(c command.Command) (command.Result, error) {
@@ -112,7 +129,8 @@ func (e *Engine) NoteHostRead() { e.dry.hostReads++ }
 
 // Early converges a compile_time resource, the latest of an unfinished collection.
 func (e *Engine) Early(collection *resource.Collection, d *resource.Declaration) error {
-	e.root.Collection = collection
+	// A task is not compile_time, and nothing can subscribe to it.
+	e.root.Collection, e.root.expectsSubscribers = collection, d.CompileTime
 	return e.converge(e.root.item(d))
 }
 
@@ -122,6 +140,7 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 	for _, d := range collection.Items {
 		e.root.subscribe(d)
 	}
+	e.root.expectsSubscribers = slices.ContainsFunc(collection.Items, func(d *resource.Declaration) bool { return d.Type.Body != nil })
 	immediate, err := e.catchUp()
 	for i := 0; i < len(collection.Items) && err == nil && !e.EndsEarly(); i++ {
 		e.lookAhead(collection.Items, i)
@@ -133,10 +152,13 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 		}
 	}
 	e.host.Offer(nil)
-	if err = join(err, e.drain(e.root)); err == nil && collection.Finally != nil && !e.EndsEarly() {
+	if err = join(err, e.drain(e.root)); err != nil || e.EndsEarly() {
+		return err
+	}
+	if e.forgetChanges(e.root); collection.Finally != nil {
 		return collection.Finally()
 	}
-	return err
+	return nil
 }
 
 // Release empties the collection, after which no resource can act.
@@ -154,11 +176,13 @@ func (e *Engine) Close() (Summary, error) {
 		e.summary.Total = max(e.summary.Total, e.summary.Changed+e.summary.Failed)
 	}
 	e.summary.Owed = len(e.debts.byPair)
+	e.changes.close()
 	return e.summary, e.host.Close()
 }
 
 // converge gives a resource its turn in the collection.
 func (e *Engine) converge(it *item) error {
+	e.declared.add(it)
 	for _, action := range it.Actions {
 		if action == resource.Nothing {
 			e.noteIdle(it)

@@ -1,7 +1,6 @@
 package converger
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -15,8 +14,8 @@ type link struct {
 	resource.Notification
 	// subscriber is set where the target asked, and so is known exactly.
 	subscriber *item
-	// targetKey is set where it is known from an earlier run.
-	targetKey string
+	// stored is set where the target is known from an earlier run.
+	stored address
 }
 
 // delivery is a notification that is stored and not yet sent.
@@ -29,9 +28,11 @@ type delivery struct {
 	debt   *debt
 	// repeat means that an earlier action of the sender asked for the same, and still needs it.
 	repeat bool
-	// withdrawn means that the transaction which sent it failed.
+	// withdrawn means that the change which sent it was not made, or was put back.
 	withdrawn bool
 }
+
+func (d *delivery) sent() Sent { return addressOf(d.debt.Owed).sent(d.Action, false) }
 
 func (it *item) links() []link {
 	if it.reversal != nil {
@@ -48,9 +49,9 @@ func (l link) targetFrom(it *item) *item {
 	if l.subscriber != nil {
 		return l.subscriber
 	}
-	if len(Owners(l.targetKey)) > 0 {
-		// It exists only while the custom action around it runs.
-		return nil
+	if l.stored.key != "" {
+		// This finds none inside a custom resource, which exists only while that action runs.
+		return it.scope.resolve(l.stored, l.Action)
 	}
 	return it.scope.find(l.Other)
 }
@@ -105,7 +106,7 @@ func (e *Engine) announce(t *turn) (ran bool, err error) {
 			}
 		}
 	}
-	return ran, nil
+	return ran, e.logChange(t)
 }
 
 func (t *turn) notifies(l link) {
@@ -113,18 +114,16 @@ func (t *turn) notifies(l link) {
 }
 
 // store makes a notification outlive a crash.
-func (e *Engine) store(from *item, l link) (d *delivery, err error) {
-	d = &delivery{link: l, from: from, sender: e.senderOf(from, l.Timing), target: l.targetFrom(from)}
-	home := from.scope
-	if d.target != nil {
-		home = d.target.scope
-	}
-	key := home.prefix() + safeID(l.Other, e.Secrets)
-	if l.subscriber != nil && home.Collection.Find(l.Other) != l.subscriber.Declaration {
-		key = home.shadowedKey(l.subscriber.Declaration)
-	}
-	d.debt, d.repeat, err = e.owe(l.Other, pair{cmp.Or(l.targetKey, key), l.Action}, d.sender)
-	if tx := e.transaction; tx != nil && IsInside(from.key, tx.turn.key) {
+func (e *Engine) store(from *item, l link) (*delivery, error) {
+	return e.storeAs(e.senderOf(from, l.Timing), from, l)
+}
+
+// storeAs is store for a change that may be an earlier run's.
+func (e *Engine) storeAs(sender event.Sender, from *item, l link) (d *delivery, err error) {
+	sender.Immediate = l.Timing == resource.Immediately
+	d = &delivery{link: l, from: from, sender: sender, target: l.targetFrom(from)}
+	d.debt, d.repeat, err = e.owe(l.addressFrom(from), l.Action, sender)
+	if tx := e.transaction; tx != nil && sender.Run == e.Run && from.isInside(tx.turn.item) {
 		tx.deliveries = append(tx.deliveries, d)
 	}
 	return d, err
@@ -133,6 +132,17 @@ func (e *Engine) store(from *item, l link) (d *delivery, err error) {
 func (e *Engine) withdraw(d *delivery) {
 	if !d.repeat {
 		e.release(d.debt, d.sender)
+	}
+}
+
+// withdrawAll takes back what was stored for changes that were not made, or do not count.
+func (e *Engine) withdrawAll(deliveries []*delivery, changes []*pendingChange) {
+	for _, d := range deliveries {
+		d.withdrawn = true
+		e.withdraw(d)
+	}
+	for _, c := range changes {
+		e.changes.withdraw(c)
 	}
 }
 
@@ -146,7 +156,8 @@ func (e *Engine) send(d *delivery) error {
 		}
 		s.waiting[d.Other] = append(s.waiting[d.Other], d)
 	}
-	if d.target == nil {
+	if d.target == nil || d.target.scope.ended {
+		// It stays owed until the target is declared.
 		return nil
 	}
 	if d.Timing == resource.Immediately {
@@ -168,14 +179,11 @@ func (e *Engine) send(d *delivery) error {
 	if d.subscriber != nil {
 		d.debt.target = d.subscriber
 	}
-	if !d.debt.queued {
-		d.debt.queued = true
-		home.queue = append(home.queue, d.debt)
-	}
+	home.enqueue(d.debt)
 	return nil
 }
 
-// sendLate is for a subscriber that came to be known only after its source had changed.
+// sendLate is for a notification that was not stored before its sender's turn ended.
 func (e *Engine) sendLate(from *item, l link) error {
 	d, err := e.store(from, l)
 	if err != nil {
@@ -196,6 +204,7 @@ func (e *Engine) arrive(it *item) error {
 		moved, err := e.store(d.from, d.link)
 		if moved.debt != d.debt {
 			e.release(d.debt, d.sender)
+			e.noteLateLink(d.from, moved.sent())
 		} else {
 			moved.repeat = d.repeat
 		}
@@ -211,18 +220,22 @@ func (e *Engine) arrive(it *item) error {
 func (e *Engine) catchUp() (immediate map[*item][]*delivery, err error) {
 	immediate = map[*item][]*delivery{}
 	for _, declared := range e.root.Items {
-		if !declared.CompileTime || !e.root.item(declared).mayHaveChanged() {
+		if !declared.CompileTime {
 			continue
 		}
 		it := e.root.item(declared)
 		for _, l := range it.links() {
-			if l.Timing == resource.Before || l.subscriber == nil && !it.scope.waits(it, l) {
-				continue
+			var d *delivery
+			switch {
+			case l.Timing == resource.Before:
+			case l.subscriber != nil:
+				d, err = e.storeMissed(it, l)
+			case it.scope.waits(it, l):
+				d, err = e.store(it, l)
 			}
-			d, err := e.store(it, l)
-			if l.Timing == resource.Immediately {
+			if d != nil && l.Timing == resource.Immediately {
 				immediate[it] = append(immediate[it], d)
-			} else if err == nil {
+			} else if d != nil && err == nil {
 				err = e.send(d)
 			}
 			if err != nil {

@@ -41,8 +41,12 @@ func (e *Engine) Reverse(collection *resource.Collection, reversals []Reversal) 
 }
 
 // Prune applies reversals after Converge, and notifies those of their targets that are still declared.
+// One inside a custom resource stays owed until the next run. A before notification is left out, since
+// nothing that follows would start again what it stops.
 func (e *Engine) Prune(reversals []Reversal) error {
-	isGone := func(s Sent) bool { return s.Before || len(Owners(s.TargetKey)) > 0 || e.root.find(s.Target) == nil }
+	isGone := func(s Sent) bool {
+		return s.Before || e.root.resolve(s.address(), s.Action) == nil && !e.declared.mayHold(s.address())
+	}
 	for i := range reversals {
 		reversals[i].Notifies = slices.DeleteFunc(slices.Clone(reversals[i].Notifies), isGone)
 	}
@@ -73,14 +77,63 @@ func (r *Reversal) resolved() resource.Resolved {
 
 // links delays what was immediate, so that every file is back before anything reads one.
 func (r *Reversal) links(root *scope) (links []link) {
-	for _, sent := range r.Notifies {
-		l := link{Notification: resource.Notification{Action: sent.Action, Other: sent.Target, Timing: resource.Delayed}, targetKey: sent.TargetKey}
+	for _, sent := range distinct(slices.Clone(r.Notifies)) {
+		l := link{Notification: resource.Notification{Action: sent.Action, Other: sent.Target, Timing: resource.Delayed}, stored: sent.address()}
 		if sent.Before {
-			if l.Timing = resource.Before; root.find(sent.Target) == nil || len(Owners(sent.TargetKey)) > 0 {
+			if l.Timing = resource.Before; root.resolve(l.stored, l.Action) == nil {
 				continue
 			}
 		}
 		links = append(links, l)
 	}
 	return links
+}
+
+// senders lists what a rollback changes in the eyes of a subscriber: the resource and its owners. The
+// run that it takes back may have failed before it declared them all.
+func (r *Reversal) senders(run uint64) (senders []event.Sender) {
+	if r.Action != Rollback {
+		return nil
+	}
+	for _, key := range append(Owners(r.Key), r.Key) {
+		senders = append(senders, event.Sender{Resource: r.Resource, Key: key, At: r.At, Run: run})
+	}
+	return senders
+}
+
+// declaredKeys holds the keys of all that a run declared. The value is true for a custom resource
+// whose action ran. A nil one notes nothing.
+type declaredKeys map[string]bool
+
+func (keys declaredKeys) add(it *item) {
+	if keys == nil || it.scope.owner == nil && it.Type.Body == nil {
+		return
+	}
+	for _, key := range it.targetKeys() {
+		for _, spelling := range []string{key, FormerKey(key)} {
+			if _, known := keys[spelling]; !known {
+				keys[spelling] = false
+			}
+		}
+	}
+}
+
+func (keys declaredKeys) enter(it *item) {
+	if keys != nil {
+		keys[it.key], keys[FormerKey(it.key)] = true, true
+	}
+}
+
+// mayHold reports whether a target was declared, or is inside a custom resource that did not act.
+func (keys declaredKeys) mayHold(a address) bool {
+	owner := a.home().owner
+	if _, declared := keys[a.key]; declared || owner == "" {
+		return owner != ""
+	}
+	for _, key := range append([]string{owner}, Owners(owner)...) {
+		if acted, declared := keys[key]; declared {
+			return !acted
+		}
+	}
+	return false
 }

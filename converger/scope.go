@@ -3,10 +3,8 @@ package converger
 import (
 	"fmt"
 	"path/filepath"
-	"strconv"
 
 	"agentd/converger/event"
-	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
 
@@ -16,15 +14,24 @@ type scope struct {
 	engine *Engine
 	// owner is the custom action, and nil at the root.
 	owner *turn
-	// complete is set once nothing more will be declared.
-	complete    bool
+	// complete is set once nothing more will be declared; ended, once nothing in it can act any more.
+	complete, ended bool
+	// expectsSubscribers means that one may be declared after its source has changed.
+	expectsSubscribers bool
+	// cutShort means that an action inside it failed, perhaps before it declared a subscriber.
+	cutShort    bool
 	items       map[*resource.Declaration]*item
 	subscribers map[string][]link
+	// inherited holds what was owed to its resources before it began.
+	inherited []*debt
 	// queue holds delayed notifications in the order first asked; paid, those that it has run.
 	queue []*debt
 	paid  map[pair]bool
 	// waiting holds notifications sent before their target could have been declared here.
 	waiting map[string][]*delivery
+	// These index the first indexed of its items, once resolve has needed that.
+	byTargetKey, byFormerKey map[string]*resource.Declaration
+	indexed                  int
 	// hostReads is a dry run's count when the action's own code last had its turn.
 	hostReads int
 }
@@ -39,7 +46,15 @@ type item struct {
 	reversal *Reversal
 }
 
-func (it *item) mayHaveChanged() bool { return it.changed || it.unknown }
+// isInside reports whether owner is one of the custom resources around it.
+func (it *item) isInside(owner *item) bool {
+	for s := it.scope; s.owner != nil; s = s.parent() {
+		if s.owner.item == owner {
+			return true
+		}
+	}
+	return false
+}
 
 func (s *scope) parent() *scope {
 	if s.owner == nil {
@@ -48,11 +63,12 @@ func (s *scope) parent() *scope {
 	return s.owner.scope
 }
 
-func (s *scope) prefix() string {
+// ownerKey is "" at the root.
+func (s *scope) ownerKey() string {
 	if s.owner == nil {
 		return ""
 	}
-	return s.owner.key + keySeparator
+	return s.owner.key
 }
 
 func (s *scope) item(d *resource.Declaration) *item {
@@ -61,35 +77,10 @@ func (s *scope) item(d *resource.Declaration) *item {
 		if s.items == nil {
 			s.items = make(map[*resource.Declaration]*item, len(s.Items))
 		}
-		it = &item{Declaration: d, scope: s, key: s.prefix() + localKey(d, s.engine.Secrets)}
+		it = &item{Declaration: d, scope: s, key: joinKey(s.ownerKey(), localKey(d, s.engine.Secrets))}
 		s.items[d] = it
 	}
 	return it
-}
-
-const keySeparator = " > "
-
-// localKey names a declaration within its scope, the same way in every run and from any folder.
-func localKey(d *resource.Declaration, secrets *redact.Redactor) string {
-	key := d.ID()
-	if d.NameIsPath() {
-		if path := absolute(d.Name); path != d.Name {
-			key = d.Type.Name + "[" + path + "]"
-		}
-	}
-	key = safeID(key, secrets)
-	if d.Occurrence > 0 {
-		key += "#" + strconv.Itoa(d.Occurrence+1)
-	}
-	return key
-}
-
-// safeID keeps a secret out of a key, and two keys that differ only in their secrets apart.
-func safeID(id string, secrets *redact.Redactor) string {
-	if masked := secrets.Text(id); masked != id {
-		return masked + "~" + secrets.Fingerprint(id)
-	}
-	return id
 }
 
 func absolute(path string) string {
@@ -127,20 +118,6 @@ func (s *scope) visibleIDs() (ids []string) {
 	return ids
 }
 
-func (s *scope) subscribe(d *resource.Declaration) {
-	for _, n := range d.Subscribes {
-		if s.subscribers == nil {
-			s.subscribers = map[string][]link{}
-		}
-		s.subscribers[n.Other] = append(s.subscribers[n.Other], s.subscription(d, n))
-	}
-}
-
-func (s *scope) subscription(d *resource.Declaration, n resource.Notification) link {
-	n.Other = d.ID()
-	return link{Notification: n, subscriber: s.item(d)}
-}
-
 // Declare implements resource.Declarer.
 func (s *scope) Declare(d *resource.Declaration) error {
 	e := s.engine
@@ -150,31 +127,42 @@ func (s *scope) Declare(d *resource.Declaration) error {
 	s.subscribe(d)
 	e.summary.Total++
 	it := s.item(d)
+	if d.Occurrence == 1 {
+		if err := e.keepApart(it); err != nil {
+			return err
+		}
+	}
 	if err := e.converge(it); err != nil {
 		return err
 	}
-	for _, n := range d.Subscribes {
-		if source := s.find(n.Other); source != nil && source != it && source.mayHaveChanged() && n.Timing != resource.Before {
-			if err := e.sendLate(source, s.subscription(d, n)); err != nil {
-				return err
-			}
-		}
+	if err := e.subscribeLate(it); err != nil {
+		return err
 	}
 	return e.arrive(it)
 }
 
 // runBody runs a custom action, and then the delayed notifications that stay inside it.
-func (e *Engine) runBody(t *turn, values []resource.Given) error {
+func (e *Engine) runBody(t *turn, values []resource.Given) (err error) {
 	const deepest = 50
 	if len(t.result.Within) == deepest {
 		return fmt.Errorf("custom resources nest more than %d deep; look for one that declares itself", deepest)
 	}
 	s := &scope{engine: e, Collection: &resource.Collection{}, owner: t, hostReads: e.dry.hostReads}
+	s.expectsSubscribers, s.inherited = true, e.debts.owedIn(s)
+	e.declared.enter(t.item)
 	if t.Type.Atomic {
-		return e.runAtomically(s, values)
+		err = e.runAtomically(s, values)
+	} else {
+		err = s.declareAll(values)
+		err = join(err, e.drain(s))
 	}
-	err := s.declareAll(values)
-	return join(err, e.drain(s))
+	if s.ended = true; err == nil {
+		e.forgetChanges(s)
+	}
+	for around := s; around != nil && err != nil; around = around.parent() {
+		around.cutShort = true
+	}
+	return err
 }
 
 func (s *scope) declareAll(values []resource.Given) error {
@@ -184,7 +172,10 @@ func (s *scope) declareAll(values []resource.Given) error {
 	if s.complete = true; err != nil {
 		return err
 	}
-	return s.check()
+	if err := s.check(); err != nil {
+		return err
+	}
+	return s.engine.sendInherited(s)
 }
 
 // check is Collection.Check for an action, whose targets are known only as it ends.

@@ -52,7 +52,7 @@ type shadowScope struct {
 	*Shadow
 	collection *resource.Collection
 	parent     *shadowScope
-	prefix     string
+	ownerKey   string
 }
 
 func (s *shadowScope) Declare(d *resource.Declaration) error {
@@ -80,7 +80,7 @@ func (s *shadowScope) evaluateNotified() {
 }
 
 func (s *shadowScope) evaluate(d *resource.Declaration) {
-	key := s.prefix + localKey(d, s.secrets)
+	key := joinKey(s.ownerKey, localKey(d, s.secrets))
 	for _, name := range s.ran[key] {
 		action := Action{key, name}
 		list, err := s.act(d, action)
@@ -107,7 +107,7 @@ func (s *shadowScope) act(d *resource.Declaration, action Action) ([]resource.Wa
 		text, err = rewriter.Rewrite(action.Name, text)
 		list = append(list, resource.Rewritten(text))
 	case resolved.Planner == nil:
-		inner := &shadowScope{Shadow: s.Shadow, collection: &resource.Collection{}, parent: s, prefix: action.Key + keySeparator}
+		inner := &shadowScope{Shadow: s.Shadow, collection: &resource.Collection{}, parent: s, ownerKey: action.Key}
 		err = d.Type.Body(d, action.Name, resolved.Values, inner)
 		inner.evaluateNotified()
 	case d.Type.Replayed:

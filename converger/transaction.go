@@ -22,11 +22,12 @@ type transaction struct {
 	turn       *turn
 	outer      *transaction
 	deliveries []*delivery
+	changes    []*pendingChange
 	deeds      []Deed
 }
 
-func (t *turn) author() host.Author {
-	return host.Author{Resource: t.scope.engine.Secrets.Text(t.ID()), Key: t.key, At: t.result.DeclaredAt}
+func (it *item) author() host.Author {
+	return host.Author{Resource: it.scope.engine.Secrets.Text(it.ID()), Key: it.key, At: it.At.String()}
 }
 
 // runAtomically is runBody for a transaction. Delayed notifications inside it wait for verify.
@@ -55,10 +56,7 @@ func (e *Engine) runAtomically(s *scope, values []resource.Given) error {
 		return e.commit(tx)
 	}
 
-	for _, d := range tx.deliveries {
-		d.withdrawn = true
-		e.withdraw(d)
-	}
+	e.withdrawAll(tx.deliveries, tx.changes)
 	undone, failed := e.host.Abort(mark)
 	e.reportUndone(undone, t.author(), slices.Concat(t.result.Within, []string{t.author().Resource}))
 	for _, around := range untouched {
@@ -74,6 +72,7 @@ func (e *Engine) runAtomically(s *scope, values []resource.Given) error {
 func (e *Engine) commit(tx *transaction) error {
 	if tx.outer != nil {
 		tx.outer.deliveries = append(tx.outer.deliveries, tx.deliveries...)
+		tx.outer.changes = append(tx.outer.changes, tx.changes...)
 	}
 	for _, deed := range tx.deeds {
 		e.tellDeed(deed)
@@ -134,11 +133,13 @@ func (e *Engine) Recover() error {
 	if header != nil {
 		e.log(event.Warn, fmt.Sprintf("run %d was killed in %s, whose files now go back", header.Run, header.Resource), diag.Pos{})
 		e.reportUndone(undone, header.Author, nil)
-		for _, d := range e.debts.byPair {
-			e.release(d, slices.DeleteFunc(slices.Clone(d.Senders), func(s event.Sender) bool {
-				return s.Run != header.Run || s.Key != header.Key && !IsInside(s.Key, header.Key)
-			})...)
+		putBack := func(s event.Sender) bool {
+			return s.Run == header.Run && (s.Key == header.Key || IsInside(s.Key, header.Key))
 		}
+		for _, d := range e.debts.byPair {
+			e.release(d, slices.DeleteFunc(slices.Clone(d.Senders), func(s event.Sender) bool { return !putBack(s) })...)
+		}
+		e.changes.forget(func(c *pendingChange) bool { return putBack(c.Sender) })
 		err = errors.Join(err, e.Ledger.Flush())
 	}
 	if err != nil {

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,11 +22,53 @@ func TestStoredStateFoldersStillWork(t *testing.T) {
 	}
 	for _, archive := range archives {
 		t.Run(filepath.Base(archive), func(t *testing.T) {
-			s := site{t, "/mnt"}
-			s.check(syscall.Mount("tmpfs", s.dir, "tmpfs", 0, ""))
-			defer func() { s.check(syscall.Unmount(s.dir, 0)) }()
-			s.check(exec.Command("tar", "-xzf", archive, "-C", s.dir).Run())
-			useFixture(s)
+			useFixture(unpackFixture(t, archive))
+		})
+	}
+}
+
+func unpackFixture(t *testing.T, archive string) site {
+	s := site{t, "/mnt"}
+	s.check(syscall.Mount("tmpfs", s.dir, "tmpfs", 0, ""))
+	t.Cleanup(func() { s.check(syscall.Unmount(s.dir, 0)) })
+	s.check(exec.Command("tar", "-xzf", archive, "-C", s.dir).Run())
+	return s
+}
+
+// The build that made this fixture escaped no name, and stored U+FFFD for bytes that are not UTF-8.
+func TestStoredOddNamesStillWork(t *testing.T) {
+	t.Parallel()
+	if !inMountNamespace(t) {
+		return
+	}
+	run := []string{"run", "--once", "-o", "app", "-j", "node.json", "-N", "web1", "--history-age", "0"}
+	// Each case ends with a run, which delivers what is owed inside custom resources.
+	prune := func(s site) {
+		s.write("retired", "")
+		s.agent(slices.Concat(run, []string{"--prune"})...)
+	}
+	for name, c := range map[string]struct {
+		first func(site)
+		// want is what each handler saw last.
+		want string
+	}{
+		"owed":          {func(site) {}, "2 made"},
+		"rollback":      {func(s site) { s.agent("rollback", "2"); s.write("node.json", `{"v": "1"}`) }, "1 made"},
+		"prune":         {prune, "2"},
+		"run and prune": {func(s site) { s.agent(run...); prune(s) }, "2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := unpackFixture(t, "../../state/testdata/odd-names/format1.tar.gz")
+			c.first(s)
+			output := s.agent(run...)
+			for i := range 6 {
+				if got := strings.TrimSpace(s.read(fmt.Sprint("seen-", i))); got != c.want {
+					t.Errorf("handler %d saw %q, want %q", i, got, c.want)
+				}
+			}
+			if last := s.agent(run...); t.Failed() || strings.Contains(last, "still owed") || strings.Contains(last, "no longer declared") {
+				t.Error(output, last)
+			}
 		})
 	}
 }

@@ -74,7 +74,9 @@ type Owed struct {
 	// Target is "type[name]"; TargetKey is its Result.Key.
 	Target    string `json:"target"`
 	TargetKey string `json:"target_key"`
-	Action    string `json:"action"`
+	// Owner is the key of the custom resource around the target, if any.
+	Owner  string `json:"owner,omitempty"`
+	Action string `json:"action"`
 	// Senders has at least one entry.
 	Senders []Sender `json:"senders"`
 }

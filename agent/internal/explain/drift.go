@@ -42,8 +42,8 @@ func (t *Tracker) taskBehind(r *report, foreign []event.Foreign) string {
 			})
 		}
 		if other.Key != r.action.key && other.RolledBack == 0 && len(foreign) > 0 && !slices.ContainsFunc(foreign, unasked) {
-			task, _, _ := strings.Cut(strings.TrimPrefix(other.Key, "task["), "]")
-			return task
+			task := strings.TrimPrefix(outermost(other.Key), "task[")
+			return task[:max(0, strings.LastIndex(task, "]"))]
 		}
 	}
 	return ""

@@ -54,14 +54,18 @@ func (t *Tracker) snapshotWithout(r *report) string {
 	} else if !t.Tasks {
 		return t.recall().latest
 	}
-	task := r.action.key
-	if owners := converger.Owners(task); len(owners) > 0 {
-		task = owners[len(owners)-1]
-	}
-	if last := t.recall().records[task]; last != nil {
+	if last := t.recall().records[outermost(r.action.key)]; last != nil {
 		return last.Snapshot
 	}
 	return ""
+}
+
+// outermost is the key of the top-level resource that is, or holds, the one with this key.
+func outermost(key string) string {
+	if owners := converger.Owners(key); len(owners) > 0 {
+		return owners[len(owners)-1]
+	}
+	return key
 }
 
 func (t *Tracker) inquire(stop context.Context) {

@@ -42,9 +42,13 @@ func (s *Survey) Prunable(host undo.Host) (reversals []converger.Reversal, left 
 		default:
 			removed[path] = true
 			by := s.stock.Resources[key]
+			var notifies []converger.Sent
+			for _, key := range m.Keys {
+				notifies = append(notifies, s.stock.Resources[key].Notifies...)
+			}
 			reversals = append(reversals, converger.Reversal{
 				Author: converger.Author{Resource: by.Resource, Key: key, At: by.At}, Action: converger.Prune,
-				Cause: event.Cause{Kind: event.CausePrune}, Path: path, Notifies: by.Notifies,
+				Cause: event.Cause{Kind: event.CausePrune}, Path: path, Notifies: notifies,
 			})
 		}
 		for _, key := range m.Keys {

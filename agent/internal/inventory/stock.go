@@ -53,7 +53,7 @@ func (i Item) isGone() bool {
 	return i.Path != "" && errors.Is(err, fs.ErrNotExist)
 }
 
-func with(list []string, item string) []string {
+func with[T comparable](list []T, item T) []T {
 	if slices.Contains(list, item) {
 		return list
 	}
@@ -69,6 +69,7 @@ func (s *Survey) takeStock() error {
 		return err
 	}
 	s.stock = taken
+	taken.upgrade(s.seen)
 	for i := range s.seen {
 		seen := &s.seen[i]
 		if !seen.lasting {
@@ -90,15 +91,42 @@ func (s *Survey) takeStock() error {
 }
 
 func (s *Survey) absorb() {
+	s.stock.addLateNotifications(s.deeds)
 	for _, deed := range converger.Inherit(s.deeds) {
 		if m := s.stock.Resources[deed.Key]; m != nil && !deed.Reversal {
-			m.Notifies = deed.Notifies
+			if s.whole {
+				// A run that ended early may not have met every subscriber, so it only adds.
+				m.Notifies = nil
+			}
+			for _, sent := range deed.Notifies {
+				m.Notifies = with(m.Notifies, sent)
+			}
 		}
 		for _, effect := range deed.Effects {
 			s.stock.follow(deed, effect)
 		}
 	}
 	s.deeds = nil
+}
+
+// addLateNotifications is for subscribers that hear only now of a change by an earlier run.
+func (k *stock) addLateNotifications(deeds []converger.Deed) {
+	late := map[string][]converger.Sent{}
+	for _, deed := range deeds {
+		if deed.Action == "" {
+			late[deed.Key] = append(late[deed.Key], deed.Notifies...)
+		}
+	}
+	if len(late) == 0 {
+		return
+	}
+	for key, m := range k.Resources {
+		for _, source := range append(converger.Owners(key), key) {
+			for _, sent := range late[source] {
+				m.Notifies = with(m.Notifies, sent)
+			}
+		}
+	}
 }
 
 func (k *stock) follow(deed converger.Deed, effect converger.Effect) {
@@ -139,12 +167,14 @@ func (s *Survey) declared() declared {
 	for _, seen := range s.seen {
 		d.keys[seen.Key], d.names[seen.Resource], d.byPath[seen.Path] = true, true, seen.Key
 	}
+	idle := map[string]bool{}
 	for key, path := range s.idle {
 		d.keys[key], d.byPath[path] = true, key
+		idle[key], idle[converger.FormerKey(key)] = true, true
 	}
-	isIdle := func(key string) bool { _, idle := s.idle[key]; return idle }
+	isIdle := func(key string) bool { return idle[key] }
 	for key, m := range s.stock.Resources {
-		if !d.keys[key] && slices.ContainsFunc(converger.Owners(key), isIdle) {
+		if !d.keys[key] && slices.ContainsFunc(append(converger.Owners(key), key), isIdle) {
 			d.keys[key], d.byPath[m.Path] = true, key
 		}
 	}

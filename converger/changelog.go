@@ -1,0 +1,173 @@
+package converger
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"agentd/converger/event"
+	"agentd/converger/internal/exactjson"
+)
+
+const changeLogName = "pending-changes"
+
+// pendingChange is a change to which a resource that is not declared yet may subscribe.
+type pendingChange struct {
+	event.Sender
+	// notified holds the notifications that are stored for it already, so that none is sent twice.
+	notified map[pair]bool
+}
+
+// changeLog keeps pending changes from run to run. A custom action declares its resources as it
+// goes, so a run may fail or be killed after a change and before the subscriber to it is known.
+//
+// Any change may need an entry, and a commit to history for each would be slow. So the log is a file
+// of JSON lines, which is synced before commands and rewritten as the run ends.
+type changeLog struct {
+	// path is empty if nothing is to be stored.
+	path string
+	// byKey holds each resource's changes, oldest first. The last one stands for them all.
+	byKey map[string][]*pendingChange
+	file  *os.File
+	// stored means that the file exists; unsynced, that it has lines which a power cut might lose.
+	stored, unsynced bool
+	// readErr bars every write, since that could replace entries which were not read.
+	readErr error
+}
+
+// changeLine records a change or, without one, more notifications for the last change of Key.
+type changeLine struct {
+	Change   *event.Sender `json:"change,omitempty"`
+	Key      string        `json:"key,omitempty"`
+	Notified []pair        `json:"notified,omitempty"`
+}
+
+func openChangeLog(stateDir string, dryRun bool) *changeLog {
+	l := &changeLog{byKey: map[string][]*pendingChange{}}
+	if stateDir == "" {
+		return l
+	}
+	path := filepath.Join(stateDir, changeLogName)
+	text, err := os.ReadFile(path)
+	for text := range bytes.Lines(text) {
+		// A line that was cut short is about a change which was never made.
+		if line := (changeLine{}); exactjson.Unmarshal(text, &line) == nil {
+			l.apply(line)
+		}
+	}
+	if !dryRun {
+		if l.path, l.stored = path, err == nil; !errors.Is(err, fs.ErrNotExist) {
+			l.readErr = err
+		}
+	}
+	return l
+}
+
+func (l *changeLog) apply(line changeLine) {
+	if line.Change != nil {
+		line.Key = line.Change.Key
+		l.byKey[line.Key] = append(l.byKey[line.Key], &pendingChange{Sender: *line.Change})
+	}
+	c := l.last(line.Key)
+	for i := 0; c != nil && i < len(line.Notified); i++ {
+		if c.notified == nil {
+			c.notified = map[pair]bool{}
+		}
+		c.notified[line.Notified[i]] = true
+	}
+}
+
+// last returns nil if the resource has no pending change.
+func (l *changeLog) last(key string) *pendingChange {
+	if changes := l.byKey[key]; len(changes) > 0 {
+		return changes[len(changes)-1]
+	}
+	return nil
+}
+
+// add stores a change that is about to be made.
+func (l *changeLog) add(sender event.Sender, notified []pair) (*pendingChange, error) {
+	err := l.append(changeLine{Change: &sender, Notified: notified})
+	return l.last(sender.Key), err
+}
+
+// noteNotified must follow the storing of the notification.
+func (l *changeLog) noteNotified(c *pendingChange, notification pair) error {
+	return l.append(changeLine{Key: c.Key, Notified: []pair{notification}})
+}
+
+func (l *changeLog) append(line changeLine) error {
+	if l.apply(line); l.path == "" {
+		return nil
+	}
+	text, err := exactjson.Marshal(line)
+	if err = cmp.Or(err, l.readErr); err == nil && l.file == nil {
+		l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		// The last line of a killed run may lack its end.
+		text = append([]byte("\n"), text...)
+	}
+	if err == nil {
+		l.stored, l.unsynced = true, true
+		if _, err = l.file.Write(append(text, '\n')); err != nil {
+			_, l.file = l.file.Close(), nil
+		}
+	}
+	return changeLogError(err)
+}
+
+// withdraw forgets a change that was not made after all, or was put back.
+func (l *changeLog) withdraw(c *pendingChange) {
+	l.byKey[c.Key] = slices.DeleteFunc(l.byKey[c.Key], func(other *pendingChange) bool { return other == c })
+}
+
+// forget drops the changes that match.
+func (l *changeLog) forget(match func(*pendingChange) bool) {
+	for key, changes := range l.byKey {
+		l.byKey[key] = slices.DeleteFunc(changes, match)
+	}
+}
+
+func (l *changeLog) sync() error {
+	if !l.unsynced || l.file == nil {
+		return nil
+	}
+	l.unsynced = false
+	return changeLogError(l.file.Sync())
+}
+
+// close leaves only what is still pending. If that fails, the longer log stays, which loses nothing.
+func (l *changeLog) close() {
+	if !l.stored {
+		return
+	}
+	if l.file != nil {
+		_, l.file = l.file.Close(), nil
+	}
+	var text []byte
+	for _, key := range slices.Sorted(maps.Keys(l.byKey)) {
+		if c := l.last(key); c != nil {
+			line, _ := exactjson.Marshal(changeLine{Change: &c.Sender, Notified: slices.Collect(maps.Keys(c.notified))}) // plain data
+			text = append(append(text, line...), '\n')
+		}
+	}
+	if len(text) == 0 {
+		_ = os.Remove(l.path)
+	} else {
+		_ = renameio.WriteFile(l.path, text, 0o600, renameio.WithTempDir(filepath.Dir(l.path)))
+	}
+}
+
+func changeLogError(err error) error {
+	if err != nil {
+		return fmt.Errorf("cannot record a change for the resources that subscribe to it: %w", err)
+	}
+	return nil
+}

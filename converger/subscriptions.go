@@ -1,0 +1,182 @@
+package converger
+
+import (
+	"slices"
+
+	"agentd/converger/event"
+	"agentd/converger/resource"
+)
+
+// A subscriber that is known before its source changes is one of that source's links. Inside a custom
+// action it may be declared only afterwards, even in a later run. The change log bridges that gap.
+
+func (s *scope) subscribe(d *resource.Declaration) {
+	for _, n := range d.Subscribes {
+		s.addSubscriber(n.Other, s.subscription(d, n))
+	}
+}
+
+func (s *scope) addSubscriber(sourceID string, l link) {
+	if s.subscribers == nil {
+		s.subscribers = map[string][]link{}
+	}
+	s.subscribers[sourceID] = append(s.subscribers[sourceID], l)
+}
+
+func (s *scope) subscription(d *resource.Declaration, n resource.Notification) link {
+	n.Other = d.ID()
+	return link{Notification: n, subscriber: s.item(d)}
+}
+
+// subscribeLate tells a resource that an action has just declared of what its sources have done so far.
+func (e *Engine) subscribeLate(it *item) error {
+	for _, n := range it.Subscribes {
+		last := it.scope.find(n.Other)
+		if last == nil || n.Timing == resource.Before || it.isInside(last) {
+			continue
+		}
+		l := it.scope.subscription(it.Declaration, n)
+		for _, source := range last.namesakes() {
+			if source == it {
+				continue
+			}
+			if err := e.sendMissed(source, l); err != nil {
+				return err
+			}
+		}
+		if last.scope != it.scope {
+			// The source may yet change, perhaps after this action has ended.
+			l.Timing = resource.Delayed
+			last.scope.addSubscriber(n.Other, l)
+		}
+	}
+	return nil
+}
+
+// namesakes lists the declarations in its scope that have its ID, given that it is the last of them.
+func (it *item) namesakes() (all []*item) {
+	if it.Occurrence == 0 {
+		return []*item{it}
+	}
+	for _, d := range it.scope.Items {
+		if d.ID() == it.ID() {
+			all = append(all, it.scope.item(d))
+		}
+	}
+	return all
+}
+
+// sendMissed sends a notification for a change that was made before the link was known.
+func (e *Engine) sendMissed(from *item, l link) error {
+	d, err := e.storeMissed(from, l)
+	if d == nil || err != nil {
+		return err
+	}
+	return e.send(d)
+}
+
+// storeMissed returns nil if the source has no pending change, or that has had this notification.
+func (e *Engine) storeMissed(from *item, l link) (*delivery, error) {
+	if from.unknown {
+		return e.store(from, l)
+	}
+	c := e.changes.last(from.key)
+	if c == nil {
+		return nil, nil
+	}
+	to := l.addressFrom(from)
+	e.noteLateLink(from, to.sent(l.Action, false))
+	if c.notified[pair{to.key, l.Action}] {
+		return nil, nil
+	}
+	d, err := e.storeAs(c.Sender, from, l)
+	if err == nil && e.transaction != nil {
+		// The stored notification may name only senders that go when a killed transaction is put back.
+		err = e.Ledger.Flush()
+	}
+	if err == nil {
+		err = e.changes.noteNotified(c, d.debt.pair())
+	}
+	return d, err
+}
+
+// sendInherited is for an action that has declared everything. An earlier run may have changed one of
+// its resources without knowing all that this notifies.
+func (e *Engine) sendInherited(s *scope) error {
+	for _, d := range s.Items {
+		it := s.item(d)
+		if c := e.changes.last(it.key); c == nil || c.Run == e.Run || it.unknown {
+			continue
+		}
+		for _, l := range it.links() {
+			if l.Timing == resource.Before {
+				continue
+			}
+			if err := e.sendMissed(it, l); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// keepApart is for the second declaration of a name in an action, which the plain name finds from
+// now on. What the first has subscribed to moves to an address of its own.
+func (e *Engine) keepApart(second *item) error {
+	first := second.namesakes()[0]
+	for _, n := range first.Subscribes {
+		d := e.debts.byPair[pair{first.scope.address(first.ID()).key, n.Action}]
+		if d == nil {
+			continue
+		}
+		for _, sender := range slices.Clone(d.Senders) {
+			if sender.Resource != e.Secrets.Text(n.Other) {
+				continue
+			}
+			moved, _, err := e.owe(first.exactAddress(), n.Action, sender)
+			if err != nil {
+				return err
+			}
+			first.scope.enqueue(moved)
+			e.release(d, sender)
+		}
+	}
+	return nil
+}
+
+// logChange comes after a turn's notifications are stored, and before its first change.
+func (e *Engine) logChange(t *turn) error {
+	var senders []event.Sender
+	switch {
+	case t.reversal != nil:
+		senders = t.reversal.senders(e.Run)
+	case t.scope.expectsSubscribers:
+		senders = append(senders, e.senderOf(t.item, resource.Delayed))
+	}
+	var notified []pair
+	for i := 0; i < len(t.deliveries) && len(senders) > 0; i++ {
+		notified = append(notified, t.deliveries[i].debt.pair())
+	}
+	for _, sender := range senders {
+		c, err := e.changes.add(sender, notified)
+		if t.logged = append(t.logged, c); err != nil {
+			return err
+		}
+		if tx := e.transaction; tx != nil && t.isInside(tx.turn.item) {
+			tx.changes = append(tx.changes, c)
+		}
+	}
+	return nil
+}
+
+// forgetChanges is for a scope that has ended well, so that all subscribers to its resources are known.
+func (e *Engine) forgetChanges(s *scope) {
+	for i := 0; i < len(s.Items) && !s.cutShort && len(e.changes.byKey) > 0; i++ {
+		delete(e.changes.byKey, s.item(s.Items[i]).key)
+	}
+	if s.owner == nil && !s.cutShort {
+		// What is left is of resources that this run lacks, and which may never be declared again.
+		const mostRuns = 1000
+		e.changes.forget(func(c *pendingChange) bool { return c.Run+mostRuns < e.Run })
+	}
+}
