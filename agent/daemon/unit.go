@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"agentd/converger/command"
 )
 
 const (
@@ -59,8 +61,9 @@ func ownUnit() *unit {
 func (u *unit) ask(args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), answerPatience)
 	defer cancel()
+	systemctl, _ := command.FindProgram("systemctl", command.ToolPath())
 	for {
-		cmd := exec.CommandContext(ctx, "systemctl", append([]string{u.scope}, args...)...)
+		cmd := exec.CommandContext(ctx, systemctl, append([]string{u.scope}, args...)...)
 		cmd.Env = childEnvironment()
 		output, err := cmd.Output()
 		if _, refused := errors.AsType[*exec.ExitError](err); !refused {

@@ -8,6 +8,9 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync"
+
+	"agentd/converger/command"
 )
 
 // Host is one machine, and what a stage says about it.
@@ -55,6 +58,11 @@ func isWord(text, more string) bool {
 	return text != "" && text[0] != '-' && strings.Trim(text, letters+more) == ""
 }
 
+var sshOptions = sync.OnceValue(func() []string {
+	ssh, _ := command.FindProgram("ssh", command.ToolPath())
+	return command.SSHOptions(ssh)
+})
+
 // command is the program and arguments that give a shell on the host.
 func (r Route) command(a address) []string {
 	switch {
@@ -66,7 +74,7 @@ func (r Route) command(a address) []string {
 		return []string{"docker", "exec", "-i", a.name, "sh"}
 	}
 	// Nobody could answer the prompts of many hosts at once.
-	words := []string{"ssh", "-T", "-o", "BatchMode=yes"}
+	words := append([]string{"ssh", "-T", "-o", "BatchMode=yes"}, sshOptions()...)
 	for _, option := range [][]string{{"-F", r.SSHConfig}, {"-l", a.user}, {"-p", a.port}} {
 		if option[1] != "" {
 			words = append(words, option...)

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"agentd/converger/command"
 )
 
 // link is the local process that leads to a host's shell. Each read and write gives up after timeout.
@@ -25,7 +27,9 @@ type link struct {
 }
 
 func startLink(words, environment []string, timeout time.Duration) (*link, error) {
-	l := &link{process: exec.Command(words[0], words[1:]...), timeout: timeout, exited: make(chan struct{})}
+	program, _ := command.FindProgram(words[0], command.ToolPath())
+	l := &link{process: exec.Command(program, words[1:]...), timeout: timeout, exited: make(chan struct{})}
+	l.process.Args[0] = words[0]
 	theirIn, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err

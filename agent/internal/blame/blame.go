@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"agentd/converger/command"
 	"agentd/converger/event"
 )
 
@@ -131,7 +132,8 @@ func (f *Finder) blame(ctx context.Context, path string) ([]byte, error) {
 	defer func() { f.calls, f.spent = f.calls+1, f.spent+time.Since(started) }()
 	ctx, cancel := context.WithTimeout(ctx, mostTime-f.spent)
 	defer cancel()
-	git := exec.CommandContext(ctx, "git", "--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null",
+	program, _ := command.FindProgram("git", command.ToolPath())
+	git := exec.CommandContext(ctx, program, "--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null",
 		"blame", "--porcelain", "--no-textconv", "--encoding=UTF-8", "HEAD", "--", filepath.Base(path))
 	git.Dir, git.WaitDelay = filepath.Dir(path), 100*time.Millisecond
 	git.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") }),

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os/exec"
 	"strings"
 
 	"agentd/converger/event"
@@ -67,7 +66,7 @@ func (c *cron) Wants(_ *resource.Context, action string) ([]resource.Want, error
 func (c *cron) read(ctx *resource.Context) (string, error) {
 	if _, err := host.Users.Get(string(c.User)); err != nil {
 		return "", err
-	} else if _, err := exec.LookPath("crontab"); err != nil {
+	} else if !host.HasTool("crontab") {
 		return "", host.Missing("this host has no crontab program; install cron first, with package")
 	}
 	tool := host.Tool("crontab", "-u", string(c.User), "-l")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -131,10 +130,7 @@ func (r *yumRepository) Wants(ctx *resource.Context, action string) ([]resource.
 	return f.Wants(ctx, action)
 }
 
-func hasDnf() bool {
-	_, err := exec.LookPath("dnf")
-	return err == nil
-}
+func hasDnf() bool { return host.HasTool("dnf") }
 
 func (r *yumRepository) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
 	if !hasDnf() {

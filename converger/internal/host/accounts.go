@@ -200,9 +200,9 @@ func parseID(text string) (uint32, bool) {
 // getent returns "" if there is no such entry, or no getent to ask.
 func getent(database, key string) (string, error) {
 	const notFound = 2
-	result, err := run(context.Background(), command.Command{
+	result, err := run(context.Background(), AsTool(command.Command{
 		Args: []string{"getent", "--", database, key}, Timeout: time.Minute, Whole: true,
-	})
+	}))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", nil

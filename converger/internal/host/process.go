@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,8 +17,6 @@ import (
 
 const (
 	shell = "/bin/sh"
-	// standardPath serves an agent that was started without a PATH.
-	standardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 	// scriptPath is the first of exec.Cmd's ExtraFiles.
 	scriptPath = "/dev/fd/3"
 )
@@ -28,7 +25,8 @@ const (
 func newProcess(c command.Command) (*exec.Cmd, error) {
 	// In a session of its own, a password prompt fails at once instead of waiting for the timeout.
 	process := &exec.Cmd{Dir: c.Dir, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-	process.Env = process.Environ()
+	// With an empty PATH a shell finds nothing, and with none it uses its own default.
+	process.Env = slices.DeleteFunc(process.Environ(), func(variable string) bool { return variable == "PATH=" })
 	if err := checkFolder(c.Dir); err != nil {
 		return nil, err
 	}
@@ -45,7 +43,7 @@ func newProcess(c command.Command) (*exec.Cmd, error) {
 	process.Path, process.Args = shell, []string{"sh", "-c", "--", c.Line}
 	if len(c.Args) > 0 {
 		var err error
-		if process.Path, err = findProgram(c.Args[0], cmp.Or(c.Env["PATH"], os.Getenv("PATH"), standardPath)); err != nil {
+		if process.Path, err = findProgram(c.Args[0], cmp.Or(c.Env["PATH"], os.Getenv("PATH"), command.ToolPath())); err != nil {
 			return nil, err
 		}
 		process.Args = slices.Clone(c.Args)
@@ -81,13 +79,8 @@ func findProgram(name, searchPath string) (string, error) {
 	if strings.Contains(name, "/") {
 		return name, nil
 	}
-	for _, folder := range filepath.SplitList(searchPath) {
-		if !filepath.IsAbs(folder) {
-			continue
-		}
-		if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
-			return path, nil
-		}
+	if path, found := command.FindProgram(name, searchPath); found {
+		return path, nil
 	}
 	return "", missing(fmt.Sprintf("there is no program %q in %s; install it first, or give its full path", name, searchPath))
 }

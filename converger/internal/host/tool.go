@@ -14,7 +14,7 @@ import (
 // kept whole. A non-zero status is no error.
 func (h *Host) Ask(ctx context.Context, c command.Command) (command.Result, error) {
 	c.Whole = true
-	return h.timed(ctx, inEnglish(c))
+	return h.timed(ctx, AsTool(c))
 }
 
 // Query is Ask for a tool that must succeed. It returns stdout.
@@ -28,7 +28,7 @@ func (h *Host) Query(ctx context.Context, c command.Command) (string, error) {
 
 // Do runs one of the system's tools to change the machine. It must succeed.
 func (h *Host) Do(ctx context.Context, c command.Command) error {
-	result, err := h.Run(ctx, inEnglish(c))
+	result, err := h.Run(ctx, AsTool(c))
 	if err != nil {
 		return err
 	}
@@ -46,8 +46,19 @@ func Succeeded(c command.Command, result command.Result) error {
 	return &command.Error{Reason: fmt.Sprintf("%s exited with status %d", strings.Join(c.Args, " "), result.Status), Output: result.Output()}
 }
 
-func inEnglish(c command.Command) command.Command {
+// HasTool reports whether Ask and Do would find a program.
+func HasTool(name string) bool {
+	_, found := command.FindProgram(name, command.ToolPath())
+	return found
+}
+
+// AsTool has a tool speak English, and lets it and the tools that it starts be found whatever the
+// agent's PATH. A shell line is the user's own, so it keeps the agent's PATH.
+func AsTool(c command.Command) command.Command {
 	env := map[string]string{"LC_ALL": "C.UTF-8", "LANGUAGE": ""}
+	if len(c.Args) > 0 {
+		env["PATH"] = command.ToolPath()
+	}
 	maps.Copy(env, c.Env)
 	c.Env = env
 	return c
@@ -56,6 +67,10 @@ func inEnglish(c command.Command) command.Command {
 // Commands counts the commands that may have changed the machine: all but those given to Ask and
 // Query. An answer that was kept is good while the count stands.
 func (h *Host) Commands() int { return h.commands }
+
+// CountAsCommand notes a change that the agent made with a system call. Like a command's change, it
+// is in no file, so a rollback has to say that it stays.
+func (h *Host) CountAsCommand() { h.commands++ }
 
 // Kept returns the run's one T, which starts as the zero value. In it a family of types keeps
 // answers, and what a dry run has pretended.

@@ -117,7 +117,7 @@ func (m Manager) Queue(ctx context.Context, verb, id string) error {
 // RunFatal runs a tool whose success may bring a SIGTERM down on the tool itself.
 func RunFatal(ctx context.Context, h *host.Host, c command.Command) error {
 	const terminated = 128 + 15
-	result, err := h.Run(ctx, c)
+	result, err := h.Run(ctx, host.AsTool(c))
 	if err != nil || result.Status == terminated {
 		return err
 	}
