@@ -69,6 +69,7 @@ func (h *hostname) Wants(*resource.Context, string) ([]resource.Want, error) {
 func (h *hostname) Plan(ctx *resource.Context, _ string) ([]resource.Step, error) {
 	setting := liveSetting{subject: "the host's name", property: "hostname", read: os.Hostname}
 	now, err1 := setting.plan(ctx.Host, string(h.Name), func() error {
+		ctx.Host.CountAsCommand()
 		return os.NewSyscallError("cannot set the host's name", unix.Sethostname([]byte(h.Name)))
 	})
 	atBoot, err2 := planLines(ctx, "/etc/hostname", func(lines []string) ([]string, *event.Change) {
