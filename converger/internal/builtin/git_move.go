@@ -27,7 +27,9 @@ type gitMove struct {
 
 // gitState is what a checkout is at. Its zero value is no checkout.
 type gitState struct {
-	head, branch    string
+	head, branch string
+	// upstream is what the branch follows, as "origin/main".
+	upstream        string
 	urls            map[string]string
 	staleSubmodules bool
 	// lacksFiles means that HEAD was set without a checkout.
@@ -48,6 +50,12 @@ func (m *gitMove) plan() ([]resource.Step, error) {
 	}
 	if m.action == gitSync && m.target.Ref != "" {
 		m.ctx.Follows(resource.Upstream{Name: own.url + " " + string(m.Revision), Property: "revision", Value: m.target.Commit})
+	}
+	if m.action == gitSync && m.Revision == "HEAD" && m.CheckoutBranch == "" && m.branch() != "" {
+		m.ctx.Follows(resource.Upstream{Name: "default branch of " + own.url, Property: "branch", Value: m.branch()})
+	}
+	if found.head != "" && len(found.head) != len(m.target.Commit) {
+		return nil, fmt.Errorf("of %s and %s, one uses SHA-1 and the other SHA-256, which git cannot mix; move the checkout away to have it cloned again", m.folder.Path, own.url)
 	}
 	changes := m.differences(found)
 	if changes == nil {
@@ -95,8 +103,8 @@ func (m *gitMove) read() (state gitState, err error) {
 			return state, err
 		}
 	}
-	if m.CheckoutBranch != "" {
-		state.branch, err = m.repo.Branch()
+	if state.branch, err = m.repo.Branch(); state.branch != "" && err == nil {
+		state.upstream, err = m.repo.Upstream(state.branch)
 	}
 	if m.EnableCheckout && state.head != "" && err == nil {
 		state.lacksFiles, err = m.repo.LacksFiles()
@@ -105,6 +113,22 @@ func (m *gitMove) read() (state gitState, err error) {
 		state.staleSubmodules, err = m.repo.HasStaleSubmodules()
 	}
 	return state, err
+}
+
+// branch is the local branch that the checkout is to be on, or "".
+func (m *gitMove) branch() string {
+	if !m.EnableCheckout {
+		return ""
+	}
+	return cmp.Or(string(m.CheckoutBranch), m.target.Branch())
+}
+
+// upstream is what that branch is to follow, or "" if the revision is no branch.
+func (m *gitMove) upstream() string {
+	if m.branch() == "" || m.target.Branch() == "" {
+		return ""
+	}
+	return string(m.Remote) + "/" + m.target.Branch()
 }
 
 func (m *gitMove) differences(found gitState) (changes []event.Change) {
@@ -117,8 +141,12 @@ func (m *gitMove) differences(found gitState) (changes []event.Change) {
 		compare(remote.property, found.urls[remote.name], remote.url)
 	}
 	compare("revision", found.head, m.target.Commit)
-	if m.CheckoutBranch != "" {
-		compare("branch", found.branch, string(m.CheckoutBranch))
+	// In a new clone, the revision implies the branch.
+	if m.CheckoutBranch != "" || m.EnableCheckout && found.head != "" {
+		compare("branch", found.branch, m.branch())
+	}
+	if found.head != "" && found.branch == m.branch() && m.upstream() != "" {
+		compare("upstream branch", found.upstream, m.upstream())
 	}
 	if found.lacksFiles {
 		compare("files", "", "checked out")
@@ -160,44 +188,6 @@ func (m *gitMove) create() error {
 	return m.repo.Init(m.target)
 }
 
-func (m *gitMove) move(found gitState) error {
-	for _, remote := range m.remotes() {
-		if err := m.repo.SetURL(remote.name, remote.url); err != nil {
-			return err
-		}
-	}
-	moves := found.head != m.target.Commit
-	if moves {
-		m.ctx.Progress("fetching " + string(m.Revision))
-		if err := m.repo.Fetch(string(m.Remote), m.target, int(m.Depth)); err != nil {
-			return err
-		}
-	}
-	if moves || found.lacksFiles || found.branch != string(m.CheckoutBranch) {
-		if err := m.switchOver(); err != nil {
-			return err
-		}
-	}
-	if m.EnableSubmodules && (moves || found.lacksFiles || found.staleSubmodules) {
-		m.ctx.Progress("updating submodules")
-		return m.repo.UpdateSubmodules()
-	}
-	return nil
-}
-
-func (m *gitMove) switchOver() error {
-	if !m.EnableCheckout {
-		return m.repo.Point(m.target.Commit)
-	}
-	branch := cmp.Or(string(m.CheckoutBranch), m.target.Branch())
-	if m.target.Branch() != "" {
-		if err := m.repo.Track(branch, string(m.Remote), m.target); err != nil {
-			return err
-		}
-	}
-	return m.repo.Switch(m.target.Commit, branch)
-}
-
 // confirm reads the checkout again, instead of trusting git's exit status.
 func (m *gitMove) confirm() error {
 	found, err := m.read()
@@ -233,7 +223,7 @@ func (m *gitMove) clear() error {
 }
 
 func (m *gitMove) pretend() {
-	state := gitState{head: m.target.Commit, branch: string(m.CheckoutBranch), urls: map[string]string{}}
+	state := gitState{head: m.target.Commit, branch: m.branch(), upstream: m.upstream(), urls: map[string]string{}}
 	for _, remote := range m.remotes() {
 		state.urls[remote.name] = remote.url
 	}

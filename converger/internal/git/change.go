@@ -9,10 +9,12 @@ import (
 
 // Init makes an empty repository that can hold target.
 func (c Checkout) Init(target Target) error {
-	if len(target.Commit) == sha256Digits {
-		return c.do("init", "--quiet", "--object-format=sha256")
+	// Unlike --object-format, this is no error to an old git, and it overrides the host's default.
+	run := c.command("init", "--quiet")
+	if run.Env["GIT_DEFAULT_HASH"] = "sha1"; len(target.Commit) == sha256Digits {
+		run.Env["GIT_DEFAULT_HASH"] = "sha256"
 	}
-	return c.do("init", "--quiet")
+	return c.Host.Do(c.Context, run)
 }
 
 // SetURL adds a remote, or changes its address.
@@ -29,6 +31,13 @@ func (c Checkout) SetURL(remote, url string) error {
 
 // Fetch brings target from remote. With a depth it brings as little else as the server allows.
 func (c Checkout) Fetch(remote string, target Target, depth int) error {
+	c, err := c.withSSH()
+	if err == nil {
+		err = c.forgetClashing(remote, target)
+	}
+	if err != nil {
+		return err
+	}
 	fetch := func(ref string, options ...string) []string {
 		return slices.Concat([]string{"fetch", "--quiet", "--force", "--no-recurse-submodules"}, options, []string{"--", remote, ref})
 	}
@@ -69,27 +78,27 @@ func (t Target) refspec(remote string) string {
 	return t.Ref + ":" + t.Ref
 }
 
-// Switch checks out a commit, on a branch if one is named. Changes to tracked files are lost.
-func (c Checkout) Switch(commit, branch string) error {
-	if branch == "" {
-		return c.do("checkout", "--quiet", "--force", "--detach", commit, "--")
+// Switch checks out a commit, on a branch if one is named. With discard, changes to tracked files are lost.
+func (c Checkout) Switch(commit, branch string, discard bool) error {
+	args := []string{"checkout", "--quiet"}
+	if discard {
+		args = append(args, "--force")
 	}
-	return c.do("checkout", "--quiet", "--force", "-B", branch, commit, "--")
+	if branch == "" {
+		return c.do(append(args, "--detach", commit, "--")...)
+	}
+	return c.do(append(args, "-B", branch, commit, "--")...)
 }
 
 // Point moves HEAD, and leaves the working tree alone.
 func (c Checkout) Point(commit string) error { return c.do("update-ref", "--no-deref", "HEAD", commit) }
 
-// Track makes a branch follow the remote's, as a clone does.
-func (c Checkout) Track(branch, remote string, target Target) error {
-	if err := c.do("config", "--local", "--", "branch."+branch+".remote", remote); err != nil {
-		return err
-	}
-	return c.do("config", "--local", "--", "branch."+branch+".merge", target.Ref)
-}
-
 // UpdateSubmodules brings each to its recorded address and commit.
 func (c Checkout) UpdateSubmodules() error {
+	c, err := c.withSSH()
+	if err != nil {
+		return err
+	}
 	if err := c.do("submodule", "--quiet", "sync", "--recursive"); err != nil {
 		return err
 	}

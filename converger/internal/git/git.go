@@ -47,6 +47,17 @@ func (c Checkout) command(args ...string) command.Command {
 	return run
 }
 
+// withSSH returns the checkout with an ssh command that works whatever ssh_config sets up for logins.
+func (c Checkout) withSSH() (Checkout, error) {
+	configured, err := c.ask("config", "--get", "core.sshCommand")
+	if line := command.GitSSHCommand(c.As.Env, configured); line != "" {
+		env := map[string]string{}
+		maps.Copy(env, c.As.Env)
+		env["GIT_SSH_COMMAND"], c.As.Env = line, env
+	}
+	return c, err
+}
+
 func (c Checkout) do(args ...string) error { return c.Host.Do(c.Context, c.command(args...)) }
 
 // ask is for the commands whose status 1 means that there is no such thing.
@@ -64,7 +75,7 @@ type Target struct{ Commit, Ref string }
 
 // Branch is the target's branch, or "".
 func (t Target) Branch() string {
-	if name, isBranch := strings.CutPrefix(t.Ref, "refs/heads/"); isBranch {
+	if name, isBranch := strings.CutPrefix(t.Ref, heads); isBranch {
 		return name
 	}
 	return ""
@@ -83,6 +94,10 @@ func (c Checkout) Resolve(url, revision string) (Target, error) {
 		return Target{Commit: strings.ToLower(revision)}, nil
 	}
 	c.Folder = "/"
+	c, err := c.withSSH()
+	if err != nil {
+		return Target{}, err
+	}
 	listing, err := c.Host.Query(c.Context, c.command("ls-remote", "--symref", "--", url, revision, revision+"^{}"))
 	if err != nil {
 		return Target{}, err
@@ -96,7 +111,7 @@ func (c Checkout) Resolve(url, revision string) (Target, error) {
 			commits[ref] = id
 		}
 	}
-	for _, ref := range []string{revision, "refs/tags/" + revision, "refs/heads/" + revision} {
+	for _, ref := range []string{revision, "refs/tags/" + revision, heads + revision} {
 		// The second is the commit of an annotated tag.
 		target := Target{Commit: commits[ref], Ref: ref}
 		if peeled := commits[ref+"^{}"]; peeled != "" {
@@ -122,7 +137,7 @@ func (c Checkout) commit(name string) (string, error) {
 // Branch is the branch that is checked out, or "".
 func (c Checkout) Branch() (string, error) {
 	ref, err := c.ask("symbolic-ref", "--quiet", "HEAD")
-	return strings.TrimPrefix(ref, "refs/heads/"), err
+	return strings.TrimPrefix(ref, heads), err
 }
 
 // URL is a remote's address, or "".
