@@ -50,11 +50,18 @@ func (g *Git) git(env map[string]string, args ...string) (string, error) {
 	}
 	// With the ceiling, a damaged checkout is an error instead of part of a repository around it.
 	all := map[string]string{"GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_CEILING_DIRECTORIES": filepath.Dir(g.Folder)}
+	if args[0] == "fetch" || args[0] == "ls-remote" {
+		configured, _ := g.git(nil, "config", "--get", "core.sshCommand") // it fails if there is none
+		if ssh := command.GitSSHCommand(nil, configured); ssh != "" {
+			all["GIT_SSH_COMMAND"] = ssh
+		}
+	}
 	maps.Copy(all, env)
 	return g.run(all, append(line, args...)...)
 }
 
 func (g *Git) run(env map[string]string, args ...string) (string, error) {
+	env["PATH"] = command.ToolPath()
 	result, err := g.Run(command.Command{Args: args, Dir: g.Folder, Env: env, Umask: new(fs.FileMode(0o022)), Timeout: g.Timeout})
 	if _, timedOut := errors.AsType[*command.Error](err); timedOut {
 		return "", fmt.Errorf("git took longer than %s; raise source_timeout if it needs to, and keep run_timeout at twice that or more", g.Timeout)
@@ -65,7 +72,7 @@ func (g *Git) run(env map[string]string, args ...string) (string, error) {
 }
 
 // prepare makes the repository, or clears the locks that a killed git left in it.
-func (g *Git) prepare() error {
+func (g *Git) prepare(format objectFormat) error {
 	inner := filepath.Join(g.Folder, ".git")
 	for _, folder := range []string{".", filepath.Dir(fetchedRef), goodRefs} {
 		entries, _ := os.ReadDir(filepath.Join(inner, folder))
@@ -79,13 +86,10 @@ func (g *Git) prepare() error {
 	if _, err := os.Stat(filepath.Join(inner, "objects", "info")); err == nil {
 		return nil
 	}
-	if err := os.MkdirAll(g.Folder, 0o700); err != nil {
+	if _, err := g.git(map[string]string{"GIT_DEFAULT_HASH": string(format)}, "init", "--quiet", "--template=", "--shared=false"); err != nil {
 		return err
 	}
-	if _, err := g.git(nil, "init", "--quiet", "--template=", "--shared=false"); err != nil {
-		return err
-	}
-	lent := filepath.Join(g.Borrow, ".git", "objects")
+	lent := filepath.Join(format.gitFolder(g.Borrow), "objects")
 	if _, err := os.Stat(lent); g.Borrow != "" && err == nil {
 		return os.WriteFile(filepath.Join(inner, "objects", "info", "alternates"), []byte(lent+"\n"), 0o600)
 	}
@@ -94,7 +98,21 @@ func (g *Git) prepare() error {
 
 // Fetch implements Source.
 func (g *Git) Fetch() (string, error) {
-	if err := g.prepare(); err != nil {
+	began, format := time.Now(), cmp.Or(formatOfID(g.Ref), formatInUse(g.Folder), sha1Format)
+	commit, err := g.fetch(format)
+	// A source seldom changes its format, so it is asked only after a failure, in the time that is left.
+	again := *g
+	if again.Timeout -= time.Since(began); err == nil || g.Timeout > 0 && again.Timeout < time.Second {
+		return commit, err
+	}
+	if other := again.remoteFormat(); other != "" && other != format {
+		return g.fetch(other)
+	}
+	return "", err
+}
+
+func (g *Git) fetch(format objectFormat) (string, error) {
+	if err := g.use(format); err != nil {
 		return "", err
 	}
 	refspec := "+" + cmp.Or(g.Ref, "HEAD") + ":" + fetchedRef
@@ -106,6 +124,9 @@ func (g *Git) Fetch() (string, error) {
 
 // Place implements Source.
 func (g *Git) Place(commit string) error {
+	if err := g.use(cmp.Or(formatOfID(commit), formatInUse(g.Folder), sha1Format)); err != nil {
+		return err
+	}
 	if err := g.verify(commit); err != nil {
 		return err
 	}
@@ -139,7 +160,7 @@ func (g *Git) Keep(commits []string) error {
 		}
 		err = errors.Join(err, failure)
 	}
-	return err
+	return errors.Join(err, g.dropUnusedFormats(commits))
 }
 
 // Noun implements Source.
