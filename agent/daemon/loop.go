@@ -45,6 +45,7 @@ func newLoop(d *Daemon, spawn func(Config) ending) *loop {
 		l.state.HadRunList = earlier.HadRunList
 	}
 	l.table.start = now
+	l.table.followZone(now)
 	l.adoptSchedule(now)
 	return l
 }
@@ -185,7 +186,7 @@ func (l *loop) finish(end ending) {
 		l.wanted = "the end of a pause"
 		return
 	}
-	if !now.Before(l.table.slot) {
+	if l.table.followZone(now); !now.Before(l.table.slot) {
 		l.Log.Warn("the run outlasted its slot, so the runs that fell due meanwhile are skipped")
 		l.table.slot = l.table.slotAfter(now)
 	}

@@ -50,7 +50,7 @@ func (l *loop) publish() {
 func (l *loop) statusLine() string {
 	switch {
 	case l.done != nil:
-		return "running since " + l.began.Format(time.TimeOnly)
+		return "running since " + l.table.zone.in(l.began).Format(time.TimeOnly)
 	case l.held != "":
 		return l.held
 	case l.state.NoRunList:
@@ -58,7 +58,7 @@ func (l *loop) statusLine() string {
 	case l.table.busy > 0:
 		return "waiting for another run to end"
 	}
-	return l.lastWords + "; next run at " + l.table.next().Local().Format(time.DateTime)
+	return l.lastWords + "; next run at " + l.table.zone.in(l.table.next()).Format(time.DateTime)
 }
 
 func (o Outcome) failed() bool {

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -17,7 +18,8 @@ type Schedule struct {
 	every time.Duration
 	// slots works on wall-clock readings dressed as UTC, where no day is short or long.
 	slots cron.Schedule
-	zone  *time.Location
+	// zone is nil unless the schedule names one.
+	zone *time.Location
 	// hourly schedules keep their pace when the clocks change; others keep their times of day.
 	hourly bool
 }
@@ -27,7 +29,7 @@ const everyHour = 1<<24 - 1
 // ParseSchedule reads five cron fields, a descriptor such as "@daily", or "@every DURATION",
 // after an optional "CRON_TZ=ZONE". It refuses a schedule that could never work.
 func ParseSchedule(text string) (*Schedule, error) {
-	s := &Schedule{text: text, zone: time.Local}
+	s := &Schedule{text: text}
 	if err := s.parse(strings.Fields(text)); err != nil {
 		return nil, fmt.Errorf(`%q is not a usable schedule: %w; write one like "*/30 * * * *", "@daily" or "@every 10m"`, text, err)
 	}
@@ -107,12 +109,14 @@ func weekday(text string) int {
 }
 
 // next returns the first slot later than after. "@every" counts its slots from start.
+// A schedule that names no time zone is read in that of after.
 func (s *Schedule) next(start, after time.Time) time.Time {
 	if s.every != 0 {
 		return start.Add((max(after.Sub(start), 0)/s.every + 1) * s.every)
 	}
+	zone := cmp.Or(s.zone, after.Location())
 	// Each turn searches one stretch of time in which the zone's offset holds.
-	for inside := after.In(s.zone); ; {
+	for inside := after.In(zone); ; {
 		began, ends := inside.ZoneBounds()
 		if !ends.IsZero() && !ends.After(inside) { // as on the last day of a leap year
 			ends = inside.Add(24 * time.Hour)
@@ -127,10 +131,10 @@ func (s *Schedule) next(start, after time.Time) time.Time {
 		}
 		slot := s.slots.Next(from)
 		if slot.IsZero() { // 29 February, across a century that has none
-			return s.next(start, after.AddDate(4, 0, 0))
+			return s.next(start, after.In(zone).AddDate(4, 0, 0))
 		}
 		if due := slot.Add(-offset(inside)); ends.IsZero() || due.Before(ends) {
-			return due.In(s.zone)
+			return due.In(zone)
 		}
 		if skipped := slot.Before(ends.UTC().Add(offset(ends))); skipped && !s.hourly {
 			return ends

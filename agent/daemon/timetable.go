@@ -19,6 +19,7 @@ type timetable struct {
 	schedule *Schedule
 	start    time.Time
 	delay    time.Duration
+	zone     hostZone
 
 	slot time.Time
 	// retry is zero unless the last attempt failed or found the lock busy.
@@ -27,7 +28,19 @@ type timetable struct {
 }
 
 func (t *timetable) slotAfter(after time.Time) time.Time {
+	if t.schedule.every == 0 { // "@every" keeps the monotonic clock, which a change of zone would strip
+		after = t.zone.in(after)
+	}
 	return t.schedule.next(t.start, after.Add(-t.delay)).Add(t.delay)
+}
+
+// followZone moves the next slot if the host's time zone has changed. The change came at some time
+// since the last look, so a slot of the new zone that has passed since then is still due.
+func (t *timetable) followZone(now time.Time) {
+	since := t.zone.checked
+	if t.zone.refresh(now) && !since.IsZero() && t.schedule.zone == nil && t.schedule.every == 0 {
+		t.slot = t.slotAfter(since)
+	}
 }
 
 func (t *timetable) next() time.Time {
@@ -41,6 +54,7 @@ func (t *timetable) interval() time.Duration { return t.slotAfter(t.slot).Sub(t.
 
 // take uses up whatever is due, and names it.
 func (t *timetable) take(now time.Time) (why string) {
+	t.followZone(now)
 	if t.slotAfter(now.Add(largeClockStep)).Before(t.slot) {
 		t.slot = t.slotAfter(now)
 	}
