@@ -41,8 +41,9 @@ func unpack(next, old string, wanted, has manifest, fetch func() ([]byte, error)
 	for _, name := range wanted.paths() {
 		var err error
 		switch target, entry := filepath.Join(next, name), wanted[name]; {
-		case !filepath.IsLocal(name):
-			err = fmt.Errorf("%q is outside the repo", name)
+		case !fs.ValidPath(name):
+			// A second spelling of a path would write through the link to the old repo's file.
+			err = fmt.Errorf("%q is not a plain path inside the repo", name)
 		case entry == isFolder:
 			err = os.Mkdir(target, 0o700)
 		case entry != has[name]:
