@@ -110,7 +110,7 @@ func (p *systemPackage) planDnf(ctx *resource.Context, action string) ([]resourc
 	if action == packages.Purge {
 		action = packages.Remove
 	}
-	dnf := packages.Dnf{Call: p.call(ctx), Files: p.files(p.Source)}
+	dnf := packages.Dnf{Call: p.call(ctx), Files: p.files(p.Source), Upgrade: action == packages.Upgrade}
 	return packages.Job{Context: ctx, Manager: dnf, Database: packages.RPMDatabase, Requests: p.requests(), AllowDowngrade: p.AllowDowngrade, FromFiles: p.Source != nil}.Plan(action)
 }
 

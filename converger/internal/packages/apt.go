@@ -95,6 +95,10 @@ func (a Apt) choose(request Package, policies map[string]*policy) (Package, erro
 	case len(p.versions) == 0:
 		return a.provider(request)
 	case request.Version == "" && p.candidate == "":
+		// As for apt-get, a name that has no candidate of its own stands for its provider.
+		if names, err := a.providers(name); err != nil || names != nil {
+			return a.provider(request)
+		}
 		return request, host.Missing(fmt.Sprintf("apt has no candidate for %s, which is removed from its sources or pinned out; see apt-cache policy %s", name, name))
 	}
 	for _, version := range slices.Concat([]string{p.candidate}, p.versions) {
@@ -113,19 +117,38 @@ func noSuchVersion(request Package, versions []string) error {
 	return host.Missing(fmt.Sprintf("no source has version %s of %s; choose from %s", request.Version, request.Name, strings.Join(versions, ", ")))
 }
 
-func (a Apt) provider(request Package) (Package, error) {
-	text, err := a.cache("showpkg", request.Name)
-	if err != nil {
-		return request, err
-	}
+// providers lists the packages whose candidate, or installed version, provides a name. So it leaves out
+// one that is pinned out, or that provides the name only in a version which apt would not take.
+func (a Apt) providers(name string) (names []string, err error) {
+	text, err := a.cache("showpkg", name)
 	_, text, _ = strings.Cut(text, "\nReverse Provides:")
-	var names []string
+	var all []Package
 	for line := range strings.Lines(text) {
-		if fields := strings.Fields(line); len(fields) > 1 && !slices.Contains(names, fields[0]) {
-			names = append(names, fields[0])
+		if fields := strings.Fields(line); len(fields) > 1 && fields[0] != name {
+			all = append(all, Package{fields[0], fields[1]})
+		}
+	}
+	if err != nil || all == nil {
+		return nil, err
+	}
+	text, err = a.cache("policy", Names(all)...)
+	policies := parsePolicies(text)
+	for _, p := range all {
+		state, _ := a.State(p.Name) // if the database cannot be read, the caller's own look at it has failed already
+		known := policies[p.Name]
+		if known != nil && known.candidate == p.Version || state.Status == Installed && slices.Contains(state.Versions, p.Version) {
+			names = append(names, p.Name)
 		}
 	}
 	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+func (a Apt) provider(request Package) (Package, error) {
+	names, err := a.providers(request.Name)
+	if err != nil {
+		return request, err
+	}
 	// If the database cannot be read, the caller's own look at it has failed already.
 	installed := slices.IndexFunc(names, func(name string) bool {
 		state, _ := a.State(name)
@@ -139,11 +162,14 @@ func (a Apt) provider(request Package) (Package, error) {
 	case installed < 0 && len(names) > 1:
 		return request, host.Missing(fmt.Sprintf("%s is a virtual package; name one of its providers: %s", request.Name, strings.Join(names, ", ")))
 	}
-	found, err := a.Candidates([]Package{{Name: names[max(installed, 0)]}})
-	if err != nil {
-		return request, err
+	chosen := names[max(installed, 0)]
+	text, err := a.cache("policy", chosen)
+	if p := parsePolicies(text)[chosen]; p != nil && p.candidate != "" {
+		return Package{chosen, p.candidate}, err
 	}
-	return found[0], nil
+	// Only an installed provider can be without a candidate.
+	state, _ := a.State(chosen)
+	return Package{chosen, strings.Join(state.Versions, "")}, err
 }
 
 func (a Apt) get(verb string, flags, words []string) command.Command {

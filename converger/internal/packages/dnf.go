@@ -2,12 +2,15 @@ package packages
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
+	"agentd/converger/command"
 	"agentd/converger/internal/host"
 )
 
@@ -16,6 +19,8 @@ type Dnf struct {
 	Call
 	// Files has the .rpm of each package name, if they do not come from repositories.
 	Files map[string]string
+	// Upgrade has Candidates look for newer versions of what is installed.
+	Upgrade bool
 }
 
 type rpm struct{ name, arch, version string }
@@ -87,80 +92,33 @@ func (d Dnf) Describe(file string) (Package, error) {
 	return Package{list[0].name, list[0].version}, nil
 }
 
-// available asks the repositories, with those of the user's options that choose among them.
-func (d Dnf) available(args ...string) ([]rpm, error) {
-	var options []string
+// repositoryOptions returns those of the user's options that choose among repositories and their packages.
+// dnf 5 refuses the others, such as --allowerasing, outside the commands that they are for.
+func (d Dnf) repositoryOptions() (options []string) {
+	withValue := []string{
+		"--enablerepo", "--enable-repo", "--disablerepo", "--disable-repo", "--repo", "--repoid", "--repofrompath",
+		"--releasever", "--releasever-major", "--releasever-minor", "--setopt", "--setvar", "--config", "-c", "--forcearch",
+		"--disableexcludes", "--exclude", "-x", "--enableplugin", "--enable-plugin", "--disableplugin", "--disable-plugin",
+	}
+	alone := []string{"--refresh", "--cacheonly", "-C", "--nogpgcheck", "--no-gpgchecks", "--noplugins", "--no-plugins"}
 	for i, option := range d.Options {
-		flag, _, joined := strings.Cut(option, "=")
-		if slices.Contains([]string{"--enablerepo", "--disablerepo", "--repo", "--repofrompath", "--releasever", "--setopt", "--disableexcludes", "--exclude", "-x"}, flag) {
+		switch flag, _, joined := strings.Cut(option, "="); {
+		case slices.Contains(withValue, flag) && !joined:
+			options = append(options, d.Options[i:min(i+2, len(d.Options))]...)
+		case slices.Contains(withValue, flag) || slices.Contains(alone, flag):
 			options = append(options, option)
-			if !joined && i+1 < len(d.Options) {
-				options = append(options, d.Options[i+1])
-			}
 		}
 	}
+	return options
+}
+
+// available lists what the repositories have, whether or not dnf would choose it.
+func (d Dnf) available(args ...string) ([]rpm, error) {
 	format := "%{name} %{arch} %{epoch}:%{version}-%{release}\n"
-	text, err := d.Host.Query(d, d.tool([]string{"dnf", "-q", "-y"}, options, []string{"repoquery", "--queryformat", format}, args))
-	return slices.DeleteFunc(parseRPMs(text), func(r rpm) bool { return r.arch == "src" }), err
-}
-
-// Candidates implements Manager.
-func (d Dnf) Candidates(requests []Package) ([]Package, error) {
-	if d.Files != nil {
-		return describeAll(d, requests, d.Files)
-	}
-	offered, err := d.available(Names(requests)...)
-	if err != nil {
-		return nil, err
-	}
-	installed, err := d.installed()
-	found := make([]Package, len(requests))
-	for i := 0; i < len(requests) && err == nil; i++ {
-		found[i], err = d.choose(requests[i], slices.Concat(offered, installed))
-	}
-	return found, err
-}
-
-func (d Dnf) choose(request Package, known []rpm) (Package, error) {
-	var versions []string
-	for _, r := range known {
-		if !r.is(request.Name) || slices.Contains(versions, r.version) {
-			continue
-		}
-		if d.Satisfies(r.version, request.Version) {
-			return Package{request.Name, r.version}, nil
-		}
-		versions = append(versions, r.version)
-	}
-	if versions != nil {
-		return request, noSuchVersion(request, versions)
-	}
-	// rpm fails if nothing provides it; that its database can be read is known by now.
-	result, err := d.Host.Ask(d, host.Tool("rpm", "--query", "--whatprovides", "--queryformat", rpmFormat, "--", request.Name))
-	providers := parseRPMs(result.Stdout)
-	if err == nil && providers == nil {
-		providers, err = d.available("--whatprovides", request.Name)
-	} else {
-		providers = providers[:min(1, len(providers))]
-	}
-	names := make([]string, len(providers))
-	for i, r := range providers {
-		names[i] = r.name
-	}
-	slices.Sort(names)
-	switch names = slices.Compact(names); {
-	case err != nil:
-		return request, err
-	case len(names) == 0:
-		return request, host.Missing(fmt.Sprintf("dnf knows no package %s; check the name, or put yum_repository before it", request.Name))
-	case len(names) > 1:
-		return request, host.Missing(fmt.Sprintf("%s is a virtual package; name one of its providers: %s", request.Name, strings.Join(names, ", ")))
-	}
-	found, err := d.Candidates([]Package{{names[0], request.Version}})
-	if err != nil {
-		return request, err
-	}
-	return found[0], nil
+	c := d.tool([]string{"dnf", "-q", "-y"}, d.repositoryOptions(), []string{"repoquery", "--queryformat", format}, args)
+	result, err := d.whenUnlocked(d.Host.Ask, c)
+	list := slices.DeleteFunc(parseRPMs(result.Stdout), func(r rpm) bool { return r.arch == "src" })
+	return list, cmp.Or(err, host.Succeeded(c, result))
 }
 
 var rpmArchitectures = []string{"noarch", "x86_64", "i686", "i386", "aarch64", "armv7hl", "ppc64le", "s390x", "riscv64"}
@@ -174,45 +132,78 @@ func splitArch(name string) (bare, dotArch string) {
 
 func (d Dnf) spec(p Package) string {
 	name, arch := splitArch(p.Name)
-	if p.Version == "" {
+	if p.Version == "" || p.Version == "*" {
 		return p.Name
 	}
 	return name + "-" + p.Version + arch
 }
 
-// dnf waits for its own lock.
-func (d Dnf) do(verb string, words []string) error {
-	return d.Host.Do(d, d.tool([]string{"dnf", "-y"}, d.Options, []string{verb}, words))
+// whenUnlocked repeats a command that fails because another process has the lock. dnf 5 does not wait
+// for the transaction's lock, and dnf 4 waits for none if exit_on_lock is set.
+func (d Dnf) whenUnlocked(run func(context.Context, command.Command) (command.Result, error), c command.Command) (command.Result, error) {
+	for giveUp := time.After(d.timeout()); ; {
+		result, err := run(d, host.AsTool(c))
+		locked := strings.Contains(result.Output(), "Failed to obtain rpm transaction lock") || strings.Contains(result.Output(), " already locked by ")
+		if err != nil || result.Status == 0 || !locked {
+			return result, err
+		}
+		d.Progress("waiting for another process to release dnf's lock")
+		select {
+		case <-d.Done():
+			return result, context.Cause(d)
+		case <-giveUp:
+			return result, &command.Error{Reason: fmt.Sprintf("another process still holds dnf's lock after %s; let it finish, or raise timeout", d.timeout()), Output: result.Output()}
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+// do puts the options after the verb, where dnf 5 wants those that belong to it.
+func (d Dnf) do(verb string, options, words []string) error {
+	c := d.tool([]string{"dnf", "-y", verb}, options, words)
+	result, err := d.whenUnlocked(d.Host.Run, c)
+	return cmp.Or(err, host.Succeeded(c, result))
 }
 
 // Install implements Manager. Given a version, dnf install also upgrades and downgrades.
 func (d Dnf) Install(list []Package) error {
-	return d.do("install", spell(list, func(p Package) string { return cmp.Or(d.Files[p.Name], d.spec(p)) }))
+	return d.do("install", d.Options, spell(list, func(p Package) string { return cmp.Or(d.Files[p.Name], d.spec(p)) }))
 }
 
 // Remove implements Manager.
-func (d Dnf) Remove(list []Package, _ bool) error { return d.do("remove", spell(list, d.spec)) }
+func (d Dnf) Remove(list []Package, _ bool) error {
+	return d.do("remove", d.Options, spell(list, d.spec))
+}
 
 type versionLocks []string
 
+// parseVersionLocks returns the names that are locked. An entry that only excludes a version is no lock.
+func parseVersionLocks(listing string) (names versionLocks) {
+	// dnf 5 gives the name on one line, and then a condition on each, such as "evr = 1-1".
+	labelled := ""
+	for line := range strings.Lines(listing) {
+		line = strings.TrimSpace(line)
+		if name, found := strings.CutPrefix(line, "Package name: "); found {
+			labelled = name
+		} else if strings.HasPrefix(line, "evr = ") {
+			names = append(names, labelled)
+		} else if parts := strings.Split(line, "-"); len(parts) > 2 && line[0] != '!' && !strings.Contains(line, " ") {
+			// dnf 4 prints name-epoch:version-release.arch.
+			names = append(names, strings.Join(parts[:len(parts)-2], "-"))
+		}
+	}
+	return names
+}
+
 // Held implements Manager. Without the versionlock plugin nothing is.
 func (d Dnf) Held(name string) (bool, error) {
-	locks, err := host.Kept[answer[versionLocks]](d.Host).get(d.Host, func() (names versionLocks, err error) {
+	locks, err := host.Kept[answer[versionLocks]](d.Host).get(d.Host, func() (versionLocks, error) {
 		c := d.tool([]string{"dnf", "-q", "--disablerepo=*", "versionlock", "list"})
-		result, err := d.Host.Ask(d, c)
+		result, err := d.whenUnlocked(d.Host.Ask, c)
 		if err != nil || strings.Contains(result.Output(), "No such command") {
 			return nil, err
 		}
-		for line := range strings.Lines(result.Stdout) {
-			line = strings.TrimSpace(line)
-			// dnf 5 labels the name; dnf 4 prints name-epoch:version-release.arch.
-			if name, labelled := strings.CutPrefix(line, "Package name: "); labelled {
-				names = append(names, name)
-			} else if parts := strings.Split(line, "-"); len(parts) > 2 {
-				names = append(names, strings.Join(parts[:len(parts)-2], "-"))
-			}
-		}
-		return names, host.Succeeded(c, result)
+		return parseVersionLocks(result.Stdout), host.Succeeded(c, result)
 	})
 	name, _ = splitArch(name)
 	return slices.Contains(locks, name), err
@@ -228,5 +219,5 @@ func (d Dnf) Hold(names []string, hold bool) error {
 		name, _ = splitArch(name)
 		words = append(words, name)
 	}
-	return d.do("versionlock", words)
+	return d.do("versionlock", d.repositoryOptions(), words)
 }

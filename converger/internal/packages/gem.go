@@ -1,6 +1,7 @@
 package packages
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -104,9 +105,31 @@ func (g Gem) Candidates(requests []Package) (found []Package, err error) {
 		} else if i < 0 {
 			return nil, noSuchVersion(request, versions)
 		}
-		found = append(found, Package{request.Name, versions[i]})
+		version, err := g.choice(request, versions)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, Package{request.Name, cmp.Or(version, versions[i])})
 	}
 	return found, nil
+}
+
+// choice returns which of the versions gem itself would install, since the newest may need another Ruby or
+// platform. It returns "" if gem does not say, and then the installation gives the reason.
+func (g Gem) choice(request Package, versions []string) (string, error) {
+	args := []string{g.Binary, "install", "--explain", request.Name}
+	if request.Version != "" {
+		args = append(args, "--version", request.Version)
+	}
+	result, err := g.Host.Ask(g, g.tool(args, g.Sources, g.Options))
+	for _, word := range strings.Fields(result.Stdout) {
+		// It lists NAME-VERSION, with -PLATFORM after it for a compiled gem.
+		rest, named := strings.CutPrefix(word, request.Name+"-")
+		if version, _, _ := strings.Cut(rest, "-"); named && result.Status == 0 && slices.Contains(versions, version) {
+			return version, err
+		}
+	}
+	return "", err
 }
 
 func gemSpec(p Package) string { return p.Name + ":" + p.Version }

@@ -31,7 +31,7 @@ func (j Job) planHold(hold bool) ([]resource.Step, error) {
 			found, err := j.Manager.Candidates([]Package{{Name: state.Name}})
 			if err != nil {
 				return nil, err
-			} else if found[0].Name != state.Name {
+			} else if bare, _ := splitArch(found[0].Name); found[0].Name != state.Name && bare != state.Name {
 				return nil, host.Missing(fmt.Sprintf("%s is a virtual package; lock %s instead", r.Name, found[0].Name))
 			}
 		}
@@ -49,6 +49,18 @@ func (j Job) planHold(hold bool) ([]resource.Step, error) {
 			}
 		},
 	}}, nil
+}
+
+// heldBack reports whether a lock keeps a package from becoming the candidate.
+func (j Job) heldBack(name string, candidate Package) (bool, error) {
+	held, err := j.held(name)
+	keeper, keeps := j.Manager.(LockKeeper)
+	// The manager knows nothing of a lock that a dry run has only pretended.
+	if _, pretended := j.pretended().holds[key{j.Database, name}]; err != nil || !held || !keeps || pretended {
+		return held, err
+	}
+	permitted, err := keeper.Permits(candidate)
+	return !permitted, err
 }
 
 func (j Job) hold(names []string, hold bool) error {

@@ -61,6 +61,11 @@ type Simulator interface {
 	TryRemove(list []Package, purge bool) (Effects, error)
 }
 
+// LockKeeper is a Manager whose locks allow some versions, such as the locked one of an absent package.
+type LockKeeper interface {
+	Permits(p Package) (bool, error)
+}
+
 // Call is how one resource calls its manager.
 type Call struct {
 	*resource.Context

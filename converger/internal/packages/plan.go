@@ -165,7 +165,7 @@ func (j Job) installChanges(r, candidate Package, upgrade bool) (changes []event
 	}
 	j.follow(r, candidate.Version, upgrade)
 	from := strings.Join(state.Versions, ", ")
-	switch held, err := j.held(state.Name); {
+	switch held, err := j.heldBack(state.Name, candidate); {
 	case err != nil:
 		return nil, err
 	case held && j.satisfying(state, r.Version) != "":
