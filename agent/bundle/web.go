@@ -7,35 +7,26 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+
+	"agentd/converger/resource"
 )
 
 // Web is the Origin at an HTTPS URL that serves what Folder wrote.
 type Web struct {
-	base   *url.URL
-	client http.Client
+	base *url.URL
 }
 
-// NewWeb makes no request. Close ends its connections.
+// NewWeb makes no request.
 func NewWeb(address string, channel Channel) (*Web, error) {
 	base, err := url.Parse(address)
 	if err != nil || base.Scheme != "https" || base.Host == "" {
 		return nil, errors.New("bundles need an https:// URL with a host")
 	}
-	return &Web{base.JoinPath(string(channel)), http.Client{
-		// An archive that the server calls gzip-encoded must arrive as it is.
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true},
-		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			if next.URL.Scheme != "https" || len(via) >= 10 {
-				return errors.New("the server redirects away from HTTPS, or too often")
-			}
-			next.Header.Del("Referer") // the query may hold a token
-			return nil
-		},
-	}}, nil
+	return &Web{base.JoinPath(string(channel))}, nil
 }
 
-// Close ends the connections.
-func (w *Web) Close() { w.client.CloseIdleConnections() }
+// Close has nothing to do, since no connection outlasts its request.
+func (w *Web) Close() {}
 
 func (w *Web) get(ctx context.Context, name string) (io.ReadCloser, error) {
 	address := w.base.JoinPath(name)
@@ -47,11 +38,9 @@ func (w *Web) get(ctx context.Context, name string) (io.ReadCloser, error) {
 		request.Header.Set("Cache-Control", "no-cache")
 	}
 	address.User, address.RawQuery = nil, ""
-	response, err := w.client.Do(request)
-	if failed, is := errors.AsType[*url.Error](err); is {
-		return nil, fmt.Errorf("%s: %w", address, failed.Err)
-	} else if err != nil {
-		return nil, err
+	response, err := resource.HTTPClient(resource.HTTPOptions{Verbatim: true}).Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", address, err)
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil

@@ -5,6 +5,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	stdlog "log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -21,6 +22,7 @@ import (
 // It appends each path and status to the file "requests",
 // and keeps the last POST's body in "posted".
 // The query may ask it to misbehave: cut, stall, flaky (fails once) or private (needs a password).
+// A query that ends in to=URL redirects there. The log names any Referer.
 func serve(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) != 1 {
 		ts.Fatalf("usage: serve FOLDER")
@@ -38,7 +40,14 @@ func serve(ts *testscript.TestScript, negated bool, args []string) {
 		content, err := os.ReadFile(filepath.Join(folder, path.Clean(r.URL.Path)))
 		status, tag, quirk := http.StatusOK, fmt.Sprintf(`"%x"`, sha256.Sum256(content)), r.URL.RawQuery
 		_, password, _ := r.BasicAuth()
+		_, location, redirects := strings.Cut(quirk, "to=")
+		if r.Referer() != "" {
+			fmt.Fprintln(log, "Referer:", r.Referer())
+		}
 		switch {
+		case redirects:
+			status = http.StatusFound
+			w.Header().Set("Location", location)
 		case err != nil:
 			status = http.StatusNotFound
 		case quirk == "private" && password != "opensesame":
@@ -60,7 +69,9 @@ func serve(ts *testscript.TestScript, negated bool, args []string) {
 			<-r.Context().Done()
 		}
 	})
-	plain, secure := httptest.NewServer(handler), httptest.NewTLSServer(handler)
+	plain, secure := httptest.NewServer(handler), httptest.NewUnstartedServer(handler)
+	secure.Config.ErrorLog = stdlog.New(io.Discard, "", 0)
+	secure.StartTLS()
 	ts.Defer(plain.Close)
 	ts.Defer(secure.Close)
 	ts.Setenv("URL", plain.URL)

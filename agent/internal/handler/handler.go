@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	"agentd/converger/command"
+	"agentd/converger/resource"
 )
 
 // Caller calls handlers.
@@ -40,12 +40,13 @@ func (c Caller) tooSlow() error {
 }
 
 func (c Caller) post(address string, body []byte) error {
-	// Following a redirect would turn the POST into a GET, and lose the run without a word.
-	client := http.Client{Timeout: c.Timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	response, err := client.Post(address, "application/json", bytes.NewReader(body))
-	if failed, is := errors.AsType[*url.Error](err); is {
-		err = failed.Err
+	request, err := http.NewRequest(http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return errors.New("it is not a valid URL; percent-encode any special characters in it")
 	}
+	request.Header.Set("Content-Type", "application/json")
+	// Following a redirect would turn the POST into a GET, and lose the run without a word.
+	response, err := resource.HTTPClient(resource.HTTPOptions{Timeout: c.Timeout, NoRedirects: true}).Do(request)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return c.tooSlow()
 	} else if err != nil {

@@ -2,14 +2,10 @@ package lookup
 
 import (
 	"context"
-	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,10 +13,7 @@ import (
 	"agentd/converger/resource"
 )
 
-const (
-	maxBody      = 16 << 20
-	maxRedirects = 10
-)
+const maxBody = 16 << 20
 
 type urlOptions struct {
 	SplitLines      toggle                   `prop:"split_lines" default:"true"`
@@ -49,13 +42,13 @@ func fetchURL(c *Call) ([]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		client, err := o.client(c)
+		options, err := o.clientOptions(c)
 		if err != nil {
 			return nil, err
 		}
-		body, err := download(client, request)
+		body, err := download(options, request)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", request.URL.Redacted(), err)
+			return nil, fmt.Errorf("%s: %w", redact.URL(request.URL), err)
 		}
 		if o.SplitLines {
 			return splitLines(strings.TrimPrefix(body, "\ufeff"))
@@ -69,7 +62,7 @@ func (o urlOptions) request(ctx context.Context, address string, secrets *redact
 	secrets.Learn(address)
 	secrets.Add(string(o.Password))
 	for name, text := range o.Headers {
-		if isCredential(name) {
+		if redact.IsCredentialHeader(name) {
 			secrets.Add(string(text))
 		}
 	}
@@ -94,60 +87,30 @@ func (o urlOptions) request(ctx context.Context, address string, secrets *redact
 	return request, nil
 }
 
-func isCredential(header string) bool {
-	return slices.ContainsFunc([]string{"auth", "cookie", "token", "key", "secret", "password"}, func(word string) bool {
-		return strings.Contains(strings.ToLower(header), word)
-	})
-}
-
-func (o urlOptions) client(c *Call) (*http.Client, error) {
-	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: !bool(o.ValidateCerts)}}
-	if o.UseProxy {
-		transport.Proxy = http.ProxyFromEnvironment
-	}
+func (o urlOptions) clientOptions(c *Call) (resource.HTTPOptions, error) {
+	options := resource.HTTPOptions{Unverified: !bool(o.ValidateCerts), NoProxy: !bool(o.UseProxy)}
 	if o.CAPath != "" {
 		file, bundle, err := c.readText(o.CAPath, "")
 		if err != nil {
-			return nil, err
+			return options, err
 		}
-		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(bundle)) {
-			return nil, fmt.Errorf("%s holds no certificate; ca_path must name a PEM file", file)
+		options.Authorities = x509.NewCertPool()
+		if !options.Authorities.AppendCertsFromPEM([]byte(bundle)) {
+			return options, fmt.Errorf("%s holds no certificate; ca_path must name a PEM file", file)
 		}
 	}
-	client := &http.Client{Transport: transport, CheckRedirect: followSafely}
 	switch o.FollowRedirects {
 	case "all", "safe", "urllib2", "yes", "true":
 	case "none", "no", "false":
-		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		options.NoRedirects = true
 	default:
-		return nil, misuse("the option follow_redirects must be all, safe or none, not %q", o.FollowRedirects)
+		return options, misuse("the option follow_redirects must be all, safe or none, not %q", o.FollowRedirects)
 	}
-	return client, nil
+	return options, nil
 }
 
-func followSafely(next *http.Request, earlier []*http.Request) error {
-	if len(earlier) > maxRedirects {
-		return fmt.Errorf("the server redirects more than %d times", maxRedirects)
-	}
-	if earlier[len(earlier)-1].URL.Scheme == "https" && next.URL.Scheme != "https" {
-		return errors.New("the server redirects from https to http, which is refused")
-	}
-	if next.URL.Host != earlier[0].URL.Host {
-		for name := range next.Header {
-			if isCredential(name) {
-				next.Header.Del(name)
-			}
-		}
-	}
-	return nil
-}
-
-func download(client *http.Client, request *http.Request) (string, error) {
-	response, err := client.Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err
-	}
+func download(options resource.HTTPOptions, request *http.Request) (string, error) {
+	response, err := resource.HTTPClient(options).Do(request)
 	if err != nil {
 		return "", err
 	}

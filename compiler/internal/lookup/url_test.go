@@ -7,7 +7,6 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
-	"reflect"
 	"strings"
 	"testing"
 )
@@ -75,16 +74,12 @@ func TestURL(t *testing.T) {
 	}
 }
 
-// Go sends no request for a loopback address through a proxy, so this looks at the client instead.
+// Go sends no request for a loopback address through a proxy, so this looks at the options instead.
 func TestProxyVariablesCountUnlessTurnedOff(t *testing.T) {
 	for _, use := range []bool{true, false} {
-		client, err := urlOptions{UseProxy: toggle(use), FollowRedirects: "safe"}.client(nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		proxy := client.Transport.(*http.Transport).Proxy
-		if uses := reflect.ValueOf(proxy).Pointer() == reflect.ValueOf(http.ProxyFromEnvironment).Pointer(); uses != use {
-			t.Errorf("with use_proxy %t, following the variables is %t", use, uses)
+		options, err := urlOptions{UseProxy: toggle(use), FollowRedirects: "safe"}.clientOptions(nil)
+		if err != nil || options.NoProxy == use {
+			t.Errorf("with use_proxy %t, NoProxy is %t (%v)", use, options.NoProxy, err)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"agentd/converger/event"
+	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
 
@@ -46,7 +47,7 @@ func (r *httpRequest) Plan(ctx *resource.Context, action string) ([]resource.Ste
 		body = r.Message
 	}
 	return []resource.Step{{
-		Changes: []event.Change{{Property: "request", To: method + " " + r.URL.Redacted()}},
+		Changes: []event.Change{{Property: "request", To: method + " " + redact.URL(r.URL.URL)}},
 		Apply:   func() error { return client.Send(ctx, method, r.URL.URL, body) },
 	}}, nil
 }

@@ -4,11 +4,13 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"agentd/converger/internal/host"
+	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
 
@@ -71,15 +73,15 @@ func (r *remoteFile) Wants(ctx *resource.Context, action string) ([]resource.Wan
 	}
 	content := resource.Want{Property: "content", Value: string(r.Checksum)}
 	if r.Checksum == "" {
-		content = resource.Want{Property: "=source", Value: r.sourceName()}
+		content = resource.Want{Property: "=source", Value: r.sourceName((*url.URL).Redacted)}
 	}
 	return r.appendWants(append(wantKind(host.File), content)), nil
 }
 
-func (r *remoteFile) sourceName() string {
+func (r *remoteFile) sourceName(spell func(*url.URL) string) string {
 	names := make([]string, len(r.Source))
 	for i, source := range r.Source {
-		names[i] = source.Redacted()
+		names[i] = spell(source.URL)
 	}
 	return strings.Join(names, " ")
 }
@@ -110,7 +112,7 @@ func (r *remoteFile) Plan(ctx *resource.Context, action string) ([]resource.Step
 		return nil, err
 	}
 	if r.Checksum == "" {
-		ctx.Follows(resource.Upstream{Name: r.sourceName(), Property: "content", Value: fetch.got.Digest})
+		ctx.Follows(resource.Upstream{Name: r.sourceName(redact.URL), Property: "content", Value: fetch.got.Digest})
 	}
 	r.content = &fetch.got
 	steps, err := r.planCreate(ctx, action, entry, fetch.got.Digest == fetch.current.Digest)

@@ -10,6 +10,7 @@ import (
 	"agentd/converger/event"
 	"agentd/converger/internal/download"
 	"agentd/converger/internal/host"
+	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
 
@@ -95,7 +96,7 @@ func (f *remoteFetch) try(source webAddress) (err error) {
 	if err == nil && f.Checksum != "" && f.got.Digest != string(f.Checksum) {
 		f.spool.Discard()
 		f.spool = nil
-		return fmt.Errorf("%s has the checksum %s, not %s, so the file is as it was; check source and checksum", source.Redacted(), f.got.Digest, f.Checksum)
+		return fmt.Errorf("%s has the checksum %s, not %s, so the file is as it was; check source and checksum", redact.URL(source.URL), f.got.Digest, f.Checksum)
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"agentd/converger/internal/download"
+	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
 
@@ -34,7 +35,7 @@ func (w *webClient) client(ctx *resource.Context) download.Client {
 	client := download.Client{Headers: map[string]string{}, Patience: w.Timeout, Unverified: w.SSLVerifyMode == "verify_none"}
 	for name, text := range w.Headers {
 		client.Headers[name] = string(text)
-		if download.IsCredential(name) {
+		if redact.IsCredentialHeader(name) {
 			ctx.Conceal(string(text))
 		}
 	}

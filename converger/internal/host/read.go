@@ -1,7 +1,10 @@
 package host
 
 import (
+	"errors"
 	"io"
+	"io/fs"
+	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -94,6 +97,45 @@ func (h *Host) openFile(path string) (io.ReadCloser, error) {
 	file, _, err := h.openExisting(p, File, forReading)
 	if err != nil {
 		return nil, failure("read", path, err)
+	}
+	return file, nil
+}
+
+// Open opens what is at path for recipe code, by the rules on links that resources follow. It adds
+// flag to those for reading. It sees the real machine, not what a dry run has pretended.
+func Open(path string, flag int) (*os.File, error) {
+	failed := func(err error) error { return &fs.PathError{Op: "open", Path: path, Err: err} }
+	if path == "" {
+		return nil, failed(unix.ENOENT)
+	}
+	h := &Host{self: uint32(os.Geteuid())}
+	entry, err := h.resolve(path, followLast)
+	switch {
+	case errors.Is(err, errMagicLink):
+		// Only the kernel can follow a link such as /proc/self/fd/0. Its owner has been judged.
+		return os.OpenFile(path, forReading|flag, 0)
+	case err != nil:
+		return nil, err
+	case entry.Kind == Absent:
+		return nil, failed(unix.ENOENT)
+	case entry.Kind != Directory && (strings.HasSuffix(path, "/") || flag&unix.O_DIRECTORY != 0):
+		return nil, failed(unix.ENOTDIR)
+	case flag&unix.O_PATH != 0:
+		// Nothing is read, so a hard link gives nothing away.
+		fd, err := openDirect(entry.Path, flag)
+		if err != nil {
+			return nil, failed(err)
+		}
+		return os.NewFile(uintptr(fd), entry.Path), nil
+	}
+	p, err := openPlace(entry.Path)
+	if err != nil {
+		return nil, failed(err)
+	}
+	defer p.close()
+	file, _, err := h.openExisting(p, entry.Kind, forReading|flag)
+	if err != nil {
+		return nil, failed(err)
 	}
 	return file, nil
 }

@@ -62,14 +62,14 @@ func (h *Host) resolve(path string, rule linkRule) (Entry, error) {
 }
 
 func (h *Host) mayFollow(link Entry, rule linkRule) error {
+	if rule != followAnyones && !h.trusts(link.UID) {
+		return fmt.Errorf("refusing to follow %s: the link belongs to %s, who could point it anywhere; "+
+			"use the path that it leads to, or make root its owner", link.Path, Users.Name(link.UID))
+	}
 	if link.isMagic {
 		return fmt.Errorf("%s %w", link.Path, errMagicLink)
 	}
-	if rule == followAnyones || h.trusts(link.UID) {
-		return nil
-	}
-	return fmt.Errorf("refusing to follow %s: the link belongs to %s, who could point it anywhere; "+
-		"use the path that it leads to, or make root its owner", link.Path, Users.Name(link.UID))
+	return nil
 }
 
 func (h *Host) entryAt(path string) (Entry, error) {

@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
+
+	"agentd/converger/internal/web"
+	"agentd/converger/redact"
 )
 
 var errNotAKey = errors.New("it is not an OpenPGP public key")
@@ -100,20 +102,19 @@ const LargestKey = 16 << 20
 
 // FetchKey downloads a key. Without a proxy, the environment's is used.
 func FetchKey(ctx context.Context, address, proxy string) (string, error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
-	if proxy != "" {
-		transport.Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(proxy) }
-	}
-	client := http.Client{Transport: transport, Timeout: time.Minute, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if len(via) >= 10 || via[0].URL.Scheme == "https" && next.URL.Scheme != "https" {
-			return errors.New("it redirects too often, or away from https")
-		}
-		return nil
-	}}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return "", err
+		// It is not quoted: where a password ends in a broken URL is anyone's guess.
+		return "", errors.New("its address is not a valid URL; percent-encode any special characters in it")
 	}
+	key, err := downloadKey(web.NewClient(web.Options{Timeout: time.Minute, Proxy: proxy}), request)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", redact.URL(request.URL), err)
+	}
+	return key, nil
+}
+
+func downloadKey(client web.Client, request *http.Request) (string, error) {
 	response, err := client.Do(request)
 	if err != nil {
 		return "", err
