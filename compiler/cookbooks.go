@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"agentd/compiler/document"
+	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/internal/repo"
 	"agentd/compiler/internal/script"
 	"agentd/converger/diag"
@@ -181,7 +181,8 @@ func (c *Compilation) includeFile(name string) error {
 func (c *Compilation) scriptFile(name string) (*script.File, error) {
 	name = cmp.Or(strings.TrimRight(name, "/"), name)
 	folder := filepath.Dir(name)
-	file, err := c.scriptAt(c.newCookbook(&repo.Cookbook{FS: os.DirFS(folder), Display: folder}), filepath.Base(name))
+	files := hostfs.Dir{Path: hostfs.Chosen(folder), Trust: c.options.Trust, Named: filepath.Base(name)}
+	file, err := c.scriptAt(c.newCookbook(&repo.Cookbook{FS: files, Display: folder}), filepath.Base(name))
 	if err != nil && !strings.HasSuffix(name, scriptExtension) {
 		return nil, fmt.Errorf("%w; an argument is a recipe file, and a cookbook is given with -o", err)
 	}

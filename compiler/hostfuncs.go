@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/internal/script"
 	"agentd/converger/command"
 	"agentd/converger/diag"
@@ -124,7 +123,7 @@ func (c *Compilation) exists(call *script.Call) (any, error) {
 		return nil, err
 	}
 	return c.look(callText(call.Name, path), call.At, func() (any, error) {
-		_, err := os.Stat(path)
+		_, err := hostfs.Stat(path)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			return false, nil
 		}
@@ -148,8 +147,7 @@ func (c *Compilation) readFile(call *script.Call) (any, error) {
 }
 
 func readHostFile(path string) (string, error) {
-	// Without O_NONBLOCK, opening a FIFO would wait for a writer.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := hostfs.Open(path)
 	if err != nil {
 		return "", err
 	}
@@ -173,7 +171,7 @@ func (c *Compilation) glob(call *script.Call) (any, error) {
 		return nil, errors.New("glob: ** is not supported; give a * for each level of folders")
 	}
 	return c.look(callText(call.Name, pattern), call.At, func() (any, error) {
-		matches, err := filepath.Glob(pattern)
+		matches, err := hostfs.Glob(pattern)
 		return toList(matches), err
 	})
 }

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"strings"
 
+	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/internal/jinja"
 	"agentd/compiler/internal/lookup"
 	"agentd/compiler/internal/repo"
@@ -72,7 +72,7 @@ func (s *sources) templateLookup(wantList bool) jinja.Function {
 
 // Query is query, as a template of the cookbook would call it. With no cookbook, the working folder is one.
 func (c *Compilation) Query(cookbookName, name string, terms []any, options, variables map[string]any) ([]any, error) {
-	s, err := c.newCookbook(&repo.Cookbook{FS: os.DirFS("."), Display: "."}).alone.of(cookbookName)
+	s, err := c.newCookbook(&repo.Cookbook{FS: hostfs.Dir{Path: "."}, Display: "."}).alone.of(cookbookName)
 	if err != nil {
 		return nil, err
 	}

@@ -3,12 +3,13 @@ package compiler
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/internal/lookup"
 	"agentd/compiler/internal/repo"
 	"agentd/compiler/internal/script"
@@ -135,13 +136,15 @@ func (s *sources) lookupFolders() (folders []lookup.Folder) {
 			case b.Embedded:
 				folders = append(folders, lookup.Folder{Path: inner, Embedded: b.FS})
 			case b.Name == "":
-				folders = append(folders, lookup.Folder{Path: absolute(b.display(inner))})
+				folders = append(folders, lookup.Folder{Path: filepath.Join(hostfs.Chosen(b.Display), inner), Trust: s.c.options.Trust})
 			default:
-				folders = append(folders, lookup.Folder{Path: filepath.Join(s.c.options.Repo, b.display(inner)), Trust: s.c.options.Trust})
+				folders = append(folders, lookup.Folder{
+					Path: filepath.Join(hostfs.Chosen(s.c.options.Repo), b.display(inner)), Trust: s.c.options.Trust, InRepo: true,
+				})
 			}
 		}
 	}
-	return append(slices.Clip(folders), lookup.Folder{Path: absolute(".")})
+	return append(slices.Clip(folders), lookup.Folder{Path: hostfs.Chosen(".")})
 }
 
 // loadAnywhere is load that also takes an absolute path, such as first_found gives.
@@ -149,8 +152,8 @@ func (s *sources) loadAnywhere(name, from string) (display string, text []byte, 
 	if !filepath.IsAbs(name) || from != "" {
 		return s.load(name, from)
 	}
-	files := os.DirFS(filepath.Dir(name))
-	if inner, err := filepath.Rel(s.c.options.Repo, name); err == nil && filepath.IsLocal(inner) {
+	var files fs.FS = hostfs.Dir{Path: filepath.Dir(name)}
+	if inner, err := filepath.Rel(s.c.options.Repo, name); err == nil && filepath.IsLocal(inner) && s.c.options.Trust != nil {
 		files = s.c.options.Trust.FS(filepath.Dir(name))
 	}
 	folder := s.c.newCookbook(&repo.Cookbook{FS: files, Display: filepath.Dir(name)})

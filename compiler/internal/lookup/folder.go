@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
 	"syscall"
 
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/transform"
 
 	"agentd/compiler/document"
+	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/trust"
 	"agentd/converger/value"
 )
@@ -23,8 +23,9 @@ type Folder struct {
 	// Path is absolute, unless it is a path in Embedded.
 	Path     string
 	Embedded fs.FS
-	// Trust is set for a folder of the repo.
-	Trust *trust.Checker
+	// Trust is set for a cookbook's folder, whose links it may vouch for. In the repo, it must accept every file that is read.
+	Trust  *trust.Checker
+	InRepo bool
 }
 
 // place is a name in a folder.
@@ -46,13 +47,17 @@ func (p place) isFile() (bool, error) {
 	return err == nil && info != nil && !info.IsDir(), err
 }
 
-// stat returns nil if nothing is there.
-func (p place) stat() (info fs.FileInfo, err error) {
+// files returns the file system that holds p, and its name there.
+func (p place) files() (fs.FS, string) {
 	if p.Embedded != nil {
-		info, err = fs.Stat(p.Embedded, path.Join(p.Path, p.name))
-	} else {
-		info, err = os.Stat(p.String())
+		return p.Embedded, path.Join(p.Path, p.name)
 	}
+	return hostfs.Dir{Path: p.String(), Trust: p.Trust}, "."
+}
+
+// stat returns nil if nothing is there.
+func (p place) stat() (fs.FileInfo, error) {
+	info, err := fs.Stat(p.files())
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}
@@ -63,24 +68,21 @@ func (p place) list() ([]fs.DirEntry, error) {
 	if info, err := p.stat(); info == nil || !info.IsDir() {
 		return nil, err
 	}
-	if p.Embedded != nil {
-		return fs.ReadDir(p.Embedded, path.Join(p.Path, p.name))
-	}
-	return os.ReadDir(p.String())
+	return fs.ReadDir(p.files())
 }
 
 func (p place) read() ([]byte, error) {
-	if p.Embedded != nil {
-		return fs.ReadFile(p.Embedded, path.Join(p.Path, p.name))
+	if p.InRepo {
+		if err := p.Trust.Check(p.String()); err != nil {
+			return nil, err
+		}
 	}
-	if err := p.Trust.Check(p.String()); err != nil {
-		return nil, err
-	}
-	// Opening a FIFO would wait for a writer, and a device may never end.
-	if info, err := os.Stat(p.String()); err == nil && !info.Mode().IsRegular() {
+	// A FIFO would wait for a writer, and a device may never end.
+	if info, _ := p.stat(); info != nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", p)
 	}
-	file, err := os.Open(p.String())
+	files, name := p.files()
+	file, err := files.Open(name)
 	if err != nil {
 		return nil, err
 	}
@@ -93,24 +95,20 @@ func (p place) read() ([]byte, error) {
 }
 
 // text reads the file as UTF-8 without a byte order mark.
-func (p place) text(encoding string) (string, error) {
-	var legacy *charmap.Charmap
-	switch strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(encoding)) {
-	case "", "utf8", "utf8sig", "utf16", "ascii":
-	case "latin1", "iso88591":
-		legacy = charmap.ISO8859_1
-	case "cp1252", "windows1252":
-		legacy = charmap.Windows1252
-	default:
-		return "", misuse("the encoding %q is not supported; use utf-8, utf-16, latin-1 or cp1252", encoding)
+func (p place) text(encodingName string) (string, error) {
+	decoder, err := decoderFor(encodingName)
+	if err != nil {
+		return "", err
 	}
 	data, err := p.read()
-	if err == nil && legacy != nil {
-		data, err = legacy.NewDecoder().Bytes(data)
+	if err != nil {
+		return "", err
 	}
-	if err == nil {
-		data, err = document.Text(p.String(), data)
+	if data, _, err = transform.Bytes(decoder, data); err != nil {
+		return "", fmt.Errorf("%s cannot be read as %s (%w); give its own encoding, which for UTF-16 without a byte order mark is utf-16-le or utf-16-be",
+			p, encodingName, err)
 	}
+	data, err = document.Text(p.String(), data)
 	return string(data), err
 }
 
@@ -154,6 +152,9 @@ func (c *Call) readText(name, encoding string) (file, text string, err error) {
 	p, err := c.locate(name)
 	if err == nil {
 		text, err = p.text(encoding)
+	}
+	if strings.Contains(text, "\x00") {
+		err = fmt.Errorf("%s has NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8, or give the option encoding, such as utf-16-le", p)
 	}
 	return p.String(), strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
 }

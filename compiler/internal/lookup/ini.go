@@ -68,6 +68,11 @@ func iniValues(c *Call, key string, o iniOptions) (found []any, err error) {
 	if known || bool(o.IsPattern) {
 		return found, nil
 	}
+	for _, name := range section.order {
+		if looksLike(name, o.fold(key)) {
+			return nil, diag.At(section.entries[name].at, lookalikeError("key", name, key))
+		}
+	}
 	if fallback, given := c.Options["default"]; given {
 		return []any{fallback}, nil
 	}

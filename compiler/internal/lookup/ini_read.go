@@ -2,6 +2,8 @@ package lookup
 
 import (
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"agentd/converger/diag"
 	"agentd/converger/value"
@@ -57,6 +59,11 @@ func readSection(file, text string, o iniOptions) (*iniSection, error) {
 	}
 	own, merged := r.sections[o.Section], r.sections[sharedSection]
 	if own == nil {
+		for _, name := range value.Keys(r.sections) {
+			if looksLike(name, o.Section) {
+				return nil, diag.At(diag.Pos{File: file}, lookalikeError("section", name, o.Section))
+			}
+		}
 		return nil, diag.Errorf(diag.Pos{File: file}, "there is no section %q%s", o.Section, diag.SuggestOrList(o.Section, value.Keys(r.sections)))
 	}
 	for _, key := range own.order {
@@ -66,7 +73,8 @@ func readSection(file, text string, o iniOptions) (*iniSection, error) {
 }
 
 func (r *iniReader) readLine(line string, at diag.Pos) error {
-	indent := len(line) - len(strings.TrimLeft(line, " \t"))
+	// As in Python, a no-break space indents a line as a plain one does.
+	indent := utf8.RuneCountInString(strings.TrimSuffix(line, strings.TrimLeftFunc(line, unicode.IsSpace)))
 	line = strings.TrimSpace(line)
 	switch {
 	case strings.HasPrefix(line, "#") || strings.HasPrefix(line, ";"):

@@ -64,6 +64,7 @@ func TestTablesHoweverTheyAreSaved(t *testing.T) {
 			"[my db]\nk1 = x\nk2 = y\n[odd]\nraw = 5%\nloop = %(loop)s\n",
 		"bare.ini": "[global]\nskip-networking\n", "twice.ini": "[global]\na = 1\nA = 2\n", "java": "user.name=Al B\n",
 		"ansible.csv": "a b\t1\t2\nc\t3\n", "comma.csv": "id,name\n1,\"Doe, J\"\n", "word": "  word\n",
+		"decimal.csv": "name;weight\nweb;1,5\ndb;2\n", "decimals.csv": "web;1,5\ndb;2,5\n", "mixed.csv": "id,name\nweb;old,1\n", "padded.csv": "web ,1\n",
 	}
 	examples := []example{
 		{"ini", "user", nil, `["\"al\" # kept"]`},
@@ -90,6 +91,13 @@ func TestTablesHoweverTheyAreSaved(t *testing.T) {
 		{"csvfile", "c col=2", nil, "error: ansible.csv:2: the row has no column 2"},
 		{"csvfile", int64(1), options{"file": "comma.csv", "delimiter": ","}, `["Doe, J"]`},
 		{"csvfile", "1 file=comma.csv", nil, "error: no row has the delimiter"},
+		{"csvfile", "web file=decimal.csv delimiter=,", nil, `error: separated by ";", not by the delimiter ","`},
+		{"csvfile", "nope file=decimal.csv delimiter=, default=d", nil, `error: separated by ";"`},
+		{"csvfile", "db file=decimals.csv delimiter=,", nil, `error: separated by ";"`},
+		{"csvfile", "web file=decimal.csv delimiter=;", nil, `["1,5"]`},
+		{"csvfile", "nope file=decimals.csv delimiter=;", nil, `[]`},
+		{"csvfile", "web file=mixed.csv delimiter=,", nil, `[]`},
+		{"csvfile", "web file=padded.csv delimiter=,", nil, "error: only by a space at its start or end"},
 		{"file", "word", nil, `["  word"]`},
 		{"file", "word", options{"lstrip": true}, `["word"]`},
 	}
@@ -105,6 +113,36 @@ func TestTablesHoweverTheyAreSaved(t *testing.T) {
 				e.check(t, folder)
 			}
 		})
+	}
+}
+
+func TestEncodingsAndOddSpaces(t *testing.T) {
+	folder := folderWith(t, map[string]string{
+		"utf8": "k=\u00e9", "marked": "\xfe\xff\x00k\x00=\x00\xe9", "little": "k\x00=\x00\xe9\x00", "big": "\x00k\x00=\x00\xe9", "plain16": "k\x00=\x00v\x00",
+		"ansible.csv": "db\t1\nweb\u00a0\t2\n", "ansible.ini": "[global]\nmy\u00a0key = 1\nlong = a\n\u00a0b = c\n[my\u00a0db]\n",
+	}, asItIs)
+	for _, e := range []example{
+		{"csvfile", "web", nil, "error: ansible.csv:2: the key \"web\\u00a0\" differs from \"web\" only by a no-break space (U+00A0)"},
+		{"csvfile", "db\u00a0col=1", nil, "error: a no-break space (U+00A0) before an option"},
+		{"ini", "my key", nil, "error: ansible.ini:2: the key \"my\\u00a0key\" differs"},
+		{"ini", "k section=my db", nil, "error: only by a no-break space"},
+		{"ini", "long", nil, `["a\nb = c"]`},
+	} {
+		e.check(t, folder)
+	}
+	for name, term := range map[string]string{"ini": "k type=properties ", "csvfile": "k delimiter== "} {
+		for given, want := range map[string]string{
+			"file=marked encoding=utf-16":    `["é"]`,
+			"file=marked encoding=latin-1":   `["é"]`,
+			"file=little encoding=utf-16-le": `["é"]`,
+			"file=big encoding=UTF-16BE":     `["é"]`,
+			"file=little encoding=utf-16":    "error: is utf-16-le or utf-16-be",
+			"file=utf8 encoding=utf-16":      "error: cannot be read as utf-16",
+			"file=plain16":                   "error: has NUL bytes",
+			"file=utf8 encoding=shift_jis":   "error: is not supported",
+		} {
+			example{name, term + given, nil, want}.check(t, folder)
+		}
 	}
 }
 

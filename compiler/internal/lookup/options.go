@@ -48,6 +48,10 @@ var inlineName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 
 // splitInline reads "SUBJECT name=value name='a value'".
 func splitInline(term string) (subject string, options map[string]any, err error) {
+	if plain := plainSpaces.Replace(term); len(inlineName().FindAllStringIndex(plain, -1)) > len(inlineName().FindAllStringIndex(term, -1)) {
+		cause, _ := oddSpace(term)
+		return "", nil, misuse("the term %q has %s before an option; retype it as a plain space", term, cause)
+	}
 	subject, options = term, map[string]any{}
 	if first := inlineName().FindStringIndex(term); first != nil {
 		subject = term[:first[0]]

@@ -12,6 +12,11 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/sys/unix"
+
+	"agentd/compiler/internal/hostfs"
+	"agentd/converger/resource"
 )
 
 // placeholder stands for a password that a real run would make.
@@ -103,7 +108,7 @@ func (c *Call) passwordFile(name string) (string, error) {
 	if !filepath.IsLocal(name) {
 		return "", misuse("%q leaves the folder of passwords; give a name without .., or an absolute path", name)
 	}
-	kept, brought := place{name: filepath.Join(c.StateDir, "passwords", name)}, place{name: filepath.Join(c.Repo, name)}
+	kept, brought := place{name: filepath.Join(hostfs.Chosen(c.StateDir), "passwords", name)}, place{name: filepath.Join(hostfs.Chosen(c.Repo), name)}
 	for _, p := range []place{kept, brought} {
 		if found, err := p.isFile(); found || err != nil {
 			return p.name, err
@@ -154,19 +159,25 @@ func createOnce(path, text string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	folder, err := os.Open(filepath.Dir(path))
+	// The file is made through the open folder, so that a link swapped in meanwhile redirects nothing.
+	folder, err := resource.OpenOnHost(filepath.Dir(path), unix.O_DIRECTORY)
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
-	draft, err := os.CreateTemp(folder.Name(), ".password-*")
+	at, name := int(folder.Fd()), ".password-"+rand.Text()
+	fd, err := unix.Openat(at, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
 	if err != nil {
-		return err
+		return &fs.PathError{Op: "create", Path: path, Err: err}
 	}
-	defer os.Remove(draft.Name())
+	defer unix.Unlinkat(at, name, 0) //nolint:errcheck // a draft that stays is as private as the password
+	draft := os.NewFile(uintptr(fd), path)
 	_, err = draft.WriteString(text)
 	if err = cmp.Or(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	return cmp.Or(os.Link(draft.Name(), path), folder.Sync())
+	if err := unix.Linkat(at, name, at, filepath.Base(path), 0); err != nil {
+		return &fs.PathError{Op: "create", Path: path, Err: err}
+	}
+	return folder.Sync()
 }
