@@ -121,7 +121,7 @@ func (e *Engine) sleep(delay time.Duration) error {
 
 // attempt asks the guards, plans and applies.
 func (e *Engine) attempt(t *turn) error {
-	t.result.Outcome, t.result.Note = event.UpToDate, ""
+	t.result.Outcome, t.result.Note, t.seen.Edits = event.UpToDate, "", nil
 	if !t.applied {
 		t.result.Changes, t.seen.Upstream, t.seen.Rewrite = nil, nil, nil
 	}

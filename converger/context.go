@@ -21,6 +21,10 @@ func (e *Engine) newContext() *resource.Context {
 			t := e.inHand()
 			t.seen.Upstream = append(t.seen.Upstream, u)
 		},
+		Edits: func(edit resource.Edit) {
+			t := e.inHand()
+			t.seen.Edits = append(t.seen.Edits, edit)
+		},
 		Rewrites: func(before, after string) {
 			t := e.inHand()
 			if _, replayable := t.planner.(resource.Rewriter); replayable {

@@ -27,6 +27,8 @@ type Observation struct {
 	Modified time.Time
 	// Rewrite is set if a resource.Rewriter changed a text.
 	Rewrite *Rewrite
+	// Edits is not redacted. It is valid only while the action is being observed.
+	Edits []resource.Edit
 	// Guard is the first guard that let it run.
 	Guard   *event.Cause
 	Senders []event.Sender
@@ -119,6 +121,8 @@ func (e *Engine) report(t *turn, err error) {
 		owner.result.Changes = append(owner.result.Changes, event.Change{Property: r.Resource, To: r.Action})
 	}
 	e.Ledger.Observe(&t.seen)
+	// The ledger may keep the observation, and each edit holds a whole text.
+	t.seen.Edits = nil
 	e.Sink(r)
 }
 

@@ -74,6 +74,17 @@ type Upstream struct {
 	Name, Property, Value string
 }
 
+// Edit is a change to part of a text, whose other parts other resources may manage.
+type Edit struct {
+	// Subject names the text in a warning, and is the same for all who edit it: "the crontab of root".
+	Subject string
+	// Result is the text as the action leaves it.
+	Result string
+	// Apply makes the same edit to another text, and returns that text as it is if it is right
+	// already. It may be called after converge, and must not touch the host.
+	Apply func(text string) (string, error)
+}
+
 // Step is one piece of work and the differences that it mends.
 type Step struct {
 	Changes []event.Change
@@ -112,6 +123,9 @@ type Context struct {
 	Follows func(Upstream)
 	// Rewrites is called by a Rewriter's Plan when it would change a text. It may be nil.
 	Rewrites func(before, after string)
+	// Edits is called by a Plan that manages part of a text, also when nothing is to be done. That is
+	// how resources that undo each other's edits are found. It may be nil.
+	Edits func(Edit)
 	// Conceal makes a text a secret for the rest of the run. It is for Plan.
 	Conceal func(secret string)
 	// Unforeseen is set once a dry run has left out a change whose effects it cannot know.

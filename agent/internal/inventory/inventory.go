@@ -49,7 +49,8 @@ type Survey struct {
 	digest         hash.Hash
 	line           []byte
 
-	seen []sighting
+	seen   []sighting
+	edited editLog
 	// idle holds the path of each resource that is declared but was not planned. What a custom one
 	// would have declared is not known.
 	idle           map[string]string
@@ -64,6 +65,8 @@ type Survey struct {
 type sighting struct {
 	Item
 	wants []resource.Want
+	// parent is the custom action that declared it, if any.
+	parent *converger.Observation
 	// lasting is for what describes a state, in every run; mayFlap, for what should come to rest.
 	lasting, mayFlap  bool
 	rewrote, relative bool
@@ -106,12 +109,15 @@ func (s *Survey) Observe(o *converger.Observation) {
 			return
 		}
 	}
-	seen := sighting{Item: Item{r.Resource, r.Key, r.DeclaredAt, r.Path}, wants: o.Wants, relative: o.Relative}
+	seen := sighting{Item: Item{r.Resource, r.Key, r.DeclaredAt, r.Path}, wants: o.Wants, parent: o.Parent, relative: o.Relative}
 	seen.lasting = o.Type.Body == nil && !o.Type.IsImperative(r.Action)
 	if r.Outcome == event.Changed {
 		s.changed = true
 		seen.mayFlap = seen.lasting || o.Type.Body == nil && !o.Type.Replayed && o.Guard != nil && expectsRest(o.Guard.Name)
 		seen.rewrote = slices.ContainsFunc(r.Changes, func(c event.Change) bool { return c.Property == "content" })
+	}
+	if seen.lasting {
+		s.edited.add(o, len(s.seen))
 	}
 	s.seen = append(s.seen, seen)
 	s.line = append(append(append(append(s.line[:0], r.Key...), 0), r.Path...), 0)

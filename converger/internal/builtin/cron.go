@@ -80,7 +80,8 @@ func (c *cron) read(ctx *resource.Context) (string, error) {
 }
 
 // replace puts job, or nothing if that is "", in the place of each of the resource's entries.
-// An entry is the marker, then any variables, then a schedule. It returns those that it found too.
+// An entry is the marker, then any variables, then a schedule. It returns those that it found too,
+// and leaves the table as it is if they are right.
 func (c *cron) replace(table, job string) (after, found string) {
 	marker := strings.TrimSpace(cronMarker + string(c.Name))
 	var entry string
@@ -103,7 +104,10 @@ func (c *cron) replace(table, job string) (after, found string) {
 			inside = false
 		}
 	}
-	return kept.String() + entry, strings.Join(own, "\n")
+	if found = strings.Join(own, "\n"); found == job {
+		return table, found
+	}
+	return kept.String() + entry, found
 }
 
 func (c *cron) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
@@ -116,9 +120,16 @@ func (c *cron) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 	if action == actionDelete && errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	after, found := c.replace(table, job)
-	if err != nil || found == job {
+	if err != nil {
 		return nil, err
+	}
+	after, found := c.replace(table, job)
+	noteEdit(ctx, crontab.subject, after, func(table string) (string, error) {
+		edited, _ := c.replace(table, job)
+		return edited, nil
+	})
+	if found == job {
+		return nil, nil
 	}
 	return []resource.Step{{
 		Changes: []event.Change{{Property: "job", From: found, To: job}},

@@ -3,6 +3,7 @@ package builtin
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"agentd/converger/event"
@@ -47,6 +48,12 @@ func (f *managedFile) planEdit(ctx *resource.Context, mayBeMissing bool, edit te
 		return nil, err
 	}
 	after, changes, err := edit(before)
+	if err == nil {
+		noteFileEdit(ctx, entry, after, func(text string) (string, error) {
+			edited, _, err := edit(text)
+			return edited, err
+		})
+	}
 	switch {
 	case err != nil || entry.Kind == host.Absent && after == "":
 		return nil, err
@@ -56,13 +63,28 @@ func (f *managedFile) planEdit(ctx *resource.Context, mayBeMissing bool, edit te
 	if after != before && ctx.Rewrites != nil {
 		ctx.Rewrites(before, after)
 	}
-	f.content = new(host.Text(after))
-	steps, err := f.planCreate(ctx, actionCreate, entry, after == before)
+	// The edit is kept until the run ends, and f with it, so only this copy holds the text.
+	file := *f
+	file.content = new(host.Text(after))
+	steps, err := file.planCreate(ctx, actionCreate, entry, after == before)
 	if err == nil && after != before {
 		steps[0].Changes = append(changes, steps[0].Changes...)
 		steps[0].Apply = unlessRewritten(ctx.Host, entry, before, steps[0].Apply)
 	}
 	return steps, err
+}
+
+// noteFileEdit names the file by a path without links, so that all who edit it name it alike.
+func noteFileEdit(ctx *resource.Context, file host.Entry, result string, apply func(string) (string, error)) {
+	if path, err := filepath.Abs(file.Path); err == nil {
+		noteEdit(ctx, "the content of "+path, result, apply)
+	}
+}
+
+func noteEdit(ctx *resource.Context, subject, result string, apply func(string) (string, error)) {
+	if ctx.Edits != nil {
+		ctx.Edits(resource.Edit{Subject: subject, Result: result, Apply: apply})
+	}
 }
 
 func readForEditing(h *host.Host, file host.Entry) (string, error) {

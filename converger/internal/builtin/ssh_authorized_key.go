@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentd/converger/event"
 	"agentd/converger/internal/host"
 	"agentd/converger/resource"
 )
@@ -124,9 +125,19 @@ func (s *sshAuthorizedKey) Plan(ctx *resource.Context, action string) ([]resourc
 	} else if !isWhole {
 		return nil, fmt.Errorf("%s holds %d bytes, too many for a list of keys; look at what is in it", entry.Path, old.Size)
 	}
-	text, state := s.edit(oldText, action)
 	wants, _ := s.Wants(ctx, action)
-	changes := state.differences(wants)
+	edit := func(before string) (string, []event.Change) {
+		after, state := s.edit(before, action)
+		if changes := state.differences(wants); changes != nil {
+			return after, changes
+		}
+		return before, nil
+	}
+	text, changes := edit(oldText)
+	noteFileEdit(ctx, entry, text, func(before string) (string, error) {
+		after, _ := edit(before)
+		return after, nil
+	})
 	if changes == nil {
 		return nil, nil
 	}

@@ -103,6 +103,7 @@ func (s *sysctl) planOwn(ctx *resource.Context, action string) ([]resource.Step,
 	if action == sysctlRemove {
 		return s.file().Plan(ctx, actionDelete)
 	}
+	noteEdit(ctx, "the value of /proc/sys/"+s.procPath(), s.value(), func(string) (string, error) { return s.value(), nil })
 	setting := liveSetting{subject: "/proc/sys/" + s.procPath(), property: "value", read: s.read}
 	now, err := setting.plan(ctx.Host, s.value(), func() error {
 		return ctx.Host.Do(ctx, host.Tool("sysctl", "-w", "--", string(s.Key)+"="+s.value()))

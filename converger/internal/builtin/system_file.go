@@ -104,20 +104,32 @@ func planLines(ctx *resource.Context, path string, edit func(lines []string) ([]
 	} else if text, _, err = old.Load(largest); err != nil {
 		return nil, err
 	}
+	after, change := editLines(text, edit)
+	noteFileEdit(ctx, entry, after, func(text string) (string, error) {
+		edited, _ := editLines(text, edit)
+		return edited, nil
+	})
+	if change == nil {
+		return nil, nil
+	}
+	write := host.Write{Content: host.Text(after), Access: access, SyncFirst: true}
+	return []resource.Step{{
+		Changes: []event.Change{*change},
+		Apply:   func() error { return ctx.Host.WriteFile(entry, write) },
+		Pretend: func() { ctx.Host.PretendWrite(entry, write) },
+	}}, nil
+}
+
+func editLines(text string, edit func(lines []string) ([]string, *event.Change)) (string, *event.Change) {
 	var lines []string
 	for line := range strings.Lines(text) {
 		lines = append(lines, strings.TrimSuffix(line, "\n"))
 	}
 	lines, change := edit(lines)
 	if change == nil {
-		return nil, nil
+		return text, nil
 	}
-	write := host.Write{Content: host.Text(strings.Join(append(lines, ""), "\n")), Access: access, SyncFirst: true}
-	return []resource.Step{{
-		Changes: []event.Change{*change},
-		Apply:   func() error { return ctx.Host.WriteFile(entry, write) },
-		Pretend: func() { ctx.Host.PretendWrite(entry, write) },
-	}}, nil
+	return strings.Join(append(lines, ""), "\n"), change
 }
 
 // replaceLines leaves want, or nothing if that is "", in place of the lines whose fields it owns.
