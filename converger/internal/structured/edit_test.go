@@ -87,6 +87,7 @@ var editCases = []struct{ format, text, change, want string }{
 	{"ini", "[s]\na =\n  x>=1\n  # 1\n  y = 2\nb = 1\n", `{"s":{"a":"\ny = 2\nz"}}`, "[s]\na =\n  # 1\n  y = 2\n  z\nb = 1\n"},
 	{"ini", "[s]\na = x\n  y\n\n  z\n\nb = 1\n", `{"s":{"a":null}}`, "[s]\n\nb = 1\n"},
 	{"ini", "[s]\na = x\n  b = 1\n", `{"s":{"a":"y"}}`, "!go on in line 3"},
+	{"ini", "[s]\nstart = x\nrun = a\n      B=1\n", `{"s":{"run":"y"}}`, "[s]\nstart = x\nrun = y\n"},
 	{"ini", "[mysqld]\na = x\n  skip-networking\n", `{"mysqld":{"a":"y"}}`, "!go on in line 3"},
 	{"ini", "[s]\n  a = x\n     b = 1\n", `{"s":{"a":"y"}}`, "[s]\n  a = y\n     b = 1\n"},
 	{"ini", "[s]\na = <<END\n[x]\n# y\nEND\nb = 1\n", `{"s":{"a":"y"}}`, "[s]\na = y\nb = 1\n"},

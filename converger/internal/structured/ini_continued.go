@@ -57,7 +57,7 @@ func looksLikeKey(line string) bool {
 	if line[split] == ':' {
 		return isWord(line[:split]) && (split+1 == len(line) || line[split+1] == ' ')
 	}
-	return !strings.ContainsAny(line[:split], `<>!~?"'`) && !strings.HasPrefix(line[split:], "==")
+	return !strings.ContainsAny(line[:split], `<>!~?"'^$%\|;&`+"`") && !strings.HasPrefix(line[split:], "==")
 }
 
 func looksLikeHeader(line string) bool {
@@ -183,7 +183,10 @@ func (r *iniReader) continues(e *iniEntry, first string, line iniLine, section s
 		if r.indentsKeys && first != "" && !strings.ContainsAny(first[len(first)-1:], "{[(,") {
 			return false
 		}
-		sure = opensList && !r.indentsKeys
+		// Keys are indented by up to 4 columns, or by 8. A line that starts below the value, or far to the right, hangs from it.
+		width := len(line.indent)
+		hangs := first != "" && (width > 8 || width == len(e.head) && width > 4 && width < 8)
+		sure = (opensList || hangs) && !r.indentsKeys
 	case looksLikeBareKey(line.text):
 		sure = opensList || !r.hasBareKeys && !r.indentsKeys && !isMySQLSection(section)
 	}

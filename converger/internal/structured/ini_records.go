@@ -105,7 +105,11 @@ func regroup(before, after any) (any, error) {
 			}
 			fields[name] = joinRecords(name, records)
 		case []any:
-			if records := asRecords(v); len(records) == len(v) && (len(v) > 0 || wasSection || !existed) {
+			records := asRecords(v)
+			if len(records) > 0 && len(records) < len(v) {
+				return nil, fmt.Errorf("%s mixes maps and other values; give only maps for a section, or only text for a key", scriptPath(name))
+			}
+			if len(records) > 0 || len(v) == 0 && (wasSection || !existed) {
 				fields[name] = joinRecords(name, records)
 			}
 		}

@@ -223,7 +223,7 @@ func (w *iniWriter) change(key string, e *iniEntry, v any) error {
 		// To some programs a comment after the value would be part of it, but all know one on a line of its own.
 		typed := strings.Trim(w.text[first.start+len(e.head):first.end], iniSpace)
 		if _, comment := cutComment(typed); comment != "" && !endsInBackslash(comment) {
-			if _, own := cutComment(text); own == "" {
+			if _, own := cutComment(text); own == "" || e.value == nil {
 				lines[0] = first.indent + comment + w.eol + lines[0]
 			}
 		}
