@@ -110,6 +110,11 @@ var editCases = []struct{ format, text, change, want string }{
 	{"ini", "[Route]\na=1\n[Route]\nb=2\n", `{"Route":{"c":"3"}}`, "!ambiguous"},
 	{"ini", "# a\n[Peer]\nk=a\n\n# b\n[Peer]\nk=b\n#e=1\n", `{"Peer":[{"k":"b"},{"k":"a"}]}`, "# b\n[Peer]\nk=b\n#e=1\n\n# a\n[Peer]\nk=a\n"},
 
+	// A syntax error names the habit behind it.
+	{"json", "{\n// c\n}", `{}`, "!allows no comments"},
+	{"json", `{"a": 1,}`, `{}`, "!trailing comma"},
+	{"yaml", "a:\n\tb: 1\n", `{}`, "!not tabs"},
+
 	// An invisible character is named, with its line.
 	{"json", "{\"a\": \"\u00a0\",\n\u00a0\"b\": 1}", `{}`, "!line 2: at column 1, U+00A0 is a no-break space"},
 	{"json", "{\"a\u200b\": 1}", `{"a":"x"}`, "!U+200B"},

@@ -112,9 +112,10 @@ func parseINI(text string) (body, error) {
 func sectionName(header string) (name string, closed bool) {
 	inQuotes := false
 	for i := 1; i < len(header); i++ {
-		if header[i] == '"' {
+		switch header[i] {
+		case '"':
 			inQuotes = !inQuotes
-		} else if header[i] == ']' {
+		case ']':
 			rest := strings.TrimSpace(header[i+1:])
 			if rest == "" || !inQuotes && (rest[0] == '#' || rest[0] == ';') {
 				return strings.Trim(header[1:i], iniSpace), true

@@ -18,7 +18,8 @@ func parseJSON(text string) (body, error) {
 		text = "{}\n"
 	}
 	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
-		return nil, lineError(text, max(int(bad.Offset)-1, 0), "%w", bad)
+		at := max(int(bad.Offset)-1, 0)
+		return nil, lineError(text, at, "%w%s", bad, jsonHint(text[:at], text[at:]))
 	}
 	r := jsonReader{cursor{text: text}, json.NewDecoder(strings.NewReader(text))}
 	r.tokens.UseNumber()
@@ -30,6 +31,17 @@ func parseJSON(text string) (body, error) {
 		return nil, notAMap(top.value)
 	}
 	return jsonBody{text, top}, nil
+}
+
+// jsonHint names the habit behind a syntax error that lies between before and after.
+func jsonHint(before, after string) string {
+	switch {
+	case strings.IndexAny(after, "/#") == 0:
+		return "; JSON allows no comments, so remove this one, or use line or template"
+	case strings.IndexAny(after, "]}") == 0 && strings.HasSuffix(strings.TrimSpace(before), ","):
+		return "; JSON allows no trailing comma, so remove it"
+	}
+	return ""
 }
 
 func (j jsonBody) root() any { return j.top.value }

@@ -22,7 +22,11 @@ func parseYAML(text string) (body, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return yamlBody{text: text}, nil
 	} else if err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+		cause := strings.TrimPrefix(err.Error(), "yaml: ")
+		if strings.Contains(cause, "cannot start any token") {
+			cause += "; indent with spaces, not tabs, and put quotes around text that starts with @, % or `"
+		}
+		return nil, errors.New(cause)
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isEmpty(second.Content[0])) {
 		return nil, errors.New("it holds more than one YAML document; use file or template")

@@ -203,8 +203,8 @@ func (w *yamlWriter) member(m member, colon bool, v any, indent string) string {
 	}
 	// One comment stays on the key's line, and the others go above it.
 	comments := slices.Concat(commentsBetween(between), n.comments(w.text))
-	if first := between[:lineEnd(between, 0)]; strings.Contains(first, " #") && !strings.Contains(comment, "#") {
-		comment, comments = first[strings.Index(first, " #"):], comments[1:]
+	if _, remark, found := strings.Cut(between[:lineEnd(between, 0)], " #"); found && !strings.Contains(comment, "#") {
+		comment, comments = " #"+remark, comments[1:]
 	} else if n.scalarLines && len(comments) == 1 {
 		comment, comments = " "+comments[0], nil
 	}
