@@ -2,17 +2,22 @@ package converger
 
 import (
 	"cmp"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"agentd/converger/command"
 	"agentd/converger/event"
+	"agentd/converger/internal/host"
 	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
 
 // newContext makes the one context that serves every planner, on behalf of the action in hand.
 func (e *Engine) newContext() *resource.Context {
+	e.host.Journal = func() (string, host.Header) {
+		return filepath.Join(e.StateDir, journalName), host.Header{Author: e.inHand().author(), Run: e.Run}
+	}
 	return &resource.Context{
 		Context: e.ctx, Host: e.host, Sources: watchedSources{e}, StateDir: e.StateDir,
 		Conceal:     func(secret string) { e.Secrets.Add(secret) },

@@ -64,5 +64,14 @@ func (p *aptPreference) Plan(ctx *resource.Context, action string) ([]resource.S
 	} else if !hasApt() {
 		return nil, nil
 	}
-	return f.Plan(ctx, action)
+	steps, err := f.Plan(ctx, action)
+	if err != nil || action != actionCreate {
+		return steps, err
+	}
+	p.warnOfRivals(ctx, string(f.Path))
+	if strings.Contains(string(p.Glob+p.Pin), "/") {
+		// Validate has checked all but regular expressions, which only apt can judge.
+		steps = aptPinCheck().guard(ctx, steps)
+	}
+	return steps, nil
 }

@@ -100,12 +100,18 @@ func hostCodename() (string, error) {
 	return "", cmp.Or(err, errors.New("/etc/os-release has no VERSION_CODENAME; give distribution"))
 }
 
+// address is uri, with a PPA spelled out.
+func (r *aptRepository) address() string {
+	if ppa, is := strings.CutPrefix(string(r.URI), "ppa:"); is {
+		return "https://ppa.launchpadcontent.net/" + ppa + "/ubuntu"
+	}
+	return string(r.URI)
+}
+
 func (r *aptRepository) list() (_ *sourceFile, err error) {
-	uri, suite, components := string(r.URI), string(r.Distribution), plainTexts(r.Components)
-	if ppa, is := strings.CutPrefix(uri, "ppa:"); is {
-		if uri = "https://ppa.launchpadcontent.net/" + ppa + "/ubuntu"; components == nil {
-			components = []string{"main"}
-		}
+	uri, suite, components := r.address(), string(r.Distribution), plainTexts(r.Components)
+	if strings.HasPrefix(string(r.URI), "ppa:") && components == nil {
+		components = []string{"main"}
 	}
 	if suite == "" {
 		if suite, err = hostCodename(); err != nil {
@@ -166,6 +172,10 @@ func (r *aptRepository) Plan(ctx *resource.Context, action string) ([]resource.S
 		return steps, err
 	}
 	keyring, err := planKeyring(ctx, r.keyringPath(), "", actionDelete)
+	if users := r.othersNaming(ctx, r.keyringPath()); len(keyring) > 0 && users != "" {
+		warnf(ctx, "%s stays, because the source at %s is signed by it too", r.keyringPath(), users)
+		keyring = nil
+	}
 	return append(steps, keyring...), err
 }
 
@@ -186,11 +196,18 @@ func (r *aptRepository) planAdd(ctx *resource.Context) (steps []resource.Step, e
 		if steps, keys, err = r.planKeys(ctx, r.keyringPath(), old); err != nil {
 			return nil, err
 		}
+		r.warnOfSharedKeyring(ctx, steps)
 	}
 	more, err := list.Plan(ctx, actionCreate)
-	receipt := newSourceFile("", receiptPath, keys+host.Text(*list.Content).Digest+"\n")
-	if steps = append(steps, more...); err != nil || len(steps) == 0 && old == *receipt.Content {
+	if err != nil {
 		return nil, err
+	}
+	if steps = r.whole(ctx).guard(ctx, append(steps, more...)); len(steps) == 0 {
+		r.whole(ctx).review(ctx, aptSources.paths())
+	}
+	receipt := newSourceFile("", receiptPath, keys+host.Text(*list.Content).Digest+"\n")
+	if len(steps) == 0 && old == *receipt.Content {
+		return nil, nil
 	}
 	record, err := receipt.Plan(ctx, actionCreate)
 	last := resource.Step{Apply: func() error { return r.fetchLists(ctx, receipt) }, Pretend: func() {

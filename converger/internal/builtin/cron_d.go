@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"agentd/converger/internal/host"
 	"agentd/converger/resource"
 )
 
@@ -69,6 +70,10 @@ func (c *cronD) Plan(ctx *resource.Context, action string) ([]resource.Step, err
 	f, err := c.file(action)
 	if err != nil {
 		return nil, err
+	}
+	// This is no error, because a later resource may create the user.
+	if _, err := host.Users.ID(string(c.User)); err != nil && action != actionDelete && !ctx.Unforeseen {
+		warnf(ctx, "cron ignores %s for as long as its user is unknown: %s", f.Path, err)
 	}
 	return f.Plan(ctx, action)
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"agentd/converger/event"
 	"agentd/converger/internal/host"
 	"agentd/converger/resource"
 )
@@ -115,7 +116,7 @@ func (k *kernelModule) Wants(ctx *resource.Context, action string) ([]resource.W
 
 // state counts a module that is built into the kernel as loaded.
 func (k *kernelModule) state() (string, error) {
-	name := strings.ReplaceAll(string(k.Name), "-", "_")
+	name := moduleName(string(k.Name))
 	if _, err := os.Stat("/sys/module/" + name); !errors.Is(err, fs.ErrNotExist) {
 		return moduleLoaded, err
 	}
@@ -140,7 +141,8 @@ func (k *kernelModule) planState(ctx *resource.Context, state string) ([]resourc
 	if state == moduleLoaded {
 		args = []string{"modprobe", "--", string(k.Name)}
 		for _, option := range k.Options {
-			args = append(args, string(option))
+			// modprobe would take "a=1 b=2" in one argument for a single value of a.
+			args = append(args, quotedWords(string(option))...)
 		}
 	}
 	setting := liveSetting{subject: "the module " + string(k.Name), property: "state", read: k.state}
@@ -165,9 +167,6 @@ func planModuleFiles(ctx *resource.Context, files []moduleFile) (all []resource.
 		}
 		all = append(all, steps...)
 	}
-	if len(all) > 0 {
-		all = append(all, resource.Step{Apply: func() error { return rebuildInitramfs(ctx) }})
-	}
 	return all, nil
 }
 
@@ -186,9 +185,24 @@ func (k *kernelModule) Plan(ctx *resource.Context, action string) ([]resource.St
 	first, err1 := planModuleFiles(ctx, before)
 	now, err2 := k.planState(ctx, state)
 	last, err3 := planModuleFiles(ctx, after)
+	rebuild := followUp{
+		file:  string(k.UnloadDir) + "/" + string(k.Name),
+		step:  resource.Step{Apply: func() error { return rebuildInitramfs(ctx) }, Pretend: func() {}},
+		retry: event.Change{Property: "initramfs", To: "rebuilt"},
+	}
+	// The rebuild does not wait for the module's state: one that is in use cannot be unloaded, and the
+	// reboot that ends that needs the new initramfs.
+	var err4, err5 error
+	if len(first) > 0 || len(last) == 0 {
+		first, err4 = rebuild.after(ctx, first)
+	}
+	if len(last) > 0 {
+		last, err5 = rebuild.after(ctx, last)
+	}
+	k.warnOfRivals(ctx, action, slices.Concat(before, after))
 	if len(now) > 0 && state == moduleLoaded {
 		// A module brings parameters and devices that a dry run cannot foresee.
 		now[0].Partial = true
 	}
-	return slices.Concat(first, now, last), errors.Join(err1, err2, err3)
+	return slices.Concat(first, now, last), errors.Join(err1, err2, err3, err4, err5)
 }

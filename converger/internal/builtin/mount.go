@@ -10,7 +10,6 @@ import (
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
 	"agentd/converger/internal/mounts"
-	"agentd/converger/internal/systemd"
 	"agentd/converger/resource"
 )
 
@@ -29,7 +28,7 @@ var mountType = resource.Define[mount](resource.Type{
 	Description: "A mounted filesystem, and its line in /etc/fstab.",
 	Example:     `mount("/srv/cache", {device: "tmpfs", fstype: "tmpfs", options: "size=64m", action: ["mount", "enable"]})`,
 	Actions: []resource.Action{
-		{Name: mountMount, Description: "Mount it, unless it is mounted. The options of a mounted filesystem are not compared."},
+		{Name: mountMount, Description: "Mount it, unless it is mounted. The options of a mounted filesystem are not changed."},
 		{Name: "umount", Description: "Unmount it, if it is mounted."},
 		{Name: "unmount", Description: "The same as umount."},
 		{Name: mountRemount, Description: "Mount it again with its options, if it is mounted.", Imperative: true},
@@ -148,11 +147,30 @@ func (m *mount) Plan(ctx *resource.Context, action string) ([]resource.Step, err
 		}
 	}
 	steps, err := setting.plan(ctx.Host, goal.Value, set)
+	if action == mountMount && len(steps) == 0 && err == nil {
+		m.warnOfMissingOptions(ctx)
+	}
 	for i := range steps {
 		// What lies below the mount point will be something else.
 		steps[i].Partial = true
 	}
 	return steps, err
+}
+
+// warnOfMissingOptions looks only at the options that restrict a mount, which the kernel shows as they
+// are given. It respells or leaves out most others: size=1m reads back as size=1024k.
+func (m *mount) warnOfMissingOptions(ctx *resource.Context) {
+	found, _ := mounts.At(m.point())
+	given := strings.Split(m.options(), ",")
+	var missing []string
+	for _, pair := range [][2]string{{"ro", "rw"}, {"nodev", "dev"}, {"noexec", "exec"}, {"nosuid", "suid"}} {
+		if found != nil && slices.Index(given, pair[0]) > slices.Index(given, pair[1]) && !slices.Contains(found.Options, pair[0]) {
+			missing = append(missing, pair[0])
+		}
+	}
+	if missing != nil {
+		warnf(ctx, "%s is mounted without %s; the action remount applies new options", m.point(), strings.Join(missing, ","))
+	}
 }
 
 func (m *mount) remount(ctx *resource.Context) (err error) {
@@ -169,31 +187,4 @@ func (m *mount) remount(ctx *resource.Context) (err error) {
 		err = fmt.Errorf("nothing is mounted at %s after the remount; check its device", m.point())
 	}
 	return err
-}
-
-func (m *mount) planTable(ctx *resource.Context, line string) ([]resource.Step, error) {
-	owns := func(fields []string) bool {
-		if m.FSType == "swap" {
-			// Swap areas have no mount point to tell them apart.
-			return mounts.Unescape(fields[0]) == m.source()
-		}
-		return len(fields) > 1 && path.Clean(mounts.Unescape(fields[1])) == m.point() &&
-			(line != "" || m.Device == "" || mounts.SameSource(mounts.Unescape(fields[0]), m.source()))
-	}
-	steps, err := planLines(ctx, "/etc/fstab", func(lines []string) ([]string, *event.Change) {
-		edited, change := replaceLines(lines, "fstab", line, owns)
-		if change != nil && mounts.CleanLine(change.From) == line {
-			return lines, nil
-		}
-		return edited, change
-	})
-	if len(steps) == 0 {
-		return nil, err
-	}
-	// systemd makes units of this file, and would go on acting on the old ones.
-	booted, err := systemd.Booted(ctx.Host)
-	if booted {
-		steps = append(steps, resource.Step{Apply: func() error { return systemd.Manager{Host: ctx.Host}.Reload(ctx) }})
-	}
-	return steps, err
 }

@@ -44,3 +44,10 @@ func (n stateNote[T]) write(content T) error {
 	}
 	return renameio.WriteFile(string(n), text, 0o600, renameio.WithTempDir(filepath.Dir(string(n))))
 }
+
+func (n stateNote[T]) remove() error {
+	if err := os.Remove(string(n)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

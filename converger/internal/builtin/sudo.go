@@ -1,12 +1,11 @@
 package builtin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 
 	"agentd/converger/internal/host"
@@ -16,7 +15,7 @@ import (
 
 var sudoType = resource.Define[sudo](resource.Type{
 	Name:        "sudo",
-	Description: "A file in sudoers.d, which visudo checks before it takes effect.",
+	Description: "A file in sudoers.d, which visudo checks by itself and then with all the others.",
 	Example:     `sudo("deploy", {users: "deploy", commands: "/usr/bin/systemctl restart app", nopasswd: true})`,
 	Actions: []resource.Action{
 		{Name: actionCreate, Description: "Write the file, for root alone and with mode 0440."},
@@ -26,9 +25,9 @@ var sudoType = resource.Define[sudo](resource.Type{
 
 type sudo struct {
 	Filename        nonEmpty       `prop:"filename,name" doc:"The file's name. Each . and ~ becomes __, since sudo passes over such files."`
-	Users           []string       `prop:"users,alias=user" doc:"Who may run the commands: a list, or names with commas between. Also spelled user."`
+	Users           []string       `prop:"users,alias=user" doc:"Who may run the commands: a list, or names with commas between. ! in front of a name excludes it. Also spelled user."`
 	Groups          []string       `prop:"groups,alias=group" doc:"Groups that may, with or without a leading %. Also spelled group."`
-	Commands        []string       `prop:"commands" default:"ALL" doc:"Each is ALL, an alias, or a full path with arguments; ! in front forbids it. Wildcards keep their meaning, and other punctuation is escaped for you."`
+	Commands        []string       `prop:"commands" default:"ALL" doc:"Each is ALL, an alias, or a full path with arguments; ! in front forbids it. It may begin with a runas, tags or a digest, as in sudoers. Wildcards keep their meaning, and other punctuation is escaped for you."`
 	Host            string         `prop:"host" default:"ALL" doc:"The hosts on which the rules hold."`
 	Runas           string         `prop:"runas" default:"ALL" doc:"Whom the commands may run as: USER or USER:GROUP."`
 	NoPassword      bool           `prop:"nopasswd" default:"false" doc:"Ask for no password."`
@@ -44,6 +43,9 @@ type sudo struct {
 	Visudo          nonEmpty       `prop:"visudo_binary,trim" default:"/usr/sbin/visudo" doc:"The program that checks the file."`
 
 	file *managedFile
+	// text and doubts are set by load.
+	text   string
+	doubts []string
 }
 
 type sudoAlias struct {
@@ -63,63 +65,17 @@ func (a *sudoAlias) Set(v any) error {
 	return nil
 }
 
-// sudoForms is what each piece of text must look like to stay one item of the file.
-var sudoForms = sync.OnceValue(func() map[string]*regexp.Regexp {
-	return map[string]*regexp.Regexp{
-		"a user or group": regexp.MustCompile(`^[%+]?(#\d+|[\pL\d_][\pL\d_.@$\\ -]*)$`),
-		"a host":          regexp.MustCompile(`^[\w.*/+!, -]+$`),
-		"a runas":         regexp.MustCompile(`^([\pL\w.@$%+!:, -]|#\d)+$`),
-		"an alias":        regexp.MustCompile(`^[A-Z][A-Z\d_]*$`),
-		"a variable":      regexp.MustCompile(`^[\w* ]+$`),
-		"a setting":       regexp.MustCompile(`^!*[a-z_]+( *[+-]?= *("[^"\\]*"|[^\s",\\#]+))?$`),
-		"a command":       regexp.MustCompile(`^!? *([A-Z][A-Z\d_]*|(/|sudoedit )([^\\]|\\.)*)$`),
-	}
-})
-
-// sudoers builds a file, and keeps the first piece of text that does not fit.
-type sudoers struct {
-	strings.Builder
-	err error
-}
-
-func (w *sudoers) fit(form, text string) string {
-	if w.err == nil && (!sudoForms()[form].MatchString(text) || strings.ContainsFunc(text, unicode.IsControl)) {
-		w.err = fmt.Errorf("%q is not %s that sudoers can hold; give one an item, and commands by their full path, or write the file with template", text, form)
-	}
-	return text
-}
-
-// commands escapes what would end a command, unless the recipe has done so.
-func (w *sudoers) commands(list []string) string {
-	escape := strings.NewReplacer(`\\`, `\\`, `\,`, `\,`, `\:`, `\:`, `\=`, `\=`, `\#`, `\#`, `,`, `\,`, `:`, `\:`, `=`, `\=`, `#`, `\#`)
-	escaped := make([]string, len(list))
-	for i, line := range list {
-		escaped[i] = escape.Replace(w.fit("a command", line))
-	}
-	return strings.Join(escaped, ", ")
-}
-
-func (w *sudoers) names(list []string, prefix string) (names []string) {
-	for _, item := range list {
-		for name := range strings.SplitSeq(item, ",") {
-			name = w.fit("a user or group", prefix+strings.TrimPrefix(strings.Trim(name, " "), prefix))
-			names = append(names, strings.NewReplacer(`\`, `\\`, " ", `\ `).Replace(name))
-		}
-	}
-	return names
-}
-
-func (s *sudo) rules() (string, error) {
-	var w sudoers
+func (s *sudo) rules() *sudoers {
+	w := new(sudoers)
 	w.WriteString("# Managed by agentd. Changes here are overwritten.\n")
 	for _, alias := range s.Aliases {
-		fmt.Fprintf(&w, "Cmnd_Alias %s = %s\n", w.fit("an alias", alias.name), w.commands(alias.commands.list))
+		w.alias(alias)
 	}
 	for _, name := range s.EnvKeepAdd {
-		fmt.Fprintf(&w, "Defaults env_keep += \"%s\"\n", w.fit("a variable", name))
+		fmt.Fprintf(w, "Defaults env_keep += \"%s\"\n", w.fit("a variable", unwrap(name, `"`, `"`)))
 	}
 	for _, name := range s.EnvKeepSubtract {
-		fmt.Fprintf(&w, "Defaults env_keep -= \"%s\"\n", w.fit("a variable", name))
+		fmt.Fprintf(w, "Defaults env_keep -= \"%s\"\n", w.fit("a variable", unwrap(name, `"`, `"`)))
 	}
 	tags := ""
 	for i, isSet := range []bool{s.NoExec, s.NoPassword, s.SetEnv} {
@@ -127,15 +83,16 @@ func (s *sudo) rules() (string, error) {
 			tags += []string{"NOEXEC:", "NOPASSWD:", "SETENV:"}[i]
 		}
 	}
-	for _, name := range append(w.names(s.Users, ""), w.names(s.Groups, "%")...) {
+	for _, name := range w.subjects(s.Users, s.Groups) {
 		for _, setting := range s.Defaults {
-			fmt.Fprintf(&w, "Defaults:%s %s\n", name, w.fit("a setting", setting))
+			fmt.Fprintf(w, "Defaults:%s %s\n", name, w.fit("a setting", setting))
 		}
-		if len(s.Commands) > 0 {
-			fmt.Fprintf(&w, "%s %s=(%s) %s%s\n", name, w.fit("a host", s.Host), w.fit("a runas", s.Runas), tags, w.commands(s.Commands))
+		for _, list := range w.commandLists(s.Commands) {
+			list[0].runas, list[0].tags = cmp.Or(list[0].runas, w.fit("a runas", unwrap(s.Runas, "(", ")"))), tags+list[0].tags
+			fmt.Fprintf(w, "%s %s=%s\n", name, w.fit("a host", s.Host), joinSudoCommands(list))
 		}
 	}
-	return w.String(), w.err
+	return w
 }
 
 func (s *sudo) Validate() error {
@@ -145,17 +102,18 @@ func (s *sudo) Validate() error {
 	if s.Template != "" && len(s.Users)+len(s.Groups)+len(s.Defaults)+len(s.Aliases)+len(s.EnvKeepAdd)+len(s.EnvKeepSubtract) > 0 {
 		return errors.New("template gives the whole file, so the other rules would be lost; pass them in variables")
 	}
-	_, err := s.rules()
-	return err
+	return s.rules().err
 }
 
 func (s *sudo) load(ctx *resource.Context) (*host.Content, error) {
-	text, err := s.rules()
+	rules := s.rules()
+	text, err := rules.String(), rules.err
 	if s.Template != "" {
 		text, err = ctx.Sources.Render("", string(s.Template), s.Variables)
 	} else if len(s.Users)+len(s.Groups) == 0 && (len(s.Defaults) > 0 || len(s.Aliases)+len(s.EnvKeepAdd)+len(s.EnvKeepSubtract) == 0) {
 		err = errors.New("it applies to nobody; give users, groups or template")
 	}
+	s.text, s.doubts = text, rules.doubts
 	return new(host.Text(text)), err
 }
 
@@ -185,5 +143,17 @@ func (s *sudo) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 			return nil, host.Missing(folder + ` does not exist; install sudo first, with package("sudo")`)
 		}
 	}
-	return s.managed().plan(ctx, action, s)
+	steps, err := s.managed().plan(ctx, action, s)
+	if err != nil || action == actionDelete && len(steps) == 0 {
+		return nil, err
+	}
+	for _, item := range s.doubts {
+		warnf(ctx, `%q is taken for one command with a comma in its arguments; give several commands as a list, or write \, if that is meant`, item)
+	}
+	s.warnIfOverruled(ctx)
+	if len(steps) == 0 {
+		s.whole(ctx, "").review(ctx, append(s.fragments().paths(), s.mainFile()))
+		return nil, nil
+	}
+	return s.whole(ctx, readFragment(ctx.Host, string(s.managed().Path))).guard(ctx, steps), nil
 }

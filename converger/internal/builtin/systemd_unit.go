@@ -101,6 +101,9 @@ func (u *systemdUnit) Plan(ctx *resource.Context, action string) ([]resource.Ste
 		return planUnit(ctx, manager, string(u.Name), action)
 	}
 	steps, err := u.planFile(ctx, action)
+	if err == nil && action == actionCreate {
+		u.warnOfRivals(ctx, len(steps) > 0)
+	}
 	if err != nil || !u.TriggersReload {
 		return steps, err
 	}

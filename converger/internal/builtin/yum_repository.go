@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 
+	"agentd/converger/command"
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
 	"agentd/converger/internal/packages"
@@ -143,10 +144,56 @@ func (r *yumRepository) Plan(ctx *resource.Context, action string) ([]resource.S
 		return nil, errors.New("the repository has no address; give baseurl, mirrorlist or metalink")
 	}
 	steps, err := f.Plan(ctx, action)
-	if len(steps) > 0 && action == actionCreate && r.MakeCache && *r.Enabled {
-		steps = append(steps, r.makeCache(ctx))
+	if err != nil {
+		return nil, err
 	}
-	return steps, err
+	steps = r.checkOtherFiles(ctx, string(f.Path), action, steps)
+	if action != actionCreate || !r.MakeCache || !*r.Enabled {
+		return steps, nil
+	}
+	fetch := r.makeCache(ctx)
+	return followUp{file: string(f.Path), step: fetch, retry: fetch.Changes[0]}.after(ctx, steps)
+}
+
+// checkOtherFiles looks for the ID in other files. dnf 4 then uses the first that it reads. Whether the
+// host's dnf refuses to work instead is left for it to say.
+func (r *yumRepository) checkOtherFiles(ctx *resource.Context, own, action string, steps []resource.Step) []resource.Step {
+	set := fragmentSet{
+		first: []string{"/etc/dnf/dnf.conf"}, folders: []string{filepath.Dir(own)}, reads: hasExtension(".repo"),
+		compare: func(a, b string) int {
+			return cmp.Compare(strings.TrimSuffix(a, ".repo"), strings.TrimSuffix(b, ".repo"))
+		},
+		parse: func(lines []fragmentLine) (sections []fragmentSetting) {
+			for _, line := range lines {
+				if header, _, closed := strings.Cut(line.text, "]"); closed && strings.HasPrefix(header, "[") {
+					sections = append(sections, fragmentSetting{fragmentLine: line, key: header[1:]})
+				}
+			}
+			return sections
+		},
+	}
+	rivals := set.others(ctx.Host, own, func(o fragmentSetting) bool { return o.key == string(r.ID) })
+	for _, rival := range rivals {
+		switch {
+		case action == actionDelete:
+			warnf(ctx, "dnf still has the repository %s, from %s; remove it there too", r.ID, rival.at())
+		case set.isAfter(rival, own):
+			warnf(ctx, "%s overrides %s, which also defines the repository %s; remove it there, or choose another repositoryid", own, rival.at(), r.ID)
+		default:
+			warnf(ctx, "%s also defines the repository %s, and wins over %s; remove it there, or choose another repositoryid", rival.at(), r.ID, own)
+		}
+	}
+	if len(rivals) == 0 || action == actionDelete {
+		return steps
+	}
+	return wholeCheck{
+		program: "dnf",
+		command: host.Tool("dnf", "-q", "--setopt=reposdir="+string(r.Folder), "repolist"),
+		faults: func(result command.Result) []string {
+			return linesWhere(result, func(string) bool { return result.Status != 0 })
+		},
+		remedy: func() string { return "define each repository in one file only" },
+	}.guard(ctx, steps)
 }
 
 func (r *yumRepository) makeCache(ctx *resource.Context) resource.Step {

@@ -24,6 +24,8 @@ type Host struct {
 	BeforeCommand func() error
 	// Timed, if set, is told how long each command took.
 	Timed func(command.Command, time.Duration)
+	// Journal tells Atomically where to keep its journal, and on whose behalf.
+	Journal func() (path string, header Header)
 
 	self      uint32
 	unsynced  syncer

@@ -19,6 +19,8 @@ import (
 // Mount is a mounted filesystem.
 type Mount struct {
 	Source string
+	// Options are those of the mount and of its filesystem, as the kernel spells them.
+	Options []string
 
 	point, fstype, number string
 }
@@ -35,8 +37,9 @@ func At(point string) (*Mount, error) {
 	var found *Mount
 	for line := range strings.Lines(string(table)) {
 		fields := strings.Split(line, " ")
-		if dash := slices.Index(fields, "-"); dash > 4 && dash+2 < len(fields) && Unescape(fields[4]) == point {
+		if dash := slices.Index(fields, "-"); dash > 4 && dash+3 < len(fields) && Unescape(fields[4]) == point {
 			found = &Mount{Source: Unescape(fields[dash+2]), point: point, fstype: fields[dash+1], number: fields[2]}
+			found.Options = strings.Split(fields[5]+","+strings.TrimSpace(fields[dash+3]), ",")
 		}
 	}
 	return found, err
