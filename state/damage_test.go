@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"go.etcd.io/bbolt"
+
 	"agentd/converger/event"
 )
 
@@ -141,5 +143,25 @@ func TestGarbledPageHeaderLetsTheNextRunGoOn(t *testing.T) {
 		s := begin(t, dir)
 		must(s.Blobs("ledger"))(t)
 		s.finish(Batch{Results: records(changed("file[7]", "/etc/7")), Blobs: map[string][]byte{"ledger": {1}}})
+	}
+}
+
+func TestABugDoesNotSetHistoryAside(t *testing.T) {
+	for name, bug := range map[string]func(*bbolt.Tx) error{
+		"in our code":       func(*bbolt.Tx) error { placeIn(nil); return nil },
+		"in a use of bbolt": func(tx *bbolt.Tx) error { return bucket(tx, "misspelt").Put([]byte("key"), nil) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir, path := populate(t)
+			s := begin(t, dir)
+			for _, how := range []access{reading, writing} {
+				if err := s.use(how, bug); err == nil || !strings.Contains(err.Error(), "a bug in the agent") || !strings.Contains(err.Error(), "damage_test.go") {
+					t.Fatalf("got %v", err)
+				}
+			}
+			s.finish(Batch{})
+			equal(t, "set aside", len(must(filepath.Glob(path+".damaged-*"))(t)), 0)
+			equal(t, "runs", len(must(Open(dir, nil).Runs(0))(t)), 4)
+		})
 	}
 }

@@ -35,7 +35,15 @@ const (
 
 // transact opens the file for one transaction. bbolt's writer shuts readers out for as long as
 // the file is open, so keeping it open would hide history during a run.
-func transact(path string, how access, work func(*bbolt.Tx) error) (err error) {
+func transact(path string, how access, work func(*bbolt.Tx) error) error {
+	err := attempt(path, how, work)
+	if crashed, is := errors.AsType[*crash](err); is {
+		return crashed.blame(path)
+	}
+	return err
+}
+
+func attempt(path string, how access, work func(*bbolt.Tx) error) (err error) {
 	file, size, err := openLocked(path, how)
 	if err != nil {
 		return err
@@ -48,9 +56,12 @@ func transact(path string, how access, work func(*bbolt.Tx) error) (err error) {
 	// bbolt trusts its pages, so damage shows as a panic or a fault. Its own locks may then be
 	// held, which is why that path leaves db unclosed.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	working := false
 	defer func() {
-		if reason := recover(); reason != nil {
-			err = damage(fmt.Sprintf("its pages are cut short or garbled: %v", reason))
+		if reason := recover(); reason != nil && working {
+			err = &crash{fmt.Sprint(reason), debug.Stack()}
+		} else if reason != nil {
+			err = garbled(fmt.Sprint(reason))
 		}
 	}()
 	options := &bbolt.Options{
@@ -80,7 +91,10 @@ func transact(path string, how access, work func(*bbolt.Tx) error) (err error) {
 		if err := checkFormat(tx); err != nil {
 			return err
 		}
-		return work(tx)
+		working = true
+		err := work(tx)
+		working = false
+		return err
 	}
 	if how == writing {
 		err = db.Update(checked)

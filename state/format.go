@@ -46,7 +46,8 @@ func seal(key, payload []byte) []byte {
 
 func unseal(key, stored []byte) ([]byte, error) {
 	end := len(stored) - crc32.Size
-	if end < 0 || binary.BigEndian.Uint32(stored[end:]) != checksum(key, stored[:end]) {
+	// The checksum of nothing is zero, so zeroed bytes would pass without a key.
+	if end < 0 || len(key) == 0 || binary.BigEndian.Uint32(stored[end:]) != checksum(key, stored[:end]) {
 		return nil, damage("a stored value does not match its checksum")
 	}
 	return stored[:end], nil

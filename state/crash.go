@@ -1,0 +1,39 @@
+package state
+
+import (
+	"fmt"
+
+	"go.etcd.io/bbolt"
+)
+
+// crash is a panic in the work of a transaction. bbolt trusts its pages, so damage can cause one,
+// but so can a bug of ours, which is no reason to set a sound history aside.
+type crash struct {
+	reason string
+	stack  []byte
+}
+
+func (c *crash) Error() string {
+	return fmt.Sprintf("the agent crashed, although the file is sound. That is a bug in the agent; please report it: %s\n\n%s", c.reason, c.stack)
+}
+
+func garbled(reason string) damage { return damage("its pages are cut short or garbled: " + reason) }
+
+// blame reads the whole file to find out which it was. It returns damage, or the crash itself.
+func (c *crash) blame(path string) error {
+	err := transact(path, salvaging, func(tx *bbolt.Tx) error {
+		return tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
+			return b.ForEach(func(key, stored []byte) error {
+				if string(name) == blobsBucket {
+					stored = b.Bucket(key).Get([]byte(blobKey))
+				}
+				_, err := unseal(key, stored)
+				return err
+			})
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return c
+}
