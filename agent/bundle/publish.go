@@ -137,14 +137,15 @@ func (d *Draft) Revert(prefix string) error {
 // Commit signs and stores the release, and then removes the archives that are no longer needed.
 func (d *Draft) Commit(ctx context.Context, key *Key, warn func(string)) (*Release, error) {
 	next := &d.next
+	archive := d.upload
 	var err error
 	switch {
 	case d.upload != nil:
 		err = d.store.put(ctx, d.upload.Bundle().Digest, d.upload)
 	case next.Canary != nil:
-		_, err = Download(ctx, d.store, next.Canary.Bundle)
+		archive, err = Download(ctx, d.store, next.Canary.Bundle)
 	default:
-		_, err = Download(ctx, d.store, next.Stable)
+		archive, err = Download(ctx, d.store, next.Stable)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("nothing was released, as nodes could not get the archive: %w", err)
@@ -157,6 +158,7 @@ func (d *Draft) Commit(ctx context.Context, key *Key, warn func(string)) (*Relea
 	if err != nil {
 		return nil, err
 	}
+	d.warnOfOldSecrets(ctx, archive, warn)
 	if err := d.sweep(ctx); err != nil {
 		warn("old bundles stay until the next release: " + err.Error())
 	}
