@@ -21,10 +21,16 @@ const (
 	ReleaseBucket = "agentd-releases"
 )
 
+// The streams in which the server keeps BundleStore and ReleaseBucket.
+const (
+	bundleStream  = "OBJ_" + BundleStore
+	releaseStream = "KV_" + ReleaseBucket
+)
+
 // The requests by which a node reads one message of ReleaseBucket or of BundleStore.
 const (
-	ReadReleases = "$JS.API.STREAM.MSG.GET.KV_" + ReleaseBucket
-	ReadBundles  = "$JS.API.STREAM.MSG.GET.OBJ_" + BundleStore
+	ReadReleases = "$JS.API.STREAM.MSG.GET." + releaseStream
+	ReadBundles  = "$JS.API.STREAM.MSG.GET." + bundleStream
 )
 
 // The ends of a node's subjects. Runs without results have their own, so that a search for changes skips them.
