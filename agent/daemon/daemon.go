@@ -87,11 +87,10 @@ func (d *Daemon) Run(stop, abort context.Context) error {
 		}
 		defer closeSocket()
 	}
-	stopMonitor, err := d.monitor(l.Config)
-	if err != nil {
+	if err := l.moveMonitor(l.Config); err != nil {
 		return err
 	}
-	defer stopMonitor()
+	defer func() { l.stopMonitor() }()
 	defer d.keepLink()()
 	l.run(stop)
 	l.stopOrphan(abort)

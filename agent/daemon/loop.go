@@ -23,6 +23,8 @@ type loop struct {
 	manager manager
 	watcher *watcher
 	state   agent.DaemonState
+	// stopMonitor stops serving metrics.
+	stopMonitor func()
 
 	// wanted names the reason for an unattended run that has not started yet.
 	wanted string
@@ -39,7 +41,7 @@ type loop struct {
 
 func newLoop(d *Daemon, spawn func(Config) ending) *loop {
 	now := time.Now()
-	l := &loop{Daemon: d, Config: d.shown.Load().config, spawn: spawn, wanted: "start", watcher: newWatcher()}
+	l := &loop{Daemon: d, Config: d.shown.Load().config, spawn: spawn, wanted: "start", watcher: newWatcher(), stopMonitor: func() {}}
 	l.state = agent.DaemonState{PID: os.Getpid(), Started: now.UTC()}
 	if earlier, _ := agent.DaemonNote.Read(l.Settings.StateDir); earlier != nil { // a damaged one is replaced
 		l.state.HadRunList = earlier.HadRunList
@@ -210,8 +212,8 @@ func (l *loop) reload() {
 	l.manager.reloading()
 	defer l.manager.ready()
 	config, err := l.load()
-	if err == nil && (config.Settings.StateDir != l.Settings.StateDir || config.Settings.DryRun != l.Settings.DryRun || config.MetricsAddr != l.MetricsAddr) {
-		err = errors.New("a change of state_dir, dry_run or metrics_addr needs a restart")
+	if err == nil && (config.Settings.StateDir != l.Settings.StateDir || config.Settings.DryRun != l.Settings.DryRun) {
+		err = errors.New("a change of state_dir or dry_run needs a restart, and no other new setting is applied before it")
 	}
 	if err != nil {
 		l.badReload = "the old settings still hold, since the new ones are bad: " + err.Error()
@@ -222,7 +224,15 @@ func (l *loop) reload() {
 	if config.Watch && !l.Watch || l.state.NoRunList {
 		l.wanted = "reload"
 	}
-	if l.Config, l.badReload = config, ""; !l.Watch && !l.state.NoRunList {
+	l.badReload = ""
+	if config.MetricsAddr != l.MetricsAddr {
+		if err := l.moveMonitor(config); err != nil {
+			config.MetricsAddr = l.MetricsAddr
+			l.badReload = "metrics_addr keeps its old value, and the other new settings are applied: " + err.Error()
+			l.Log.Error("metrics_addr keeps its old value", "error", err.Error())
+		}
+	}
+	if l.Config = config; !l.Watch && !l.state.NoRunList {
 		l.watcher.close()
 	}
 	l.adoptSchedule(time.Now())

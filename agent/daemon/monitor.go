@@ -17,6 +17,20 @@ import (
 
 const scrapeLimit = 10 * time.Second
 
+// moveMonitor serves metrics where c says, or else goes on where it did.
+func (l *loop) moveMonitor(c Config) error {
+	// The two addresses may overlap, so the old one is given up first.
+	l.stopMonitor()
+	stop, err := l.monitor(c)
+	if err != nil && c.MetricsAddr != l.MetricsAddr {
+		var lost error
+		stop, lost = l.monitor(l.Config)
+		err = errors.Join(err, lost)
+	}
+	l.stopMonitor = stop
+	return err
+}
+
 // monitor serves /metrics and /healthz, if there is an address. Anyone may ask, so neither gives a
 // run's error, which could quote the repo or a command's output.
 func (d *Daemon) monitor(c Config) (stop func(), err error) {
@@ -25,7 +39,7 @@ func (d *Daemon) monitor(c Config) (stop func(), err error) {
 	}
 	listener, err := net.Listen("tcp", c.MetricsAddr)
 	if err != nil {
-		return nil, fmt.Errorf("cannot serve metrics: %w; name a free address with --metrics-addr", err)
+		return func() {}, fmt.Errorf("cannot serve metrics: %w; name a free address with --metrics-addr", err)
 	}
 	// Taking turns keeps a crowd of requests from holding history against a run.
 	turn := make(chan struct{}, 1)
@@ -48,7 +62,10 @@ func (d *Daemon) monitor(c Config) (stop func(), err error) {
 	}
 	go func() { _ = server.Serve(listener) }() // it logs and retries what can pass
 	c.Log.Info("serving metrics", "address", listener.Addr().String())
-	return func() { server.Close() }, nil
+	return func() {
+		server.Close()
+		listener.Close() // the server may not have taken it up yet
+	}, nil
 }
 
 func answerHealth(w http.ResponseWriter, status *agent.Status) {
