@@ -42,6 +42,7 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 	r.profile = profile
 	program, failure := r.load(ctx)
 	defer os.RemoveAll(r.scratch)
+	r.noteOneOff(failure)
 	if errors.Is(failure, compiler.ErrNoRunList) {
 		return nil, failure
 	}

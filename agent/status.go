@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -62,7 +63,9 @@ type Status struct {
 	Reason    string `json:"reason,omitempty"`
 	NoRunList bool   `json:"no_run_list"`
 	// LastRun is the last converge that ended. Rollback is the last one since then.
-	LastRun    *event.RunFinished `json:"last_run"`
+	LastRun *event.RunFinished `json:"last_run"`
+	// OwnRun is the last run of the host's own run list, if LastRun was a one-off run of another.
+	OwnRun     *event.RunFinished `json:"own_run,omitempty"`
 	Rollback   *event.RunFinished `json:"rollback,omitempty"`
 	Running    *event.RunFinished `json:"running,omitempty"`
 	Pause      *Pause             `json:"pause"`
@@ -100,13 +103,11 @@ func ReadStatus(settings Settings, live *DaemonState) *Status {
 
 func (s *Status) readHistory(store *state.Store) error {
 	s.Owed, s.Undeclared = []event.Owed{}, []Undeclared{}
-	for limit, more := 4, true; more && s.LastRun == nil; limit *= 8 {
-		runs, err := store.Runs(limit)
-		if err != nil {
-			return err
-		}
-		s.pickRuns(runs)
-		more = len(runs) == limit
+	if err := s.readRuns(store); err != nil {
+		return err
+	}
+	if run := s.usualRun(); run != nil {
+		s.Flapping = append(s.Flapping, run.Flapping...)
 	}
 	owed, err := store.Owed()
 	if err != nil {
@@ -117,6 +118,25 @@ func (s *Status) readHistory(store *state.Store) error {
 	return err
 }
 
+// readRuns reads little more of history than it has to.
+func (s *Status) readRuns(store *state.Store) (err error) {
+	for limit, more := 4, true; more && s.LastRun == nil; limit *= 8 {
+		runs, err := store.Runs(limit)
+		if err != nil {
+			return err
+		}
+		s.pickRuns(runs)
+		more = len(runs) == limit
+	}
+	if s.LastRun != nil && s.LastRun.OwnRun != 0 {
+		s.OwnRun, _, err = store.Run(s.LastRun.OwnRun)
+	}
+	return err
+}
+
+// usualRun is the last converge, passing over one-off runs.
+func (s *Status) usualRun() *event.RunFinished { return cmp.Or(s.OwnRun, s.LastRun) }
+
 func (s *Status) pickRuns(newestFirst []*event.RunFinished) {
 	for _, run := range newestFirst {
 		switch {
@@ -124,7 +144,7 @@ func (s *Status) pickRuns(newestFirst []*event.RunFinished) {
 			s.Running = run
 		case len(run.Tasks) > 0:
 		case run.RollbackOf == 0:
-			s.LastRun, s.Flapping = run, append(s.Flapping, run.Flapping...)
+			s.LastRun = run
 			return
 		case s.Rollback == nil:
 			s.Rollback = run
@@ -133,7 +153,7 @@ func (s *Status) pickRuns(newestFirst []*event.RunFinished) {
 }
 
 func (s *Status) judge(now time.Time) (Health, string) {
-	d, last := s.Daemon, s.LastRun
+	d, last := s.Daemon, s.usualRun()
 	if d == nil {
 		d = &DaemonState{}
 	}
@@ -147,8 +167,10 @@ func (s *Status) judge(now time.Time) (Health, string) {
 		return Failed, d.Error
 	case s.NoRunList && d.HadRunList:
 		return Failed, "this host used to have a run list, but " + compiler.ErrNoRunList.Error()
+	case last != nil && s.LastRun.Status != event.Success:
+		return Failed, fmt.Sprintf("run %d did not succeed: %s", s.LastRun.Run, s.LastRun.Error)
 	case last != nil && last.Status != event.Success:
-		return Failed, fmt.Sprintf("run %d did not succeed: %s", last.Run, last.Error)
+		return Failed, fmt.Sprintf("run %d, the last of this host's own run list, did not succeed: %s", last.Run, last.Error)
 	case s.Rollback != nil && s.Rollback.Status != event.Success:
 		return Failed, fmt.Sprintf("run %d, a rollback, did not succeed: %s", s.Rollback.Run, s.Rollback.Error)
 	case late && d.Up:
@@ -168,7 +190,10 @@ func (s *Status) judge(now time.Time) (Health, string) {
 
 // Demand makes the status Overdue unless a run began within maxAge, or there is a pause.
 func (s *Status) Demand(maxAge time.Duration) {
-	if (s.Health == Healthy || s.Health == Idle) && (s.LastRun == nil || time.Since(s.LastRun.Time) > maxAge) {
+	if (s.Health == Healthy || s.Health == Idle) && (s.LastRun == nil || time.Since(s.usualRun().Time) > maxAge) {
 		s.Health, s.Reason = Overdue, fmt.Sprintf("there has been no run in the last %s", maxAge)
+		if s.OwnRun != nil {
+			s.Reason += " of this host's own run list"
+		}
 	}
 }

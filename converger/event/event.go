@@ -133,8 +133,10 @@ type RunFinished struct {
 	// Bundle takes the place of Commit on a node that follows a Channel of bundles.
 	Bundle  string `json:"bundle,omitempty"`
 	Channel string `json:"channel,omitempty"`
-	// OneOff is set if the bundle was run by hand with another run list, which says little about it.
-	OneOff bool `json:"one_off,omitempty"`
+	// OneOff is set if the run was by hand, with another run list than the host's own. OwnRun is
+	// then the last run of the host's own, if there was one.
+	OneOff bool   `json:"one_off,omitempty"`
+	OwnRun uint64 `json:"own_run,omitempty"`
 	// RollbackOf is set if the run took back that one.
 	RollbackOf uint64 `json:"rollback_of,omitempty"`
 	// Tasks is set if the run was of these tasks, and so no converge.

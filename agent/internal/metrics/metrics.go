@@ -46,6 +46,14 @@ func (p *Page) Runs(store *state.Store, last *event.RunFinished) {
 	if last == nil {
 		return
 	}
+	// A one-off run may raise an alert, but not clear one.
+	if last.OwnRun != 0 && last.Status == event.Success {
+		if own, _, err := store.Run(last.OwnRun); err != nil {
+			return
+		} else if own != nil {
+			last = own
+		}
+	}
 	p.Gauge("last_run_number", "The last run's number in history, or 0 if it has none.", float64(last.Run))
 	p.Time("last_run", "When the last run started.", last.Time)
 	p.Gauge("last_run_duration_seconds", "How long the last run took.", last.Seconds)
@@ -82,12 +90,16 @@ func lastSuccess(store *state.Store, last *event.RunFinished) (time.Time, error)
 	}
 	for limit := 8; ; limit *= 8 {
 		runs, err := store.Runs(limit)
-		if i := slices.IndexFunc(runs, func(run *event.RunFinished) bool { return run.Status == event.Success && run.Converges() }); i >= 0 {
+		if i := slices.IndexFunc(runs, convergedHost); i >= 0 {
 			return runs[i].Time, nil
 		} else if err != nil || len(runs) < limit {
 			return time.Time{}, err
 		}
 	}
+}
+
+func convergedHost(run *event.RunFinished) bool {
+	return run.Status == event.Success && run.Converges() && run.OwnRun == 0
 }
 
 // WriteFile replaces a file for node_exporter, which runs as another user and must never see half of it.

@@ -81,7 +81,7 @@ func count(n int, noun string) string {
 
 type summarySection struct {
 	First, Last *event.RunFinished
-	// Converge is the last run that has ended and is no rollback or task, or nil.
+	// Converge is the last run that has ended and is no rollback, task or one-off run, or nil.
 	Converge                  *event.RunFinished
 	Runs, Changes, Unfinished int
 }
@@ -90,7 +90,7 @@ func summarise(runs []*event.RunFinished) summarySection {
 	s := summarySection{First: runs[len(runs)-1], Last: runs[0], Runs: len(runs)}
 	for _, run := range runs {
 		s.Changes += run.Changed
-		if s.Converge == nil && run.Converges() && run.Status != event.Running {
+		if s.Converge == nil && run.Converges() && run.OwnRun == 0 && run.Status != event.Running {
 			s.Converge = run
 		}
 		if endedBadly(run) {

@@ -35,6 +35,7 @@ func (o *Output) Status(s *agent.Status, now time.Time) {
 		o.field("run list", yellow, "there is no run list for unattended runs")
 	}
 	ran("last run", s.LastRun)
+	ran("own run", s.OwnRun)
 	ran("rollback", s.Rollback)
 	if s.Running != nil {
 		o.field("running", plain, fmt.Sprintf("run %d, since %s", s.Running.Run, when(s.Running.Time)))
