@@ -27,6 +27,9 @@ func (c *crash) blame(path string) error {
 				if string(name) == blobsBucket {
 					stored = b.Bucket(key).Get([]byte(blobKey))
 				}
+				if !fits(string(name), key) {
+					return garbled("one list holds the keys of another")
+				}
 				_, err := unseal(key, stored)
 				return err
 			})
@@ -36,4 +39,18 @@ func (c *crash) blame(path string) error {
 		return err
 	}
 	return c
+}
+
+// fits says whether a key has the size that its bucket's keys have. A garbled page number can
+// lead to another bucket's page, whose checksums are all in order.
+func fits(bucketName string, key []byte) bool {
+	switch bucketName {
+	case runsBucket:
+		return len(key) == len(runKey(0))
+	case resultsBucket:
+		return len(key) == placeSize
+	case indexBucket:
+		return len(key) >= len(heading(byPath, ""))+placeSize
+	}
+	return true
 }
