@@ -45,7 +45,7 @@ func init() {
 			check: "is $(hostnamectl --static) web1.example.com; is $(hostname) web1.example.com; is $(hostname -f) web1.example.com; grep localhost /etc/hosts; ! grep old /etc/hosts",
 		}},
 		"timezone": {
-			{about: "set", name: "Asia/Tokyo", watch: "date +%Z", check: "is $(timedatectl show --value -p Timezone) Asia/Tokyo; is $(cat /etc/timezone) Asia/Tokyo"},
+			{about: "set", name: "Asia/Tokyo", setup: "echo Etc/UTC >/etc/timezone", watch: "date +%Z", check: "is $(timedatectl show --value -p Timezone) Asia/Tokyo; is $(cat /etc/timezone) Asia/Tokyo"},
 			{about: "over a copy", name: "UTC", setup: "cp --remove-destination /usr/share/zoneinfo/Asia/Tokyo /etc/localtime", check: "is $(date +%Z) UTC"},
 		},
 		"reboot": {
