@@ -108,7 +108,7 @@ func (r *run) source(stop context.Context) (source.Source, string, error) {
 }
 
 func (r *run) loadRepo() (*compiler.Program, error) {
-	program, err := compiler.Load(r.settings.compilerOptions())
+	program, err := compiler.Load(r.compilerOptions())
 	if err == nil {
 		r.record.RunList, r.environment = program.RunList(), program.Environment()
 		r.noteRoles(program.Roles())

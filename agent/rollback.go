@@ -150,7 +150,7 @@ func (r *run) targets(ctx context.Context, engine *converger.Engine, needed bool
 	if !needed {
 		return &resource.Collection{}
 	}
-	program, err := compiler.Load(r.settings.compilerOptions())
+	program, err := compiler.Load(r.compilerOptions())
 	if err == nil {
 		engine.ReloadFacts = program.ReloadFacts
 		var c *compiler.Compilation

@@ -68,7 +68,7 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 
 // open takes the lock, unless it is for a dry run.
 func open(ctx context.Context, settings Settings, sink event.Sink) (r *run, release func(), err error) {
-	r, release = &run{settings: settings, sink: sink}, func() {}
+	r, release = &run{settings: settings, sink: sink, stop: ctx.Done()}, func() {}
 	r.store = state.Open(settings.StateDir, r.warn)
 	r.record = event.RunFinished{Status: event.Running, Node: settings.NodeName, RunList: []string{}, DryRun: settings.DryRun}
 	if settings.DryRun {
@@ -112,6 +112,8 @@ type run struct {
 	secrets  *redact.Redactor
 	store    *state.Store
 	record   event.RunFinished
+	// stop is closed by a signal.
+	stop <-chan struct{}
 	// started is after the wait for the lock, and before any fetch.
 	started time.Time
 
@@ -125,6 +127,12 @@ type run struct {
 	converged, whole bool
 	// fleetFailed is set once the fleet server has failed a pull or a report.
 	fleetFailed bool
+}
+
+func (r *run) compilerOptions() compiler.Options {
+	options := r.settings.compilerOptions()
+	options.Stop = r.stop
+	return options
 }
 
 func (r *run) say(level event.Level, text string) {
@@ -254,7 +262,7 @@ func (r *run) conclude(summary converger.Summary, failure error) {
 	case failure == nil:
 		record.Status = event.Success
 		return
-	case errors.Is(failure, converger.ErrStopped) && summary.Failed == 0:
+	case errors.Is(failure, converger.ErrStopped) && summary.Failed == 0, errors.Is(failure, compiler.ErrSignal) && summary.Failed <= 1:
 		record.Status = event.Interrupted
 	default:
 		record.Status = event.Failure

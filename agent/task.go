@@ -33,7 +33,7 @@ func DirectTasks(ctx context.Context, settings Settings, request compiler.TaskRe
 	}
 	defer release()
 	r.noteCalls(request)
-	program, err := loadTasks(settings.compilerOptions(), request)
+	program, err := loadTasks(r.compilerOptions(), request)
 	if err != nil {
 		return nil, errors.New(describe(err, r.secrets))
 	}

@@ -17,7 +17,11 @@ import (
 	"agentd/converger/redact"
 )
 
-const templateExtension = ".j2"
+const (
+	templateExtension = ".j2"
+	// erbExtension is Chef's. Such a file is a template here too, once it has been rewritten.
+	erbExtension = ".erb"
+)
 
 func scriptFolders() []string {
 	return []string{"attributes", "libraries", "resources", "lookups", "recipes", "tasks"}
@@ -114,11 +118,20 @@ func (s *survey) checkCookbook() {
 	}
 	// A cookbook need not have the folder.
 	_ = fs.WalkDir(s.own.FS, "templates", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && path.Ext(name) == templateExtension && entry.Name()[0] != '.' {
+		if err == nil && !entry.IsDir() && s.isTemplate(name) && entry.Name()[0] != '.' {
 			s.checkTemplate(name)
 		}
 		return nil
 	})
+}
+
+// isTemplate leaves out an ERB file that is kept beside its rewritten version.
+func (s *survey) isTemplate(name string) bool {
+	if stem, isERB := strings.CutSuffix(name, erbExtension); isERB {
+		_, err := fs.Stat(s.own.FS, stem+templateExtension)
+		return err != nil
+	}
+	return path.Ext(name) == templateExtension
 }
 
 // checkFile checks a file as part of the cookbook that holds it, if one of the repo's does.
@@ -137,7 +150,7 @@ func (k *checker) checkFile(name string) error {
 			return nil
 		}
 		from, inner = owner, parts[2]
-	} else if folder, below, ok := strings.Cut("/"+name, "/templates/"); ok && path.Ext(name) == templateExtension {
+	} else if folder, below, ok := strings.Cut("/"+name, "/templates/"); ok && (path.Ext(name) == templateExtension || path.Ext(name) == erbExtension) {
 		folder = path.Clean("./" + folder)
 		if path.IsAbs(name) {
 			folder = "/" + folder
@@ -145,7 +158,7 @@ func (k *checker) checkFile(name string) error {
 		from, inner = &repo.Cookbook{FS: os.DirFS(folder), Display: folder}, "templates/"+below
 	}
 	switch s := k.within(from); strings.ToLower(path.Ext(name)) {
-	case templateExtension:
+	case templateExtension, erbExtension:
 		s.checkTemplate(inner)
 	case ".json", ".yaml", ".yml":
 		s.checkData(inner, inRepo)

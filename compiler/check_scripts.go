@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"agentd/compiler/internal/limit"
 	"agentd/compiler/internal/repo"
 	"agentd/compiler/internal/script"
 	"agentd/compiler/internal/script/flow"
@@ -99,7 +100,7 @@ func (s *survey) compile(file *script.File) (unknownNames int, valid bool) {
 	scope := &lenient{environment: environment{s.c}, accepted: map[string]bool{}}
 	for range mostNames {
 		scope.missed = ""
-		err := script.New(s.ctx, scope).Check(file)
+		err := script.New(limit.NewWatch(s.ctx, nil), scope).Check(file)
 		if scope.missed == "" {
 			s.report(ruleSyntax, diag.Pos{File: file.Name}, err)
 			return len(scope.accepted), err == nil

@@ -10,6 +10,7 @@ import (
 	"agentd/compiler/internal/attrs"
 	"agentd/compiler/internal/facts"
 	"agentd/compiler/internal/jinja"
+	"agentd/compiler/internal/limit"
 	"agentd/compiler/internal/repo"
 	"agentd/compiler/internal/script"
 	"agentd/compiler/trust"
@@ -42,6 +43,9 @@ type Options struct {
 	// Trust checks what is read of the repo, LookupPath and JSON.
 	Trust *trust.Checker
 
+	// Stop is closed by a signal. A script or template that goes on sleeping or computing then fails.
+	Stop <-chan struct{}
+
 	Pushed Pushed
 	// Secret, if set, gives secrets in place of the repo's files.
 	Secret func(name string) ([]byte, error)
@@ -61,6 +65,9 @@ type Host interface {
 
 // ErrNoRunList is wrapped by the error from Load when nothing names anything to run.
 var ErrNoRunList = repo.ErrNoRunList
+
+// ErrSignal is wrapped by the error of a script or template that Options.Stop has ended.
+var ErrSignal = limit.ErrSignal
 
 // Program is an expanded run list, ready to compile.
 type Program struct {
@@ -170,8 +177,8 @@ func (p *Program) Compile(ctx context.Context, host Host, secrets *redact.Redact
 func (p *Program) prepare(ctx context.Context, host Host, secrets *redact.Redactor, sink event.Sink) *Compilation {
 	c := &Compilation{
 		Collection: &resource.Collection{}, Program: p, ctx: ctx, host: host, secrets: secrets, sink: sink,
-		journal: newJournal(), templates: jinja.NewEngine(),
-		loaded: map[string]*cookbook{}, owners: map[*script.File]*cookbook{}, included: map[string]bool{},
+		journal: newJournal(),
+		loaded:  map[string]*cookbook{}, owners: map[*script.File]*cookbook{}, included: map[string]bool{},
 		recipes: map[*script.File]bool{}, custom: map[string]*provider{}, plugins: map[pluginKey]plugin{},
 		types: make(map[string]*resource.Type, len(p.options.Types)), configuration: newConfiguration(),
 	}
@@ -180,7 +187,8 @@ func (p *Program) prepare(ctx context.Context, host Host, secrets *redact.Redact
 	}
 	c.types["transaction"] = c.transactionType()
 	c.Collection.Finally = func() error { return c.quote(c.checkConfigured(true)) }
-	c.scripts = script.New(ctx, environment{c})
+	c.scripts = script.New(limit.NewWatch(ctx, p.options.Stop), environment{c})
+	c.templates = jinja.NewEngine(limit.NewWatch(ctx, p.options.Stop), c.warn)
 	c.tree = attrs.New(p.facts, c.warn)
 	return c
 }

@@ -104,6 +104,9 @@ func (e environment) Library(name string, _ *script.File) (*script.File, error) 
 
 func (e environment) Print(text string, at diag.Pos) { e.log(event.Info, text, at) }
 
+// Replaying is also true in a check.
+func (e environment) Replaying() bool { return e.journal.replay != nil }
+
 // runReader is this_run.
 type runReader struct{ *Compilation }
 

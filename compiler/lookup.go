@@ -122,7 +122,7 @@ func (s *sources) ask(q question) (any, error) {
 
 // excusable reports whether the option errors covers a failure.
 func (c *Compilation) excusable(err error) bool {
-	return c.ctx.Err() == nil && !errors.Is(err, errNotRecorded) && !errors.As(err, new(lookup.Misuse))
+	return c.ctx.Err() == nil && !errors.Is(err, ErrSignal) && !errors.Is(err, errNotRecorded) && !errors.As(err, new(lookup.Misuse))
 }
 
 func (q question) result(items []any, failed bool) any {

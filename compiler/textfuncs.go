@@ -1,30 +1,40 @@
 package compiler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
 	"agentd/compiler/document"
+	"agentd/compiler/internal/limit"
 	"agentd/compiler/internal/script"
 	"agentd/converger/event"
 	"agentd/converger/resource"
 	"agentd/converger/value"
 )
 
+// bytesPerStep is how much text counts as one of a script's steps.
+const bytesPerStep = 32
+
 func message(call *script.Call) (string, error) {
 	if err := call.Expect(1, -1, "message"); err != nil {
 		return "", err
 	}
 	args, err := call.Values(0)
-	parts := make([]string, len(args))
-	for i, arg := range args {
+	parts, size := make([]string, len(args)), 0
+	for i := 0; i < len(args) && err == nil; i++ {
 		var scalar bool
-		if parts[i], scalar = value.Scalar(arg); !scalar {
-			parts[i] = value.Show(arg)
+		if parts[i], scalar = value.Scalar(args[i]); !scalar {
+			parts[i], err = script.Show(args[i])
 		}
+		size += len(parts[i])
+		err = cmp.Or(err, limit.Text(size))
 	}
-	return strings.Join(parts, " "), err
+	if err != nil {
+		return "", err
+	}
+	return strings.Join(parts, " "), nil
 }
 
 // logLine is info and warn.
@@ -35,7 +45,7 @@ func (c *Compilation) logLine(call *script.Call) (any, error) {
 		return nil, err
 	}
 	c.log(event.Level(call.Name), text, call.At)
-	return nil, call.Charge(stepsPerLine)
+	return nil, call.Charge(stepsPerLine + len(text)/bytesPerStep)
 }
 
 func (*Compilation) fail(call *script.Call) (any, error) {
@@ -70,6 +80,9 @@ func (*Compilation) encode(call *script.Call) (any, error) {
 		return nil, err
 	}
 	if call.Name == "to_yaml" {
+		if err := limit.WrittenYAML(v); err != nil {
+			return nil, err
+		}
 		return document.ToYAML(v)
 	}
 	given, err := call.Map(1)
@@ -82,7 +95,7 @@ func (*Compilation) encode(call *script.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return document.ToJSON(v, strings.Repeat(" ", min(max(options.Indent, 0), widestIndent)))
+	return script.ToJSON(v, min(max(options.Indent, 0), widestIndent))
 }
 
 // decode is from_json and from_yaml.
@@ -94,12 +107,15 @@ func (*Compilation) decode(call *script.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	parse := document.ParseYAML
+	parse, checkSize := document.ParseYAML, limit.ParsedYAML
 	if call.Name == "from_json" {
-		parse = document.ParseJSON
+		parse, checkSize = document.ParseJSON, limit.ParsedJSON
 		if strings.TrimSpace(text) == "" {
 			return nil, errors.New("from_json: the text is empty; check what it was read from")
 		}
+	}
+	if err := checkSize(text); err != nil {
+		return nil, fmt.Errorf("%s: %w", call.Name, err)
 	}
 	n, err := parse("text", []byte(text))
 	if err != nil {
@@ -107,7 +123,7 @@ func (*Compilation) decode(call *script.Call) (any, error) {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		return nil, fmt.Errorf("%s: %s", call.Name, cause)
 	}
-	return n.Plain(), nil
+	return n.Plain(), call.Charge(len(text) / bytesPerStep)
 }
 
 // shellQuote makes each argument, or each item of a list, one word for the shell.
@@ -117,11 +133,15 @@ func (*Compilation) shellQuote(call *script.Call) (any, error) {
 		return nil, err
 	}
 	var words []string
+	size := 0
 	for _, arg := range args {
 		for _, item := range value.List(arg) {
 			word, ok := value.Scalar(item)
 			if !ok {
 				return nil, fmt.Errorf("shell_quote: a word %w", resource.Mismatch("a string or number", item))
+			}
+			if size += len(word) + len(`''`) + strings.Count(word, "'")*len(`\''`); size > value.MaxText {
+				return nil, limit.ErrText
 			}
 			words = append(words, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
 		}

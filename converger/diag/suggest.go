@@ -12,6 +12,11 @@ const mostChoicesListed = 12
 
 // Suggest returns `; did you mean "x"?` for the known name nearest to a mistyped one, or "".
 func Suggest(typed string, known []string) string {
+	// Comparing takes time in the square of the length, and nobody types such a name.
+	const longestName = 256
+	if len(typed) > longestName {
+		return ""
+	}
 	best, bestDistance := "", max(2, len(typed)/3)+1
 	for _, name := range slices.Sorted(slices.Values(known)) {
 		if len(name) > len(typed)+bestDistance || len(typed) > len(name)+bestDistance {

@@ -156,9 +156,18 @@ func IsLate(v any) bool {
 }
 
 // Resolve returns v with every function in it replaced by its result, calling them in key order.
-func Resolve(v any) (any, error) { return resolve(v, 0) }
+func Resolve(v any) (any, error) { return new(resolver).resolve(v, 0) }
 
-func resolve(v any, depth int) (any, error) {
+// maxLateItems bounds what functions may add to one value, since each can return several more.
+const maxLateItems = 20_000_000
+
+// resolver counts the items that it has been through.
+type resolver struct{ items int }
+
+func (r *resolver) resolve(v any, depth int) (any, error) {
+	if r.items++; r.items > maxLateItems {
+		return nil, fmt.Errorf("functions make a value of more than %d million items; look for one that returns further functions", maxLateItems/1_000_000)
+	}
 	if !IsLate(v) {
 		return v, nil
 	}
@@ -170,13 +179,13 @@ func resolve(v any, depth int) (any, error) {
 	case []any:
 		list := make([]any, len(v))
 		for i := 0; i < len(v) && err == nil; i++ {
-			list[i], err = resolve(v[i], depth+1)
+			list[i], err = r.resolve(v[i], depth+1)
 		}
 		return list, err
 	case map[string]any:
 		fields := make(map[string]any, len(v))
 		for _, key := range Keys(v) {
-			if fields[key], err = resolve(v[key], depth+1); err != nil {
+			if fields[key], err = r.resolve(v[key], depth+1); err != nil {
 				return nil, err
 			}
 		}
@@ -186,9 +195,29 @@ func resolve(v any, depth int) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		return resolve(result, depth+1)
+		const itemsPerCall = 16
+		r.items += itemsPerCall + countItems(result)
+		return r.resolve(result, depth+1)
 	}
 	return v, nil
+}
+
+// countItems stands for the memory of v, in which 32 bytes of text count as an item.
+func countItems(v any) (items int) {
+	const bytesPerItem = 32
+	switch v := v.(type) {
+	case string:
+		return len(v) / bytesPerItem
+	case []any:
+		for _, item := range v {
+			items += 1 + countItems(item)
+		}
+	case map[string]any:
+		for _, item := range v {
+			items += 2 + countItems(item)
+		}
+	}
+	return items
 }
 
 // Plain returns v with each Word as a string and each function as "<function>", ready for any encoder.

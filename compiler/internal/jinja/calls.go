@@ -27,10 +27,10 @@ func (s *scope) apply(node *syntax.Apply) (any, error) {
 
 func (s *scope) runBuiltin(at syntax.At, builtin *py.Builtin, subject any, args *py.Args) (any, error) {
 	v, err := builtin.Apply(subject, args)
-	if builtin.Instant {
+	if s.warnOfNone(at); builtin.Instant {
 		return v, s.fail(at, err)
 	}
-	s.steps += py.Size(subject) / bytesPerStep
+	s.meter.Steps += py.Size(subject) / py.BytesPerStep
 	return v, s.made(at, v, err)
 }
 
@@ -80,7 +80,7 @@ func (s *scope) callee(expr syntax.Expr) (any, error) {
 }
 
 func (s *scope) arguments(list []syntax.Argument) (*py.Args, error) {
-	args := &py.Args{}
+	args := &py.Args{Meter: &s.meter}
 	for _, argument := range list {
 		v, err := s.eval(argument.Value)
 		if err != nil {
@@ -93,9 +93,9 @@ func (s *scope) arguments(list []syntax.Argument) (*py.Args, error) {
 			var items []any
 			items, err = py.Items(v)
 			args.Positional = append(args.Positional, items...)
-			err = cmp.Or(err, s.spend(py.Size(v)/bytesPerStep))
+			err = cmp.Or(err, py.CheckItems(len(args.Positional)), s.meter.Spend(py.Size(v)/py.BytesPerStep))
 		case "**":
-			err = spreadKeywords(args, v)
+			err = cmp.Or(spreadKeywords(args, v), py.CheckItems(len(args.Keywords)), s.meter.Spend(py.Size(v)/py.BytesPerStep))
 		default:
 			err = addKeyword(args, argument.Keyword, v)
 		}
@@ -108,13 +108,16 @@ func (s *scope) arguments(list []syntax.Argument) (*py.Args, error) {
 
 func spreadKeywords(args *py.Args, m any) error {
 	entries, err := py.Entries(m)
-	earlier := py.Args{Keywords: args.Keywords}
+	earlier := map[string]bool{}
+	for _, keyword := range args.Keywords {
+		earlier[keyword.Name] = true
+	}
 	for _, entry := range entries {
 		name, ok := py.Text(entry.Key)
 		if !ok {
 			return py.Mismatch("strings as the names of arguments", entry.Key)
 		}
-		if _, given := earlier.Keyword(name); given {
+		if earlier[name] {
 			return fmt.Errorf("the argument %s is given twice", name)
 		}
 		args.Keywords = append(args.Keywords, py.Keyword{Name: name, Value: entry.Value})

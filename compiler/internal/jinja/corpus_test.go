@@ -2,6 +2,7 @@ package jinja
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 )
 
@@ -82,8 +84,12 @@ func loader(main string, files map[string]string) Loader {
 	}
 }
 
+func newEngine() *Engine {
+	return NewEngine(limit.NewWatch(context.Background(), nil), func(diag.Pos, string) {})
+}
+
 func (c corpus) render(template string) (string, error) {
-	return NewEngine().Render(loader(template, c.Files), mainName, c.Variables, nil)
+	return newEngine().Render(loader(template, c.Files), mainName, c.Variables, nil)
 }
 
 // wantError checks that err says part, and names a template and a line.

@@ -10,16 +10,13 @@ import (
 
 	"agentd/compiler/internal/jinja/py"
 	"agentd/compiler/internal/jinja/syntax"
+	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 )
 
 const (
 	// maxCalls is how deep macros, includes, blocks and renders started by a Function may nest.
 	maxCalls = 200
-	// maxSteps bounds the work of a render. A step is a loop turn, a call, or bytesPerStep of data
-	// that an operator or filter goes through.
-	maxSteps     = 20_000_000
-	bytesPerStep = 64
 	// largestKeptBuffer stops one huge file from pinning its memory.
 	largestKeptBuffer = 1 << 20
 )
@@ -45,8 +42,13 @@ type Engine struct {
 	cache map[string]cached
 	// spare is an output buffer that no render is using.
 	spare []byte
-	// calls and steps count across renders that start one another.
-	calls, steps int
+	// calls and meter count across renders that start one another.
+	calls int
+	meter py.Meter
+
+	warn        func(diag.Pos, string)
+	warnedNodes map[spot]bool
+	warnedLines map[diag.Pos]bool
 }
 
 type cached struct {
@@ -54,8 +56,13 @@ type cached struct {
 	template *syntax.Template
 }
 
-// NewEngine returns an Engine with an empty cache.
-func NewEngine() *Engine { return &Engine{cache: map[string]cached{}} }
+// NewEngine returns an Engine with an empty cache. A render stops when watch says so.
+func NewEngine(watch *limit.Watch, warn func(at diag.Pos, text string)) *Engine {
+	return &Engine{
+		cache: map[string]cached{}, meter: py.Meter{Watch: watch},
+		warn: warn, warnedNodes: map[spot]bool{}, warnedLines: map[diag.Pos]bool{},
+	}
+}
 
 // Render returns the output of the template name. globals holds Objects, Functions and values;
 // variables outrank them. Neither is changed. An error of load for name itself is returned as it
@@ -66,7 +73,8 @@ func (e *Engine) Render(load Loader, name string, variables, globals map[string]
 		return "", err
 	}
 	if e.calls == 0 {
-		e.steps = 0
+		e.meter = py.Meter{Watch: e.meter.Watch}
+		e.meter.Watch.Begin()
 	}
 	if err := e.enter(); err != nil {
 		return "", diag.At(diag.Pos{File: t.Name}, err)
@@ -175,7 +183,7 @@ func (e *Engine) enter() error {
 	if e.calls >= maxCalls {
 		return fmt.Errorf("macros and templates call one another more than %d deep; look for a recursion that never ends", maxCalls)
 	}
-	if err := e.spend(1); err != nil {
+	if err := e.meter.Spend(1); err != nil {
 		return err
 	}
 	e.calls++
@@ -183,10 +191,3 @@ func (e *Engine) enter() error {
 }
 
 func (e *Engine) leave() { e.calls-- }
-
-func (e *Engine) spend(steps int) error {
-	if e.steps += steps; e.steps > maxSteps {
-		return fmt.Errorf("the template takes more than %d million steps; look for a loop or recursion that runs away", maxSteps/1_000_000)
-	}
-	return nil
-}

@@ -154,7 +154,7 @@ func TestFunctionReceivesPlainValues(t *testing.T) {
 		received = []any{args, kwargs, variables()}
 		return []any{"result"}, nil
 	})}
-	got, err := NewEngine().Render(loader("{% set x = (1,) %}{{ f({'a': x}, k=none)[0] }}", nil), mainName, map[string]any{"v": "w"}, globals)
+	got, err := newEngine().Render(loader("{% set x = (1,) %}{{ f({'a': x}, k=none)[0] }}", nil), mainName, map[string]any{"v": "w"}, globals)
 	wantOutput(t, got, err, "result")
 	one := []any{int64(1)}
 	want := []any{[]any{map[string]any{"a": one}}, map[string]any{"k": nil}, map[string]any{"v": "w", "x": one}}
@@ -164,7 +164,7 @@ func TestFunctionReceivesPlainValues(t *testing.T) {
 }
 
 func TestEngineNoticesEditsAndOutlivesErrors(t *testing.T) {
-	engine := NewEngine()
+	engine := newEngine()
 	for _, text := range []string{"first", "second"} {
 		got, err := engine.Render(loader(text, nil), mainName, nil, nil)
 		wantOutput(t, got, err, text)
@@ -175,7 +175,7 @@ func TestEngineNoticesEditsAndOutlivesErrors(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	check := func(template string) error {
-		return NewEngine().Check(loader(template, map[string]string{"broken": "{{ 1 | nope }}"}), mainName)
+		return newEngine().Check(loader(template, map[string]string{"broken": "{{ 1 | nope }}"}), mainName)
 	}
 	if err := check("{{ unknown }}{% include unknown %}{% include 'main.j2' %}{% include 'absent' ignore missing %}"); err != nil {
 		t.Error(err)
@@ -217,7 +217,7 @@ func BenchmarkRender(b *testing.B) {
 			text.WriteString(test.Template)
 		}
 	}
-	engine, load := NewEngine(), loader(text.String(), nil)
+	engine, load := newEngine(), loader(text.String(), nil)
 	b.ReportAllocs()
 	for b.Loop() {
 		if _, err := engine.Render(load, mainName, c.Variables, nil); err != nil {

@@ -52,7 +52,8 @@ func (s *scope) eval(expr syntax.Expr) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		v, err := py.Binary(node.Operator, left, right)
+		v, err := s.meter.Binary(node.Operator, left, right)
+		s.warnOfNone(node.At)
 		return v, s.made(node.At, v, err)
 	case *syntax.Logic:
 		return s.logic(node)
@@ -81,7 +82,9 @@ func (s *scope) operands(first, second syntax.Expr) (a, b any, err error) {
 }
 
 func (s *scope) holds(condition syntax.Expr) (bool, error) {
+	s.deciding++
 	v, err := s.eval(condition)
+	s.deciding--
 	if err != nil {
 		return false, err
 	}
@@ -95,12 +98,18 @@ func (s *scope) made(at syntax.At, v any, err error) error {
 		return s.fail(at, err)
 	}
 	size := py.Size(v)
-	if list, ok := v.(*py.List); ok {
-		err = py.CheckItems(len(list.Items))
-	} else {
+	switch v := v.(type) {
+	case *py.List:
+		err = py.CheckItems(len(v.Items))
+	case *py.Dict:
+		// A new map takes more than its entries: it has an index of them too.
+		size = 2*size + py.StepsPerMap*py.BytesPerStep
+	case *namespace:
+		size = 2*py.Size(map[string]any(v.fields)) + py.StepsPerMap*py.BytesPerStep
+	default:
 		err = py.CheckText(size)
 	}
-	return s.fail(at, cmp.Or(err, s.spend(size/bytesPerStep)))
+	return s.fail(at, cmp.Or(err, s.meter.Spend(size/py.BytesPerStep)))
 }
 
 func (s *scope) slice(node *syntax.Slice) (any, error) {
@@ -174,6 +183,8 @@ func (s *scope) logic(node *syntax.Logic) (any, error) {
 }
 
 func (s *scope) compare(node *syntax.Compare) (any, error) {
+	s.deciding++
+	defer func() { s.deciding-- }()
 	left, err := s.defined(node.Operands[0])
 	if err != nil {
 		return nil, err
@@ -184,9 +195,9 @@ func (s *scope) compare(node *syntax.Compare) (any, error) {
 			return nil, err
 		}
 		if !py.IsMap(right) || operator == "==" || operator == "!=" {
-			s.steps += py.Size(right) / bytesPerStep
+			s.meter.Steps += py.Size(right) / py.BytesPerStep
 		}
-		if holds, err := py.Compare(operator, left, right); !holds || err != nil {
+		if holds, err := s.meter.Compare(operator, left, right); !holds || err != nil {
 			return false, s.fail(node.At, err)
 		}
 		left = right

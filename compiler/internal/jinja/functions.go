@@ -160,15 +160,17 @@ type boundFunction struct {
 func (f *boundFunction) Kind() string { return "the function " + f.name }
 
 func (f *boundFunction) Invoke(args *py.Args) (any, error) {
-	positional, err := py.Map(args.Positional, py.Export)
+	walk := args.Meter.Walk()
+	positional, err := py.Map(args.Positional, walk.Export)
 	keywords := make(map[string]any, len(args.Keywords))
 	for i := 0; i < len(args.Keywords) && err == nil; i++ {
-		keywords[args.Keywords[i].Name], err = py.Export(args.Keywords[i].Value)
+		keywords[args.Keywords[i].Name], err = walk.Export(args.Keywords[i].Value)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.name, err)
 	}
-	result, err := f.function(positional, keywords, f.scope.plainVariables)
+	var result any
+	args.Meter.Watch.Excuse(func() { result, err = f.function(positional, keywords, f.scope.plainVariables) })
 	if err != nil {
 		return nil, err
 	}
@@ -186,7 +188,7 @@ func (s *scope) plainVariables() map[string]any {
 		case []any, map[string]any, value.Func:
 		default:
 			var notData error
-			if names[name], notData = py.Export(v); notData != nil {
+			if names[name], notData = s.meter.Walk().Export(v); notData != nil {
 				delete(names, name)
 			}
 		}

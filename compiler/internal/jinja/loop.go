@@ -49,7 +49,7 @@ func (l *loop) run() (completed bool, err error) {
 		if err != nil || l.index >= len(items) {
 			return completed, err
 		}
-		if err := turn.spend(1); err != nil {
+		if err := turn.meter.Spend(1); err != nil {
 			return false, turn.fail(l.node.At, err)
 		}
 		turn.bindings = turn.bindings[:1]
@@ -76,7 +76,7 @@ func (l *loop) items(wanted int) ([]any, error) {
 	for len(l.accepted) < wanted && l.tested < len(l.source.Items) {
 		item := l.source.Items[l.tested]
 		l.tested++
-		if err := cmp.Or(trial.fail(l.node.At, trial.spend(1)), trial.assign(l.node.Target, item)); err != nil {
+		if err := cmp.Or(trial.fail(l.node.At, trial.meter.Spend(1)), trial.assign(l.node.Target, item)); err != nil {
 			return nil, err
 		}
 		holds, err := trial.holds(l.node.Condition)
@@ -158,7 +158,7 @@ func (l *loop) changed(args *py.Args) (any, error) {
 	if l.lastChanged = py.NewTuple(args.Positional...); previous == nil {
 		return true, nil
 	}
-	same, err := py.Equal(previous, l.lastChanged)
+	same, err := args.Meter.Equal(previous, l.lastChanged)
 	return !same, err
 }
 

@@ -20,6 +20,8 @@ type render struct {
 	out     []byte
 	// modules holds the templates imported without context, which run once.
 	modules map[*syntax.Template]*module
+	// deciding counts the conditions and comparisons that are being evaluated.
+	deciding int
 }
 
 // scope holds the names that a template, loop turn, macro call or block has bound, and runs its code.

@@ -18,6 +18,9 @@ func (s *scope) run(body []syntax.Statement) error {
 		if err := s.execute(statement); err != nil {
 			return err
 		}
+		if err := s.meter.Visit(0); err != nil {
+			return s.fail(statement.Offset(), err)
+		}
 	}
 	return nil
 }
@@ -86,7 +89,8 @@ func (s *scope) print(expr syntax.Expr) error {
 }
 
 func (s *scope) write(at syntax.At, v any) error {
-	out, err := py.AppendStr(s.out, v)
+	out, err := s.meter.AppendStr(s.out, v)
+	s.warnOfNone(at)
 	if s.out = out; err == nil {
 		err = py.CheckText(len(out))
 	}
@@ -99,7 +103,7 @@ func (r *render) captured(produce func() error) (string, error) {
 	err := produce()
 	text := string(r.out[start:])
 	r.out = r.out[:start]
-	r.steps += len(text) / bytesPerStep
+	r.meter.Steps += len(text) / py.BytesPerStep
 	return text, err
 }
 

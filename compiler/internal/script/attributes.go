@@ -144,16 +144,18 @@ func (rt *Runtime) readLevel(o *levelObject, keys []object) (object, []object, e
 }
 
 func (rt *Runtime) writeLevel(o *levelObject, keys []object, v object, at diag.Pos) error {
-	const stepsPerWrite = 10
+	// The tree keeps each item with its position.
+	const stepsPerWrite, stepsPerItem = 10, 4
 	path, err := rt.below(o, keys)
 	if err != nil {
 		return err
 	}
-	plain, err := rt.toValue(v)
+	var size extent
+	plain, err := rt.toValueAt(v, 0, &size)
 	if err != nil {
 		return fmt.Errorf("%s %w", &levelObject{level: o.level, path: path}, err)
 	}
-	if err := rt.charge(stepsPerWrite); err != nil {
+	if err := rt.charge(stepsPerWrite + stepsPerItem*size.items); err != nil {
 		return err
 	}
 	return o.level.Write(path, positioned(plain, v, at))

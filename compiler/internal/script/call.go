@@ -7,6 +7,7 @@ import (
 
 	"github.com/d5/tengo/v2"
 
+	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 	"agentd/converger/value"
 )
@@ -79,20 +80,23 @@ func (rt *Runtime) call(callee object, args []object, spread bool, file *File, a
 			result, err := callee.core(c)
 			return rt.madeFrom(result, args, true), err
 		}
-		result, err := callee.run(c)
-		if err != nil {
+		var result any
+		var err error
+		if rt.watch.Excuse(func() { result, err = callee.run(c) }); err != nil {
 			return nil, err
 		}
 		if s, ok := result.(string); ok {
+			if err := limit.Text(len(s)); err != nil {
+				return nil, err
+			}
 			rt.steps += len(s) / bytesPerStep
 		}
 		return rt.madeFrom(rt.fromValue(result), args, false), nil
+	case *foreignFunction:
+		result, err := rt.callForeign(callee, args)
+		return rt.madeFrom(result, args, false), err
 	}
-	if !callee.CanCall() {
-		return nil, fmt.Errorf("cannot call %s", rt.describe(callee))
-	}
-	result, err := rt.callForeign(callee, args)
-	return rt.madeFrom(result, args, false), err
+	return nil, fmt.Errorf("cannot call %s", rt.describe(callee))
 }
 
 // Len is the number of arguments.
@@ -111,7 +115,11 @@ func (c *Call) Charge(steps int) error { return c.rt.charge(steps) }
 
 // Value is a deep copy of argument i.
 func (c *Call) Value(i int) (any, error) {
-	v, err := c.rt.toValue(c.args[i])
+	return c.value(i, &extent{})
+}
+
+func (c *Call) value(i int, total *extent) (any, error) {
+	v, err := c.rt.toValueAt(c.args[i], 0, total)
 	if err == nil {
 		return v, nil
 	}
@@ -129,8 +137,9 @@ func (c *Call) badArgument(i int, err error) error {
 // Values is Value for the arguments from first on.
 func (c *Call) Values(first int) ([]any, error) {
 	var values []any
+	var total extent
 	for i := first; i < len(c.args); i++ {
-		v, err := c.Value(i)
+		v, err := c.value(i, &total)
 		if err != nil {
 			return nil, err
 		}

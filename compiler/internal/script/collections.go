@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"github.com/d5/tengo/v2"
+
+	"agentd/compiler/internal/limit"
+	"agentd/converger/markup"
 )
 
 func length(c *Call) (object, error) {
@@ -36,9 +39,13 @@ func (rt *Runtime) copyOf(o object, depth int) (object, error) {
 	case *list:
 		items, err = rt.items(o)
 	case *dict:
+		rt.steps += stepsPerMap
 		keys, items, err = rt.entries(o)
 	case *element:
-		return &element{xml: o.xml.Copy()}, rt.charge(o.xml.Size())
+		if err := rt.chargeElement(o.xml); err != nil {
+			return nil, err
+		}
+		return &element{xml: o.xml.Copy()}, nil
 	default:
 		return o, err
 	}
@@ -57,6 +64,18 @@ func (rt *Runtime) copyOf(o object, depth int) (object, error) {
 		fields[key] = items[i]
 	}
 	return &dict{fields: fields}, err
+}
+
+// chargeElement is for a walk through e, which may hold one child many times over.
+func (rt *Runtime) chargeElement(e *markup.Element) error {
+	const stepsPerElement = 8
+	err := rt.charge(stepsPerElement + e.Size())
+	for _, child := range e.Children() {
+		if err == nil {
+			err = rt.chargeElement(child)
+		}
+	}
+	return err
 }
 
 func appendItems(c *Call) (object, error) {
@@ -123,10 +142,12 @@ func merge(c *Call) (object, error) {
 			return nil, err
 		}
 		for j, key := range keys {
-			merged.fields[key] = items[j]
+			if merged.fields[key] = items[j]; len(merged.fields) > limit.MaxItems {
+				return nil, limit.ErrItems
+			}
 		}
 	}
-	return merged, nil
+	return merged, c.rt.charge(stepsPerMap)
 }
 
 func listItems(c *Call, want string) ([]object, error) {
@@ -150,6 +171,7 @@ func contains(c *Call) (object, error) {
 	found := false
 	for i := 0; i < len(items) && !found && err == nil; i++ {
 		found, err = c.rt.equal(items[i], c.args[1], 0)
+		err = cmp.Or(err, c.rt.charge(0))
 	}
 	return boolean(found), err
 }
@@ -159,8 +181,14 @@ func sorted(c *Call) (object, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.rt.charge(2 * len(items)); err != nil {
+		return nil, err
+	}
 	items = slices.Clone(items)
 	slices.SortStableFunc(items, func(a, b object) int {
+		if err = cmp.Or(err, c.rt.charge(0)); err != nil {
+			return 0
+		}
 		x, leftText := a.(*tengo.String)
 		y, rightText := b.(*tengo.String)
 		if leftText && rightText {
@@ -173,7 +201,7 @@ func sorted(c *Call) (object, error) {
 		}
 		return cmp.Compare(m, n)
 	})
-	return &list{items: items}, cmp.Or(err, c.rt.charge(2*len(items)))
+	return &list{items: items}, err
 }
 
 func splice(c *Call) (object, error) {
@@ -195,10 +223,10 @@ func splice(c *Call) (object, error) {
 		return nil, errors.New("splice: the start or count is outside the list")
 	}
 	end := start + min(numbers[1], size-start)
-	removed := slices.Clone(l.items[start:end])
-	l.items = slices.Concat(l.items[:start], c.args[min(c.Len(), 3):], l.items[end:])
-	if len(l.items) > maxItems {
-		return nil, errTooManyItems
+	removed, added := slices.Clone(l.items[start:end]), c.args[min(c.Len(), 3):]
+	if len(l.items)-len(removed)+len(added) > limit.MaxItems {
+		return nil, limit.ErrItems
 	}
+	l.items = slices.Concat(l.items[:start], added, l.items[end:])
 	return &list{items: removed}, c.rt.charge(len(l.items) / 2)
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/d5/tengo/v2"
 
+	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 	"agentd/converger/markup"
 	"agentd/converger/value"
@@ -35,9 +37,9 @@ func (u *unusable) Error() string {
 }
 
 // toValue deep-copies o. Closures stay uncalled; derived attributes are evaluated.
-func (rt *Runtime) toValue(o object) (any, error) { return rt.toValueAt(o, 0) }
+func (rt *Runtime) toValue(o object) (any, error) { return rt.toValueAt(o, 0, &extent{}) }
 
-func (rt *Runtime) toValueAt(o object, depth int) (any, error) {
+func (rt *Runtime) toValueAt(o object, depth int, total *extent) (any, error) {
 	if spelled, ok := rt.spelled[o]; ok {
 		return spelled, nil
 	}
@@ -46,7 +48,7 @@ func (rt *Runtime) toValueAt(o object, depth int) (any, error) {
 		if word, ok := rt.words[o]; ok {
 			return word, nil
 		}
-		return o.Value, nil
+		return o.Value, total.add(0, len(o.Value))
 	case *tengo.Int:
 		return o.Value, nil
 	case *tengo.Bool:
@@ -61,19 +63,19 @@ func (rt *Runtime) toValueAt(o object, depth int) (any, error) {
 	case *tengo.Char:
 		return string(o.Value), nil
 	case *tengo.Bytes:
-		return string(o.Value), rt.charge(len(o.Value) / bytesPerStep)
+		return string(o.Value), cmp.Or(total.add(0, len(o.Value)), rt.charge(len(o.Value)/bytesPerStep))
 	case *tengo.Time:
 		return o.Value.Format(time.RFC3339), nil
 	case *list:
-		return rt.listValue(o, depth)
+		return rt.listValue(o, depth, total)
 	case *dict:
-		return rt.mapValue(o, depth)
+		return rt.mapValue(o, depth, total)
 	case *attributesObject, *levelObject:
 		settled, err := rt.settle(o)
 		if err != nil {
 			return nil, err
 		}
-		return rt.toValueAt(settled, depth)
+		return rt.toValueAt(settled, depth, total)
 	}
 	if o.CanCall() {
 		return function{rt, o}, nil
@@ -88,30 +90,30 @@ func (rt *Runtime) descend(size, depth int) error {
 	return rt.charge(2 + size)
 }
 
-func (rt *Runtime) listValue(l *list, depth int) (any, error) {
+func (rt *Runtime) listValue(l *list, depth int, total *extent) (any, error) {
 	if l.view != nil {
-		return value.Resolve(l.view)
+		return total.resolve(l.view)
 	}
-	err := rt.descend(len(l.items), depth)
+	err := cmp.Or(rt.descend(len(l.items), depth), total.add(len(l.items), 0))
 	items := make([]any, len(l.items))
 	for i := 0; i < len(items) && err == nil; i++ {
-		items[i], err = rt.toValueAt(l.items[i], depth+1)
+		items[i], err = rt.toValueAt(l.items[i], depth+1, total)
 		within(strconv.Itoa(i), err)
 	}
 	return items, err
 }
 
-func (rt *Runtime) mapValue(d *dict, depth int) (any, error) {
+func (rt *Runtime) mapValue(d *dict, depth int, total *extent) (any, error) {
 	if d.view != nil {
-		return value.Resolve(d.view)
+		return total.resolve(d.view)
 	}
-	if err := rt.descend(2*len(d.fields), depth); err != nil {
+	if err := cmp.Or(rt.descend(2*len(d.fields), depth), total.add(stepsPerMap+2*len(d.fields), 0)); err != nil {
 		return nil, err
 	}
 	fields := make(map[string]any, len(d.fields))
 	for _, key := range d.keys() {
-		v, err := rt.toValueAt(d.fields[key], depth+1)
-		if err != nil {
+		v, err := rt.toValueAt(d.fields[key], depth+1, total)
+		if err = cmp.Or(err, total.add(0, len(key))); err != nil {
 			within(key, err)
 			return nil, err
 		}
@@ -153,7 +155,7 @@ func (rt *Runtime) fromValue(v any) object {
 		for key, item := range v {
 			fields[key] = rt.fromValue(item)
 		}
-		rt.steps += 2 * len(v)
+		rt.steps += stepsPerMap + 2*len(v)
 		return &dict{fields: fields}
 	case value.Spelled:
 		o := rt.fromValue(v.Value)
@@ -202,6 +204,9 @@ func (f function) Call(args ...any) (any, error) {
 		return nil, errors.New("a built-in function cannot be used here; wrap the call in func() { … }")
 	}
 	f.rt.miss.in = nil
+	if len(f.rt.active) == 0 {
+		f.rt.watch.Begin()
+	}
 	result, err := f.rt.invoke(c, objects)
 	if err != nil {
 		return nil, err
@@ -244,6 +249,18 @@ func (rt *Runtime) display(o object) (string, error) {
 	if value.IsLate(v) {
 		return "", errors.New("is or holds a function; call it")
 	}
-	shown := value.Show(v)
+	shown, err := Show(v)
+	if err != nil {
+		return "", fmt.Errorf("is too long as text: %w", err)
+	}
 	return shown, rt.charge(len(shown) / bytesPerStep)
+}
+
+// Show is value.Show within the limit of a string.
+func Show(v any) (string, error) {
+	if err := limit.Shown.Check(v); err != nil {
+		return "", err
+	}
+	shown := value.Show(v)
+	return shown, limit.Text(len(shown))
 }

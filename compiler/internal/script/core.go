@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/d5/tengo/v2"
+
+	"agentd/compiler/internal/limit"
 )
 
 type coreFunction struct {
@@ -90,6 +92,14 @@ func coreGlobal(name string) (object, bool) {
 // conversion wraps int, float, char, bytes or time, which answer undefined where they fail.
 func conversion(builtin *tengo.BuiltinFunction) func(*Call) (object, error) {
 	return func(c *Call) (object, error) {
+		if size, ok := c.args[0].(*tengo.Int); ok && builtin.Name == "bytes" {
+			if size.Value < 0 {
+				return nil, errors.New("bytes: the size cannot be negative")
+			}
+			if err := limit.Text(int(size.Value)); err != nil {
+				return nil, err
+			}
+		}
 		result, err := builtin.Value(c.args...)
 		if b, ok := result.(*tengo.Bytes); ok {
 			err = c.rt.charge(len(b.Value) / bytesPerStep)
@@ -128,9 +138,12 @@ func numberRange(c *Call) (object, error) {
 	if step <= 0 {
 		return nil, errors.New("range: the step must be above zero; to count down, start above the stop")
 	}
-	size := (uint64(max(start, stop)) - uint64(min(start, stop)) + uint64(step) - 1) / uint64(step)
-	if size > maxItems {
-		return nil, errTooManyItems
+	var size uint64
+	if start != stop {
+		size = (uint64(max(start, stop))-uint64(min(start, stop))-1)/uint64(step) + 1
+	}
+	if size > limit.MaxItems {
+		return nil, limit.ErrItems
 	}
 	if start > stop {
 		step = -step

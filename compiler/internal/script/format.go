@@ -9,6 +9,7 @@ import (
 
 	"github.com/d5/tengo/v2"
 
+	"agentd/compiler/internal/limit"
 	"agentd/converger/value"
 )
 
@@ -22,7 +23,9 @@ func format(c *Call) (object, error) {
 	next, indexed := 1, false
 	for {
 		literal, rest, more := strings.Cut(pattern, "%")
-		out = append(out, literal...)
+		if out = append(out, literal...); len(out) > value.MaxText {
+			return nil, limit.ErrText
+		}
 		if !more {
 			break
 		}
@@ -44,9 +47,10 @@ func format(c *Call) (object, error) {
 		if err != nil {
 			return nil, err
 		}
-		if out = fmt.Appendf(out, d.String(), operand); len(out) > value.MaxText {
-			return nil, errTextTooLong
+		if err := limit.Text(len(out) + d.leastSize(operand)); err != nil {
+			return nil, err
 		}
+		out = fmt.Appendf(out, d.String(), operand)
 		next++
 	}
 	if next < c.Len() && !indexed {
@@ -64,6 +68,20 @@ type directive struct {
 
 func (d directive) String() string { return "%" + d.flags + string(d.verb) }
 
+// leastSize is how long a string operand is at least, once printed.
+func (d directive) leastSize(operand any) int {
+	text, _ := operand.(string)
+	switch {
+	case strings.Contains(d.flags, "."):
+		return 0
+	case d.verb == 'x' || d.verb == 'X':
+		return 2 * len(text)
+	case d.verb == 'q':
+		return limit.Shown.Escaped(text)
+	}
+	return len(text)
+}
+
 func parseDirective(s string) (d directive, rest string, err error) {
 	const widest = 10_000
 	rest = strings.TrimLeft(s, "+-# 0123456789.")
@@ -74,7 +92,8 @@ func parseDirective(s string) (d directive, rest string, err error) {
 			return d, "", fmt.Errorf("%%%s is not a width and precision of at most %d", d.flags, widest)
 		}
 	}
-	if inside, after, ok := strings.Cut(rest, "]"); ok && strings.HasPrefix(inside, "[") {
+	if strings.HasPrefix(rest, "[") && strings.Contains(rest, "]") {
+		inside, after, _ := strings.Cut(rest, "]")
 		if d.index, err = strconv.Atoi(inside[1:]); err != nil || d.index < 1 {
 			return d, "", fmt.Errorf("%s] is not the number of a value", inside)
 		}

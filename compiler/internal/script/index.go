@@ -9,6 +9,7 @@ import (
 	"github.com/d5/tengo/v2"
 	"github.com/d5/tengo/v2/token"
 
+	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 )
 
@@ -49,6 +50,14 @@ func (rt *Runtime) index(o, key object) (object, error) {
 		return o.items[position.Value], nil
 	case *tengo.Undefined:
 		return o, nil
+	case *tengo.String:
+		if err := rt.chargeCharacters(o); err != nil {
+			return nil, err
+		}
+	}
+	// Tengo would spell out such a key, which can be a chain of millions of errors.
+	if _, isError := key.(*tengo.Error); isError {
+		return nil, fmt.Errorf("%s cannot be used as a key", rt.describe(key))
 	}
 	if result, err := o.IndexGet(key); err == nil && result != nil {
 		return result, nil
@@ -130,7 +139,10 @@ func (rt *Runtime) store(root object, keys []object, operator token.Token, v obj
 		return rt.storeField(parent, keys[last], v)
 	case *list:
 		position, ok := keys[last].(*tengo.Int)
-		if !ok || position.Value < 0 || position.Value >= int64(parent.size()) {
+		if !ok {
+			return fmt.Errorf("a list is indexed by an int, not by %s", rt.describe(keys[last]))
+		}
+		if position.Value < 0 || position.Value >= int64(parent.size()) {
 			return fmt.Errorf("a list of %s has no item %s; use append to add one", count(parent.size(), "item"), keys[last])
 		}
 		if err = rt.own(parent); err == nil {
@@ -148,8 +160,8 @@ func (rt *Runtime) storeField(d *dict, key, v object) error {
 		return err
 	case d.frozen:
 		return readOnly(d.path)
-	case len(d.fields) >= maxItems:
-		return errTooManyItems
+	case len(d.fields) >= limit.MaxItems:
+		return limit.ErrItems
 	}
 	d.fields[name] = v
 	return rt.charge(1)

@@ -1,14 +1,12 @@
 package script
 
 import (
-	"fmt"
 	"strings"
 	"unsafe"
 
+	"agentd/compiler/internal/limit"
 	"agentd/converger/value"
 )
-
-var errTextTooLong = fmt.Errorf("a string may hold at most %d MB; look for a loop that never ends, or use cookbook_file", value.MaxText>>20)
 
 // joiner keeps a loop of text += line linear: it holds the buffers behind the latest long
 // strings, and extends one in place when its whole content is added to again.
@@ -21,7 +19,7 @@ func (rt *Runtime) join(head, tail string) (string, error) {
 	const worthABuffer = 1024
 	size := len(head) + len(tail)
 	if size > value.MaxText {
-		return "", errTextTooLong
+		return "", limit.ErrText
 	}
 	if len(head) < worthABuffer {
 		return head + tail, rt.charge(size / bytesPerStep)

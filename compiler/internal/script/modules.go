@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/d5/tengo/v2/stdlib"
 
 	"agentd/compiler/document"
+	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 )
 
@@ -60,7 +62,7 @@ func (rt *Runtime) loadModule(name string, from *File) (object, error) {
 	}
 	module := &dict{fields: map[string]object{}, frozen: true}
 	for key, member := range stdlib.BuiltinModules[name] {
-		module.fields[key] = member
+		module.fields[key] = rt.native(member, name+"."+key)
 		if replacement := rt.replacement(name + "." + key); replacement != nil {
 			module.fields[key] = &builtinObject{name: name + "." + key, core: replacement}
 		}
@@ -94,8 +96,17 @@ func encodeJSON(c *Call) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	encoded, err := document.ToJSON(v, "")
-	return &tengo.Bytes{Value: []byte(encoded)}, err
+	encoded, err := ToJSON(v, 0)
+	return &tengo.Bytes{Value: []byte(encoded)}, cmp.Or(err, c.Charge(len(encoded)/bytesPerStep))
+}
+
+// ToJSON is document.ToJSON within the limit of a string.
+func ToJSON(v any, indent int) (string, error) {
+	if err := (limit.Notation{Control: len(`\u0000`), Indent: indent}).Check(v); err != nil {
+		return "", err
+	}
+	encoded, err := document.ToJSON(v, strings.Repeat(" ", indent))
+	return encoded, cmp.Or(err, limit.Text(len(encoded)))
 }
 
 // decodeJSON answers bad input with an error value, as Tengo's does.
@@ -107,9 +118,12 @@ func decodeJSON(c *Call) (object, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := limit.ParsedJSON(encoded); err != nil {
+		return nil, err
+	}
 	n, invalid := document.ParseJSON("the JSON text", []byte(encoded))
 	if invalid == nil {
-		return c.rt.fromValue(n.Plain()), nil
+		return c.rt.fromValue(n.Plain()), c.Charge(len(encoded) / bytesPerStep)
 	}
 	return tengo.FromInterface(invalid)
 }
@@ -130,75 +144,11 @@ func printToLog(c *Call) (object, error) {
 		if err != nil {
 			return nil, c.badArgument(i, err)
 		}
+		if err := limit.Text(line.Len() + len(shown)); err != nil {
+			return nil, err
+		}
 		line.WriteString(shown)
 	}
 	c.rt.env.Print(strings.TrimSuffix(line.String(), "\n"), c.At)
-	return tengo.UndefinedValue, c.Charge(stepsPerLine)
-}
-
-// callForeign calls a function of Tengo's own, which knows only Tengo's arrays and maps.
-func (rt *Runtime) callForeign(callee object, args []object) (result object, err error) {
-	converted := make([]object, len(args))
-	for i, arg := range args {
-		if converted[i], err = rt.foreign(arg, true); err != nil {
-			return nil, fmt.Errorf("argument %d %w", i+1, err)
-		}
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the function cannot take these arguments: %v", cause)
-		}
-	}()
-	result, err = callee.Call(converted...)
-	if errors.Is(err, tengo.ErrStringLimit) {
-		return nil, errTextTooLong
-	} else if err != nil {
-		return nil, err
-	}
-	return rt.native(result), rt.charge(0)
-}
-
-// foreign refuses what Tengo's functions would silently print as "null" or "<map>".
-func (rt *Runtime) foreign(o object, outermost bool) (object, error) {
-	switch o := o.(type) {
-	case *tengo.String, *tengo.Bytes, *tengo.Int, *tengo.Float, *tengo.Bool, *tengo.Char, *tengo.Time:
-		return o, nil
-	case *list:
-		if !outermost {
-			break
-		}
-		items, err := rt.items(o)
-		array := &tengo.Array{Value: make([]object, len(items))}
-		for i := 0; i < len(items) && err == nil; i++ {
-			array.Value[i], err = rt.foreign(items[i], false)
-		}
-		return array, err
-	}
-	if outermost {
-		return nil, fmt.Errorf("is %s, which this function cannot take", rt.describe(o))
-	}
-	return nil, fmt.Errorf("holds %s, which this function cannot take", rt.describe(o))
-}
-
-func (rt *Runtime) native(o object) object {
-	switch o := o.(type) {
-	case nil:
-		return tengo.UndefinedValue
-	case *tengo.String:
-		rt.steps += len(o.Value) / bytesPerStep
-	case *tengo.Array:
-		items := make([]object, len(o.Value))
-		for i, item := range o.Value {
-			items[i] = rt.native(item)
-		}
-		rt.steps += len(items)
-		return &list{items: items}
-	case *tengo.ImmutableMap:
-		fields := make(map[string]object, len(o.Value))
-		for key, item := range o.Value {
-			fields[key] = rt.native(item)
-		}
-		return &dict{fields: fields, frozen: true}
-	}
-	return o
+	return tengo.UndefinedValue, c.Charge(stepsPerLine + line.Len()/bytesPerStep)
 }

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"weak"
 
 	"github.com/d5/tengo/v2"
 
+	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 	"agentd/converger/value"
 )
@@ -71,8 +73,8 @@ func (rt *Runtime) extend(l *list, more []object) (object, error) {
 		return nil, err
 	}
 	size := len(items) + len(more)
-	if size > maxItems {
-		return nil, errTooManyItems
+	if size > limit.MaxItems {
+		return nil, limit.ErrItems
 	}
 	if size <= cap(items) && len(more) > 0 && items[:size][len(items)] == nil {
 		l.shared = true
@@ -80,8 +82,6 @@ func (rt *Runtime) extend(l *list, more []object) (object, error) {
 	}
 	return &list{items: append(append(make([]object, 0, size+size/2), items...), more...)}, rt.charge(size / 2)
 }
-
-var errTooManyItems = fmt.Errorf("a list or map may hold at most %d items; look for a loop that never ends", maxItems)
 
 // own prepares l for a write.
 func (rt *Runtime) own(l *list) error {
@@ -245,10 +245,22 @@ func (rt *Runtime) iterate(args []object) (object, error) {
 	case *dict:
 		keys, items, err := rt.entries(o)
 		return &iterator{rt: rt, over: o, keys: keys, items: items}, err
-	case *tengo.String, *tengo.Bytes:
+	case *tengo.String:
+		return o, rt.chargeCharacters(o)
+	case *tengo.Bytes:
 		return o, nil
 	}
 	return nil, fmt.Errorf("cannot loop over %s; give a list or a map", rt.describe(o))
+}
+
+// chargeCharacters is for the copy of its characters that a string keeps once it is indexed or looped over.
+func (rt *Runtime) chargeCharacters(s *tengo.String) error {
+	const shortString, bytesPerCharacter = 256, 4
+	if len(s.Value) < shortString || rt.indexed[weak.Make(s)] {
+		return nil
+	}
+	rt.indexed[weak.Make(s)] = true
+	return rt.charge(len(s.Value) * bytesPerCharacter / bytesPerStep)
 }
 
 func (rt *Runtime) entries(d *dict) (keys []string, items []object, err error) {

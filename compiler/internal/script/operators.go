@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"github.com/d5/tengo/v2"
 	"github.com/d5/tengo/v2/token"
 
+	"agentd/compiler/internal/limit"
 	"agentd/converger/value"
 )
 
@@ -29,6 +31,12 @@ func (rt *Runtime) binary(operator token.Token, left, right object) (result obje
 		return boolean(same == (operator == token.Equal)), err
 	}
 	if e, ok := left.(*element); ok {
+		// These search with the element on the right, and may copy it.
+		if pattern, ok := right.(*element); ok && operator != token.Shl {
+			if err := rt.chargeElement(pattern.xml); err != nil {
+				return nil, err
+			}
+		}
 		return rt.elementOperator(operator, e, right)
 	}
 	if operator == token.Add {
@@ -62,7 +70,7 @@ func (rt *Runtime) add(left, right object) (sum object, handled bool, err error)
 	case *tengo.Bytes:
 		if right, ok := right.(*tengo.Bytes); ok {
 			if len(left.Value)+len(right.Value) > value.MaxText {
-				return nil, true, errTextTooLong
+				return nil, true, limit.ErrText
 			}
 			joined := slices.Concat(left.Value, right.Value)
 			return &tengo.Bytes{Value: joined}, true, rt.charge(len(joined) / bytesPerStep)
@@ -180,6 +188,7 @@ func (rt *Runtime) allEqual(x, y []object, depth int, err error) (bool, error) {
 	same := err == nil
 	for i := 0; i < len(x) && same && err == nil; i++ {
 		same, err = rt.equal(x[i], y[i], depth+1)
+		err = cmp.Or(err, rt.charge(0))
 	}
 	return same, err
 }

@@ -95,12 +95,18 @@ func soften(file *File) ([]byte, error) {
 		copy(text[keyword.offset:], strings.Repeat("_", len(keyword.kind.String())))
 	}
 	var before, previous lexeme
-	for depth := 0; ; {
+	for depth, prefixes := 0, 0; ; {
 		kind, _, pos := scanner.Scan()
 		current := lexeme{kind, scratch.source.Offset(pos)}
+		// The parser calls itself for each of these.
+		if prefixes++; kind != token.Not && kind != token.Sub && kind != token.Add && kind != token.Xor {
+			prefixes = 0
+		}
 		switch {
 		case kind == token.EOF:
 			return text, nil
+		case prefixes > maxExpressionDepth:
+			return nil, scratch.errorf(pos, "this expression has more than %d parts; split it up", maxExpressionDepth)
 		case opens(kind):
 			if depth++; depth > maxNesting {
 				return nil, scratch.errorf(pos, "brackets nest more than %d deep; name some of the parts", maxNesting)

@@ -221,7 +221,6 @@ func (r *rewriter) builder(e parser.Expr, parts *[]parser.Expr, size *int) build
 }
 
 func (r *rewriter) mapBuilder(e *parser.MapLit, parts *[]parser.Expr, size *int) builder {
-	const stepsPerMap = 8
 	*size += stepsPerMap
 	keys, builders := make([]string, len(e.Elements)), make([]builder, len(e.Elements))
 	written := make(map[string]diag.Pos, len(keys))

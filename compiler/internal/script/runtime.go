@@ -6,13 +6,14 @@
 package script
 
 import (
-	"context"
 	"errors"
 	"fmt"
+	"weak"
 
 	"github.com/d5/tengo/v2"
 	"github.com/d5/tengo/v2/parser"
 
+	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 	"agentd/converger/value"
 )
@@ -22,10 +23,11 @@ const (
 	maxScriptSize = 4 << 20
 	maxNesting    = 200
 	maxCallDepth  = 250
-	maxItems      = 2_000_000
 	// maxSteps bounds time and memory together: a step is a loop turn, a call, or bytesPerStep copied.
 	maxSteps     = 30_000_000
 	bytesPerStep = 32
+	// stepsPerMap stands for the memory of the smallest map.
+	stepsPerMap = 8
 	// Tengo's operands are one byte for these, and two bytes for constants.
 	maxLocals    = 255
 	maxConstants = 1 << 16
@@ -42,6 +44,8 @@ type Environment interface {
 	Library(name string, from *File) (*File, error)
 	// Print receives what the fmt module prints.
 	Print(text string, at diag.Pos)
+	// Replaying reports whether scripts run only to be looked at, so that they need not sleep.
+	Replaying() bool
 }
 
 // File is a script.
@@ -53,8 +57,8 @@ type File struct {
 
 // Runtime runs the scripts of one compile, and later their closures. It is for one goroutine.
 type Runtime struct {
-	ctx context.Context
-	env Environment
+	watch *limit.Watch
+	env   Environment
 
 	segment   *segment
 	active    []*File
@@ -62,6 +66,8 @@ type Runtime struct {
 	libraries map[string]object
 	words     map[*tengo.String]value.Word
 	joiner    joiner
+	// indexed holds the long strings whose characters have been charged for.
+	indexed map[weak.Pointer[tengo.String]]bool
 	// spelled is set only while a document enters or leaves a configure block.
 	spelled map[object]value.Spelled
 	// trace is nil unless Trace was called.
@@ -73,9 +79,12 @@ type Runtime struct {
 	}
 }
 
-// New returns a Runtime. Scripts stop with an error once ctx ends.
-func New(ctx context.Context, env Environment) *Runtime {
-	return &Runtime{ctx: ctx, env: env, libraries: map[string]object{}, words: map[*tengo.String]value.Word{}}
+// New returns a Runtime. Scripts stop with an error when watch says so.
+func New(watch *limit.Watch, env Environment) *Runtime {
+	return &Runtime{
+		watch: watch, env: env, libraries: map[string]object{},
+		words: map[*tengo.String]value.Word{}, indexed: map[weak.Pointer[tengo.String]]bool{},
+	}
 }
 
 func init() {
@@ -189,16 +198,16 @@ func (rt *Runtime) invoke(c *closure, args []object) (result object, err error) 
 
 // charge counts work against the budget of the outermost call.
 func (rt *Runtime) charge(steps int) error {
-	const pollBits = 10
-	before := rt.steps
+	// A short closure still runs after the timeout, as the end of a run may need it.
+	const shortWork = 1024
 	rt.steps += steps
 	if rt.steps > maxSteps {
 		return fmt.Errorf("the script has taken more than %d million steps; look for a loop that never ends", maxSteps/1_000_000)
 	}
-	if before>>pollBits != rt.steps>>pollBits && rt.ctx.Err() != nil {
-		return fmt.Errorf("stopped here: %w", context.Cause(rt.ctx))
+	if rt.steps < shortWork {
+		return nil
 	}
-	return nil
+	return rt.watch.Err()
 }
 
 // site is one operation at one place in a file.

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 	"agentd/converger/value"
 )
@@ -20,6 +21,7 @@ type sandbox map[string]string
 
 func (sandbox) Global(string) (any, bool) { return nil, false }
 func (sandbox) GlobalNames() []string     { return nil }
+func (sandbox) Replaying() bool           { return false }
 func (sandbox) Print(string, diag.Pos)    {}
 
 func (s sandbox) Library(name string, _ *File) (*File, error) {
@@ -37,7 +39,7 @@ var libraries = sandbox{
 
 // evaluate runs a script, and then the closures in what it exports.
 func evaluate(text string) (string, error) {
-	exported, _, err := New(context.Background(), libraries).Export(&File{Name: "r.tengo", Text: []byte(text)})
+	exported, _, err := New(limit.NewWatch(context.Background(), nil), libraries).Export(&File{Name: "r.tengo", Text: []byte(text)})
 	if err == nil {
 		exported, err = value.Resolve(exported)
 	}

@@ -56,6 +56,12 @@ func (c *Call) Reads(i int, key string) []string {
 
 // collect adds the origins of o, and of what it holds down to a depth.
 func (t *tracer) collect(found []*origin, o object, depth int) []*origin {
+	return t.collectOnce(found, o, depth, map[object]int{})
+}
+
+// collectOnce skips a list or map that it has been through to the same depth, since a value may
+// hold one many times over.
+func (t *tracer) collectOnce(found []*origin, o object, depth int, seen map[object]int) []*origin {
 	if own := t.origins[o]; own != nil {
 		found = append(found, own)
 	}
@@ -70,12 +76,16 @@ func (t *tracer) collect(found []*origin, o object, depth int) []*origin {
 		if o.path != "" {
 			return append(found, &origin{attribute: o.path})
 		}
-		if depth > 0 {
+		if depth > seen[o] {
 			inner = slices.Collect(maps.Values(o.fields))
 		}
 	}
-	for i := 0; i < len(inner) && depth > 0; i++ {
-		found = t.collect(found, inner[i], depth-1)
+	if len(inner) == 0 || seen[o] >= depth {
+		return found
+	}
+	seen[o] = depth
+	for _, item := range inner {
+		found = t.collectOnce(found, item, depth-1, seen)
 	}
 	return found
 }

@@ -54,7 +54,7 @@ type textRun func(text string, a *py.Args) (any, error)
 // printed hands run its subject as it would print.
 func printed(run textRun) py.Run {
 	return func(subject any, a *py.Args) (any, error) {
-		text, err := py.Str(subject)
+		text, err := a.Meter.Str(subject)
 		if err != nil {
 			return nil, err
 		}

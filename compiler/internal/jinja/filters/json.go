@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"agentd/compiler/internal/jinja/py"
+	"agentd/compiler/internal/limit"
 )
 
 func addJSON(t py.Table) {
@@ -35,10 +36,11 @@ type jsonWriter struct {
 	comma, colon, alsoEscape string
 	margin                   string
 	out                      []byte
-	walk                     py.Walk
+	walk                     *py.Walk
 }
 
 func toJSON(subject any, a *py.Args, w jsonWriter) (string, error) {
+	w.walk = a.Meter.Walk()
 	w.ascii, w.colon = a.Bool("ensure_ascii", true), ": "
 	if w.indent == nil {
 		w.comma = cmp.Or(w.comma, ", ")
@@ -156,6 +158,9 @@ func (w *jsonWriter) text(text string) error {
 	}
 	w.out = append(w.out, '"')
 	for _, r := range text {
+		if err := py.CheckText(len(w.out)); err != nil {
+			return err
+		}
 		switch named := strings.IndexRune("\"\\\b\f\n\r\t", r); {
 		case named >= 0:
 			w.out = append(w.out, '\\', `"\bfnrt`[named])
@@ -171,7 +176,7 @@ func (w *jsonWriter) text(text string) error {
 	return py.CheckText(len(w.out))
 }
 
-func fromJSON(text string, _ *py.Args) (any, error) {
+func fromJSON(text string, a *py.Args) (any, error) {
 	if !utf8.ValidString(text) {
 		return nil, errNotText
 	}
@@ -181,7 +186,12 @@ func fromJSON(text string, _ *py.Args) (any, error) {
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
-	return readJSON(decoder, new(py.Walk))
+	// The caller charges only for the outermost list or map.
+	shape := limit.ShapeOfJSON(text)
+	if err := cmp.Or(py.CheckItems(shape.Longest), a.Meter.Spend(shape.Items/2+py.StepsPerMap*shape.Maps)); err != nil {
+		return nil, err
+	}
+	return readJSON(decoder, a.Meter.Walk())
 }
 
 func readJSON(decoder *json.Decoder, walk *py.Walk) (any, error) {

@@ -26,7 +26,7 @@ func addLists(t py.Table) {
 		if !py.IsList(subject) {
 			return nil, py.Mismatch("a list", subject)
 		}
-		return list(flatten(nil, subject, a.Int("levels", math.MaxInt), a.Bool("skip_nulls", true), new(py.Walk)))
+		return list(flatten(nil, subject, a.Int("levels", math.MaxInt), a.Bool("skip_nulls", true), a.Meter.Walk()))
 	})
 	t.Add("zip *", zip)
 	t.Add("product *", product)
@@ -53,21 +53,21 @@ func reverse(subject any, _ *py.Args) (any, error) {
 }
 
 func join(items []any, a *py.Args) (any, error) {
-	items, err := attributeOfEach(items, a.Value("attribute"), nil)
+	items, err := attributeOfEach(a, items, a.Value("attribute"), nil)
 	separator := a.Str("d", "")
 	var out []byte
 	for i := 0; i < len(items) && err == nil; i++ {
 		if i > 0 {
 			out = append(out, separator...)
 		}
-		out, err = py.AppendStr(out, items[i])
+		out, err = a.Meter.AppendStr(out, items[i])
 		err = cmp.Or(err, py.CheckText(len(out)))
 	}
 	return string(out), err
 }
 
 func sum(items []any, a *py.Args) (any, error) {
-	items, err := attributeOfEach(items, a.Value("attribute"), nil)
+	items, err := attributeOfEach(a, items, a.Value("attribute"), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func sum(items []any, a *py.Args) (any, error) {
 		return nil, py.Mismatch("a number or list as start", total)
 	}
 	for i := 0; i < len(items) && err == nil; i++ {
-		total, err = py.Binary("+", total, items[i])
+		total, err = py.Arithmetic("+", total, items[i])
 	}
 	return total, err
 }
@@ -101,10 +101,19 @@ func concatenate(lists []any) (any, error) {
 
 var errNoRoom = errors.New("the number must be at least 1")
 
+// spendOnRows charges for the inner lists of a result, since the caller sees only the outer one.
+func spendOnRows(a *py.Args, rows, items int) error {
+	const rowSize, itemSize = 32, 16
+	return a.Meter.Spend((rows*rowSize + items*itemSize) / py.BytesPerStep)
+}
+
 func batch(items []any, a *py.Args) (any, error) {
 	size, filler := a.Count("linecount", 1), a.Value("fill_with")
 	if size == 0 {
 		return nil, errNoRoom
+	}
+	if err := spendOnRows(a, len(items)/size, len(items)); err != nil {
+		return nil, err
 	}
 	var rows []any
 	for row := range slices.Chunk(items, size) {
@@ -120,6 +129,9 @@ func slice(items []any, a *py.Args) (any, error) {
 	columns := make([]any, a.Count("slices", 1))
 	if len(columns) == 0 {
 		return nil, errNoRoom
+	}
+	if err := spendOnRows(a, len(columns), len(items)); err != nil {
+		return nil, err
 	}
 	size, longer := len(items)/len(columns), len(items)%len(columns)
 	for i := range columns {
@@ -158,7 +170,11 @@ func operands(subject any, a *py.Args) ([][]any, error) {
 	lists := make([][]any, 1+len(a.Positional))
 	for i, operand := range append([]any{subject}, a.Positional...) {
 		var err error
-		if lists[i], err = py.Items(operand); err != nil {
+		// The characters of a string and the keys of a map make a new list.
+		if lists[i], err = py.Items(operand); err == nil && !py.IsList(operand) {
+			err = spendOnRows(a, 1, 2*len(lists[i]))
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -171,7 +187,7 @@ func zip(subject any, a *py.Args) (any, error) {
 		return nil, err
 	}
 	length := len(slices.MinFunc(lists, func(a, b []any) int { return len(a) - len(b) }))
-	if err := py.CheckItems(length * len(lists) / 2); err != nil {
+	if err := cmp.Or(py.CheckItems(length*len(lists)/2), spendOnRows(a, length, length*len(lists))); err != nil {
 		return nil, err
 	}
 	rows := make([]any, length)
@@ -192,7 +208,7 @@ func product(subject any, a *py.Args) (any, error) {
 		count *= len(items)
 		err = cmp.Or(err, py.CheckItems(count*len(lists)))
 	}
-	if err != nil {
+	if err = cmp.Or(err, spendOnRows(a, count, count*len(lists))); err != nil {
 		return nil, err
 	}
 	rows := make([]any, count)

@@ -44,12 +44,13 @@ func dictSort(subject any, a *py.Args) (any, error) {
 	if err := cmp.Or(pairsErr, keysErr); err != nil {
 		return nil, err
 	}
-	return list(py.Sorted(pairs, keys, a.Bool("reverse", false)))
+	return list(a.Meter.Sorted(pairs, keys, a.Bool("reverse", false)))
 }
 
 func dictToItems(subject any, a *py.Args) (any, error) {
 	keyName, valueName := a.Text("key_name", "key"), a.Text("value_name", "value")
 	entries, err := py.Entries(subject)
+	err = cmp.Or(err, a.Meter.Spend(py.StepsPerMap*len(entries)))
 	items := make([]any, len(entries))
 	for i := 0; i < len(entries) && err == nil; i++ {
 		items[i], err = py.NewDict([]py.Entry{{Key: keyName, Value: entries[i].Key}, {Key: valueName, Value: entries[i].Value}})
@@ -62,7 +63,7 @@ func itemsToDict(items []any, a *py.Args) (any, error) {
 	for i, item := range items {
 		key, keyErr := py.Item(item, a.Text("key_name", "key"))
 		v, valueErr := py.Item(item, a.Text("value_name", "value"))
-		if err := cmp.Or(keyErr, valueErr, py.Defined(v)); err != nil {
+		if err := cmp.Or(keyErr, valueErr, py.Defined(v), a.Meter.Visit(1)); err != nil {
 			return nil, err
 		}
 		entries[i] = py.Entry{Key: key, Value: v}
@@ -89,16 +90,17 @@ func extract(key any, a *py.Args) (any, error) {
 type merger struct {
 	recursive bool
 	lists     string
-	walk      py.Walk
+	meter     *py.Meter
+	walk      *py.Walk
 }
 
 func combine(subject any, a *py.Args) (any, error) {
 	modes := []string{"replace", "keep", "append", "prepend", "append_rp", "prepend_rp"}
-	m := merger{recursive: a.Bool("recursive", false), lists: a.Text("list_merge", "replace")}
+	m := merger{meter: a.Meter, walk: a.Meter.Walk(), recursive: a.Bool("recursive", false), lists: a.Text("list_merge", "replace")}
 	if !slices.Contains(modes, m.lists) {
 		return nil, fmt.Errorf("list_merge cannot be %q%s", m.lists, diag.SuggestOrList(m.lists, modes))
 	}
-	layers, err := flatten(nil, py.NewList(append([]any{subject}, a.Positional...)), 1, true, &m.walk)
+	layers, err := flatten(nil, py.NewList(append([]any{subject}, a.Positional...)), 1, true, m.walk)
 	merged := &py.Dict{}
 	for i := len(layers) - 1; i >= 0 && err == nil; i-- {
 		merged, err = m.maps(layers[i], merged)
@@ -121,7 +123,7 @@ func (m *merger) maps(low, high any) (*py.Dict, error) {
 	}
 	// Ansible does not join the lists of two equal maps.
 	if m.lists != "replace" {
-		if same, err := py.Equal(low, high); same || err != nil {
+		if same, err := m.meter.Equal(low, high); same || err != nil {
 			return merged, err
 		}
 	}
@@ -138,6 +140,9 @@ func (m *merger) maps(low, high any) (*py.Dict, error) {
 func (m *merger) values(low, high any) (any, error) {
 	switch {
 	case m.recursive && py.IsMap(low) && py.IsMap(high):
+		if err := m.meter.Spend(py.StepsPerMap + py.Size(low)/py.BytesPerStep); err != nil {
+			return nil, err
+		}
 		return m.maps(low, high)
 	case m.lists == "replace" || !py.IsList(low) || !py.IsList(high):
 		return high, nil
@@ -145,20 +150,23 @@ func (m *merger) values(low, high any) (any, error) {
 		return low, nil
 	case strings.HasSuffix(m.lists, "_rp"):
 		var err error
-		if low, err = without(low, high); err != nil {
+		if low, err = without(m.meter, low, high); err != nil {
 			return nil, err
 		}
 	}
 	if strings.HasPrefix(m.lists, "prepend") {
 		low, high = high, low
 	}
+	if err := m.meter.Spend((py.Size(low) + py.Size(high)) / py.BytesPerStep); err != nil {
+		return nil, err
+	}
 	return concatenate([]any{low, high})
 }
 
-func without(all, unwanted any) (any, error) {
+func without(meter *py.Meter, all, unwanted any) (any, error) {
 	items, itemsErr := py.Items(all)
-	identities, identitiesErr := py.Map(items, py.Identity)
-	_, drop, dropErr := members(unwanted)
+	identities, identitiesErr := py.Map(items, meter.Identity)
+	_, drop, dropErr := members(meter, unwanted)
 	var kept []any
 	for i, identity := range identities {
 		if !drop[identity] {

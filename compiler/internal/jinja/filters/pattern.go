@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -18,6 +19,7 @@ const (
 	longestMatch       = 5 * time.Second
 	longestPattern     = 64 << 10
 	mostCachedPatterns = 256
+	visitsPerMatch     = 8
 )
 
 // pattern is a regular expression in Python's dialect. Go's regexp has no lookaround, and gives
@@ -79,20 +81,23 @@ func compile(parameter string, a *py.Args) (*pattern, error) {
 }
 
 // matches calls visit for each match in text until it returns false.
-func (p *pattern) matches(text string, visit func(*regexp2.Match) bool) error {
+func (p *pattern) matches(meter *py.Meter, text string, visit func(*regexp2.Match) bool) error {
 	if !utf8.ValidString(text) {
 		return errors.New("the text is not valid UTF-8")
 	}
 	characters := []rune(text)
 	match, err := p.re.FindRunesMatch(characters)
 	for match != nil && visit(match) {
+		if err := cmp.Or(meter.Visit(visitsPerMatch), meter.Stopped()); err != nil {
+			return err
+		}
 		match, err = p.next(characters, match)
 	}
 	if err != nil {
 		// The library's message quotes the text, which may be long or secret.
 		return fmt.Errorf("matching takes longer than %v; avoid nested repeats such as (a+)+", longestMatch)
 	}
-	return nil
+	return meter.Stopped()
 }
 
 // next follows Python, which after an empty match tries for a longer one at the same place.
@@ -110,8 +115,8 @@ func (p *pattern) next(text []rune, previous *regexp2.Match) (*regexp2.Match, er
 	return p.re.FindRunesMatchStartingAt(text, at)
 }
 
-func (p *pattern) first(text string) (found *regexp2.Match, err error) {
-	err = p.matches(text, func(match *regexp2.Match) bool {
+func (p *pattern) first(meter *py.Meter, text string) (found *regexp2.Match, err error) {
+	err = p.matches(meter, text, func(match *regexp2.Match) bool {
 		found = match
 		return false
 	})

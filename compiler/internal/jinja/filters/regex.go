@@ -9,6 +9,7 @@ import (
 	"github.com/dlclark/regexp2"
 
 	"agentd/compiler/internal/jinja/py"
+	"agentd/converger/value"
 )
 
 func addRegex(t py.Table) {
@@ -27,6 +28,9 @@ type piece struct {
 func (p *pattern) parseReplacement(replacement string) ([]piece, error) {
 	if strings.ContainsAny(replacement, "\x01\x02\x03\x04\x05\x06") {
 		return nil, errors.New(`in a template '\1' is a control character; write '\\1' for a group`)
+	}
+	if err := py.CheckItems(strings.Count(replacement, `\`) / 2); err != nil {
+		return nil, err
 	}
 	var pieces []piece
 	for {
@@ -72,10 +76,11 @@ func regexReplace(text string, a *py.Args) (any, error) {
 	var out strings.Builder
 	// The library counts in characters.
 	rest, consumed, count, limit := text, 0, 0, a.Int("count", 0)
-	matchErr := p.matches(text, func(match *regexp2.Match) bool {
+	matchErr := p.matches(a.Meter, text, func(match *regexp2.Match) bool {
 		before := py.Head(rest, match.Index-consumed)
 		out.WriteString(before)
 		rest, consumed = rest[len(before)+len(match.String()):], match.Index+match.Length
+		err = a.Meter.Visit(len(pieces) - 1)
 		for i := 0; i < len(pieces) && err == nil; i++ {
 			if out.WriteString(pieces[i].text); pieces[i].group >= 0 {
 				out.WriteString(match.GroupByNumber(pieces[i].group).String())
@@ -98,24 +103,27 @@ func regexFindAll(text string, a *py.Args) (any, error) {
 	}
 	var found []any
 	size := 0
-	err = p.matches(text, func(match *regexp2.Match) bool {
+	var tooMuch error
+	err = p.matches(a.Meter, text, func(match *regexp2.Match) bool {
 		groups := match.Groups()
 		if len(groups) > 1 {
 			groups = groups[1:]
 		}
 		texts := make([]any, len(groups))
 		for i := range groups {
-			texts[i] = groups[i].String()
-			size += groups[i].Length
+			if size += groups[i].Length; size <= value.MaxText {
+				texts[i] = groups[i].String()
+			}
 		}
 		if len(texts) == 1 {
 			found = append(found, texts[0])
 		} else {
 			found = append(found, py.NewTuple(texts...))
 		}
-		return py.CheckItems(len(found)) == nil && py.CheckText(size) == nil
+		tooMuch = cmp.Or(py.CheckItems(len(found)), py.CheckText(size), a.Meter.Spend(len(texts)/2))
+		return tooMuch == nil
 	})
-	return list(found, cmp.Or(err, py.CheckItems(len(found)), py.CheckText(size)))
+	return list(found, cmp.Or(err, tooMuch))
 }
 
 func regexSearch(text string, a *py.Args) (any, error) {
@@ -123,13 +131,14 @@ func regexSearch(text string, a *py.Args) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	match, err := p.first(text)
-	if match == nil {
+	match, err := p.first(a.Meter, text)
+	if match == nil || err != nil {
 		return nil, err
 	}
 	if len(a.Rest()) == 0 {
 		return match.String(), nil
 	}
+	size := 0
 	return list(py.Map(a.Rest(), func(argument any) (any, error) {
 		reference, _ := py.Text(argument)
 		pieces, err := p.parseReplacement(reference)
@@ -137,7 +146,8 @@ func regexSearch(text string, a *py.Args) (any, error) {
 			return nil, cmp.Or(err, errors.New(`expected a group such as '\\1' or '\\g<name>'`))
 		}
 		if group := match.GroupByNumber(pieces[0].group); len(group.Captures) > 0 {
-			return group.String(), nil
+			size += group.Length
+			return group.String(), py.CheckText(size)
 		}
 		return nil, nil
 	}))
@@ -165,7 +175,7 @@ func matching(atStart bool) py.Run {
 		if err != nil {
 			return nil, err
 		}
-		match, err := p.first(text)
+		match, err := p.first(a.Meter, text)
 		return match != nil && (!atStart || match.Index == 0), err
 	})
 }

@@ -32,12 +32,15 @@ func noneIsEmpty(run func(items []any, a *py.Args) (any, error)) py.Run {
 }
 
 // attributeOfEach follows a path such as "address.0" from each item; nil is the empty path.
-func attributeOfEach(items []any, attribute, fallback any) ([]any, error) {
+func attributeOfEach(a *py.Args, items []any, attribute, fallback any) ([]any, error) {
 	if attribute == nil {
 		return items, nil
 	}
 	path := []any{attribute}
 	if text, ok := py.Text(attribute); ok {
+		if err := py.CheckItems(strings.Count(text, ".")); err != nil {
+			return nil, err
+		}
 		path = py.Strings(strings.Split(text, ".")).Items
 		for i, step := range path {
 			if index, err := strconv.ParseUint(step.(string), 10, 63); err == nil {
@@ -46,6 +49,7 @@ func attributeOfEach(items []any, attribute, fallback any) ([]any, error) {
 		}
 	}
 	return py.Map(items, func(item any) (_ any, err error) {
+		err = a.Meter.Visit(len(path))
 		for i := 0; i < len(path) && err == nil; i++ {
 			if item, err = py.Item(item, path[i]); fallback != nil && py.IsUndefined(item) {
 				return fallback, err
@@ -57,13 +61,17 @@ func attributeOfEach(items []any, attribute, fallback any) ([]any, error) {
 
 // sortKeys returns what sort and its kin compare: an attribute, by default in lower case.
 func sortKeys(items []any, attribute any, a *py.Args) ([]any, error) {
-	keys, err := attributeOfEach(items, attribute, a.Value("default"))
+	keys, err := attributeOfEach(a, items, attribute, a.Value("default"))
 	if err != nil || a.Bool("case_sensitive", false) {
 		return keys, err
 	}
 	return py.Map(keys, func(key any) (any, error) {
 		if text, ok := py.Text(key); ok {
-			return py.Lower(text), nil
+			// Text that is already in lower case is not copied.
+			if lower := py.Lower(text); lower != text {
+				return lower, a.Meter.Spend(len(lower) / py.BytesPerStep)
+			}
+			return text, a.Meter.Visit(len(text) / py.BytesPerStep)
 		}
 		return key, nil
 	})
@@ -76,7 +84,7 @@ func named(find func(string) (*py.Builtin, error), positional []any, a *py.Args)
 		return nil, nil, py.Mismatch("the name of a filter or test, in quotes", positional[0])
 	}
 	builtin, err := find(name)
-	return builtin, &py.Args{Positional: positional[1:], Keywords: a.Keywords}, err
+	return builtin, &py.Args{Positional: positional[1:], Keywords: a.Keywords, Meter: a.Meter}, err
 }
 
 func mapItems(items []any, a *py.Args) (any, error) {
@@ -86,7 +94,7 @@ func mapItems(items []any, a *py.Args) (any, error) {
 		if !given || len(a.Keywords) > 2 || len(a.Keywords) == 2 && !hasFallback {
 			return nil, errors.New("expected the name of a filter, or attribute= with an optional default=")
 		}
-		picked, err := attributeOfEach(items, attribute, fallback)
+		picked, err := attributeOfEach(a, items, attribute, fallback)
 		return list(slices.Clone(picked), err)
 	}
 	filter, args, err := named(Filter, a.Positional, a)
@@ -97,6 +105,10 @@ func mapItems(items []any, a *py.Args) (any, error) {
 	return list(py.Map(items, func(item any) (any, error) {
 		result, err := filter.Apply(item, args)
 		size += py.Size(result)
+		// What comes of a filter that is not instant is mostly new, and may be inside another map.
+		if !filter.Instant && !py.IsMap(result) {
+			err = cmp.Or(err, a.Meter.Spend(py.Size(result)/py.BytesPerStep))
+		}
 		return result, cmp.Or(err, py.CheckText(size))
 	}))
 }
@@ -109,7 +121,7 @@ func selecting(wanted, byAttribute bool) func([]any, *py.Args) (any, error) {
 			if len(positional) == 0 {
 				return nil, errors.New("expected the name of an attribute")
 			}
-			subjects, err = attributeOfEach(items, positional[0], nil)
+			subjects, err = attributeOfEach(a, items, positional[0], nil)
 			positional = positional[1:]
 		}
 		if len(positional) > 0 && err == nil {
@@ -137,6 +149,10 @@ func testEach(subjects, positional []any, a *py.Args) ([]any, error) {
 func sortItems(items []any, a *py.Args) (any, error) {
 	attributes := []any{a.Value("attribute")}
 	if text, ok := py.Text(attributes[0]); ok {
+		columns := strings.Count(text, ",")
+		if err := cmp.Or(py.CheckItems(columns), spendOnRows(a, 0, columns*len(items))); err != nil {
+			return nil, err
+		}
 		attributes = py.Strings(strings.Split(text, ",")).Items
 	}
 	keys := make([]any, len(items))
@@ -153,7 +169,7 @@ func sortItems(items []any, a *py.Args) (any, error) {
 			parts.Items = append(parts.Items, key)
 		}
 	}
-	return list(py.Sorted(items, keys, a.Bool("reverse", false)))
+	return list(a.Meter.Sorted(items, keys, a.Bool("reverse", false)))
 }
 
 func extreme(direction int) func([]any, *py.Args) (any, error) {
@@ -165,7 +181,7 @@ func extreme(direction int) func([]any, *py.Args) (any, error) {
 		best := 0
 		for i := 1; i < len(keys) && err == nil; i++ {
 			var sign int
-			if sign, err = py.Order(keys[i], keys[best]); sign == direction {
+			if sign, err = a.Meter.Order(keys[i], keys[best]); sign == direction {
 				best = i
 			}
 		}
@@ -174,15 +190,18 @@ func extreme(direction int) func([]any, *py.Args) (any, error) {
 }
 
 func groupBy(items []any, a *py.Args) (any, error) {
-	labels, labelsErr := attributeOfEach(items, a.Value("attribute"), a.Value("default"))
+	labels, labelsErr := attributeOfEach(a, items, a.Value("attribute"), a.Value("default"))
 	keys, keysErr := sortKeys(items, a.Value("attribute"), a)
 	if err := cmp.Or(labelsErr, keysErr); err != nil {
+		return nil, err
+	}
+	if err := spendOnRows(a, 0, len(items)); err != nil {
 		return nil, err
 	}
 	var groups, groupKeys []any
 	members := map[any]*py.List{}
 	for i, key := range keys {
-		identity, err := py.Identity(key)
+		identity, err := a.Meter.Identity(key)
 		if err != nil {
 			return nil, err
 		}
@@ -193,5 +212,5 @@ func groupBy(items []any, a *py.Args) (any, error) {
 		}
 		members[identity].Items = append(members[identity].Items, items[i])
 	}
-	return list(py.Sorted(groups, groupKeys, false))
+	return list(a.Meter.Sorted(groups, groupKeys, false))
 }

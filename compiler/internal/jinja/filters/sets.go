@@ -14,7 +14,7 @@ func addSets(t py.Table) {
 		if err != nil {
 			return nil, err
 		}
-		return list(distinct(items, keys, func(any) bool { return true }))
+		return list(distinct(a.Meter, items, keys, func(any) bool { return true }))
 	}))
 	t.Add("union other", setOperation(func(_, _ bool) bool { return true }))
 	t.Add("intersect other", setOperation(func(inLeft, inRight bool) bool { return inLeft && inRight }))
@@ -23,8 +23,8 @@ func addSets(t py.Table) {
 }
 
 // distinct keeps the first item for each key whose identity is wanted.
-func distinct(items, keys []any, wanted func(identity any) bool) ([]any, error) {
-	identities, err := py.Map(keys, py.Identity)
+func distinct(meter *py.Meter, items, keys []any, wanted func(identity any) bool) ([]any, error) {
+	identities, err := py.Map(keys, meter.Identity)
 	seen := make(map[any]bool, len(identities))
 	var kept []any
 	for i, identity := range identities {
@@ -37,15 +37,16 @@ func distinct(items, keys []any, wanted func(identity any) bool) ([]any, error) 
 }
 
 // members refuses a string, whose characters are never what was meant.
-func members(v any) (items []any, identities map[any]bool, err error) {
+func members(meter *py.Meter, v any) (items []any, identities map[any]bool, err error) {
 	if !py.IsList(v) && !py.IsMap(v) {
 		return nil, nil, py.Mismatch("a list", v)
 	}
 	items, err = py.Items(v)
+	err = cmp.Or(err, meter.Visit(len(items)))
 	identities = make(map[any]bool, len(items))
 	for i := 0; i < len(items) && err == nil; i++ {
 		var identity any
-		identity, err = py.Identity(items[i])
+		identity, err = meter.Identity(items[i])
 		identities[identity] = true
 	}
 	return items, identities, err
@@ -53,19 +54,19 @@ func members(v any) (items []any, identities map[any]bool, err error) {
 
 func setOperation(keep func(inLeft, inRight bool) bool) py.Run {
 	return func(subject any, a *py.Args) (any, error) {
-		left, inLeft, leftErr := members(subject)
-		right, inRight, rightErr := members(a.Value("other"))
+		left, inLeft, leftErr := members(a.Meter, subject)
+		right, inRight, rightErr := members(a.Meter, a.Value("other"))
 		if err := cmp.Or(leftErr, rightErr); err != nil {
 			return nil, err
 		}
 		all := slices.Concat(left, right)
-		return list(distinct(all, all, func(identity any) bool { return keep(inLeft[identity], inRight[identity]) }))
+		return list(distinct(a.Meter, all, all, func(identity any) bool { return keep(inLeft[identity], inRight[identity]) }))
 	}
 }
 
-func isSubset(part, whole any) (bool, error) {
-	_, inPart, partErr := members(part)
-	_, inWhole, wholeErr := members(whole)
+func isSubset(meter *py.Meter, part, whole any) (bool, error) {
+	_, inPart, partErr := members(meter, part)
+	_, inWhole, wholeErr := members(meter, whole)
 	subset := true
 	for identity := range inPart {
 		subset = subset && inWhole[identity]

@@ -15,10 +15,12 @@ func newTests() py.Table {
 		"eq|equalto|== other": "==", "ne|!= other": "!=", "lt|lessthan|< other": "<", "le|<= other": "<=",
 		"gt|greaterthan|> other": ">", "ge|>= other": ">=",
 	} {
-		t.Add(signature, func(subject any, a *py.Args) (any, error) { return py.Compare(operator, subject, a.Value("other")) })
+		t.Add(signature, func(subject any, a *py.Args) (any, error) {
+			return a.Meter.Compare(operator, subject, a.Value("other"))
+		})
 	}
-	t.Add("in seq", func(subject any, a *py.Args) (any, error) { return py.Contains(a.Value("seq"), subject) })
-	t.Add("contains value", func(subject any, a *py.Args) (any, error) { return py.Contains(subject, a.Value("value")) })
+	t.Add("in seq", func(subject any, a *py.Args) (any, error) { return a.Meter.Contains(a.Value("seq"), subject) })
+	t.Add("contains value", func(subject any, a *py.Args) (any, error) { return a.Meter.Contains(subject, a.Value("value")) })
 	t.Add("sameas other", func(subject any, a *py.Args) (any, error) { return sameAs(subject, a.Value("other")) }).TakesUndefined = true
 	t.Add("true", func(subject any, _ *py.Args) (any, error) { return sameAs(subject, true) }).TakesUndefined = true
 	t.Add("false", func(subject any, _ *py.Args) (any, error) { return sameAs(subject, false) }).TakesUndefined = true
@@ -33,8 +35,8 @@ func newTests() py.Table {
 	t.Add("match pattern ignorecase? multiline?", matching(true))
 	t.Add("search|regex pattern ignorecase? multiline?", matching(false))
 	t.Add("version|version_compare version operator? strict? version_type??", printed(compareVersion))
-	t.Add("subset other", func(subject any, a *py.Args) (any, error) { return isSubset(subject, a.Value("other")) })
-	t.Add("superset other", func(subject any, a *py.Args) (any, error) { return isSubset(a.Value("other"), subject) })
+	t.Add("subset other", func(subject any, a *py.Args) (any, error) { return isSubset(a.Meter, subject, a.Value("other")) })
+	t.Add("superset other", func(subject any, a *py.Args) (any, error) { return isSubset(a.Meter, a.Value("other"), subject) })
 	t.Add("any", onItems(decidedBy(true)))
 	t.Add("all", onItems(decidedBy(false)))
 	t.Add("truthy", func(subject any, _ *py.Args) (any, error) { return py.Truth(subject) })
@@ -91,8 +93,8 @@ func leaves(dividend, divisor any, remainder int64) (bool, error) {
 	if _, ok := py.Float(dividend); !ok {
 		return false, py.Mismatch("a number", dividend)
 	}
-	left, divisionErr := py.Binary("%", dividend, divisor)
-	equal, err := py.Equal(left, remainder)
+	left, divisionErr := py.Arithmetic("%", dividend, divisor)
+	equal, err := new(py.Meter).Equal(left, remainder)
 	return equal, cmp.Or(divisionErr, err)
 }
 

@@ -64,12 +64,12 @@ func title(text string) string {
 }
 
 func format(subject any, a *py.Args) (any, error) {
-	text, err := py.Str(subject)
+	text, err := a.Meter.Str(subject)
 	if err != nil {
 		return nil, err
 	}
 	if len(a.Keywords) == 0 {
-		return py.Printf(py.Like(subject, text), py.NewTuple(a.Positional...))
+		return a.Meter.Printf(py.Like(subject, text), py.NewTuple(a.Positional...))
 	}
 	if len(a.Positional) > 0 {
 		return nil, errors.New("give the values either all with names or all without")
@@ -78,7 +78,7 @@ func format(subject any, a *py.Args) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return py.Printf(py.Like(subject, text), named)
+	return a.Meter.Printf(py.Like(subject, text), named)
 }
 
 func indent(text string, a *py.Args) (any, error) {

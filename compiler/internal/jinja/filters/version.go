@@ -66,7 +66,7 @@ func versionParts(text, scheme string) ([]string, error) {
 		}
 	case "semver", "semantic":
 		if m := semanticVersion().FindStringSubmatch(text); m != nil {
-			return append(m[1:4], strings.Split(cmp.Or(m[4], afterPrereleases), ".")...), nil
+			return append(m[1:4], strings.SplitN(cmp.Or(m[4], afterPrereleases), ".", py.MaxItems)...), nil
 		}
 	default:
 		return nil, fmt.Errorf("version_type cannot be %q; choose from loose, strict, semver", scheme)

@@ -10,31 +10,31 @@ import (
 )
 
 func addWeb(t py.Table) {
-	t.Add("escape|e", func(subject any, _ *py.Args) (any, error) { return escape(subject) })
+	t.Add("escape|e", func(subject any, a *py.Args) (any, error) { return escape(a, subject) })
 	t.Add("forceescape", printed(func(text string, _ *py.Args) (any, error) { return py.EscapeHTML(text), nil }))
 	t.Add("safe", printed(func(text string, _ *py.Args) (any, error) { return py.Markup(text), nil }))
 	t.Add("urlencode", urlencode)
 	t.Add("xmlattr autospace?", xmlAttributes)
 }
 
-func escape(v any) (py.Markup, error) {
+func escape(a *py.Args, v any) (py.Markup, error) {
 	if escaped, ok := v.(py.Markup); ok {
 		return escaped, nil
 	}
-	text, err := py.Str(v)
+	text, err := a.Meter.Str(v)
 	return py.EscapeHTML(text), err
 }
 
-func urlencode(subject any, _ *py.Args) (any, error) {
+func urlencode(subject any, a *py.Args) (any, error) {
 	if !py.IsMap(subject) && !py.IsList(subject) {
-		text, err := py.Str(subject)
+		text, err := a.Meter.Str(subject)
 		return strings.ReplaceAll(strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), "%2F", "/"), err
 	}
 	entries, err := py.EntriesFrom(subject)
 	parts, size := make([]string, len(entries)), 0
 	for i := 0; i < len(entries) && err == nil; i++ {
-		key, keyErr := py.Str(entries[i].Key)
-		text, textErr := py.Str(entries[i].Value)
+		key, keyErr := a.Meter.Str(entries[i].Key)
+		text, textErr := a.Meter.Str(entries[i].Value)
 		parts[i] = url.QueryEscape(key) + "=" + url.QueryEscape(text)
 		size += len(parts[i])
 		err = cmp.Or(keyErr, textErr, py.CheckText(size))
@@ -52,8 +52,8 @@ func xmlAttributes(subject any, a *py.Args) (any, error) {
 		if entry.Value == nil || py.IsUndefined(entry.Value) {
 			continue
 		}
-		key, keyErr := escape(entry.Key)
-		text, textErr := escape(entry.Value)
+		key, keyErr := escape(a, entry.Key)
+		text, textErr := escape(a, entry.Value)
 		if err := cmp.Or(keyErr, textErr, py.CheckText(out.Len())); err != nil {
 			return nil, err
 		}

@@ -27,7 +27,10 @@ func wordwrap(text string, a *py.Args) (any, error) {
 	}
 	var lines []string
 	for _, paragraph := range paragraphs {
-		wrapped := w.wrap(w.chunks([]rune(paragraph)))
+		wrapped, err := w.wrap(a.Meter, w.chunks([]rune(paragraph)))
+		if err != nil {
+			return nil, err
+		}
 		if lines = append(lines, wrapped...); len(wrapped) == 0 {
 			lines = append(lines, "")
 		}
@@ -37,7 +40,9 @@ func wordwrap(text string, a *py.Args) (any, error) {
 
 func isGap(r rune) bool { return r == ' ' || r == '\t' }
 
-func isBlank(chunk []rune) bool { return strings.TrimFunc(string(chunk), py.IsSpace) == "" }
+func isBlank(chunk []rune) bool {
+	return !slices.ContainsFunc(chunk, func(r rune) bool { return !py.IsSpace(r) })
+}
 
 // chunks cuts text at every place where a line may break.
 func (w wrapper) chunks(text []rune) [][]rune {
@@ -77,9 +82,12 @@ func besideDash(text []rune, i int) bool {
 		(isWordCharacter(text[start-1]) || strings.ContainsRune(`!"'&.,?`, text[start-1]))
 }
 
-func (w wrapper) wrap(chunks [][]rune) []string {
+func (w wrapper) wrap(meter *py.Meter, chunks [][]rune) ([]string, error) {
 	var lines []string
 	for len(chunks) > 0 {
+		if err := meter.Visit(1); err != nil {
+			return nil, err
+		}
 		if len(lines) > 0 && isBlank(chunks[0]) {
 			chunks = chunks[1:]
 		}
@@ -102,13 +110,14 @@ func (w wrapper) wrap(chunks [][]rune) []string {
 			lines = append(lines, string(slices.Concat(line...)))
 		}
 	}
-	return lines
+	return lines, nil
 }
 
 // cut says how much to keep of the part of a long word that fits.
 func (w wrapper) cut(fitting []rune) int {
-	for i := len(fitting) - 1; i > 0 && w.atHyphens; i-- {
-		if fitting[i] == '-' && slices.ContainsFunc(fitting[:i], func(r rune) bool { return r != '-' }) {
+	start := slices.IndexFunc(fitting, func(r rune) bool { return r != '-' })
+	for i := len(fitting) - 1; start >= 0 && i > start && w.atHyphens; i-- {
+		if fitting[i] == '-' {
 			return i + 1
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"agentd/compiler/internal/jinja/py"
+	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 )
 
@@ -43,10 +44,13 @@ func implicitType(text string) string {
 	return ""
 }
 
-func fromYAML(subject any, _ *py.Args) (any, error) {
+func fromYAML(subject any, a *py.Args) (any, error) {
 	text, ok := py.Text(subject)
 	if !ok {
 		return subject, nil
+	}
+	if err := limit.ParsedYAML(text); err != nil {
+		return nil, err
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var document yaml.Node
@@ -58,7 +62,7 @@ func fromYAML(subject any, _ *py.Args) (any, error) {
 	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
 		return nil, cmp.Or(err, errors.New("the text holds more than one YAML document"))
 	}
-	return readYAML(document.Content[0], new(py.Walk))
+	return readYAML(document.Content[0], a.Meter, a.Meter.Walk())
 }
 
 // syntaxError is err, unless an invisible character is its cause.
@@ -69,16 +73,16 @@ func syntaxError(text string, err error, parses func(string) bool) error {
 	return err
 }
 
-func readYAML(node *yaml.Node, walk *py.Walk) (any, error) {
+func readYAML(node *yaml.Node, meter *py.Meter, walk *py.Walk) (any, error) {
 	defer walk.Leave()
-	if err := walk.Enter(len(node.Content)); err != nil {
+	if err := cmp.Or(walk.Enter(len(node.Content)), meter.Spend(len(node.Content))); err != nil {
 		return nil, err
 	}
 	switch {
 	case node.Style&yaml.TaggedStyle != 0 && node.Tag != "!!str":
 		return nil, fmt.Errorf("the tag %s on line %d of the YAML is not supported", node.Tag, node.Line)
 	case node.Kind == yaml.AliasNode:
-		return readYAML(node.Alias, walk)
+		return readYAML(node.Alias, meter, walk)
 	case node.Kind == yaml.ScalarNode && node.Style == 0:
 		if err := diag.CheckPlainYAML(node.Value); err != nil {
 			return nil, fmt.Errorf("on line %d of the text, %w", node.Line, err)
@@ -90,7 +94,7 @@ func readYAML(node *yaml.Node, walk *py.Walk) (any, error) {
 	items := make([]any, len(node.Content))
 	for i, child := range node.Content {
 		var err error
-		if items[i], err = readYAML(child, walk); err != nil {
+		if items[i], err = readYAML(child, meter, walk); err != nil {
 			return nil, err
 		}
 	}
@@ -155,11 +159,11 @@ func yamlNumber(text string) (total any, err error) {
 		} else {
 			part, err = strconv.ParseInt(digits, base, 64)
 		}
-		shifted, shiftErr := py.Binary("*", total, int64(60))
+		shifted, shiftErr := py.Arithmetic("*", total, int64(60))
 		if err = cmp.Or(err, shiftErr); err != nil {
 			return nil, err
 		}
-		if total, err = py.Binary("+", shifted, part); err != nil {
+		if total, err = py.Arithmetic("+", shifted, part); err != nil {
 			return nil, err
 		}
 	}

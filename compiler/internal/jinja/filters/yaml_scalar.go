@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"agentd/compiler/internal/jinja/py"
+	"agentd/converger/value"
 )
 
 func (w *yamlWriter) scalar(v any, at spot, isKey bool) error {
@@ -15,7 +17,7 @@ func (w *yamlWriter) scalar(v any, at spot, isKey bool) error {
 	if !isText {
 		text, err := yamlConstant(v)
 		w.word(text)
-		return err
+		return cmp.Or(err, py.CheckText(len(w.out)))
 	}
 	if !utf8.ValidString(text) {
 		return errNotText
@@ -80,6 +82,9 @@ func mayFold(text []rune, i int) bool {
 // folded writes plain or single-quoted text, where one line break reads as a space.
 func (w *yamlWriter) folded(text []rune, margin, width int) {
 	for i, r := range text {
+		if len(w.out) > value.MaxText {
+			return
+		}
 		switch {
 		case w.column > width && mayFold(text, i) && text[i+1] != ' ':
 			w.newLine(margin)
@@ -100,6 +105,9 @@ func (w *yamlWriter) doubleQuoted(text []rune, margin, width int) {
 	named := []rune("\x00\a\b\t\n\v\f\r\x1b\"\\\u0085\u2028\u2029")
 	w.word(`"`)
 	for i, r := range text {
+		if len(w.out) > value.MaxText {
+			return
+		}
 		switch name := slices.Index(named, r); {
 		case name >= 0:
 			w.write(`\` + string(`0abtnvfre"\NLP`[name]))

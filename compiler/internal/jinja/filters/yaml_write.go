@@ -32,7 +32,7 @@ type yamlWriter struct {
 
 	out    []byte
 	column int
-	walk   py.Walk
+	walk   *py.Walk
 }
 
 // spot says where a node stands.
@@ -53,6 +53,7 @@ func toYAML(subject any, a *py.Args, w yamlWriter) (any, error) {
 	} else if w.width <= 2*w.step {
 		w.width = 80
 	}
+	w.walk = a.Meter.Walk()
 	w.sortKeys = a.Bool("sort_keys", true)
 	if a.Bool("explicit_start", false) {
 		w.write("---")

@@ -90,7 +90,7 @@ func missingKey(of, key any) *Undefined {
 	return &Undefined{Explain: func() error {
 		name, isText := Text(key)
 		if !isText {
-			shown, _ := Repr(key) // it has been hashed, so it is data
+			shown, _ := new(Meter).Repr(key) // it has been hashed, so it is data
 			return fmt.Errorf("the map has no key %s; the keys of attributes and variables are strings", shown)
 		}
 		if record, ok := of.(Record); ok {

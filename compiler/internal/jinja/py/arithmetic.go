@@ -17,12 +17,23 @@ var (
 )
 
 // Binary applies +, -, *, /, //, %, ** or ~.
-func Binary(operator string, a, b any) (any, error) {
-	if operator == "~" {
-		left, leftErr := Str(a)
-		right, rightErr := Str(b)
-		return left + right, cmp.Or(leftErr, rightErr)
+func (m *Meter) Binary(operator string, a, b any) (any, error) {
+	if _, isText := Text(a); isText && operator == "%" {
+		return m.Printf(a, b)
 	}
+	if operator != "~" {
+		return Arithmetic(operator, a, b)
+	}
+	left, leftErr := m.Str(a)
+	right, rightErr := m.Str(b)
+	if err := cmp.Or(leftErr, rightErr, CheckText(len(left)+len(right))); err != nil {
+		return nil, err
+	}
+	return left + right, nil
+}
+
+// Arithmetic is Binary without the operators that turn values into text.
+func Arithmetic(operator string, a, b any) (any, error) {
 	i, aIsInt := Int(a)
 	j, bIsInt := Int(b)
 	if aIsInt && bIsInt && operator != "/" && (operator != "**" || j >= 0) {
@@ -40,13 +51,14 @@ func Binary(operator string, a, b any) (any, error) {
 	_, aIsText := Text(a)
 	_, bIsText := Text(b)
 	switch {
-	case operator == "%" && aIsText:
-		return Printf(a, b)
 	case operator == "*" && bIsInt:
 		return repeat(a, j)
 	case operator == "*" && aIsInt:
 		return repeat(b, i)
 	case operator == "+" && aIsText && bIsText:
+		if err := CheckText(Size(a) + Size(b)); err != nil {
+			return nil, err
+		}
 		return addTexts(a, b), nil
 	}
 	return addLists(operator, a, b)
@@ -73,7 +85,10 @@ func addLists(operator string, a, b any) (any, error) {
 	if other, bIsList := ShapeOf(b); operator == "+" && aIsList && bIsList && shape == other && shape <= Tuple {
 		left, leftErr := Items(a)
 		right, rightErr := Items(b)
-		return &List{slices.Concat(left, right), shape}, cmp.Or(leftErr, rightErr)
+		if err := cmp.Or(leftErr, rightErr, CheckItems(len(left)+len(right))); err != nil {
+			return nil, err
+		}
+		return &List{slices.Concat(left, right), shape}, nil
 	}
 	hint := "convert text with | int or | float"
 	switch {

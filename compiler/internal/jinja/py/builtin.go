@@ -63,11 +63,17 @@ func (t Table) Add(signature string, run Run) *Builtin {
 
 // Apply checks the arguments against the signature and runs the builtin.
 func (b *Builtin) Apply(subject any, args *Args) (any, error) {
-	if err := b.check(subject, args); err != nil {
+	if err := cmp.Or(b.check(subject, args), args.Meter.Visit(1+len(args.Positional)+len(args.Keywords))); err != nil {
 		return nil, err
 	}
 	args.builtin, args.err = b, nil
+	wroteNone := args.Meter.WroteNone
 	result, err := b.run(subject, args)
+	switch result.(type) {
+	case bool, int64:
+		// The text was only tested or counted.
+		args.Meter.WroteNone = wroteNone
+	}
 	if err = cmp.Or(args.err, err); err != nil {
 		return nil, fmt.Errorf("%s: %w", b.Name, err)
 	}
@@ -127,6 +133,7 @@ type Keyword struct {
 type Args struct {
 	Positional []any
 	Keywords   []Keyword
+	Meter      *Meter
 	builtin    *Builtin
 	err        error
 }
@@ -216,7 +223,7 @@ func (a *Args) Str(name, fallback string) string {
 	if !given {
 		return fallback
 	}
-	text, err := Str(v)
+	text, err := a.Meter.Str(v)
 	a.err = cmp.Or(a.err, err)
 	return text
 }

@@ -12,19 +12,19 @@ import (
 )
 
 // Compare applies ==, !=, <, <=, >, >=, "in" or "not in".
-func Compare(operator string, a, b any) (bool, error) {
+func (m *Meter) Compare(operator string, a, b any) (bool, error) {
 	switch operator {
 	case "==", "!=":
 		if err := cmp.Or(wordAgainstBool(a, b), wordAgainstBool(b, a)); err != nil {
 			return false, err
 		}
-		equal, err := Equal(a, b)
+		equal, err := m.Equal(a, b)
 		return equal == (operator == "=="), err
 	case "in", "not in":
-		found, err := Contains(b, a)
+		found, err := m.Contains(b, a)
 		return found == (operator == "in"), err
 	}
-	sign, err := Order(a, b)
+	sign, err := m.Order(a, b)
 	return Holds(operator, sign), err
 }
 
@@ -49,7 +49,7 @@ func wordAgainstBool(a, b any) error {
 }
 
 // Equal is Python's ==.
-func Equal(a, b any) (bool, error) { return new(Walk).equal(a, b) }
+func (m *Meter) Equal(a, b any) (bool, error) { return m.Walk().equal(a, b) }
 
 func (w *Walk) equal(a, b any) (bool, error) {
 	if err := cmp.Or(Defined(a), Defined(b)); err != nil {
@@ -57,7 +57,10 @@ func (w *Walk) equal(a, b any) (bool, error) {
 	}
 	if left, ok := Text(a); ok {
 		right, ok := Text(b)
-		return ok && left == right, nil
+		if !ok || len(left) != len(right) {
+			return false, nil
+		}
+		return left == right, w.meter.compared(len(left))
 	}
 	if sign, numbers, ordered := orderNumbers(a, b); numbers {
 		return ordered && sign == 0, nil
@@ -75,8 +78,8 @@ func (w *Walk) equal(a, b any) (bool, error) {
 	case aIsList != bIsList || shape != other:
 		return false, nil
 	case shape == DictKeys || shape == DictItems:
-		left, leftErr := Identity(a)
-		right, rightErr := Identity(b)
+		left, leftErr := w.meter.Identity(a)
+		right, rightErr := w.meter.Identity(b)
 		return left == right, cmp.Or(leftErr, rightErr)
 	}
 	left, right, at, err := w.firstDifference(a, b)
@@ -149,10 +152,10 @@ func orderNumbers(a, b any) (sign int, numbers, ordered bool) {
 }
 
 // Order returns the sign of a against b. Only two numbers, strings, lists or tuples have one.
-func Order(a, b any) (int, error) {
+func (m *Meter) Order(a, b any) (int, error) {
 	left, aIsText := Text(a)
 	if right, bIsText := Text(b); aIsText && bIsText {
-		return strings.Compare(left, right), nil
+		return strings.Compare(left, right), m.compared(min(len(left), len(right)))
 	}
 	if sign, numbers, ordered := orderNumbers(a, b); ordered {
 		return sign, nil
@@ -161,42 +164,51 @@ func Order(a, b any) (int, error) {
 	}
 	shape, aIsList := ShapeOf(a)
 	if other, bIsList := ShapeOf(b); aIsList && bIsList && shape == other && shape <= Tuple {
-		left, right, at, err := new(Walk).firstDifference(a, b)
+		left, right, at, err := m.Walk().firstDifference(a, b)
 		if err != nil || at == min(len(left), len(right)) {
 			return cmp.Compare(len(left), len(right)), err
 		}
-		return Order(left[at], right[at])
+		return m.Order(left[at], right[at])
 	}
 	return 0, cmp.Or(Defined(a), Defined(b),
 		fmt.Errorf("cannot put %s and %s in order; convert one with | int, | float or | string", Kind(a), Kind(b)))
 }
 
 // Contains is Python's "item in container".
-func Contains(container, item any) (bool, error) {
+func (m *Meter) Contains(container, item any) (bool, error) {
 	if text, ok := Text(container); ok {
 		part, ok := Text(item)
 		if !ok {
 			return false, Mismatch("a string to look for in a string", item)
 		}
-		return strings.Contains(text, part), nil
+		return strings.Contains(text, part), m.compared(len(text))
 	}
 	if IsMap(container) {
 		_, found, err := Lookup(container, item)
-		return found, err
+		return found, cmp.Or(err, m.compared(Size(item)))
 	}
 	items, err := Items(container)
 	if err != nil {
 		return false, err
 	}
-	at, err := indexOf(items, item)
+	at, err := m.indexOf(items, item)
 	return at >= 0, err
 }
 
-func indexOf(items []any, wanted any) (int, error) {
+func (m *Meter) indexOf(items []any, wanted any) (int, error) {
 	for i, item := range items {
-		if same, err := Equal(item, wanted); same || err != nil {
-			return i, err
+		if same, err := m.Equal(item, wanted); same || err != nil {
+			return i, cmp.Or(err, m.Visit(i))
 		}
 	}
-	return -1, nil
+	return -1, m.Visit(len(items))
+}
+
+// compared counts a comparison of strings, which goes through bytes far faster than other work does.
+func (m *Meter) compared(size int) error {
+	const bytesPerVisit = 8 * BytesPerStep
+	if size < bytesPerVisit {
+		return nil
+	}
+	return m.Visit(size / bytesPerVisit)
 }

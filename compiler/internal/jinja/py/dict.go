@@ -1,6 +1,7 @@
 package py
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -26,8 +27,10 @@ func NewDict(entries []Entry) (*Dict, error) {
 }
 
 // Set adds or replaces an entry.
-func (d *Dict) Set(key, v any) error {
-	identity, err := keyIdentity(key)
+func (d *Dict) Set(key, v any) error { return d.set(new(Meter), key, v) }
+
+func (d *Dict) set(m *Meter, key, v any) error {
+	identity, err := m.keyIdentity(key)
 	if err != nil {
 		return err
 	}
@@ -45,8 +48,10 @@ func (d *Dict) Set(key, v any) error {
 
 // Update sets each of entries.
 func (d *Dict) Update(entries []Entry) error {
+	// A Meter of their own bounds the work on keys that are long, and many.
+	var keys Meter
 	for _, entry := range entries {
-		if err := d.Set(entry.Key, entry.Value); err != nil {
+		if err := d.set(&keys, entry.Key, entry.Value); err != nil {
 			return err
 		}
 	}
@@ -54,7 +59,7 @@ func (d *Dict) Update(entries []Entry) error {
 }
 
 func (d *Dict) remove(key any) error {
-	identity, err := keyIdentity(key)
+	identity, err := new(Meter).keyIdentity(key)
 	at, found := d.index[identity]
 	if err != nil || !found {
 		return err
@@ -83,7 +88,7 @@ func Lookup(m, key any) (v any, found bool, err error) {
 	if name, ok := Text(key); ok {
 		return lookupName(m, name)
 	}
-	identity, err := keyIdentity(key)
+	identity, err := new(Meter).keyIdentity(key)
 	if d, ok := m.(*Dict); ok && err == nil {
 		if i, found := d.index[identity]; found {
 			return d.entries[i].Value, true, nil
@@ -144,10 +149,11 @@ func Entries(m any) ([]Entry, error) {
 // SortedEntries is Entries in the order of the keys, whoever made the map.
 func SortedEntries(m any) ([]Entry, error) {
 	entries, err := Entries(m)
+	var keys Meter
 	slices.SortStableFunc(entries, func(a, b Entry) int {
 		sign := 0
 		if err == nil {
-			sign, err = Order(a.Key, b.Key)
+			sign, err = keys.Order(a.Key, b.Key)
 		}
 		return sign
 	})
@@ -190,15 +196,21 @@ func EntriesFrom(source any) ([]Entry, error) {
 // spelled is the identity of a list or map.
 type spelled string
 
-func keyIdentity(key any) (any, error) {
+func (m *Meter) keyIdentity(key any) (any, error) {
 	if shape, isList := ShapeOf(key); isList && shape != Tuple || IsMap(key) {
 		return nil, fmt.Errorf("%s cannot be the key of a map; use a string, number or tuple", Kind(key))
 	}
-	return Identity(key)
+	return m.Identity(key)
 }
 
 // Identity returns a Go map key that is the same for equal values.
-func Identity(v any) (any, error) { return new(Walk).identity(v) }
+func (m *Meter) Identity(v any) (any, error) {
+	identity, err := m.Walk().identity(v)
+	if long, ok := identity.(spelled); ok {
+		return identity, m.Spend(len(long) / BytesPerStep)
+	}
+	return identity, cmp.Or(err, m.compared(Size(identity)))
+}
 
 func (w *Walk) identity(v any) (any, error) {
 	switch v := v.(type) {
@@ -239,6 +251,7 @@ func (w *Walk) spell(v any) (any, error) {
 	if err := w.Enter(len(items)); err != nil {
 		return nil, err
 	}
+	const visitsPerPart = 8
 	parts, size := make([]string, len(items)), 0
 	for i, item := range items {
 		identity, err := w.identity(item)
@@ -248,7 +261,7 @@ func (w *Walk) spell(v any) (any, error) {
 		part := fmt.Sprintf("%T %[1]v", identity)
 		parts[i] = strconv.Itoa(len(part)) + ":" + part
 		size += len(part)
-		if err := CheckText(size); err != nil {
+		if err := cmp.Or(CheckText(size), w.meter.Visit(visitsPerPart+len(part)/BytesPerStep)); err != nil {
 			return nil, err
 		}
 	}

@@ -138,14 +138,15 @@ type printer struct {
 	format  string
 	operand any
 	values  []any
+	meter   *Meter
 }
 
 // Printf is Python's format % operand.
-func Printf(format, operand any) (any, error) {
+func (m *Meter) Printf(format, operand any) (any, error) {
 	if _, ok := format.(Markup); ok {
 		return nil, errEscapedText
 	}
-	p := printer{operand: operand, values: []any{operand}}
+	p := printer{meter: m, operand: operand, values: []any{operand}}
 	p.format, _ = Text(format)
 	if shape, ok := ShapeOf(operand); ok && shape == Tuple {
 		p.values = operand.(*List).Items
@@ -158,7 +159,7 @@ func Printf(format, operand any) (any, error) {
 		}
 		p.format = rest
 		text, err := p.conversion()
-		if err = cmp.Or(err, CheckText(out.Len()+len(text))); err != nil {
+		if err = cmp.Or(err, CheckText(out.Len()+len(text)), m.Visit(1)); err != nil {
 			return nil, err
 		}
 		out.WriteString(text)
@@ -207,7 +208,7 @@ func (p *printer) conversion() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return l.convert(v)
+	return l.convert(p.meter, v)
 }
 
 func (p *printer) layout() (layout, error) {
@@ -250,15 +251,15 @@ func (p *printer) number() (n int, err error) {
 	return int(max(given, -MaxItems-1)), err
 }
 
-func (l layout) convert(v any) (string, error) {
+func (l layout) convert(m *Meter, v any) (string, error) {
 	n, isInt := Int(v)
 	f, isNumber := Float(v)
 	switch verb := string(l.verb); {
 	case verb == "s":
-		text, err := Str(v)
+		text, err := m.Str(v)
 		return l.text(text), err
 	case verb == "r":
-		text, err := Repr(v)
+		text, err := m.Repr(v)
 		return l.text(text), err
 	case !strings.Contains("diuoxXceEfFgG", verb):
 		return "", fmt.Errorf("%q is not a supported conversion; write %%%% for a percent sign", "%"+verb)

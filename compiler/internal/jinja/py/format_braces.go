@@ -35,7 +35,7 @@ func (b *braces) expand(format string, mayNest bool) (string, error) {
 			return "", errors.New("a brace in the format has no partner; double it to print it")
 		}
 		text, err := b.field(format[1:end])
-		if err = cmp.Or(err, CheckText(out.Len()+len(text))); err != nil {
+		if err = cmp.Or(err, CheckText(out.Len()+len(text)), b.args.Meter.Visit(1+len(b.args.Keywords))); err != nil {
 			return "", err
 		}
 		out.WriteString(text)
@@ -68,9 +68,9 @@ func (b *braces) field(field string) (string, error) {
 	switch conversion {
 	case "":
 	case "s":
-		v, err = Str(v)
+		v, err = b.args.Meter.Str(v)
 	case "r":
-		v, err = Repr(v)
+		v, err = b.args.Meter.Repr(v)
 	default:
 		err = fmt.Errorf("the conversion !%s is not supported; use !s or !r", conversion)
 	}
@@ -79,16 +79,16 @@ func (b *braces) field(field string) (string, error) {
 		return "", err
 	}
 	if spec == "" {
-		return Str(v)
+		return b.args.Meter.Str(v)
 	}
 	return formatValue(v, spec)
 }
 
 func (b *braces) value(path string) (any, error) {
-	steps := strings.Split(path, "[")
-	v, err := b.argument(steps[0])
-	for _, step := range steps[1:] {
-		if err != nil {
+	name, steps, indexed := strings.Cut(path, "[")
+	v, err := b.argument(name)
+	for step := range strings.SplitSeq(steps, "[") {
+		if err != nil || !indexed {
 			break
 		}
 		var key any = strings.TrimSuffix(step, "]")

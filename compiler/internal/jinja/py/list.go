@@ -1,6 +1,7 @@
 package py
 
 import (
+	"cmp"
 	"slices"
 	"unicode/utf8"
 
@@ -130,7 +131,7 @@ func Len(v any) (int, error) {
 }
 
 // Sorted returns items in the order of their keys. It is stable, in reverse too.
-func Sorted(items, keys []any, reverse bool) ([]any, error) {
+func (m *Meter) Sorted(items, keys []any, reverse bool) ([]any, error) {
 	order := make([]int, len(items))
 	for i := range order {
 		order[i] = i
@@ -142,7 +143,8 @@ func Sorted(items, keys []any, reverse bool) ([]any, error) {
 		}
 		sign := 0
 		if failure == nil {
-			sign, failure = Order(keys[a], keys[b])
+			sign, failure = m.Order(keys[a], keys[b])
+			failure = cmp.Or(failure, m.Visit(0))
 		}
 		return sign
 	})

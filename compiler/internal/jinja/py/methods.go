@@ -53,9 +53,9 @@ func newListMethods() Table {
 	reading("copy", func(items []any, _ *Args) (any, error) { return NewList(slices.Clone(items)), nil })
 	reading("count value", countItems)
 	reading("index value", func(items []any, a *Args) (any, error) {
-		at, err := indexOf(items, a.Value("value"))
+		at, err := a.Meter.indexOf(items, a.Value("value"))
 		if at < 0 {
-			return nil, errNotInList
+			return nil, cmp.Or(err, errNotInList)
 		}
 		return int64(at), err
 	})
@@ -64,7 +64,10 @@ func newListMethods() Table {
 	})).Instant = true
 	t.Add("extend items", changingList(func(items []any, a *Args) ([]any, error) {
 		more, err := Items(a.Value("items"))
-		return append(items, more...), err
+		if err = cmp.Or(err, CheckItems(len(items)+len(more)), a.Meter.Spend(Size(more)/BytesPerStep)); err != nil {
+			return nil, err
+		}
+		return append(items, more...), nil
 	})).Instant = true
 	t.Add("insert index value", changingList(func(items []any, a *Args) ([]any, error) {
 		at := a.Int("index", 0)
@@ -74,9 +77,9 @@ func newListMethods() Table {
 		return slices.Insert(items, max(0, min(at, len(items))), a.Value("value")), nil
 	}))
 	t.Add("remove value", changingList(func(items []any, a *Args) ([]any, error) {
-		at, err := indexOf(items, a.Value("value"))
+		at, err := a.Meter.indexOf(items, a.Value("value"))
 		if at < 0 {
-			return nil, errNotInList
+			return nil, cmp.Or(err, errNotInList)
 		}
 		return slices.Delete(items, at, at+1), err
 	}))
@@ -86,7 +89,7 @@ func newListMethods() Table {
 		return items, nil
 	}))
 	t.Add("sort reverse?", changingList(func(items []any, a *Args) ([]any, error) {
-		return Sorted(items, items, a.Bool("reverse", false))
+		return a.Meter.Sorted(items, items, a.Bool("reverse", false))
 	}))
 	t.Add("pop index?", popItem)
 	return t
@@ -95,7 +98,7 @@ func newListMethods() Table {
 func countItems(items []any, a *Args) (any, error) {
 	count := int64(0)
 	for _, item := range items {
-		same, err := Equal(item, a.Value("value"))
+		same, err := a.Meter.Equal(item, a.Value("value"))
 		if err != nil {
 			return nil, err
 		}
@@ -205,7 +208,9 @@ func (d *Dict) UpdateFrom(a *Args) error {
 			return err
 		}
 	}
-	return d.Update(append(entries, a.KeywordEntries()...))
+	before := Size(d)
+	err := d.Update(append(entries, a.KeywordEntries()...))
+	return cmp.Or(err, a.Meter.Visit(len(entries)), a.Meter.Spend((Size(d)-before)/BytesPerStep))
 }
 
 func changingDict(change func(d *Dict, a *Args) (any, error)) Run {

@@ -9,37 +9,40 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"agentd/converger/value"
 )
 
 // Str is Python's str: how {{ v }} prints.
-func Str(v any) (string, error) {
+func (m *Meter) Str(v any) (string, error) {
 	if text, ok := Text(v); ok {
 		return text, nil
 	}
-	out, err := AppendStr(nil, v)
+	out, err := m.AppendStr(nil, v)
 	return string(out), err
 }
 
 // AppendStr appends Str(v) to out.
-func AppendStr(out []byte, v any) ([]byte, error) {
+func (m *Meter) AppendStr(out []byte, v any) ([]byte, error) {
 	if text, ok := Text(v); ok {
 		return append(out, text...), nil
 	}
 	if IsUndefined(v) {
 		return out, Defined(v)
 	}
-	return new(Walk).appendRepr(out, v)
+	return m.Walk().appendRepr(out, v)
 }
 
 // Repr is Python's repr: how v prints inside a list.
-func Repr(v any) (string, error) {
-	out, err := new(Walk).appendRepr(nil, v)
+func (m *Meter) Repr(v any) (string, error) {
+	out, err := m.Walk().appendRepr(nil, v)
 	return string(out), err
 }
 
 func (w *Walk) appendRepr(out []byte, v any) ([]byte, error) {
 	switch v := v.(type) {
 	case nil:
+		w.meter.WroteNone = true
 		return append(out, "None"...), nil
 	case bool:
 		if v {
@@ -51,7 +54,8 @@ func (w *Walk) appendRepr(out []byte, v any) ([]byte, error) {
 	case float64:
 		return append(out, FloatText(v)...), nil
 	case Markup:
-		return append(appendQuoted(append(out, "Markup("...), string(v)), ')'), CheckText(len(out))
+		out = append(appendQuoted(append(out, "Markup("...), string(v)), ')')
+		return out, CheckText(len(out))
 	case *List, []any:
 		return w.appendList(out, v)
 	case *Dict, map[string]any, Object:
@@ -60,7 +64,8 @@ func (w *Walk) appendRepr(out []byte, v any) ([]byte, error) {
 		return out, fmt.Errorf("%s cannot be printed; call it with ()", v.Kind())
 	}
 	if text, ok := Text(v); ok {
-		return appendQuoted(out, text), CheckText(len(out))
+		out = appendQuoted(out, text)
+		return out, cmp.Or(CheckText(len(out)), w.meter.Visit(len(text)/BytesPerStep))
 	}
 	return out, Mismatch("a value that can be printed", v)
 }
@@ -130,13 +135,14 @@ func FloatText(f float64) string {
 	return string(text)
 }
 
+// appendQuoted stops once out is too long, which its caller then finds.
 func appendQuoted(out []byte, text string) []byte {
 	quote := '\''
 	if strings.Contains(text, "'") && !strings.Contains(text, `"`) {
 		quote = '"'
 	}
 	out = append(out, byte(quote))
-	for len(text) > 0 {
+	for len(text) > 0 && len(out) <= value.MaxText {
 		r, size := utf8.DecodeRuneInString(text)
 		switch named := strings.IndexRune("\n\r\t", r); {
 		case r == utf8.RuneError && size == 1:

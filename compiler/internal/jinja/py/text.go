@@ -60,6 +60,9 @@ func Lower(text string) string {
 // Capitalize is str.capitalize.
 func Capitalize(text string) string {
 	first := Head(text, 1)
+	if isASCII(first) {
+		return strings.ToUpper(first) + Lower(text[len(first):])
+	}
 	return cases.Title(language.Und).String(first) + Lower(text[len(first):])
 }
 

@@ -110,8 +110,11 @@ func stripping(trim func(string, func(rune) bool) string) textMethod {
 		if a.Value("chars") == nil {
 			return trim(text, IsSpace), nil
 		}
-		chars := a.Text("chars", "")
-		return trim(text, func(r rune) bool { return strings.ContainsRune(chars, r) }), nil
+		chars := map[rune]bool{}
+		for _, r := range a.Text("chars", "") {
+			chars[r] = true
+		}
+		return trim(text, func(r rune) bool { return chars[r] }), nil
 	}
 }
 
@@ -243,6 +246,9 @@ func matchingAffix(has func(text, affix string) bool) textMethod {
 			affix, ok := Text(v)
 			if !ok {
 				return nil, Mismatch("a string or a tuple of strings", v)
+			}
+			if err := a.Meter.compared(len(affix)); err != nil {
+				return nil, err
 			}
 			if inside && has(part, affix) {
 				return true, nil

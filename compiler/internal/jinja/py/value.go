@@ -194,7 +194,12 @@ func CheckItems(length int) error {
 }
 
 // Walk bounds a traversal of a value, which may hold itself or hold one list many times over.
-type Walk struct{ depth, visited int }
+type Walk struct {
+	meter          *Meter
+	depth, visited int
+	// text counts the bytes that Export has passed.
+	text int
+}
 
 // Enter starts on a list or map of the given length.
 func (w *Walk) Enter(length int) error {
@@ -206,7 +211,7 @@ func (w *Walk) Enter(length int) error {
 	if w.visited > 2*MaxItems {
 		return fmt.Errorf("the value holds more than %d items in all", 2*MaxItems)
 	}
-	return nil
+	return w.meter.Visit(length)
 }
 
 // Leave ends what Enter started.

@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/nikolalohinski/gonja/v2/tokens"
@@ -160,7 +159,7 @@ func (r *reader) arguments() []Argument {
 	if !r.take("(") {
 		return nil
 	}
-	byName := false
+	byName, named := false, map[string]bool{}
 	r.separated(")", func() {
 		at, keyword := r.here(), ""
 		switch {
@@ -169,9 +168,10 @@ func (r *reader) arguments() []Argument {
 		case r.followedBy("="):
 			keyword = r.name()
 			r.take("=")
-			if slices.ContainsFunc(list, func(a Argument) bool { return a.Keyword == keyword }) {
+			if named[keyword] {
 				r.failAt(at, "the argument %s is given twice", keyword)
 			}
+			named[keyword] = true
 		case byName:
 			r.failAt(at, "an argument without a name must come before those with one")
 		}

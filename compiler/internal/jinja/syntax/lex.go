@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -43,17 +44,27 @@ type lexer struct {
 	out      []*tokens.Token
 	// done is the offset up to which the source is accounted for.
 	done int
+	// plain holds the text outside tags, comments and raw blocks.
+	plain []span
 }
 
 func lex(t *Template, settings *config.Config) ([]*tokens.Token, error) {
 	l := &lexer{template: t, stream: tokens.LexAll(mask(t.source), settings)}
+	err := l.run()
+	// ERB that happens to hold {{ or {# is better told that it is ERB.
+	hasJinja := err == nil && (len(l.plain) != 1 || l.plain[0] != span{0, len(t.source)})
+	return l.out, cmp.Or(t.refuseERB(l.plain, hasJinja), err)
+}
+
+func (l *lexer) run() error {
 	for !l.stream.EOF() {
 		if l.stream.IsError() {
-			return nil, t.Errorf(At(l.stream.Current().Pos), "this raw block is never closed; add {%% endraw %%}")
+			return l.template.Errorf(At(l.stream.Current().Pos), "this raw block is never closed; add {%% endraw %%}")
 		}
 		var err error
 		switch token := l.stream.Next(); token.Type {
 		case tokens.Data:
+			l.plain = append(l.plain, span{l.done, token.Pos + len(token.Val)})
 			l.text(token)
 		case tokens.CommentBegin:
 			err = l.comment(token)
@@ -61,10 +72,10 @@ func lex(t *Template, settings *config.Config) ([]*tokens.Token, error) {
 			err = l.tag(token)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return l.out, nil
+	return nil
 }
 
 func (l *lexer) emit(kind tokens.Type, text string, at int) {

@@ -72,7 +72,7 @@ func (t *Template) decode(text string) error {
 	}
 	for at, r := range t.source {
 		if r == utf8.RuneError && !strings.HasPrefix(t.source[at:], "\ufffd") {
-			return diag.Errorf(t.position(At(at)), "the byte 0x%02x is not valid UTF-8; save the template as UTF-8", t.source[at])
+			return diag.Errorf(t.Position(At(at)), "the byte 0x%02x is not valid UTF-8; save the template as UTF-8", t.source[at])
 		}
 	}
 	return nil
@@ -86,7 +86,8 @@ func isUTF16(text string) bool {
 	return len(text) >= 4 && (text[0] == 0 && text[2] == 0) != (text[1] == 0 && text[3] == 0)
 }
 
-func (t *Template) position(at At) diag.Pos {
+// Position is the line and column of a node.
+func (t *Template) Position(at At) diag.Pos {
 	before := t.source[:at]
 	return diag.Pos{File: t.Name, Line: 1 + strings.Count(before, "\n"), Column: len(before) - strings.LastIndexByte(before, '\n')}
 }
@@ -100,10 +101,10 @@ func (t *Template) Place(at At, err error) error {
 	if placed, ok := errors.AsType[*diag.Error](err); ok {
 		// A copy, because whoever made the error may have cached it.
 		called := *placed
-		called.Callers = append(slices.Clip(placed.Callers), t.position(at))
+		called.Callers = append(slices.Clip(placed.Callers), t.Position(at))
 		return &called
 	}
-	return (&diag.Error{Pos: t.position(at), Err: err}).Quote([]byte(t.source))
+	return (&diag.Error{Pos: t.Position(at), Err: err}).Quote([]byte(t.source))
 }
 
 // Errorf makes an error at a spot in the template.
