@@ -19,7 +19,7 @@ import (
 
 const (
 	templateExtension = ".j2"
-	// erbExtension is Chef's. Such a file is a template here too, once it has been rewritten.
+	// erbExtension is Chef's. Such a file is checked only where it may be used, since an original is often kept beside its rewrite.
 	erbExtension = ".erb"
 )
 
@@ -116,22 +116,18 @@ func (s *survey) checkCookbook() {
 			s.checkScript(folder + "/" + name + scriptExtension)
 		}
 	}
+	s.checkTemplates(templateExtension)
+}
+
+// checkTemplates checks each of the cookbook's templates that has the extension.
+func (s *survey) checkTemplates(extension string) {
 	// A cookbook need not have the folder.
 	_ = fs.WalkDir(s.own.FS, "templates", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && s.isTemplate(name) && entry.Name()[0] != '.' {
+		if err == nil && !entry.IsDir() && path.Ext(name) == extension && entry.Name()[0] != '.' {
 			s.checkTemplate(name)
 		}
 		return nil
 	})
-}
-
-// isTemplate leaves out an ERB file that is kept beside its rewritten version.
-func (s *survey) isTemplate(name string) bool {
-	if stem, isERB := strings.CutSuffix(name, erbExtension); isERB {
-		_, err := fs.Stat(s.own.FS, stem+templateExtension)
-		return err != nil
-	}
-	return path.Ext(name) == templateExtension
 }
 
 // checkFile checks a file as part of the cookbook that holds it, if one of the repo's does.

@@ -50,6 +50,12 @@ func (s *survey) checkCall(call written) {
 		if !call.shared {
 			s.report(ruleName, call.Args[0].At, s.own.alone.missingLookup(first))
 		}
+		for _, term := range call.Args[1:] {
+			if name, ok := term.Value.(string); ok && strings.TrimPrefix(first, builtinPrefix) == "template" {
+				// One that is missing may be the caller's, or be excused by the option errors.
+				_ = s.findSource(s.own.alone, "templates", name)
+			}
+		}
 	case "resource", "edit_resource", "find_resource":
 		typeName, name, isID := strings.Cut(first, "[")
 		t := s.namedType(typeName, call.file, call.Args[0].At)
@@ -165,6 +171,9 @@ func (s *survey) checkSource(call written, typeName string, fields map[string]fl
 	} else if _, given := fields["source"]; typeName != "template" && (typeName != configFile || !given) {
 		return
 	}
+	if source := fields["source"]; folder == "templates" && source.Value == nil && strings.HasSuffix(source.Ending, erbExtension) {
+		s.checkTemplates(erbExtension)
+	}
 	names, at := sourceNames(call, fields, suffix)
 	from := s.own.alone
 	if call.shared {
@@ -180,13 +189,7 @@ func (s *survey) checkSource(call written, typeName string, fields map[string]fl
 	}
 	var absent []string
 	for _, name := range names {
-		err := from.search(folder, name, func(b *cookbook, name string) error {
-			_, err := fs.Stat(b.FS, name)
-			if err == nil && folder == "templates" && b == s.own {
-				s.checkTemplate(name)
-			}
-			return err
-		})
+		err := s.findSource(from, folder, name)
 		if err == nil {
 			return
 		}
@@ -195,6 +198,21 @@ func (s *survey) checkSource(call written, typeName string, fields map[string]fl
 	if absent != nil {
 		s.report(ruleSource, at, errors.New(strings.Join(absent, "; ")))
 	}
+}
+
+// findSource also checks a template that it finds, unless the check of its own cookbook does.
+func (s *survey) findSource(from *sources, folder, name string) error {
+	return from.search(folder, name, func(b *cookbook, name string) error {
+		_, err := fs.Stat(b.FS, name)
+		switch {
+		case err != nil || folder != "templates":
+		case b == s.own:
+			s.checkTemplate(name)
+		case path.Ext(name) != templateExtension && !b.Embedded:
+			s.within(b.Cookbook).checkTemplate(name)
+		}
+		return err
+	})
 }
 
 // sourceNames lists the candidates for a source. There are none if it is computed or not needed.

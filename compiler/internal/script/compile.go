@@ -2,6 +2,7 @@ package script
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/d5/tengo/v2"
@@ -12,6 +13,8 @@ import (
 
 // firstSegmentSize suits a small repo; a full-sized pool is a megabyte that each collection scans.
 const firstSegmentSize = 1 << 11
+
+var errTooManyConstants = fmt.Errorf("the script has more than %d values and operations; split it into several recipes, or loop over data", maxConstants)
 
 // compile turns a file into a function, so that its variables are locals and return works.
 func (rt *Runtime) compile(file *File) (*closure, error) {
@@ -40,8 +43,7 @@ func (rt *Runtime) compile(file *File) (*closure, error) {
 		return nil, err
 	}
 	if len(constants) > maxConstants {
-		return nil, diag.Errorf(diag.Pos{File: file.Name},
-			"the script has more than %d values and operations; split it into several recipes, or loop over data", maxConstants)
+		return nil, diag.At(diag.Pos{File: file.Name}, errTooManyConstants)
 	}
 	rt.segment.constants, unit.segment = constants, rt.segment
 	// The outermost function is the last constant to be finished.

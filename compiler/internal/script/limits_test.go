@@ -100,6 +100,7 @@ func TestOversizedResultsAreRefused(t *testing.T) {
 		"1000 groups":      {`text.re_match(text.repeat("(a?)", 1001), s)`},
 		"cannot be neg":    {`bytes(-1)`},
 		"cannot be used":   {`e := error(1); e[e]`},
+		"65536 values":     {"if 1 {}" + strings.Repeat(" else if 1 {}", 70000)},
 		"split it up":      {"x := " + strings.Repeat("!", 2000) + "true"},
 		"indexed by an in": {`many[error(1)] = 1`},
 	} {

@@ -95,16 +95,22 @@ func soften(file *File) ([]byte, error) {
 		copy(text[keyword.offset:], strings.Repeat("_", len(keyword.kind.String())))
 	}
 	var before, previous lexeme
-	for depth, prefixes := 0, 0; ; {
+	for depth, prefixes, links := 0, 0, 0; ; {
 		kind, _, pos := scanner.Scan()
 		current := lexeme{kind, scratch.source.Offset(pos)}
 		// The parser calls itself for each of these.
 		if prefixes++; kind != token.Not && kind != token.Sub && kind != token.Add && kind != token.Xor {
 			prefixes = 0
 		}
+		// A chain of these nests without brackets, and each takes a constant.
+		if kind == token.If || kind == token.Question || kind == token.Period {
+			links++
+		}
 		switch {
 		case kind == token.EOF:
 			return text, nil
+		case links > maxConstants:
+			return nil, scratch.errorf(pos, "%w", errTooManyConstants)
 		case prefixes > maxExpressionDepth:
 			return nil, scratch.errorf(pos, "this expression has more than %d parts; split it up", maxExpressionDepth)
 		case opens(kind):
