@@ -100,6 +100,7 @@ var editCases = []struct{ format, text, change, want string }{
 	{"ini", "[*.[ch]] ; see [x]\na = 1\n", `{"*.[ch]":{"a":"2"},"[y]":{"a":"3"}}`, "[*.[ch]] ; see [x]\na = 2\n\n[[y]]\na = 3\n"},
 	{"ini", "[s]\n a = 80 ; web\n b = \"x ; y\"\n c = #fff\n", `{"s":{"a":"81","b":"z","c":"red"}}`, "[s]\n ; web\n a = 81\n b = z\n c = red\n"},
 	{"ini", "[s]\nquick # a=b\n", `{"s":{"quick":"1"}}`, "[s]\n# a=b\nquick = 1\n"},
+	{"ini", "[s]\nquick # a\\\n", `{"s":{"quick":"1"}}`, "[s]\n# a\\\nquick = 1\n"},
 	{"ini", "[s]\nk=a\n# b\nk=b ; 2\n", `{"s":{"k":["b ; 2","c"]}}`, "[s]\n# b\nk=b ; 2\nk=c\n"},
 
 	// A repeated header reopens its section, or starts a record.
@@ -122,6 +123,9 @@ var editCases = []struct{ format, text, change, want string }{
 	{"yaml", "a:\n  b:\u00a02\n", `{}`, "!line 2: at column 5, U+00A0"},
 	{"yaml", "a:\n\u00a0\u00a0b: 2\n", `{}`, "!line 2: at column 1, U+00A0"},
 	{"yaml", "a: 10\u00a0km\n", `{"b":"x"}`, "a: 10\u00a0km\nb: x\n"},
+	{"yaml", "a: {b: 1\u00a0, # 1\n  c: 2}\n", `{"a":"x"}`, "# 1\na: x\n"},
+	{"yaml", "a: {b: 1,\u0085# 1\n  c: 2}\n", `{"a":"x"}`, "!line 1: U+0085"},
+	{"yaml", "a: \"x\u2028y\"\n", `{"b":"x"}`, "a: \"x\u2028y\"\nb: x\n"},
 	{"toml", "# \u00a0\na\u00a0= 1\n", `{}`, "!line 2: at column 2, U+00A0"},
 	{"ini", "[s]\na\u00a0= 1\n", `{}`, "!line 2: at column 2, U+00A0"},
 	{"ini", "[s]\na\xa0= 1\n", `{}`, "!line 2: in this key, U+00A0"},

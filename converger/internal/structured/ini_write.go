@@ -222,10 +222,10 @@ func (w *iniWriter) change(key string, e *iniEntry, v any) error {
 	if lines[0] != strings.TrimRight(w.text[first.start:first.end], iniSpace) {
 		// To some programs a comment after the value would be part of it, but all know one on a line of its own.
 		typed := strings.Trim(w.text[first.start+len(e.head):first.end], iniSpace)
-		if _, comment := cutComment(typed); comment != "" && !endsInBackslash(comment) {
-			if _, own := cutComment(text); own == "" || e.value == nil {
-				lines[0] = first.indent + comment + w.eol + lines[0]
-			}
+		_, comment := cutComment(typed)
+		_, own := cutComment(text)
+		if comment != "" && (e.value == nil || own == "" && !endsInBackslash(comment)) {
+			lines[0] = first.indent + comment + w.eol + lines[0]
 		}
 		w.replace(first.span, lines[0]+w.eol)
 	}

@@ -5,7 +5,7 @@ import (
 	"io"
 	"maps"
 	"strings"
-	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -43,10 +43,30 @@ func parseYAML(text string) (body, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.at = len(text)
+	if err := r.checkLineBreak(); err != nil {
+		return nil, err
+	}
 	if _, isMap := top.value.(map[string]any); !isMap {
 		return nil, notAMap(top.value)
 	}
 	return yamlBody{text, top}, nil
+}
+
+// rareLineBreaks end a line for the library, but not for the editor or for YAML 1.2.
+const rareLineBreaks = "\u0085\u2028\u2029"
+
+// checkLineBreak refuses a rare line break between the last value that was read and what starts at the cursor,
+// or in place of that, since it could hide a key or a comment.
+func (r *yamlReader) checkLineBreak() error {
+	_, size := utf8.DecodeRuneInString(r.text[r.at:])
+	gap := r.text[min(r.valueEnd, r.at) : r.at+size]
+	at := strings.IndexAny(gap, rareLineBreaks)
+	if at < 0 {
+		return nil
+	}
+	found, _ := utf8.DecodeRuneInString(gap[at:])
+	return lineError(r.text, r.at+size-len(gap)+at, "%U is a line break to some programs and text to others; delete it", found)
 }
 
 func isEmpty(y *yaml.Node) bool {
@@ -58,6 +78,8 @@ type yamlReader struct {
 	cursor
 	anchors map[*yaml.Node]anchored
 	values  int
+	// valueEnd is where the last key or value ends.
+	valueEnd int
 }
 
 type anchored struct {
@@ -96,7 +118,10 @@ func (r *yamlReader) node(y *yaml.Node, depth int) (n *node, err error) {
 	if !isEmpty(y) {
 		r.skip("")
 	}
-	n = &node{start: r.at}
+	if err := r.checkLineBreak(); err != nil {
+		return nil, err
+	}
+	n, r.valueEnd = &node{start: r.at}, r.at
 	switch y.Kind {
 	case yaml.AliasNode:
 		target, complete := r.anchors[y.Alias]
@@ -109,7 +134,7 @@ func (r *yamlReader) node(y *yaml.Node, depth int) (n *node, err error) {
 			return nil, lineError(r.text, r.at, "%w", err)
 		}
 		r.passScalar(n, y)
-		n.value = yamlScalar(y, tag)
+		n.value, r.valueEnd = yamlScalar(y, tag), r.at
 	default:
 		err = r.collection(n, y, depth)
 	}
@@ -138,7 +163,7 @@ func (r *yamlReader) passScalar(n *node, y *yaml.Node) {
 		r.at = lineEnd(r.text, r.at)
 	}
 	// Without escapes, the value and the text differ only in white space.
-	for word := range strings.FieldsSeq(y.Value) {
+	for word := range strings.FieldsFuncSeq(y.Value, isYAMLSpace) {
 		if i := strings.Index(r.text[r.at:], word); i >= 0 {
 			r.at += i + len(word)
 		}
@@ -148,6 +173,9 @@ func (r *yamlReader) passScalar(n *node, y *yaml.Node) {
 	}
 }
 
+// isYAMLSpace is true of what the library takes for a space or a line break. A no-break space is text.
+func isYAMLSpace(r rune) bool { return strings.ContainsRune(" \t\r\n"+rareLineBreaks, r) }
+
 // blockIndicators returns the | or > at at, with the signs and digit that follow it.
 func blockIndicators(text string, at int) string {
 	return text[at : len(text)-len(strings.TrimLeft(text[at:], "|>+-123456789"))]
@@ -155,7 +183,7 @@ func blockIndicators(text string, at int) string {
 
 // passBlockEnd goes from the last word of a block scalar to the end of its last line, which may be blank.
 func (r *yamlReader) passBlockEnd(text string) {
-	words := strings.TrimRightFunc(text, unicode.IsSpace)
+	words := strings.TrimRightFunc(text, isYAMLSpace)
 	blanks := strings.Count(strings.TrimSuffix(text[len(words):], "\n"), "\n")
 	if words == "" && text != "" {
 		blanks++
