@@ -21,6 +21,7 @@ func init() {
 				check: `is "$(getent passwd u3 | cut -d: -f5,7) $(id -nG u3)" "Kept:/bin/false u3 users"; grep '^u3:.*:::$' /etc/shadow`},
 			{about: "moves the home", setup: "useradd -m u4", name: "u4", props: props{"action": "modify", "home": "/srv/u4", "manage_home": true, "uid": int64(0), "non_unique": true},
 				check: `test -f /srv/u4/.bashrc; test ! -e /home/u4; is $(id -u u4) 0`},
+			{about: "missing home", setup: "useradd -M u9", name: "u9", props: props{"manage_home": true}, check: `is $(stat -c %U /home/u9/.bashrc) u9`},
 			{about: "keeps a lock", setup: `useradd -p '!$6$old' u5`, name: "u5", props: props{"password": "$6$new"}, check: `grep -F 'u5:!$6$new:' /etc/shadow`},
 			{about: "lock", setup: `useradd -p '$6$a' u6`, name: "u6", props: props{"action": "lock"}, check: `grep -F 'u6:!$6$a:' /etc/shadow`},
 			{about: "unlock", setup: `useradd -p '!!$6$a' u7`, name: "u7", props: props{"action": "unlock"}, check: `grep -F 'u7:$6$a:' /etc/shadow`},

@@ -164,7 +164,13 @@ func (u *user) planPasswd(ctx *resource.Context, found *host.Account, changes []
 		options = append(options, "--move-home")
 	}
 	tool := host.Tool(slices.Concat([]string{"usermod"}, options, []string{"--", after.Name})...)
-	step := accountStep(ctx, changes, u.read, func() { host.Users.Pretend(after) }, tool)
+	pretend := func() {
+		host.Users.Pretend(after)
+		if movesHome {
+			pretendMovedHome(ctx.Host, found.Home, after)
+		}
+	}
+	step := accountStep(ctx, changes, u.read, pretend, tool)
 	// usermod moves or hands over all that the home holds.
 	step.Partial = movesHome || after.ID != found.ID || after.GID != found.GID
 	return []resource.Step{step}, err

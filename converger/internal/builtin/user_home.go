@@ -67,6 +67,15 @@ func (d accountDefaults) pretendHome(h *host.Host, user host.Account) {
 	}
 }
 
+// pretendMovedHome foresees the folder that usermod moves a home to, but not what it will hold.
+func pretendMovedHome(h *host.Host, from string, user host.Account) {
+	old, oldErr := h.Inspect(from)
+	moved, err := h.Inspect(user.Home)
+	if oldErr == nil && err == nil && old.Kind == host.Directory && moved.Kind == host.Absent {
+		h.PretendDirectory(moved, host.Access{UID: host.To(user.ID), GID: host.To(user.GID), Mode: host.To(old.Mode)})
+	}
+}
+
 // planHome lays out a new home as useradd would. It has no steps if anything is at that path.
 func (d accountDefaults) planHome(h *host.Host, user host.Account) ([]resource.Step, error) {
 	home, err := h.Inspect(user.Home)
