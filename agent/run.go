@@ -136,7 +136,7 @@ func (r *run) compilerOptions() compiler.Options {
 }
 
 func (r *run) say(level event.Level, text string) {
-	r.sink(&event.Message{Level: level, Text: r.secrets.Text(text)})
+	r.sink(&event.Message{Level: level, Text: r.secrets.Message(text)})
 }
 
 func (r *run) warn(text string) { r.say(event.Warn, text) }
@@ -276,5 +276,5 @@ func describe(err error, secrets *redact.Redactor) string {
 	if failed, ok := errors.AsType[*command.Error](err); ok && failed.Output != "" {
 		text += "\nthe command printed:\n" + failed.Output
 	}
-	return secrets.Text(text)
+	return secrets.Message(text)
 }

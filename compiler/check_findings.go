@@ -65,7 +65,7 @@ func (k *checker) report(rule string, at diag.Pos, err error) {
 		return
 	}
 	if own := placed(at, err); !k.silenced(rule, own.Pos) {
-		k.findings = append(k.findings, Finding{Rule: rule, Place: k.place(own.Pos), Message: k.secrets.Text(own.Err.Error())})
+		k.findings = append(k.findings, Finding{Rule: rule, Place: k.place(own.Pos), Message: k.secrets.Message(own.Err.Error())})
 	}
 }
 

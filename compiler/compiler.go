@@ -189,6 +189,7 @@ func (p *Program) prepare(ctx context.Context, host Host, secrets *redact.Redact
 	c.Collection.Finally = func() error { return c.quote(c.checkConfigured(true)) }
 	c.scripts = script.New(limit.NewWatch(ctx, p.options.Stop), environment{c})
 	c.templates = jinja.NewEngine(limit.NewWatch(ctx, p.options.Stop), c.warn)
+	c.watchSecrets()
 	c.tree = attrs.New(p.facts, c.warn)
 	return c
 }
@@ -245,5 +246,5 @@ func (c *Compilation) quote(err error) error {
 func (c *Compilation) warn(at diag.Pos, text string) { c.log(event.Warn, text, at) }
 
 func (c *Compilation) log(level event.Level, text string, at diag.Pos) {
-	c.sink(&event.Message{Level: level, Text: c.secrets.Text(text), At: at.String()})
+	c.sink(&event.Message{Level: level, Text: c.secrets.Message(text), At: at.String()})
 }

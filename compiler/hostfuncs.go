@@ -91,6 +91,7 @@ func (c *Compilation) shell(call *script.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.secrets.Use(args)
 	return c.look(callText("shell", args...), call.At, func() (any, error) {
 		result, err := c.host.Shell(cmd)
 		if err == nil && options.Check && !slices.Contains(options.Returns, result.Status) {
@@ -100,12 +101,12 @@ func (c *Compilation) shell(call *script.Call) (any, error) {
 	})
 }
 
-// commandFailed quotes the end of what a command printed. It redacts before it cuts, so that no
-// half of a secret is left.
+// commandFailed quotes the end of what a command printed.
 func (c *Compilation) commandFailed(result command.Result, hint string) error {
 	const longest = 4000
-	output := c.secrets.Text(result.Stdout + result.Stderr)
-	failed := &command.Error{Output: output[max(0, len(output)-longest):]}
+	output := result.Output()
+	_, cut := c.secrets.Around(output, max(0, len(output)-longest))
+	failed := &command.Error{Output: c.secrets.Message(output[cut:])}
 	failed.Reason = fmt.Sprintf("the command exited with status %d%s", result.Status, hint)
 	return failed
 }

@@ -110,6 +110,7 @@ func (s *sources) ask(q question) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.c.secrets.Use([]any{q.terms, q.options})
 	items, err := s.answer(p, q, m.Errors != "strict")
 	if err != nil && (m.Errors == "strict" || !s.c.excusable(err)) {
 		return nil, err

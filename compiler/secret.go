@@ -50,3 +50,9 @@ func (c *Compilation) readSecret(name string) (any, error) {
 	c.secrets.Add(v)
 	return v, err
 }
+
+// watchSecrets lets the redactor learn what scripts and templates make of secrets.
+func (c *Compilation) watchSecrets() {
+	c.scripts.WatchSecrets(c.secrets, "to_json", "to_yaml", "from_json", "from_yaml", "shell_quote")
+	c.templates.WatchSecrets(c.secrets)
+}

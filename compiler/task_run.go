@@ -134,7 +134,7 @@ func (c *Compilation) share(call *script.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.secrets.Holds([]any{name, text}) {
+	if c.secrets.Contains(name) || c.secrets.Contains(text) {
 		return nil, errors.New("share would send a secret to every host; let each host read it with secret()")
 	}
 	if b.fresh == nil {

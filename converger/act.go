@@ -165,7 +165,12 @@ func (e *Engine) attempt(t *turn) error {
 
 func (e *Engine) planAndApply(t *turn, ctx *resource.Context, resolved resource.Resolved) error {
 	t.planner = resolved.Planner
+	secretUses := e.Secrets.Uses()
 	steps, err := resolved.Planner.Plan(ctx, t.action)
+	// A configure function that edits a file runs only now.
+	if _, edits := resolved.Planner.(resource.Configurable); edits && e.Secrets.Uses() != secretUses {
+		t.seen.Secret = true
+	}
 	if err != nil {
 		return e.dry.excuse(t, err, inPlan)
 	}

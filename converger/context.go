@@ -80,7 +80,7 @@ func (s watchedSources) Render(cookbook, name string, variables map[string]any) 
 }
 
 func (e *Engine) timeCommand(c command.Command, took time.Duration) {
-	t, text := e.inHand(), cmp.Or(c.Line, strings.Join(c.Args, " "))
+	t, text := e.inHand(), e.Secrets.Message(cmp.Or(c.Line, strings.Join(c.Args, " ")))
 	if t.mayBeSensitive() {
 		text = redact.Mask
 	}

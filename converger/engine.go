@@ -95,6 +95,7 @@ var ErrStopped = errors.New("the run was stopped by a signal")
 func New(ctx context.Context, options Options) *Engine {
 	e := &Engine{Options: options, ctx: ctx, host: host.New(), changes: openChangeLog(options.StateDir, options.DryRun)}
 	e.host.BeforeCommand, e.context = e.flush, e.newContext()
+	e.host.Secrets = options.Secrets
 	if options.Ran != nil {
 		e.host.Timed = e.timeCommand
 	}

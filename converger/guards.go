@@ -30,7 +30,7 @@ func (e *Engine) askGuards(t *turn) (allowed bool, err error) {
 				return false, nil
 			}
 			if t.seen.Guard == nil {
-				t.seen.Guard = &event.Cause{Kind: event.CauseGuard, Name: e.Secrets.Text(text), At: guard.At.String()}
+				t.seen.Guard = &event.Cause{Kind: event.CauseGuard, Name: e.Secrets.Message(text), At: guard.At.String()}
 			}
 		}
 	}

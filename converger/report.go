@@ -79,7 +79,7 @@ func (e *Engine) noteSecrets(t *turn, values []resource.Given) {
 }
 
 func (e *Engine) log(level event.Level, text string, at diag.Pos) {
-	e.Sink(&event.Message{Level: level, Text: e.Secrets.Text(text), At: at.String()})
+	e.Sink(&event.Message{Level: level, Text: e.Secrets.Message(text), At: at.String()})
 }
 
 // tell is an error's text, without what a sensitive resource might give away in it.
@@ -104,12 +104,12 @@ func (e *Engine) report(t *turn, err error) {
 	r := &t.result
 	r.Seconds = time.Since(r.Time).Seconds()
 	if err != nil && !errors.Is(err, ErrStopped) {
-		r.Error = e.Secrets.Text(t.tell(err))
+		r.Error = e.Secrets.Message(t.tell(err))
 		if failed, ok := errors.AsType[*command.Error](err); ok && !t.seen.Sensitive {
-			r.Output = e.Secrets.Text(failed.Output)
+			r.Output = e.Secrets.Message(failed.Output)
 		}
 	}
-	r.Resource, r.Path, r.Note = e.Secrets.Text(r.Resource), e.Secrets.Text(r.Path), e.Secrets.Text(r.Note)
+	r.Resource, r.Path, r.Note = e.Secrets.Text(r.Resource), e.Secrets.Text(r.Path), e.Secrets.Message(r.Note)
 	for i := range r.Notifies {
 		r.Notifies[i] = e.Secrets.Text(r.Notifies[i])
 	}
@@ -140,9 +140,9 @@ func (e *Engine) redactChanges(t *turn) []event.Change {
 			if *side != "" && (telling || secret && strings.HasPrefix(*side, "sha256:")) {
 				*side = redact.Mask
 			}
-			*side = e.Secrets.Text(*side)
+			*side = e.Secrets.Message(*side)
 		}
-		if secret || e.Secrets.Contains(c.Diff) {
+		if secret || e.Secrets.Holds(c.Diff) {
 			c.Diff = ""
 		}
 	}

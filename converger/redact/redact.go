@@ -20,18 +20,19 @@ const Mask = "(sensitive)"
 // It is for one goroutine.
 type Redactor struct {
 	mac hash.Hash
-	// added holds the secrets, and known their spellings.
-	added, known map[string]bool
-	uses         int
-	traces       *traces
-	// Spellings are indexed by their first two bytes, so that a scan costs the same however many there are.
-	starts [256]bool
-	byHead map[string][]string
+	// added holds the secrets, and textSet their spellings.
+	added map[string]bool
+	textSet
+	// hasPhrase says that some secret is a line of several words, which a program may wrap.
+	hasPhrase bool
+	derived   derivedTexts
+	uses      int
+	traces    *traces
 }
 
 // New returns a Redactor whose fingerprints depend on key.
 func New(key []byte) *Redactor {
-	return &Redactor{mac: hmac.New(sha256.New, key), added: map[string]bool{}, known: map[string]bool{}, byHead: map[string][]string{}}
+	return &Redactor{mac: hmac.New(sha256.New, key), added: map[string]bool{}}
 }
 
 // Add makes every string and number in v a secret. A map's keys stay readable.
@@ -53,9 +54,11 @@ func (r *Redactor) Add(v any) {
 			return
 		}
 		r.added[secret] = true
+		line := strings.TrimSpace(secret)
+		r.hasPhrase = r.hasPhrase || strings.ContainsAny(line, " \t") && !strings.Contains(line, "\n")
 		forms := spellings(secret)
 		r.index(forms...)
-		if r.traces != nil && len(strings.TrimSpace(secret)) >= shortestTraced {
+		if r.traces != nil && len(line) >= shortestTraced {
 			r.traces.leave(forms)
 		}
 	}
@@ -67,23 +70,13 @@ func (r *Redactor) Derive(text string) {
 	r.index(text, strings.TrimSpace(text))
 }
 
-func (r *Redactor) index(spellings ...string) {
-	for _, spelling := range spellings {
-		if strings.TrimSpace(spelling) != "" && !r.known[spelling] {
-			head := spelling[:min(2, len(spelling))]
-			r.known[spelling], r.starts[spelling[0]] = true, true
-			r.byHead[head] = append(r.byHead[head], spelling)
-		}
-	}
-}
-
 // Uses counts the times that a secret was added or used. If it grows while something is computed,
 // the result may hold a secret in a form that no spelling matches.
 func (r *Redactor) Uses() int { return r.uses }
 
 // Use notes that v goes into what is being computed.
 func (r *Redactor) Use(v any) {
-	if text, ok := v.(string); ok && r.Contains(text) {
+	if r.Holds(v) {
 		r.uses++
 	}
 }
@@ -100,32 +93,6 @@ func (r *Redactor) Fingerprint(text string) string {
 func (r *Redactor) Contains(text string) bool {
 	for range r.spans(text) {
 		return true
-	}
-	return false
-}
-
-// Holds reports whether any string or number in v holds a secret.
-func (r *Redactor) Holds(v any) bool {
-	switch v := v.(type) {
-	case string:
-		return r.Contains(v)
-	case []any:
-		for _, item := range v {
-			if r.Holds(item) {
-				return true
-			}
-		}
-	case map[string]any:
-		for key, item := range v {
-			if r.Contains(key) || r.Holds(item) {
-				return true
-			}
-		}
-	default:
-		if len(r.known) > 0 {
-			text, _ := value.Scalar(v)
-			return r.Contains(text)
-		}
 	}
 	return false
 }
@@ -148,30 +115,10 @@ func (r *Redactor) Reveals(v any) bool {
 // Text returns text with each secret masked. Secrets that overlap become one mask.
 func (r *Redactor) Text(text string) string {
 	r.Recall(text)
-	var hidden []bool
-	for start, end := range r.spans(text) {
-		if hidden == nil {
-			hidden = make([]bool, len(text))
-		}
-		for i := start; i < end; i++ {
-			hidden[i] = true
-		}
-	}
-	if hidden == nil {
-		return text
-	}
-	var b strings.Builder
-	for i := range hidden {
-		if !hidden[i] {
-			b.WriteByte(text[i])
-		} else if i == 0 || !hidden[i-1] {
-			b.WriteString(Mask)
-		}
-	}
-	return b.String()
+	return mask(text, r.spans(text))
 }
 
-// Value returns v, as value.Plain does, with each secret masked.
+// Value returns v, as value.Plain does, with secrets and derived text masked.
 func (r *Redactor) Value(v any) any {
 	switch v := v.(type) {
 	case int64, float64:
@@ -191,32 +138,19 @@ func (r *Redactor) Value(v any) any {
 		}
 		return fields
 	}
-	return value.MapText(v, r.Text)
+	return value.MapText(v, func(text string) string {
+		r.Recall(text)
+		return r.maskAll(text)
+	})
 }
 
 // spans yields the start and end of each secret in text.
 func (r *Redactor) spans(text string) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
-		if urlPasswords(text, yield) && len(r.known) > 0 && r.scan(text, yield) {
-			r.scanWrapped(text, yield)
+		if urlPasswords(text, yield) && len(r.known) > 0 && r.scan(text, yield) && r.scanWrapped(text, yield) && r.hasPhrase {
+			r.scanReflowed(text, yield)
 		}
 	}
-}
-
-func (r *Redactor) scan(text string, yield func(int, int) bool) bool {
-	for i := range len(text) {
-		if !r.starts[text[i]] {
-			continue
-		}
-		for size := 1; size <= min(2, len(text)-i); size++ {
-			for _, spelling := range r.byHead[text[i:i+size]] {
-				if strings.HasPrefix(text[i:], spelling) && !yield(i, i+len(spelling)) {
-					return false
-				}
-			}
-		}
-	}
-	return true
 }
 
 // urlPasswords yields the password of each scheme://user:password@host.

@@ -22,7 +22,8 @@ const shortestPiece = 6
 func spellings(secret string) []string {
 	const base64LineLength = 76
 	trimmed := strings.TrimSpace(secret)
-	forms := []string{secret}
+	// The second is what is left when a tool's complaint is put on one line.
+	forms := []string{secret, strings.Join(strings.Fields(secret), " ")}
 	for _, whole := range slices.Compact([]string{secret, trimmed}) {
 		forms = append(forms, escaped(whole)...)
 		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(whole)), hex.EncodeToString([]byte(whole)))

@@ -83,7 +83,7 @@ func (d *differ) input(key string, input *compiler.Input, stored storedInput) {
 		return
 	}
 	c := &change{key: key, was: was, now: now, opaque: !known}
-	c.cause = event.Cause{Kind: input.Kind, Name: d.secrets.Text(input.Name), At: input.At.String()}
+	c.cause = event.Cause{Kind: input.Kind, Name: d.secrets.Message(input.Name), At: input.At.String()}
 	if c.isFile() {
 		c.cause.At = c.cause.Name + firstDifference(was.Value, now.Value)
 	} else {

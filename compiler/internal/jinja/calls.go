@@ -31,6 +31,7 @@ func (s *scope) runBuiltin(at syntax.At, builtin *py.Builtin, subject any, args 
 		return v, s.fail(at, err)
 	}
 	s.meter.Steps += py.Size(subject) / py.BytesPerStep
+	s.noteMade(v, subject, args.Positional)
 	return v, s.made(at, v, err)
 }
 

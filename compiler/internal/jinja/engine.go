@@ -12,6 +12,7 @@ import (
 	"agentd/compiler/internal/jinja/syntax"
 	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
+	"agentd/converger/redact"
 )
 
 const (
@@ -45,6 +46,8 @@ type Engine struct {
 	// calls and meter count across renders that start one another.
 	calls int
 	meter py.Meter
+	// secrets is nil unless WatchSecrets was called.
+	secrets *redact.Redactor
 
 	warn        func(diag.Pos, string)
 	warnedNodes map[spot]bool

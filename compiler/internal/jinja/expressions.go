@@ -124,6 +124,9 @@ func (s *scope) slice(node *syntax.Slice) (any, error) {
 		return nil, err
 	}
 	v, err := py.Slice(of, bounds)
+	if _, isText := py.Text(of); isText {
+		s.noteMade(v, of)
+	}
 	return v, s.made(node.At, v, err)
 }
 

@@ -97,7 +97,7 @@ func TestTablesHoweverTheyAreSaved(t *testing.T) {
 		{"csvfile", "web file=decimal.csv delimiter=;", nil, `["1,5"]`},
 		{"csvfile", "nope file=decimals.csv delimiter=;", nil, `[]`},
 		{"csvfile", "web file=mixed.csv delimiter=,", nil, `[]`},
-		{"csvfile", "web file=padded.csv delimiter=,", nil, "error: only by a space at its start or end"},
+		{"csvfile", "web file=padded.csv delimiter=,", nil, "error: one has a space at its start or end"},
 		{"file", "word", nil, `["  word"]`},
 		{"file", "word", options{"lstrip": true}, `["word"]`},
 	}
@@ -122,10 +122,10 @@ func TestEncodingsAndOddSpaces(t *testing.T) {
 		"ansible.csv": "db\t1\nweb\u00a0\t2\n", "ansible.ini": "[global]\nmy\u00a0key = 1\nlong = a\n\u00a0b = c\n[my\u00a0db]\n",
 	}, asItIs)
 	for _, e := range []example{
-		{"csvfile", "web", nil, "error: ansible.csv:2: the key \"web\\u00a0\" differs from \"web\" only by a no-break space (U+00A0)"},
-		{"csvfile", "db\u00a0col=1", nil, "error: a no-break space (U+00A0) before an option"},
-		{"ini", "my key", nil, "error: ansible.ini:2: the key \"my\\u00a0key\" differs"},
-		{"ini", "k section=my db", nil, "error: only by a no-break space"},
+		{"csvfile", "web", nil, "error: ansible.csv:2: the key \"web\\u00a0\" only looks like \"web\": U+00A0 is a no-break space"},
+		{"csvfile", "db\u00a0col=1", nil, "error: U+00A0 is a no-break space"},
+		{"ini", "my key", nil, "error: ansible.ini:2: the key \"my\\u00a0key\" only looks like"},
+		{"ini", "k section=my db", nil, "error: is a no-break space"},
 		{"ini", "long", nil, `["a\nb = c"]`},
 	} {
 		e.check(t, folder)

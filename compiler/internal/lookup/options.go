@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"agentd/converger/diag"
 	"agentd/converger/value"
 )
 
@@ -48,9 +49,9 @@ var inlineName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 
 // splitInline reads "SUBJECT name=value name='a value'".
 func splitInline(term string) (subject string, options map[string]any, err error) {
-	if plain := plainSpaces.Replace(term); len(inlineName().FindAllStringIndex(plain, -1)) > len(inlineName().FindAllStringIndex(term, -1)) {
-		cause, _ := oddSpace(term)
-		return "", nil, misuse("the term %q has %s before an option; retype it as a plain space", term, cause)
+	seen, invisible := diag.Visible(term)
+	if len(inlineName().FindAllStringIndex(seen, -1)) > len(inlineName().FindAllStringIndex(term, -1)) {
+		return "", nil, misuse("before an option in the term %q, %w", term, invisible)
 	}
 	subject, options = term, map[string]any{}
 	if first := inlineName().FindStringIndex(term); first != nil {

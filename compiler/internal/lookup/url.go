@@ -60,7 +60,9 @@ func fetchURL(c *Call) ([]any, error) {
 // request also makes the credentials secret, since a cause spells out the whole call.
 func (o urlOptions) request(ctx context.Context, address string, secrets *redact.Redactor) (*http.Request, error) {
 	secrets.Learn(address)
-	secrets.Add(string(o.Password))
+	if o.Password != "" {
+		secrets.Add(string(o.Password))
+	}
 	for name, text := range o.Headers {
 		if redact.IsCredentialHeader(name) {
 			secrets.Add(string(text))

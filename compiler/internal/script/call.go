@@ -78,7 +78,7 @@ func (rt *Runtime) call(callee object, args []object, spread bool, file *File, a
 		c := &Call{Name: callee.name, File: file, At: at, rt: rt, args: args}
 		if callee.core != nil {
 			result, err := callee.core(c)
-			return rt.madeFrom(result, args, true), err
+			return rt.madeFrom(rt.noteCall(callee, result, args), args, true), err
 		}
 		var result any
 		var err error
@@ -91,10 +91,10 @@ func (rt *Runtime) call(callee object, args []object, spread bool, file *File, a
 			}
 			rt.steps += len(s) / bytesPerStep
 		}
-		return rt.madeFrom(rt.fromValue(result), args, false), nil
+		return rt.madeFrom(rt.noteCall(callee, rt.fromValue(result), args), args, false), nil
 	case *foreignFunction:
 		result, err := rt.callForeign(callee, args)
-		return rt.madeFrom(result, args, false), err
+		return rt.madeFrom(rt.noteCall(callee, result, args), args, false), err
 	}
 	return nil, fmt.Errorf("cannot call %s", rt.describe(callee))
 }

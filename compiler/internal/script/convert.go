@@ -207,6 +207,7 @@ func (f function) Call(args ...any) (any, error) {
 	if len(f.rt.active) == 0 {
 		f.rt.watch.Begin()
 	}
+	uses := f.rt.secretUses()
 	result, err := f.rt.invoke(c, objects)
 	if err != nil {
 		return nil, err
@@ -215,6 +216,7 @@ func (f function) Call(args ...any) (any, error) {
 		return nil, diag.Errorf(c.at, "%w, or %s; end it with return and a value", value.ErrNoResult, f.rt.describe(result)).Quote(c.file.Text)
 	}
 	v, err := f.rt.toValue(result)
+	f.rt.noteResult(v, uses)
 	if _, placed := errors.AsType[*diag.Error](err); err != nil && !placed {
 		return nil, diag.Errorf(c.at, "the function's result %w", err).Quote(c.file.Text)
 	}

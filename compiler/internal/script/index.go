@@ -59,6 +59,7 @@ func (rt *Runtime) index(o, key object) (object, error) {
 	if _, isError := key.(*tengo.Error); isError {
 		return nil, fmt.Errorf("%s cannot be used as a key", rt.describe(key))
 	}
+	rt.notePart(o, nil)
 	if result, err := o.IndexGet(key); err == nil && result != nil {
 		return result, nil
 	}

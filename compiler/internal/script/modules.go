@@ -136,7 +136,7 @@ func printToLog(c *Call) (object, error) {
 		if err != nil {
 			return nil, err
 		}
-		parts = []object{formatted}
+		parts = []object{c.rt.noteCall(nil, formatted, c.args)}
 	}
 	var line strings.Builder
 	for i, part := range parts {

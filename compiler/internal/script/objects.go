@@ -246,8 +246,10 @@ func (rt *Runtime) iterate(args []object) (object, error) {
 		keys, items, err := rt.entries(o)
 		return &iterator{rt: rt, over: o, keys: keys, items: items}, err
 	case *tengo.String:
+		rt.notePart(o, nil)
 		return o, rt.chargeCharacters(o)
 	case *tengo.Bytes:
+		rt.notePart(o, nil)
 		return o, nil
 	}
 	return nil, fmt.Errorf("cannot loop over %s; give a list or a map", rt.describe(o))

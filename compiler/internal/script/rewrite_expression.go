@@ -63,7 +63,7 @@ func (r *rewriter) expression(e parser.Expr) parser.Expr {
 			return rt.takenFrom(item, args...), err
 		}, r.expressions(append([]parser.Expr{root}, keys...))...)
 	case *parser.SliceExpr:
-		return r.derivation(e.LBrack, rt.slice, r.expression(e.Expr), r.bound(e.Low), r.bound(e.High))
+		return r.derivation(e.LBrack, rt.watchedSlice, r.expression(e.Expr), r.bound(e.Low), r.bound(e.High))
 	case *parser.CallExpr:
 		return r.call(e)
 	case *parser.FuncLit:

@@ -15,6 +15,7 @@ import (
 
 	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
+	"agentd/converger/redact"
 	"agentd/converger/value"
 )
 
@@ -70,6 +71,9 @@ type Runtime struct {
 	indexed map[weak.Pointer[tengo.String]]bool
 	// spelled is set only while a document enters or leaves a configure block.
 	spelled map[object]value.Spelled
+	// secrets is nil unless WatchSecrets was called. watched names the built-in functions that may change one.
+	secrets *redact.Redactor
+	watched []string
 	// trace is nil unless Trace was called.
 	trace *tracer
 	// miss is the latest key that a map lacked, to explain the undefined that came of it.

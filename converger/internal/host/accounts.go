@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"agentd/converger/command"
+	"agentd/converger/redact"
 )
 
 // Accounts is a database of users or groups: the local file, then getent for what that lacks,
@@ -202,7 +203,7 @@ func getent(database, key string) (string, error) {
 	const notFound = 2
 	result, err := run(context.Background(), AsTool(command.Command{
 		Args: []string{"getent", "--", database, key}, Timeout: time.Minute, Whole: true,
-	}))
+	}), redact.New(nil))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", nil

@@ -1,14 +1,16 @@
 package host
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"agentd/converger/redact"
 )
 
 // capture collects one output stream of a command.
@@ -26,15 +28,18 @@ type capture interface {
 const (
 	keptStart = 8 << 10
 	keptEnd   = 24 << 10
+	// margin is read beyond each of them, to see whether a secret lies across the cut. No secret is longer.
+	margin = 1 << 20
 )
 
 // endsCapture keeps the start and end of a stream. It is a file and not a pipe, so that no
 // writer ever blocks or meets SIGPIPE, even if the agent is killed.
 type endsCapture struct {
 	*os.File
+	secrets *redact.Redactor
 }
 
-func newEndsCapture() (capture, error) {
+func newEndsCapture(secrets *redact.Redactor) (capture, error) {
 	file, err := memoryFile("output")
 	if err != nil {
 		return nil, err
@@ -44,7 +49,7 @@ func newEndsCapture() (capture, error) {
 		file.Close()
 		return nil, err
 	}
-	return endsCapture{file}, nil
+	return endsCapture{file, secrets}, nil
 }
 
 func memoryFile(purpose string) (*os.File, error) {
@@ -60,10 +65,10 @@ func (c endsCapture) sink() *os.File { return c.File }
 // tend gives the memory of the middle back.
 func (c endsCapture) tend() error {
 	info, err := c.Stat()
-	if err != nil || info.Size() <= keptStart+keptEnd {
+	if err != nil || info.Size() <= keptStart+keptEnd+2*margin {
 		return err
 	}
-	return unix.Fallocate(fdOf(c.File), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, keptStart, info.Size()-keptStart-keptEnd)
+	return unix.Fallocate(fdOf(c.File), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, keptStart+margin, info.Size()-keptStart-keptEnd-2*margin)
 }
 
 func (c endsCapture) text() (string, error) {
@@ -73,35 +78,50 @@ func (c endsCapture) text() (string, error) {
 	}
 	if info.Size() <= keptStart+keptEnd {
 		whole, err := c.section(0, info.Size())
-		return string(whole), err
+		return whole, err
 	}
-	start, startErr := c.section(0, keptStart)
-	end, endErr := c.section(info.Size()-keptEnd, keptEnd)
-	return joinEnds(start, end, info.Size()), cmp.Or(startErr, endErr)
+	start, startErr := c.section(0, min(info.Size(), keptStart+margin))
+	endSize := min(info.Size(), keptEnd+margin)
+	end, endErr := c.section(info.Size()-endSize, endSize)
+	if err := cmp.Or(startErr, endErr); err != nil {
+		return "", err
+	}
+	start, end = firstPart(start, keptStart, c.secrets), lastPart(end, keptEnd, c.secrets)
+	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", start, info.Size()-int64(len(start)+len(end)), end), nil
 }
 
-func (c endsCapture) section(offset, length int64) ([]byte, error) {
+func (c endsCapture) section(offset, length int64) (string, error) {
 	data := make([]byte, length)
 	count, err := c.ReadAt(data, offset)
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	return data[:count], err
+	return string(data[:count]), err
 }
 
-// joinEnds cuts between lines, or failing that between words, because the redactor would not
-// know half a secret.
-func joinEnds(start, end []byte, size int64) string {
-	const blanks = " \t\r"
-	if cut := bytes.LastIndexByte(start, '\n'); cut >= 0 {
-		start = start[:cut]
-	} else if cut := bytes.LastIndexAny(start, blanks); cut >= 0 {
-		start = start[:cut]
+const blanks = " \t\r"
+
+// firstPart returns at most size bytes of text. It cuts between lines, or failing that between
+// words, and never through a secret.
+func firstPart(text string, size int, secrets *redact.Redactor) string {
+	cut := min(size, len(text))
+	if at := strings.LastIndexByte(text[:cut], '\n'); at >= 0 {
+		cut = at
+	} else if at := strings.LastIndexAny(text[:cut], blanks); at >= 0 {
+		cut = at
 	}
-	if cut := bytes.IndexByte(bytes.TrimRight(end, "\n"), '\n'); cut >= 0 {
-		end = end[cut+1:]
-	} else if cut := bytes.IndexAny(end, blanks); cut >= 0 {
-		end = end[cut+1:]
+	cut, _ = secrets.Around(text, cut)
+	return text[:cut]
+}
+
+// lastPart is firstPart for the end of text.
+func lastPart(text string, size int, secrets *redact.Redactor) string {
+	cut := max(0, len(text)-size)
+	if at := strings.IndexByte(strings.TrimRight(text[cut:], "\n"), '\n'); at >= 0 {
+		cut += at + 1
+	} else if at := strings.IndexAny(text[cut:], blanks); at >= 0 {
+		cut += at + 1
 	}
-	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", start, size-int64(len(start)+len(end)), end)
+	_, cut = secrets.Around(text, cut)
+	return text[cut:]
 }

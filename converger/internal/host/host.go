@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentd/converger/command"
+	"agentd/converger/redact"
 )
 
 // Host is the machine as one run sees it. It serves one goroutine at a time.
@@ -26,6 +27,8 @@ type Host struct {
 	Timed func(command.Command, time.Duration)
 	// Journal tells Atomically where to keep its journal, and on whose behalf.
 	Journal func() (path string, header Header)
+	// Secrets says where a command's long output must not be cut.
+	Secrets *redact.Redactor
 
 	self      uint32
 	unsynced  syncer
@@ -47,7 +50,7 @@ type Host struct {
 func New() *Host {
 	Users.stopPretending()
 	Groups.stopPretending()
-	return &Host{self: uint32(os.Geteuid())}
+	return &Host{Secrets: redact.New(nil), self: uint32(os.Geteuid())}
 }
 
 // Run runs a command once everything written so far is on disk. A non-zero status is no error.
@@ -71,7 +74,7 @@ func (h *Host) timed(ctx context.Context, c command.Command) (command.Result, er
 	if h.Timed != nil {
 		defer func(start time.Time) { h.Timed(c, time.Since(start)) }(time.Now())
 	}
-	return run(ctx, c)
+	return run(ctx, c, h.Secrets)
 }
 
 // Exists reports whether path exists, allowing for what a dry run has pretended.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentd/converger/command"
+	"agentd/converger/redact"
 )
 
 const (
@@ -30,7 +31,7 @@ type job struct {
 	opened         []io.Closer
 }
 
-func run(ctx context.Context, c command.Command) (command.Result, error) {
+func run(ctx context.Context, c command.Command, secrets *redact.Redactor) (command.Result, error) {
 	if ctx.Err() != nil {
 		return command.Result{}, context.Cause(ctx)
 	}
@@ -40,7 +41,7 @@ func run(ctx context.Context, c command.Command) (command.Result, error) {
 	}
 	j := &job{process: process}
 	defer j.close()
-	if err := j.attach(c); err != nil {
+	if err := j.attach(c, secrets); err != nil {
 		return command.Result{}, fmt.Errorf("cannot set up a command's input and output: %w", err)
 	}
 	if err := process.Start(); err != nil {
@@ -61,17 +62,17 @@ func run(ctx context.Context, c command.Command) (command.Result, error) {
 	return result, nil
 }
 
-func (j *job) attach(c command.Command) (err error) {
+func (j *job) attach(c command.Command, secrets *redact.Redactor) (err error) {
 	if c.Whole {
 		j.stdout, err = newWholeCapture()
 	} else {
-		j.stdout, err = newEndsCapture()
+		j.stdout, err = newEndsCapture(secrets)
 	}
 	if err != nil {
 		return err
 	}
 	j.opened = append(j.opened, j.stdout)
-	if j.stderr, err = newEndsCapture(); err != nil {
+	if j.stderr, err = newEndsCapture(secrets); err != nil {
 		return err
 	}
 	j.opened = append(j.opened, j.stderr)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agentd/converger/command"
+	"agentd/converger/redact"
 )
 
 func output(t *testing.T, h *Host, c command.Command) string {
@@ -134,7 +135,8 @@ func TestLongOutputKeepsWholeLinesFromBothEnds(t *testing.T) {
 }
 
 func TestOneLongLineIsCutBetweenWords(t *testing.T) {
-	if got, want := joinEnds([]byte("one tw"), []byte("ee four\n"), 19), "one\n[11 bytes left out]\nfour\n"; got != want {
+	none := redact.New(nil)
+	if got := firstPart("one two three four\n", 6, none) + "|" + lastPart("one two three four\n", 8, none); got != "one|four\n" {
 		t.Errorf("got %q", got)
 	}
 }
