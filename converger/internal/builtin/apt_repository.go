@@ -202,7 +202,8 @@ func (r *aptRepository) planAdd(ctx *resource.Context) (steps []resource.Step, e
 	if err != nil {
 		return nil, err
 	}
-	if steps = r.whole(ctx).guard(ctx, append(steps, more...)); len(steps) == 0 {
+	// A source that no other file lists has nothing to clash with, which spares most runs a call of apt.
+	if steps = r.whole(ctx).guard(ctx, append(steps, more...)); len(steps) == 0 && r.othersNaming(ctx, r.address()) != "" {
 		r.whole(ctx).review(ctx, aptSources.paths())
 	}
 	receipt := newSourceFile("", receiptPath, keys+host.Text(*list.Content).Digest+"\n")

@@ -60,7 +60,7 @@ func (w wholeCheck) review(ctx *resource.Context, paths []string) {
 	}
 }
 
-var linePosition = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:\d+(:\d+)?:`) })
+var linePosition = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:\d+`) })
 
 // guard joins steps that change files into one, which is taken back if the program then has a new
 // complaint about them. Other complaints are warnings: a fault that was there before is not this
@@ -85,7 +85,7 @@ func (w wholeCheck) guard(ctx *resource.Context, steps []resource.Step) []resour
 
 func (w wholeCheck) applyAndAsk(ctx *resource.Context, steps []resource.Step) error {
 	// An old fault is still the same one when its line has moved.
-	identity := func(fault string) string { return linePosition().ReplaceAllString(fault, ":") }
+	identity := func(fault string) string { return linePosition().ReplaceAllString(fault, "") }
 	old := map[string]int{}
 	for _, fault := range w.ask(ctx) {
 		old[identity(fault)]++

@@ -152,7 +152,9 @@ func (s *sudo) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 	}
 	s.warnIfOverruled(ctx)
 	if len(steps) == 0 {
-		s.whole(ctx, "").review(ctx, append(s.fragments().paths(), s.mainFile()))
+		if s.hasAliases() {
+			s.whole(ctx, "").review(ctx, append(s.fragments().paths(), s.mainFile()))
+		}
 		return nil, nil
 	}
 	return s.whole(ctx, readFragment(ctx.Host, string(s.managed().Path))).guard(ctx, steps), nil

@@ -12,11 +12,12 @@ import (
 	"agentd/converger/resource"
 )
 
-var sudoersLines = sync.OnceValue(func() (s struct{ alias, rule, fault, include *regexp.Regexp }) {
+var sudoersLines = sync.OnceValue(func() (s struct{ alias, rule, fault, include, capitals *regexp.Regexp }) {
 	s.alias = regexp.MustCompile(`(?:^\w+_Alias\s|:)\s*([A-Z][A-Z\d_]*)\s*=`)
 	s.rule = regexp.MustCompile(`^((?:\\.|, *|[^\s\\])+)\s+[^=]+=\s*(.+)$`)
 	s.fault = regexp.MustCompile(`^(visudo: |/\S*: |/.*:\d+: )`)
 	s.include = regexp.MustCompile(`(?m)^\s*[@#]include`)
+	s.capitals = regexp.MustCompile(sudoTag + `|\b[A-Z][A-Z\d_]*\b`)
 	return s
 })
 
@@ -52,6 +53,14 @@ func parseSudoRules(lines []fragmentLine) (settings []fragmentSetting) {
 		}
 	}
 	return settings
+}
+
+// hasAliases reports whether the file may define or use an alias. If not, no other file can make it
+// invalid, and a run that leaves it unchanged need not start visudo.
+func (s *sudo) hasAliases() bool {
+	return slices.ContainsFunc(sudoersLines().capitals.FindAllString(s.text, -1), func(word string) bool {
+		return word != "ALL" && !strings.Contains(word, ":")
+	})
 }
 
 // whole checks all of sudoers, in which aliases are global. old is the content that is about to go.

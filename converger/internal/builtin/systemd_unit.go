@@ -148,6 +148,9 @@ type unitVerifier struct {
 func (v unitVerifier) Call(...any) (any, error) {
 	u := v.unit
 	ignored, err := u.manager(v.ctx).Verify(v.ctx, string(u.Name), u.fileName(), string(*u.Content))
+	if v.isOldFault(err) {
+		return true, nil
+	}
 	for _, line := range ignored {
 		v.ctx.Log(event.Warn, line)
 	}

@@ -1,12 +1,14 @@
 package builtin
 
 import (
+	"errors"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"agentd/converger/command"
 	"agentd/converger/resource"
 )
 
@@ -98,4 +100,20 @@ func (u *systemdUnit) warnOfRivals(ctx *resource.Context, changes bool) {
 			}
 		}
 	}
+}
+
+// isOldFault reports, with a warning, whether systemd refuses the unit in the same words without this
+// drop-in. A failure would then keep a later resource from mending the file that is at fault.
+func (v unitVerifier) isOldFault(refusal error) bool {
+	u := v.unit
+	with, isRefused := errors.AsType[*command.Error](refusal)
+	if !isRefused || u.DropIn == "" || strings.Contains(with.Output, "not found") {
+		return false
+	}
+	_, err := u.manager(v.ctx).Verify(v.ctx, string(u.Name), u.fileName(), "[Unit]\n")
+	if without, isRefused := errors.AsType[*command.Error](err); !isRefused || without.Output != with.Output {
+		return false
+	}
+	warnf(v.ctx, "systemd-analyze reports a fault of %s that is not this drop-in's: %s", u.Name, strings.TrimSpace(with.Output))
+	return true
 }
