@@ -103,7 +103,8 @@ func soften(file *File) ([]byte, error) {
 			prefixes = 0
 		}
 		// A chain of these nests without brackets, and each takes a constant.
-		if kind == token.If || kind == token.Question || kind == token.Period {
+		callsResult := opens(kind) && kind != token.LBrace && (previous.kind == token.RParen || previous.kind == token.RBrack)
+		if kind == token.If || kind == token.Question || kind == token.Period || callsResult {
 			links++
 		}
 		switch {

@@ -19,7 +19,7 @@ const (
 	longestMatch       = 5 * time.Second
 	longestPattern     = 64 << 10
 	mostCachedPatterns = 256
-	visitsPerMatch     = 8
+	visitsPerMatch     = 20
 )
 
 // pattern is a regular expression in Python's dialect. Go's regexp has no lookaround, and gives

@@ -51,7 +51,7 @@ func (d *Dict) Update(entries []Entry) error {
 	// A Meter of their own bounds the work on keys that are long, and many.
 	var keys Meter
 	for _, entry := range entries {
-		if err := d.set(&keys, entry.Key, entry.Value); err != nil {
+		if err := cmp.Or(keys.Spend(Size(entry.Key)/BytesPerStep), d.set(&keys, entry.Key, entry.Value)); err != nil {
 			return err
 		}
 	}
@@ -207,7 +207,8 @@ func (m *Meter) keyIdentity(key any) (any, error) {
 func (m *Meter) Identity(v any) (any, error) {
 	identity, err := m.Walk().identity(v)
 	if long, ok := identity.(spelled); ok {
-		return identity, m.Spend(len(long) / BytesPerStep)
+		// It was copied once on the way.
+		return identity, m.Spend(2 * len(long) / BytesPerStep)
 	}
 	return identity, cmp.Or(err, m.compared(Size(identity)))
 }
