@@ -9,6 +9,9 @@ import (
 	"agentd/converger/value"
 )
 
+// longestQuery bounds memory, since each term with a wildcard is compiled.
+const longestQuery = 1 << 20
+
 // record is one thing that a search can find.
 type record struct {
 	result map[string]any
@@ -18,6 +21,9 @@ type record struct {
 
 // Search returns the nodes, roles, environments or items of a data bag that match query, sorted by name.
 func (r *Repo) Search(index, query string) ([]any, error) {
+	if len(query) > longestQuery {
+		return nil, fmt.Errorf("the search query is longer than %d MiB; search for less, and filter the results", longestQuery>>20)
+	}
 	matches, err := parseQuery(query)
 	if err != nil {
 		return nil, fmt.Errorf("in the search query %q, %w", query, err)

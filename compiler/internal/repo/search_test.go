@@ -73,7 +73,7 @@ func TestUnsupportedQueriesAreRefused(t *testing.T) {
 		"(a:b": "never closed", "a:b)": "has no (", `a:"b`: "never closed", "a:(b OR c:d)": "colon",
 		"port:[1 TO 9]": "not supported", "name:web~": "not supported", "a:b^2": "not supported", "-a:b": "not supported",
 		"port:>80": "not supported", "name:/w.b/": "not supported", "role:'web'": "not supported", "a:b&&c:d": "not supported",
-		strings.Repeat("(", 500): "100 deep",
+		strings.Repeat("(", 500): "100 deep", strings.Repeat("a:* OR ", 200_000): "longer than 1 MiB",
 	} {
 		_, err := r.Search("node", query)
 		wantError(t, err, want)
