@@ -268,6 +268,7 @@ func (e *Engine) conclude(t *turn, err error) error {
 		}
 	}
 	e.dry.noteSender(t)
+	e.triggers.note(t)
 	e.noteDeed(t)
 	e.report(t, err)
 	// The ledger may hold on to the turn, by its observation.

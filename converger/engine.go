@@ -63,12 +63,13 @@ type Options struct {
 // Engine converges one run. It is for one goroutine.
 type Engine struct {
 	Options
-	ctx     context.Context
-	host    *host.Host
-	context *resource.Context
-	root    *scope
-	debts   debts
-	changes *changeLog
+	ctx      context.Context
+	host     *host.Host
+	context  *resource.Context
+	root     *scope
+	debts    debts
+	changes  *changeLog
+	triggers triggers
 	// declared is nil unless the run prunes.
 	declared declaredKeys
 	// acting lists the actions in progress, outermost first.
@@ -93,7 +94,7 @@ var ErrStopped = errors.New("the run was stopped by a signal")
 
 // New returns an Engine. When ctx ends, so do the commands that it is running.
 func New(ctx context.Context, options Options) *Engine {
-	e := &Engine{Options: options, ctx: ctx, host: host.New(), changes: openChangeLog(options.StateDir, options.DryRun)}
+	e := &Engine{Options: options, ctx: ctx, host: host.New(), triggers: triggers{}, changes: openChangeLog(options.StateDir, options.DryRun)}
 	e.host.BeforeCommand, e.context = e.flush, e.newContext()
 	e.host.Secrets = options.Secrets
 	if options.Ran != nil {

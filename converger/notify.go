@@ -156,6 +156,10 @@ func (e *Engine) send(d *delivery) error {
 		}
 		s.waiting[d.Other] = append(s.waiting[d.Other], d)
 	}
+	if d.target != nil && d.target.scope.ended && e.triggers.follows(d.from.key, d.target.key) {
+		// A loop ends here, as one of delayed notifications does, or it would go round in every run.
+		e.withdraw(d)
+	}
 	if d.target == nil || d.target.scope.ended {
 		// It stays owed until the target is declared.
 		return nil

@@ -144,6 +144,38 @@ func (e *Engine) keepApart(second *item) error {
 	return nil
 }
 
+// triggers holds, by key, what made each resource change in this run: those who notified it or, for a
+// custom resource, the notified resources inside it.
+type triggers map[string][]string
+
+func (by triggers) note(t *turn) {
+	if !t.applied || len(t.seen.Senders) == 0 {
+		return
+	}
+	for _, sender := range t.seen.Senders {
+		if sender.Run == t.result.Run {
+			by[t.key] = append(by[t.key], sender.Key)
+		}
+	}
+	for owner := t.scope.owner; owner != nil; owner = owner.scope.owner {
+		by[owner.key] = append(by[owner.key], t.key)
+	}
+}
+
+// follows reports whether one resource's change came, by any number of steps, from another's.
+func (by triggers) follows(key, origin string) bool {
+	visited := map[string]bool{}
+	var visit func(string) bool
+	visit = func(key string) bool {
+		if visited[key] {
+			return false
+		}
+		visited[key] = true
+		return key == origin || slices.ContainsFunc(by[key], visit)
+	}
+	return visit(key)
+}
+
 // logChange comes after a turn's notifications are stored, and before its first change.
 func (e *Engine) logChange(t *turn) error {
 	var senders []event.Sender
