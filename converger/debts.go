@@ -34,6 +34,8 @@ type debts struct {
 	byHome map[home][]*debt
 	// overdue lists the immediate ones of earlier runs by their sender's key.
 	overdue map[string][]*debt
+	// provisional holds the senders of each open transaction's deliveries, which stay on disk until it commits.
+	provisional map[pair][]event.Sender
 	// failedSenders may have left their work half done, so what they have not queued waits for a better run.
 	failedSenders map[string]bool
 }
@@ -41,7 +43,7 @@ type debts struct {
 func (ds *debts) inherit(owed []event.Owed) {
 	*ds = debts{
 		byPair: map[pair]*debt{}, byHome: map[home][]*debt{}, overdue: map[string][]*debt{},
-		failedSenders: map[string]bool{},
+		provisional: map[pair][]event.Sender{}, failedSenders: map[string]bool{},
 	}
 	for _, o := range owed {
 		d := ds.add(o)
@@ -108,7 +110,7 @@ func (e *Engine) owe(to address, action string, sender event.Sender) (d *debt, r
 	}
 	if repeat = slices.Contains(d.Senders, sender); !repeat && len(d.Senders) < mostSenders {
 		d.Senders = append(d.Senders, sender)
-		err = e.Ledger.Owe(d.Owed)
+		err = e.persist(d.Owed)
 	}
 	return d, repeat, err
 }
@@ -118,14 +120,24 @@ func (e *Engine) release(d *debt, senders ...event.Sender) {
 	if !e.debts.open(d) {
 		return
 	}
-	left := slices.DeleteFunc(slices.Clone(d.Senders), func(s event.Sender) bool { return slices.Contains(senders, s) })
-	if d.Senders = left; len(left) == 0 {
+	d.Senders = slices.DeleteFunc(slices.Clone(d.Senders), func(s event.Sender) bool { return slices.Contains(senders, s) })
+	if len(d.Senders) == 0 {
 		delete(e.debts.byPair, d.pair())
-		e.Ledger.Settle(d.Owed)
-		return
 	}
 	// The debt is on disk already, so this cannot fail in a way that loses it.
-	_ = e.Ledger.Owe(d.Owed)
+	_ = e.persist(d.Owed)
+}
+
+// persist tells the ledger how a debt stands.
+func (e *Engine) persist(o event.Owed) error {
+	if provisional := e.debts.provisional[pair{o.TargetKey, o.Action}]; len(provisional) > 0 {
+		o.Senders = slices.Concat(provisional, o.Senders)
+	}
+	if len(o.Senders) > 0 {
+		return e.Ledger.Owe(o)
+	}
+	e.Ledger.Settle(o)
+	return nil
 }
 
 func (s *scope) enqueue(d *debt) {
@@ -156,7 +168,7 @@ func (e *Engine) drain(s *scope) (err error) {
 		s.paid[d.pair()] = true
 		failure := e.act(d.target, d.Action, d.Senders)
 		if failure == nil || !d.target.failed && !e.isStop(failure) {
-			e.release(d, d.Senders...)
+			e.delivered(d, d.Senders)
 		}
 		err = join(err, failure)
 	}
@@ -188,7 +200,7 @@ func (e *Engine) payOverdue(it *item) error {
 func (e *Engine) deliver(target *item, d *debt, senders []event.Sender) error {
 	err := e.act(target, d.Action, senders)
 	if err == nil || !target.failed && !e.isStop(err) {
-		e.release(d, senders...)
+		e.delivered(d, senders)
 	} else if d.target = target; d.queuedIn != target.scope {
 		// The next run tries again; this one has had its answer.
 		if target.scope.paid == nil {

@@ -24,6 +24,8 @@ type transaction struct {
 	deliveries []*delivery
 	changes    []*pendingChange
 	deeds      []Deed
+	// provisional holds what it has delivered of changes that were made outside it.
+	provisional []event.Owed
 }
 
 func (it *item) author() host.Author {
@@ -57,6 +59,7 @@ func (e *Engine) runAtomically(s *scope, values []resource.Given) error {
 	}
 
 	e.withdrawAll(tx.deliveries, tx.changes)
+	e.endProvisional(tx, true)
 	undone, failed := e.host.Abort(mark)
 	e.reportUndone(undone, t.author(), slices.Concat(t.result.Within, []string{t.author().Resource}))
 	for _, around := range untouched {
@@ -73,11 +76,49 @@ func (e *Engine) commit(tx *transaction) error {
 	if tx.outer != nil {
 		tx.outer.deliveries = append(tx.outer.deliveries, tx.deliveries...)
 		tx.outer.changes = append(tx.outer.changes, tx.changes...)
+		tx.outer.provisional = append(tx.outer.provisional, tx.provisional...)
+	} else {
+		e.endProvisional(tx, false)
 	}
 	for _, deed := range tx.deeds {
 		e.tellDeed(deed)
 	}
 	return e.host.Commit()
+}
+
+// delivered releases the senders whose handler has run. Inside a transaction, the handler saw files
+// that may yet go back. So for a change that would stay, the delivery counts only once that commits.
+func (e *Engine) delivered(d *debt, senders []event.Sender) {
+	if tx := e.transaction; tx != nil {
+		o := d.Owed
+		if o.Senders = e.sendersOutside(tx, senders); len(o.Senders) > 0 {
+			tx.provisional = append(tx.provisional, o)
+			e.debts.provisional[d.pair()] = append(e.debts.provisional[d.pair()], o.Senders...)
+		}
+	}
+	e.release(d, senders...)
+}
+
+func (e *Engine) sendersOutside(tx *transaction, senders []event.Sender) []event.Sender {
+	return slices.DeleteFunc(slices.Clone(senders), func(s event.Sender) bool { return s.Run == e.Run && IsInside(s.Key, tx.turn.key) })
+}
+
+// endProvisional settles a transaction's provisional deliveries or, if it failed, owes them again.
+// They are on disk already, so no failure to store can lose one.
+func (e *Engine) endProvisional(tx *transaction, failed bool) {
+	for _, o := range tx.provisional {
+		key := pair{o.TargetKey, o.Action}
+		delete(e.debts.provisional, key)
+		if failed {
+			for _, sender := range e.sendersOutside(tx, o.Senders) {
+				_, _, _ = e.owe(addressOf(o), o.Action, sender)
+			}
+		}
+		if o.Senders = nil; e.debts.byPair[key] != nil {
+			o = e.debts.byPair[key].Owed
+		}
+		_ = e.persist(o)
+	}
 }
 
 func (e *Engine) verify(values []resource.Given) error {
