@@ -2,6 +2,7 @@ package py
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"slices"
@@ -193,8 +194,8 @@ func EntriesFrom(source any) ([]Entry, error) {
 	return entries, nil
 }
 
-// spelled is the identity of a list or map.
-type spelled string
+// digest is the identity of a list or map. It stays small however many long values are kept apart.
+type digest [sha256.Size]byte
 
 func (m *Meter) keyIdentity(key any) (any, error) {
 	if shape, isList := ShapeOf(key); isList && shape != Tuple || IsMap(key) {
@@ -206,10 +207,6 @@ func (m *Meter) keyIdentity(key any) (any, error) {
 // Identity returns a Go map key that is the same for equal values.
 func (m *Meter) Identity(v any) (any, error) {
 	identity, err := m.Walk().identity(v)
-	if long, ok := identity.(spelled); ok {
-		// It was copied once on the way.
-		return identity, m.Spend(2 * len(long) / BytesPerStep)
-	}
 	return identity, cmp.Or(err, m.compared(Size(identity)))
 }
 
@@ -252,22 +249,27 @@ func (w *Walk) spell(v any) (any, error) {
 	if err := w.Enter(len(items)); err != nil {
 		return nil, err
 	}
-	const visitsPerPart = 8
+	const visitsPerPart, bytesPerVisit = 8, 4
 	parts, size := make([]string, len(items)), 0
 	for i, item := range items {
 		identity, err := w.identity(item)
 		if err != nil {
 			return nil, err
 		}
-		part := fmt.Sprintf("%T %[1]v", identity)
+		var part string
+		if inner, ok := identity.(digest); ok {
+			part = "digest " + string(inner[:])
+		} else {
+			part = fmt.Sprintf("%T %[1]v", identity)
+		}
 		parts[i] = strconv.Itoa(len(part)) + ":" + part
 		size += len(part)
-		if err := cmp.Or(CheckText(size), w.meter.Visit(visitsPerPart+len(part)/BytesPerStep)); err != nil {
+		if err := cmp.Or(CheckText(size), w.meter.Visit(visitsPerPart+len(part)/bytesPerVisit)); err != nil {
 			return nil, err
 		}
 	}
 	if shape == DictKeys || shape == DictItems {
 		slices.Sort(parts)
 	}
-	return spelled(Kind(v) + strings.Join(parts, "")), nil
+	return digest(sha256.Sum256([]byte(Kind(v) + strings.Join(parts, "")))), nil
 }
