@@ -17,7 +17,9 @@ import (
 const (
 	// Past these limits a run's further derived text is not masked, though its diffs are still withheld.
 	mostDerived     = 20_000
-	mostDerivedWork = 1 << 28
+	mostDerivedWork = 1 << 30
+	// searchCost is roughly how much more it costs to search a byte for every secret than for one text.
+	searchCost = 16
 	// A shorter text is searched again rather than remembered.
 	shortestRemembered = 256
 )
@@ -51,17 +53,25 @@ func (r *Redactor) Transformed(from, to []string) {
 		return
 	}
 	r.uses++
-	if len(to) == 0 || r.derived.work > mostDerivedWork {
+	if r.derived.work > mostDerivedWork || !slices.ContainsFunc(to, func(text string) bool { return len(text) >= shortestPiece }) {
+		if len(to) == 1 {
+			r.remember(to[0], true)
+		}
 		return
 	}
 	unchanged := make(map[string]bool, len(from))
 	for _, text := range from {
 		unchanged[text] = true
+		r.derived.work += searchCost * len(text)
 	}
 	// What was there to be read beside the secret, such as another line of a file, stays readable.
 	readable := sync.OnceValue(func() string { return r.maskAll(strings.Join(from, "\x00")) })
+	carried := sync.OnceValue(func() string { return r.longestDerived(strings.Join(from, "\x00")) })
 	for _, text := range to {
-		if len(text) < shortestPiece || unchanged[text] || len(to) > 1 && isWord(text) || r.isTainted(text) {
+		if len(text) < shortestPiece || unchanged[text] || len(to) > 1 && isWord(text) {
+			continue
+		}
+		if r.isIn(text) || carried() != "" && strings.Contains(text, carried()) {
 			continue
 		}
 		for line := range strings.Lines(text) {
@@ -71,6 +81,21 @@ func (r *Redactor) Transformed(from, to []string) {
 			}
 		}
 	}
+}
+
+// longestDerived returns the longest derived text in a function's input, or "" if that holds a
+// secret itself. A result needs no masking of its own if it has all of that text, but does if it
+// has only some shorter piece that was derived earlier.
+func (r *Redactor) longestDerived(given string) (longest string) {
+	if r.isIn(given) {
+		return ""
+	}
+	for start, end := range r.derived.find(given) {
+		if end-start > len(longest) {
+			longest = given[start:end]
+		}
+	}
+	return longest
 }
 
 // Taint makes text, which was computed from a secret in some unknown way, derived text. It passes

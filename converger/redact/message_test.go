@@ -11,11 +11,15 @@ import (
 func TestMessagesMaskPiecesAndDerivedText(t *testing.T) {
 	r := New(nil)
 	r.Add([]any{"Zq7vKx91wYtp", "correct horse battery", `{"user": "postgres", "pass": "N3w-pass!"}`})
+	r.Transformed([]string{"Zq7vKx91wYtp"}, []string{"q7vKx9"})
+	r.Transformed([]string{"Zq7vKx91wYtp"}, []string{"q7vKx91wYtp"})
 	r.Transformed([]string{"Zq7vKx91wYtp"}, []string{"ZQ7VKX91WYTP"})
+	r.Transformed([]string{"key=%s", "ZQ7VKX91WYTP"}, []string{"key=ZQ7VKX91WYTP"})
 	r.Transformed([]string{"port = 5432\nkey = Zq7vKx91wYtp"}, []string{"port = 5432", "key = Zq7vKx91wYtp"})
 	r.Transformed([]string{`{"user": "postgres", "pass": "N3w-pass!"}`}, []string{"postgres", "N3w-pass!"})
 	r.Transformed([]string{"public text"}, []string{"PUBLIC TEXT"})
 	for text, want := range map[string]string{
+		"q7vKx91wYtp key=ZQ7VKX91WYTP":           "(sensitive) key=(sensitive)",
 		"got ZQ7VKX91WYTP and N3w-pass!":         "got (sensitive) and (sensitive)",
 		`can't parse "vKx91w" or 'Zq7vKx9'`:      `can't parse "(sensitive)" or '(sensitive)'`,
 		"bad value pw=Zq7vKx91... and so on":     "bad value pw=(sensitive)... and so on",

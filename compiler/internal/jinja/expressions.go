@@ -54,6 +54,9 @@ func (s *scope) eval(expr syntax.Expr) (any, error) {
 		}
 		v, err := s.meter.Binary(node.Operator, left, right)
 		s.warnOfNone(node.At)
+		if node.Operator == "%" {
+			s.noteMade(v, left, right)
+		}
 		return v, s.made(node.At, v, err)
 	case *syntax.Logic:
 		return s.logic(node)

@@ -11,7 +11,7 @@ import (
 // quotes the result can be masked.
 func (e *Engine) WatchSecrets(secrets *redact.Redactor) { e.secrets = secrets }
 
-// noteMade is told that a filter, method or slice made result of its operands.
+// noteMade is told that a filter, method, slice or % operator made result of its operands.
 func (e *Engine) noteMade(result any, operands ...any) {
 	if e.secrets == nil || e.secrets.IsEmpty() {
 		return

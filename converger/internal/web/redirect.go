@@ -43,11 +43,12 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 			delete(next.Header, name)
 		}
 	}
-	if same {
-		next.URL.User = cmp.Or(next.URL.User, first.URL.User)
-		if first.Host != first.URL.Host {
-			next.Host = first.Host
-		}
+	if same && first.Host != first.URL.Host {
+		next.Host = first.Host
+	}
+	// As with curl, a URL's password is not sent again once the redirects have left its server.
+	if isSameServer(last.URL, next.URL) {
+		next.URL.User = cmp.Or(next.URL.User, last.URL.User)
 	}
 	return nil
 }

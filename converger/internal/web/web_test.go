@@ -54,7 +54,7 @@ func TestCredentialsFollowOnlyToTheSameServer(t *testing.T) {
 		strings.TrimPrefix(own, "http:"):  "pw|t|a||true",
 		other:                             "||a||false",
 		other + "/?/next":                 "||a||false",
-		other + "/?" + own:                "pw|t|a||true",
+		other + "/?" + own:                "|t|a||true",
 		"http://127.0.0.1:port/?token=xy": "the server redirects to an address that is not a valid URL",
 	} {
 		if got := get(t, Options{}, private+"/?"+location); got != want {
