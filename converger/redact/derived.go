@@ -123,8 +123,10 @@ func (r *Redactor) addDerived(line string) {
 
 // isTainted reports whether text holds a secret that was added, or derived text.
 func (r *Redactor) isTainted(text string) bool {
-	for _, v := range r.derived.recent {
+	for i, v := range r.derived.recent {
 		if v.spellings == r.spellingCount() && v.text == text {
+			// Comparing a string with itself is instant, but comparing it with a copy is not.
+			r.derived.recent[i].text = text
 			return v.holds
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // secret recognisable, so only slices, characters, modules' functions, format and the named
 // Builtins are watched.
 func (rt *Runtime) WatchSecrets(secrets *redact.Redactor, builtins ...string) {
-	rt.secrets, rt.watched = secrets, append(builtins, "format")
+	rt.secrets, rt.watched = secrets, slices.Concat(builtins, []string{"format"})
 }
 
 func (rt *Runtime) hasSecrets() bool { return rt.secrets != nil && !rt.secrets.IsEmpty() }
