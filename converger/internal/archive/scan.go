@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"bufio"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -21,8 +20,24 @@ const Implied = -1
 // Scan reads a whole archive, and lists what unpacking it would leave, each folder before what it
 // holds. Paths are clean, and lack their first strip components. A hard link has the Index of its file.
 func Scan(ctx context.Context, source host.Content, strip int) ([]Member, error) {
+	members, err := scan(ctx, source, strip, "")
+	if strip > 0 && errors.Is(err, errTwoKinds) {
+		// Once stripped, the folder __MACOSX/tool/ has the same name as the file tool/tool.
+		return scan(ctx, source, strip, macFolder)
+	}
+	return members, err
+}
+
+// macFolder is where a zip file from macOS keeps the attributes of its files.
+const macFolder = "__MACOSX/"
+
+// scan leaves out the members below the folder without, if that is not "".
+func scan(ctx context.Context, source host.Content, strip int, without string) ([]Member, error) {
 	s := &scanner{strip: strip, places: map[string]int{}, buffer: make([]byte, 64<<10)}
 	err := Walk(source, func(m Member, content io.Reader) error {
+		if without != "" && strings.HasPrefix(m.Path, without) {
+			return nil
+		}
 		if err := s.add(m, content); err != nil {
 			return fmt.Errorf("its member %q: %w", m.Path, err)
 		}
@@ -52,7 +67,10 @@ type scanner struct {
 	buffer  []byte
 }
 
-var errEscapes = errors.New("it leads outside the destination")
+var (
+	errEscapes  = errors.New("it leads outside the destination")
+	errTwoKinds = errors.New("would be both")
+)
 
 // inside gives "" for a name of which nothing is left. As for tar, a leading "." is a component.
 func (s *scanner) inside(name string) (string, error) {
@@ -67,15 +85,12 @@ func (s *scanner) inside(name string) (string, error) {
 }
 
 func (s *scanner) add(m Member, content io.Reader) (err error) {
-	spelled := m.Path
-	if m.Path, err = s.inside(spelled); err != nil || m.Path == "" {
+	if m.Path, err = s.inside(m.Path); err != nil || m.Path == "" {
 		return err
 	}
 	switch {
 	case m.Kind == host.Device:
 		return errors.New("only files, folders and links can be unpacked")
-	case m.Kind == host.Directory && strings.Contains("/"+spelled+"/", "/"+macFolder+"/"):
-		return nil
 	case m.Kind == host.File && m.Target != "":
 		target, err := s.inside(m.Target)
 		if err != nil || target == m.Path {
@@ -89,10 +104,6 @@ func (s *scanner) add(m Member, content io.Reader) (err error) {
 		m = s.members[place]
 		m.Path = name
 	case m.Kind == host.File:
-		var isMetadata bool
-		if content, isMetadata = sniffAppleDouble(m.Path, content); isMetadata {
-			return nil
-		}
 		sum := sha256.New()
 		if m.Size, err = io.CopyBuffer(sum, content, s.buffer); err != nil {
 			return err
@@ -104,23 +115,6 @@ func (s *scanner) add(m Member, content io.Reader) (err error) {
 		return fmt.Errorf("it is a link to %q, which may be outside the destination", m.Target)
 	}
 	return s.put(m)
-}
-
-// macOS stores each file's attributes as a member named ._NAME, which in a zip file is below
-// macFolder. They are not files of their own there, so they are not unpacked here.
-const (
-	macFolder        = "__MACOSX"
-	appleDoubleMagic = "\x00\x05\x16\x07"
-)
-
-// sniffAppleDouble reports whether a file is such a member, and returns a reader of its whole content.
-func sniffAppleDouble(name string, content io.Reader) (io.Reader, bool) {
-	if !strings.HasPrefix(path.Base(name), "._") {
-		return content, false
-	}
-	buffered := bufio.NewReader(content)
-	start, _ := buffered.Peek(len(appleDoubleMagic)) // a failure shows again in the next read
-	return buffered, string(start) == appleDoubleMagic
 }
 
 // staysInside allows ".." only at the start, where it climbs real folders. After a name it might
@@ -139,13 +133,13 @@ func staysInside(link Member) bool {
 	return link.Target != "" && !path.IsAbs(link.Target)
 }
 
-// put lets a later member of the same name win, as tar does. It never replaces a folder, or puts
-// anything below a file or link.
+// put lets a later member of the same name win, as tar does. But a folder neither replaces
+// anything else nor is replaced, so nothing is ever put below a file or link.
 func (s *scanner) put(m Member) error {
 	if place, known := s.places[m.Path]; known {
 		switch old := s.members[place]; {
-		case old.Kind != m.Kind && (old.Kind == host.Directory || m.Index == Implied):
-			return fmt.Errorf("%s would be both a %s and a %s", m.Path, old.Kind, m.Kind)
+		case old.Kind != m.Kind && (old.Kind == host.Directory || m.Kind == host.Directory):
+			return fmt.Errorf("%s %w a %s and a %s", m.Path, errTwoKinds, old.Kind, m.Kind)
 		case m.Index != Implied:
 			s.members[place] = m
 		}

@@ -30,9 +30,8 @@ func TestZipNamesAndModes(t *testing.T) {
 		{zip.FileHeader{Name: "caf\xe9", NonUTF8: true, CreatorVersion: unix}, "", "caf\xe9 644"},
 		{zip.FileHeader{Name: "\xa4\xa0", NonUTF8: true, Extra: unicodeName("\xa4\xa0", "да")}, "", "да 644"},
 		{zip.FileHeader{Name: "renamed", Extra: unicodeName("old", "да")}, "", "renamed 644"},
-		{zip.FileHeader{Name: "__MACOSX/app/", CreatorVersion: macOS}, "", ""},
-		{zip.FileHeader{Name: "__MACOSX/app/._f", CreatorVersion: macOS}, appleDoubleMagic + "\x00\x02", ""},
-		{zip.FileHeader{Name: "._mine", CreatorVersion: unix}, "text", "._mine 644"},
+		{zip.FileHeader{Name: "__MACOSX/app/", CreatorVersion: macOS}, "", "__MACOSX/ 755, __MACOSX/app/ 755"},
+		{zip.FileHeader{Name: "._f", CreatorVersion: macOS}, "\x00\x05\x16\x07\x00\x02", "._f 644"},
 		{zip.FileHeader{Name: `a\..\..\x`}, "", "outside the destination"},
 		{zip.FileHeader{Name: `\x`}, "", "outside the destination"},
 		{zip.FileHeader{Name: `C:\x`}, "", "outside the destination"},
@@ -56,7 +55,7 @@ func TestZipNamesAndModes(t *testing.T) {
 			}
 			listed = append(listed, fmt.Sprintf("%s %o", m.Path, m.Mode))
 		}
-		if got := strings.Join(listed, ", "); err == nil && got != c.want || err != nil && (c.want == "" || !strings.HasSuffix(err.Error(), c.want)) {
+		if got := strings.Join(listed, ", "); err == nil && got != c.want || err != nil && !strings.HasSuffix(err.Error(), c.want) {
 			t.Errorf("%q: got %q, %v; want %q", c.header.Name, got, err, c.want)
 		}
 	}
