@@ -23,6 +23,6 @@ type Section struct {
 	Line int
 	// Records has one item for each header, if there are several.
 	Records []Section
-	// Separate is set if each header starts a record, as [Peer] does, and does not reopen the section.
+	// Separate is set if each header is known to start a record, as [Peer] does, and not to reopen the section.
 	Separate bool
 }

@@ -16,9 +16,14 @@ type iniHabits struct {
 	indentsKeys bool
 	// hasBareKeys is set if a key has no value, as in my.cnf.
 	hasBareKeys bool
+	// knownProgram is set for a file of Samba, systemd, PHP or MySQL. These merge repeated sections, and ignore indentation.
+	knownProgram bool
 	// lastSeen has the index of the last line with each text, so that a missing end marker costs no search.
 	lastSeen map[string]int
 }
+
+// knownHeaders are found only in the files of those programs.
+var knownHeaders = strings.Fields(`[homes] [printers] [Unit] [Service] [Install] [Socket] [Timer] [PHP] [mysqld] [mariadb]`)
 
 func findHabits(lines []iniLine) iniHabits {
 	h := iniHabits{lastSeen: map[string]int{}}
@@ -31,6 +36,8 @@ func findHabits(lines []iniLine) iniHabits {
 			depth = len(line.indent)
 			h.indentsKeys = h.indentsKeys || depth > 0
 		}
+		key, _, _ := strings.Cut(line.text, "=")
+		h.knownProgram = h.knownProgram || slices.Contains(knownHeaders, line.text) || strings.TrimSpace(key) == "workgroup"
 		afterHeader = line.text[0] == '[' && line.indent == ""
 		h.hasBareKeys = h.hasBareKeys || len(line.indent) <= depth && looksLikeBareKey(line.text)
 	}
@@ -186,7 +193,7 @@ func (r *iniReader) continues(e *iniEntry, first string, line iniLine, section s
 		// Keys are indented by up to 4 columns, or by 8. A line that starts below the value, or far to the right, hangs from it.
 		width := len(line.indent)
 		hangs := first != "" && (width > 8 || width == len(e.head) && width > 4 && width < 8)
-		sure = (opensList || hangs) && !r.indentsKeys
+		sure = (opensList || hangs) && !r.indentsKeys && !r.knownProgram
 	case looksLikeBareKey(line.text):
 		sure = opensList || !r.hasBareKeys && !r.indentsKeys && !isMySQLSection(section)
 	}

@@ -23,6 +23,7 @@ type iniBody struct {
 	equals string
 	// continuation is how much deeper than its key the file indents the later lines of a value, if it has any.
 	continuation string
+	iniHabits
 }
 
 // iniSection is one header and the keys under it.
@@ -31,7 +32,9 @@ type iniSection struct {
 	span
 	name   string
 	header iniLine
-	keys   map[string][]*iniEntry
+	// place counts the file's headers up to this one.
+	place int
+	keys  map[string][]*iniEntry
 	// next is where a new key goes.
 	next   int
 	indent string
@@ -67,7 +70,8 @@ type iniReader struct {
 	lines []iniLine
 	// at is the index of the next line.
 	at int
-	iniHabits
+	// headers counts those that have been read.
+	headers int
 }
 
 func parseINI(text string) (body, error) {
@@ -138,7 +142,8 @@ func (r *iniReader) open(header iniLine, start int) (*iniSection, error) {
 	if len(r.sections) == 0 && len(r.top.keys) == 0 {
 		r.top.next = start
 	}
-	section := &iniSection{span: span{start: start}, name: name, header: header, keys: map[string][]*iniEntry{}}
+	r.headers++
+	section := &iniSection{span: span{start: start}, name: name, header: header, place: r.headers, keys: map[string][]*iniEntry{}}
 	r.sections[name] = append(r.sections[name], section)
 	return section, nil
 }

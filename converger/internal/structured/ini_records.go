@@ -10,23 +10,7 @@ import (
 	"agentd/converger/value"
 )
 
-// A header that is repeated either reopens its section, as in smb.conf, or starts another record,
-// as in WireGuard's files. The text does not say which, so the well-known names are listed.
-var (
-	// recordNames are those of WireGuard and systemd-networkd.
-	recordNames = strings.Fields(`Peer WireGuardPeer Address Route RoutingPolicyRule NextHop Neighbor
-		IPv6AddressLabel IPv6Prefix IPv6RoutePrefix IPv6PREF64Prefix DHCPServerStaticLease BridgeFDB BridgeMDB BridgeVLAN
-		SR-IOV L2TPSession MACsecReceiveChannel MACsecTransmitAssociation MACsecReceiveAssociation`)
-	// reopenedNames are those of Samba, systemd's units, PHP, git and Python. See also isMySQLSection.
-	reopenedNames = strings.Fields(`global homes printers Unit Service Install Socket Timer PHP core user alias DEFAULT`)
-)
-
-func isReopened(name string) bool {
-	return isMySQLSection(name) || slices.Contains(reopenedNames, name)
-}
-
-// joinRecords makes the section that has these records. One of an unknown name consists of
-// separate records if they all set the same key.
+// joinRecords makes the section that has these records.
 func joinRecords(name string, records []value.Section) value.Section {
 	s := value.Section{Separate: slices.Contains(recordNames, name)}
 	switch len(records) {
@@ -43,7 +27,6 @@ func joinRecords(name string, records []value.Section) value.Section {
 			items = append(items, value.List(records[i].Fields[key])...)
 		}
 		s.Fields[key] = oneOrList(items)
-		s.Separate = s.Separate || len(holders) == len(records) && !isReopened(name)
 	}
 	return s
 }
@@ -79,10 +62,11 @@ func (b *iniBody) root() any {
 }
 
 // merged is root with each reopened section as one map, which is all that its program sees.
+// A section that may be records stays as it is, so that no difference between them is overlooked.
 func (b *iniBody) merged() any {
 	fields, _ := b.root().(map[string]any)
 	for name, v := range fields {
-		if s, isSection := v.(value.Section); isSection && !s.Separate {
+		if s, isSection := v.(value.Section); isSection && b.repetitionOf(name, s) <= perhapsReopened {
 			fields[name] = s.Fields
 		}
 	}
@@ -90,7 +74,7 @@ func (b *iniBody) merged() any {
 }
 
 // regroup turns the maps and lists of maps that a block made of the document before into sections again.
-func regroup(before, after any) (any, error) {
+func (b *iniBody) regroup(before, after any) (any, error) {
 	old, _ := before.(map[string]any)
 	fields, _ := after.(map[string]any)
 	fields = maps.Clone(fields)
@@ -99,7 +83,7 @@ func regroup(before, after any) (any, error) {
 		_, existed := old[name]
 		switch v := fields[name].(type) {
 		case map[string]any:
-			records, err := spread(name, section, v)
+			records, err := spread(name, b.repetitionOf(name, section), section, v)
 			if err != nil {
 				return nil, err
 			}
@@ -139,7 +123,7 @@ func sameInINI(a, b any) bool {
 }
 
 // spread shares out among the records of s the changes that were made to it by key.
-func spread(name string, s value.Section, fields map[string]any) ([]value.Section, error) {
+func spread(name string, kind repetition, s value.Section, fields map[string]any) ([]value.Section, error) {
 	if s.Records == nil {
 		return []value.Section{{Fields: fields, Line: s.Line}}, nil
 	}
@@ -156,21 +140,25 @@ func spread(name string, s value.Section, fields map[string]any) ([]value.Sectio
 		switch twin := staying[strings.ToLower(key)]; {
 		case among == nil && twin != "":
 			return nil, fmt.Errorf("%s %w", pathName([]string{name, key}), caseTwin(twin))
-		case among == nil && s.Separate:
+		case among == nil && kind >= likelyRecords:
 			return nil, ambiguous(name, key, s.Records)
 		case among == nil:
 			records[len(records)-1].Fields[key] = v
 		case len(among) == 1:
 			records[among[0]].Fields[key] = v
 		case !isList && !slices.ContainsFunc(among, differs):
-		case !canDeal(name, value.List(s.Fields[key]), value.List(v)):
+		case !isList && kind > reopened && kind < likelyRecords && agree(s.Records, among, key):
+			for _, i := range among {
+				records[i].Fields[key] = v
+			}
+		case !canDeal(kind, value.List(s.Fields[key]), value.List(v)):
 			return nil, ambiguous(name, key, s.Records)
 		default:
 			deal(records, among, key, value.List(v))
 		}
 	}
 	for i, record := range records {
-		if s.Separate && len(record.Fields) == 0 && len(s.Records[i].Fields) > 0 {
+		if kind >= likelyRecords && len(record.Fields) == 0 && len(s.Records[i].Fields) > 0 {
 			return nil, fmt.Errorf("this edit would empty the [%s] on line %d; to remove or replace records, set %s to a list of maps",
 				name, record.Line, scriptPath(name))
 		}
@@ -179,9 +167,9 @@ func spread(name string, s value.Section, fields map[string]any) ([]value.Sectio
 }
 
 // canDeal reports whether it is clear to which record each new value of a shared key belongs.
-func canDeal(name string, old, items []any) bool {
-	appended := len(items) > len(old) && sameInINI(old, items[:len(old)]) && !slices.Contains(recordNames, name)
-	return len(items) == len(old) || appended || isReopened(name)
+func canDeal(kind repetition, old, items []any) bool {
+	appended := len(items) > len(old) && sameInINI(old, items[:len(old)]) && kind != knownRecords
+	return len(items) == len(old) || appended || kind == reopened
 }
 
 // deal gives each holder of a key as many values as it had, and the last holder the rest.

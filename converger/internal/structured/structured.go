@@ -70,8 +70,8 @@ func (d *Document) changed(editors []value.Editor) (any, error) {
 	doc := d.body.root()
 	for _, editor := range editors {
 		next, err := editor.Edit(doc)
-		if err == nil && d.format == "ini" {
-			next, err = regroup(doc, next)
+		if ini, isINI := d.body.(*iniBody); isINI && err == nil {
+			next, err = ini.regroup(doc, next)
 		}
 		if err != nil {
 			return nil, err
