@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"agentd/converger/diag"
 )
 
 // sshKey is a line of authorized_keys.
@@ -26,6 +28,9 @@ func (k *sshKey) Set(v any) error {
 	// Windows editors begin a file with a byte order mark.
 	line := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
 	*k = parseSSHKey(line)
+	if seen, invisible := diag.Visible(line); invisible != nil && k.fingerprint == "" && parseSSHKey(seen).fingerprint != "" {
+		return fmt.Errorf("is not a key that sshd can read: %w", invisible)
+	}
 	if k.fingerprint == "" || strings.ContainsFunc(line, func(r rune) bool { return r != '\t' && unicode.IsControl(r) }) {
 		// It may be a private key, so it is not quoted.
 		return errors.New(`must be one whole public key on one line, as in a .pub file: "ssh-ed25519 AAAA… comment"; give several as a list`)
@@ -38,7 +43,7 @@ func (k *sshKey) Set(v any) error {
 
 // parseSSHKey gives no fingerprint for a line that holds no key.
 func parseSSHKey(line string) sshKey {
-	key := sshKey{line: strings.TrimSpace(line)}
+	key := sshKey{line: strings.TrimFunc(line, isSSHSpace)}
 	if strings.HasPrefix(key.line, "#") {
 		return key
 	}
@@ -59,9 +64,12 @@ func parseSSHKey(line string) sshKey {
 	return key
 }
 
+// isSSHSpace is false for a no-break space, which sshd takes for part of a word.
+func isSSHSpace(r rune) bool { return r <= unicode.MaxASCII && unicode.IsSpace(r) }
+
 // sshFingerprint reads "TYPE BASE64". The bytes are fields with lengths, the first of which repeats the type.
 func sshFingerprint(text string) string {
-	words := strings.Fields(text)
+	words := strings.FieldsFunc(text, isSSHSpace)
 	if len(words) < 2 {
 		return ""
 	}

@@ -52,3 +52,23 @@ func TestAKeyMayBeAWholeLineAsWindowsSavesIt(t *testing.T) {
 		t.Errorf("a value without quotes gives %v", err)
 	}
 }
+
+func TestANoBreakSpaceDoesNotPartTheWordsOfAKey(t *testing.T) {
+	sandbox(t, "")
+	key := func(text string) declared {
+		return declared{"ssh_authorized_key", "k", props{"user": "root", "path": "keys", "key": text}}
+	}
+	for _, pasted := range []string{strings.Replace(firstSSHKey, " ", "\u00a0", 1), firstSSHKey + "\u00a0me", "no-pty\u00a0" + firstSSHKey} {
+		if _, err := newRun(t).apply(key(pasted)); err == nil || !strings.Contains(err.Error(), "no-break space") {
+			t.Errorf("%q gives %v", pasted, err)
+		}
+	}
+	// sshd ignores the line that is there, so the key is still missing. In a comment the character does no harm.
+	const line = firstSSHKey + " my\u00a0laptop\n"
+	must(t, os.WriteFile("keys", []byte("\u00a0"+line), 0o600))
+	_, err := newRun(t).apply(key(line))
+	must(t, err)
+	if got := sh(t, "cat keys"); got != "\u00a0"+line+line {
+		t.Errorf("the file holds %q", got)
+	}
+}
