@@ -31,16 +31,27 @@ func (s *Survey) Fights() (warnings []string) {
 	for _, subject := range edited.subjects {
 		fights = append(fights, subject.fights(s.seen)...)
 	}
-	told := map[[2]string]bool{}
+	told := map[[2]Item]bool{}
 	for _, f := range fights {
-		if pair := [2]string{f.first.Key, f.second.Key}; !told[pair] {
+		if pair := [2]Item{f.first.Item, f.second.Item}; !told[pair] {
 			told[pair] = true
-			warnings = append(warnings, fmt.Sprintf("%s and %s fight over %s, so it changes in every run; remove one, or use edit_resource",
-				f.first.describe(), f.second.describe(), f.about))
+			warnings = append(warnings, f.warning())
 		}
 	}
 	return warnings
 }
+
+func (f fight) warning() string {
+	when := "in every run"
+	if f.first.guarded || f.second.guarded {
+		when = "whenever their guards let both run"
+	}
+	return fmt.Sprintf("%s and %s fight over %s, so it changes %s; remove one, or use edit_resource", f.first.describe(), f.second.describe(), f.about, when)
+}
+
+// isSameResource is true of two actions of one declaration. The key alone does not tell, since all
+// spellings of a path have one key.
+func (s *sighting) isSameResource(other *sighting) bool { return s.Item == other.Item }
 
 // describe names the custom resources around a declaration too, since two uses of one custom type
 // declare their resources on the same line.
@@ -67,7 +78,7 @@ func (s *Survey) fightsOverPaths() (fights []fight) {
 		}
 		rivals := byPath[path]
 		for _, first := range rivals {
-			if about := dispute(first, second); about != "" && first.Key != second.Key {
+			if about := dispute(first, second); about != "" && !first.isSameResource(second) {
 				fights = append(fights, fight{first, second, "the " + about + " of " + path})
 				break
 			}
@@ -80,6 +91,11 @@ func (s *Survey) fightsOverPaths() (fights []fight) {
 }
 
 func dispute(first, second *sighting) string {
+	// A directory follows a link at its path, so it is about the folder that the link leads to.
+	firstType, _ := wish(first.wants, "type")
+	if secondType, _ := wish(second.wants, "type"); firstType == "link" && secondType == "directory" {
+		return ""
+	}
 	for _, property := range []string{"type", "content", "to", "mode", "owner", "group"} {
 		a, firstWants := wish(first.wants, property)
 		b, secondWants := wish(second.wants, property)
@@ -155,7 +171,7 @@ func (s *editedSubject) fights(seen []sighting) (fights []fight) {
 		unsettled++
 		for _, second := range slices.Backward(s.editors[i+1:]) {
 			undone, differs := second.edit(mended)
-			if !differs || seen[first.sighting].Key == seen[second.sighting].Key {
+			if !differs || seen[first.sighting].isSameResource(&seen[second.sighting]) {
 				continue
 			}
 			if _, differs := first.edit(undone); differs {

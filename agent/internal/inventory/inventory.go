@@ -70,6 +70,7 @@ type sighting struct {
 	// lasting is for what describes a state, in every run; mayFlap, for what should come to rest.
 	lasting, mayFlap  bool
 	rewrote, relative bool
+	guarded           bool
 }
 
 // New takes the parts of what makes two runs comparable.
@@ -109,7 +110,7 @@ func (s *Survey) Observe(o *converger.Observation) {
 			return
 		}
 	}
-	seen := sighting{Item: Item{r.Resource, r.Key, r.DeclaredAt, r.Path}, wants: o.Wants, parent: o.Parent, relative: o.Relative}
+	seen := sighting{Item: Item{r.Resource, r.Key, r.DeclaredAt, r.Path}, wants: o.Wants, parent: o.Parent, relative: o.Relative, guarded: o.Guard != nil}
 	seen.lasting = o.Type.Body == nil && !o.Type.IsImperative(r.Action)
 	if r.Outcome == event.Changed {
 		s.changed = true
