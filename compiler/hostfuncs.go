@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -148,7 +149,7 @@ func (c *Compilation) readFile(call *script.Call) (any, error) {
 }
 
 func readHostFile(path string) (string, error) {
-	file, err := hostfs.Open(path)
+	file, err := hostfs.Open(cmp.Or(strings.TrimRight(path, "/"), path))
 	if err != nil {
 		return "", err
 	}

@@ -44,6 +44,7 @@ func isRefusal(err error) bool { return err != nil && !errors.As(err, new(unix.E
 
 // Glob is filepath.Glob, except that it fails where it would have to follow another user's link.
 // A link that matches the last part of the pattern is listed, since that does not follow it.
+// As in a shell, a final slash matches only folders, and stays on each match.
 func Glob(pattern string) (matches []string, err error) {
 	const wildcards = `*?[\`
 	if _, err := filepath.Match(pattern, ""); err != nil {
@@ -68,6 +69,9 @@ func Glob(pattern string) (matches []string, err error) {
 		entries, err := readDir(folder)
 		if isRefusal(err) {
 			return nil, err
+		}
+		if name == "" && (err == nil || errors.Is(err, fs.ErrPermission)) {
+			matches = append(matches, filepath.Clean(folder)+"/")
 		}
 		for _, entry := range entries {
 			if fits, err := filepath.Match(name, entry.Name()); err != nil {
