@@ -6,6 +6,7 @@ import (
 	"compress/bzip2"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/zstd"
@@ -26,8 +27,10 @@ func walkTar(plain io.Reader, visit Visitor) error {
 		switch {
 		case errors.Is(err, io.EOF):
 			return checkEnd(plain)
-		case err != nil && index == 0:
+		case index == 0 && (errors.Is(err, tar.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF)):
 			return errors.New("it is neither a zip file nor a tar file that is plain or packed with gzip, bzip2, xz or zstd")
+		case err != nil && index == 0:
+			return fmt.Errorf("it cannot be decompressed (%w); if it is not damaged, pack it again with the compressor's default settings", err)
 		case err != nil:
 			return err
 		}
