@@ -136,7 +136,7 @@ func (r *iniReader) open(header iniLine, start int) (*iniSection, error) {
 		return nil, errors.New("a section's header must be [name]")
 	} else if r.top.keys[name] != nil {
 		return nil, fmt.Errorf("%q is both a section and a key outside any; use line or template", name)
-	} else if err := checkININame(name); err != nil {
+	} else if err := checkININame(joinWords(name)); err != nil {
 		return nil, fmt.Errorf("in this header, %w", err)
 	}
 	if len(r.sections) == 0 && len(r.top.keys) == 0 {
@@ -214,7 +214,12 @@ func (r *iniReader) readEntry(section *iniSection, line iniLine) error {
 		}
 		e.value = r.readValue(e, strings.TrimRight(rest, iniSpace), section.name)
 	}
-	if err := checkININame(key); err != nil {
+	// Without a delimiter, a no-break space may be what parts a key from its value.
+	checked := key
+	if !isBare {
+		checked = joinWords(key)
+	}
+	if err := checkININame(checked); err != nil {
 		return fmt.Errorf("in this key, %w", err)
 	}
 	if len(section.keys) == 0 || len(line.indent) < len(section.indent) {

@@ -175,6 +175,18 @@ func firstDifference(a, b any) []string {
 	return nil
 }
 
+// joinWords replaces each no-break space between two words of a key that is already in a file.
+// French spells names that way, so it is an error only once checkTwins finds that a block meant that key.
+func joinWords(key string) string {
+	words := strings.Split(strings.ReplaceAll(key, "\u00a0", " "), " ")
+	for _, word := range words {
+		if !isWord(word) || word[0] == '-' {
+			return key
+		}
+	}
+	return strings.Join(words, " ")
+}
+
 // checkTwins refuses a new key that looks the same as one that stays.
 func checkTwins(old, v any, path []string) error {
 	oldItems, _ := old.([]any)

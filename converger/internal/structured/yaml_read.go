@@ -270,7 +270,7 @@ func (r *yamlReader) member(parts []*yaml.Node, block bool, depth int) (m member
 		if key.Kind != yaml.ScalarNode || r.take("? ") {
 			return m, r.unsupported()
 		}
-		if err := diag.CheckKey(key.Value); err != nil && key.Style == 0 {
+		if err := diag.CheckKey(joinWords(key.Value)); err != nil && key.Style == 0 {
 			return m, lineError(r.text, r.at, "in this key, %w", err)
 		}
 		if _, err := r.node(key, depth+1); err != nil {
