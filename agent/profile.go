@@ -17,6 +17,7 @@ type profile struct {
 	Resources []timing `json:"resources"`
 	Commands  []timing `json:"commands"`
 
+	path        string
 	file        *os.File
 	start, last time.Time
 }
@@ -32,14 +33,21 @@ type timing struct {
 	DeclaredAt string        `json:"declared_at,omitempty"`
 }
 
-// startProfile opens the file at once, so that a bad path stops the run before it acts.
-func startProfile(path string) (*profile, error) {
+func startProfile(path string) *profile {
 	if path == "" {
-		return nil, nil
+		return nil
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	now := time.Now()
-	return &profile{Resources: []timing{}, Commands: []timing{}, file: file, start: now, last: now}, err
+	return &profile{Resources: []timing{}, Commands: []timing{}, path: path, start: now, last: now}
+}
+
+// create empties the file. It comes once the run is sure to take place, so that one which is held off
+// keeps the last profile, and before the run acts, so that a bad path stops it.
+func (p *profile) create() (err error) {
+	if p != nil {
+		p.file, err = os.OpenFile(p.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	}
+	return err
 }
 
 // ended closes the phase in hand.

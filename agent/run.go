@@ -29,10 +29,7 @@ import (
 // It returns an error only if no resource acted: a *state.BusyError, a *Pause, or a mistake in the
 // settings or the recipes. Otherwise the status says how the run went.
 func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFinished, error) {
-	profile, err := startProfile(settings.Profile)
-	if err != nil {
-		return nil, fmt.Errorf("cannot write the profile: %w", err)
-	}
+	profile := startProfile(settings.Profile)
 	r, release, err := open(ctx, settings, profile.watch(sink))
 	if err != nil {
 		Announce(settings, err, sink)
@@ -45,6 +42,9 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 	r.noteOneOff(failure)
 	if errors.Is(failure, compiler.ErrNoRunList) {
 		return nil, failure
+	}
+	if err := profile.create(); err != nil {
+		return nil, fmt.Errorf("cannot write the profile: %w", err)
 	}
 	// A run is recorded even if its data files did not load, so that history shows why hosts stand still.
 	return r.execute(ctx, func(ctx context.Context, engine *converger.Engine, ledger *ledger) error {

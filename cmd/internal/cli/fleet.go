@@ -21,8 +21,7 @@ func fleetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fleet",
 		Short: "Ask about all the hosts that report to a NATS server",
-		Args:  takes(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE:  offerSubcommands,
 	}
 	cmd.AddCommand(fleetInitCommand(), fleetPermissionsCommand(), fleetStatusCommand(), fleetWhyChangedCommand(), fleetTriggerCommand(), fleetForgetCommand())
 	return cmd

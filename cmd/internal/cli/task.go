@@ -89,7 +89,7 @@ func listTasks(cmd *cobra.Command, flags *hostFlags, request compiler.TaskReques
 		switch {
 		case err != nil:
 			return err
-		case asJSON:
+		case asJSON || s.Format == settings.JSON:
 			return i.out.JSON(tasks)
 		case len(tasks) == 0:
 			note := report.NewOutput(os.Stderr)
