@@ -163,6 +163,7 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 	engine := converger.New(ctx, converger.Options{
 		Run: r.record.Run, DryRun: r.settings.DryRun, Owed: owed, Ledger: ledger, Secrets: r.secrets, Sink: r.timeAndPass, Stop: stop.Done(),
 		StateDir: r.settings.StateDir, Did: ledger.did, Idle: ledger.survey.Idle, Ran: r.profile.commandTimer(), Prunes: r.settings.Prune,
+		RunList: r.record.RunList,
 	})
 	failure := engine.Recover()
 	if failure == nil {

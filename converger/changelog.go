@@ -22,8 +22,18 @@ const changeLogName = "pending-changes"
 // pendingChange is a change to which a resource that is not declared yet may subscribe.
 type pendingChange struct {
 	event.Sender
+	waiting
 	// notified holds the notifications that are stored for it already, so that none is sent twice.
 	notified map[pair]bool
+}
+
+// waiting says whose subscribers a change is kept for.
+type waiting struct {
+	// Recipes is the part of its run's run list that has not succeeded since.
+	Recipes []string `json:"recipes,omitempty"`
+	// Only is set once another run list has succeeded. From then on, runs without any of Recipes ignore
+	// the change, so that a subscriber which they gain later does not act on old news.
+	Only bool `json:"only,omitempty"`
 }
 
 // changeLog keeps pending changes from run to run. A custom action declares its resources as it
@@ -33,7 +43,8 @@ type pendingChange struct {
 // of JSON lines, which is synced before commands and rewritten as the run ends.
 type changeLog struct {
 	// path is empty if nothing is to be stored.
-	path string
+	path    string
+	runList []string
 	// byKey holds each resource's changes, oldest first. The last one stands for them all.
 	byKey map[string][]*pendingChange
 	file  *os.File
@@ -48,14 +59,15 @@ type changeLine struct {
 	Change   *event.Sender `json:"change,omitempty"`
 	Key      string        `json:"key,omitempty"`
 	Notified []pair        `json:"notified,omitempty"`
+	waiting
 }
 
-func openChangeLog(stateDir string, dryRun bool) *changeLog {
-	l := &changeLog{byKey: map[string][]*pendingChange{}}
-	if stateDir == "" {
+func openChangeLog(options Options) *changeLog {
+	l := &changeLog{byKey: map[string][]*pendingChange{}, runList: options.RunList}
+	if options.StateDir == "" {
 		return l
 	}
-	path := filepath.Join(stateDir, changeLogName)
+	path := filepath.Join(options.StateDir, changeLogName)
 	text, err := os.ReadFile(path)
 	for text := range bytes.Lines(text) {
 		// A line that was cut short is about a change which was never made.
@@ -63,7 +75,7 @@ func openChangeLog(stateDir string, dryRun bool) *changeLog {
 			l.apply(line)
 		}
 	}
-	if !dryRun {
+	if !options.DryRun {
 		if l.path, l.stored = path, err == nil; !errors.Is(err, fs.ErrNotExist) {
 			l.readErr = err
 		}
@@ -74,7 +86,7 @@ func openChangeLog(stateDir string, dryRun bool) *changeLog {
 func (l *changeLog) apply(line changeLine) {
 	if line.Change != nil {
 		line.Key = line.Change.Key
-		l.byKey[line.Key] = append(l.byKey[line.Key], &pendingChange{Sender: *line.Change})
+		l.byKey[line.Key] = append(l.byKey[line.Key], &pendingChange{Sender: *line.Change, waiting: line.waiting})
 	}
 	c := l.last(line.Key)
 	for i := 0; c != nil && i < len(line.Notified); i++ {
@@ -93,15 +105,34 @@ func (l *changeLog) last(key string) *pendingChange {
 	return nil
 }
 
-// add stores a change that is about to be made.
-func (l *changeLog) add(sender event.Sender, notified []pair) (*pendingChange, error) {
-	err := l.append(changeLine{Change: &sender, Notified: notified})
-	return l.last(sender.Key), err
+// pending is last, but passes over a change that is kept only for recipes which this run lacks.
+func (l *changeLog) pending(key string) *pendingChange {
+	c := l.last(key)
+	if c == nil || c.Only && !slices.ContainsFunc(c.Recipes, l.inRunList) {
+		return nil
+	}
+	return c
 }
 
-// noteNotified must follow the storing of the notification.
-func (l *changeLog) noteNotified(c *pendingChange, notification pair) error {
-	return l.append(changeLine{Key: c.Key, Notified: []pair{notification}})
+func (l *changeLog) inRunList(recipe string) bool { return slices.Contains(l.runList, recipe) }
+
+// runSucceeded forgets a resource's changes, unless they wait for recipes that this run lacked.
+func (l *changeLog) runSucceeded(key string) {
+	if c := l.last(key); c != nil {
+		if c.waiting = (waiting{slices.DeleteFunc(slices.Clone(c.Recipes), l.inRunList), true}); len(c.Recipes) == 0 {
+			delete(l.byKey, key)
+		}
+	}
+}
+
+// add stores a change that is about to be made.
+func (l *changeLog) add(sender event.Sender, notified []pair) (*pendingChange, error) {
+	recipes := l.runList
+	if earlier := l.last(sender.Key); earlier != nil {
+		recipes = slices.Concat(recipes, slices.DeleteFunc(slices.Clone(earlier.Recipes), l.inRunList))
+	}
+	err := l.append(changeLine{Change: &sender, Notified: notified, waiting: waiting{Recipes: recipes}})
+	return l.last(sender.Key), err
 }
 
 func (l *changeLog) append(line changeLine) error {
@@ -154,7 +185,7 @@ func (l *changeLog) close() {
 	var text []byte
 	for _, key := range slices.Sorted(maps.Keys(l.byKey)) {
 		if c := l.last(key); c != nil {
-			line, _ := exactjson.Marshal(changeLine{Change: &c.Sender, Notified: slices.Collect(maps.Keys(c.notified))}) // plain data
+			line, _ := exactjson.Marshal(changeLine{Change: &c.Sender, Notified: slices.Collect(maps.Keys(c.notified)), waiting: c.waiting}) // plain data
 			text = append(append(text, line...), '\n')
 		}
 	}

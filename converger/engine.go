@@ -58,6 +58,8 @@ type Options struct {
 	Idle func(key, path string)
 	// Prunes says that Prune will follow, which must then know what custom actions have declared.
 	Prunes bool
+	// RunList tells a run that may declare an earlier run's subscribers from one that does not.
+	RunList []string
 }
 
 // Engine converges one run. It is for one goroutine.
@@ -79,6 +81,8 @@ type Engine struct {
 	// transaction is the innermost one in progress.
 	transaction  *transaction
 	onlyReverses bool
+	// interrupted holds the before notifications by which reversals have changed a resource.
+	interrupted []interruption
 	// steps counts those that were applied or pretended.
 	steps int
 	ahead lookahead
@@ -94,7 +98,7 @@ var ErrStopped = errors.New("the run was stopped by a signal")
 
 // New returns an Engine. When ctx ends, so do the commands that it is running.
 func New(ctx context.Context, options Options) *Engine {
-	e := &Engine{Options: options, ctx: ctx, host: host.New(), triggers: triggers{}, changes: openChangeLog(options.StateDir, options.DryRun)}
+	e := &Engine{Options: options, ctx: ctx, host: host.New(), triggers: triggers{}, changes: openChangeLog(options)}
 	e.host.BeforeCommand, e.context = e.flush, e.newContext()
 	e.host.Secrets = options.Secrets
 	if options.Ran != nil {

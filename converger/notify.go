@@ -94,8 +94,12 @@ func (e *Engine) announce(t *turn) (ran bool, err error) {
 		if err := e.checkLink(l, target); err != nil {
 			return ran, err
 		}
+		steps := e.steps
 		if err := e.act(target, l.Action, []event.Sender{e.senderOf(t.item, l.Timing)}); err != nil {
 			return ran, err
+		}
+		if i := (interruption{target, l.Action}); t.reversal != nil && e.steps > steps && !slices.Contains(e.interrupted, i) {
+			e.interrupted = append(e.interrupted, i)
 		}
 	}
 	for _, l := range links {
@@ -209,6 +213,9 @@ func (e *Engine) arrive(it *item) error {
 		if moved.debt != d.debt {
 			e.release(d.debt, d.sender)
 			e.noteLateLink(d.from, moved.sent())
+			if err == nil {
+				err = e.noteMoved(d.from, d.debt.pair(), moved.debt.pair())
+			}
 		} else {
 			moved.repeat = d.repeat
 		}

@@ -41,11 +41,10 @@ func (e *Engine) Reverse(collection *resource.Collection, reversals []Reversal) 
 }
 
 // Prune applies reversals after Converge, and notifies those of their targets that are still declared.
-// One inside a custom resource stays owed until the next run. A before notification is left out, since
-// nothing that follows would start again what it stops.
+// One inside a custom resource stays owed until the next run.
 func (e *Engine) Prune(reversals []Reversal) error {
 	isGone := func(s Sent) bool {
-		return s.Before || e.root.resolve(s.address(), s.Action) == nil && !e.declared.mayHold(s.address())
+		return e.root.resolve(s.address(), s.Action) == nil && !e.declared.mayHold(s.address())
 	}
 	for i := range reversals {
 		reversals[i].Notifies = slices.DeleteFunc(slices.Clone(reversals[i].Notifies), isGone)
@@ -68,7 +67,28 @@ func (e *Engine) reverse(reversals []Reversal) (err error) {
 		// One path's trouble is no reason to leave the others as they are.
 		err = join(err, failure)
 	}
-	return join(err, e.drain(e.root))
+	err = join(err, e.drain(e.root))
+	return join(err, e.resume())
+}
+
+// interruption is a before notification that changed its target, as by stopping a service.
+type interruption struct {
+	target *item
+	action string
+}
+
+// resume runs the other declared actions of each interrupted resource. In a converge, its own turn would
+// start a stopped service again, but no turn follows a rollback or a prune.
+func (e *Engine) resume() (err error) {
+	for _, i := range e.interrupted {
+		for _, action := range i.target.Actions {
+			if !slices.Contains(e.interrupted, interruption{i.target, action}) {
+				err = join(err, e.act(i.target, action, nil))
+			}
+		}
+	}
+	e.interrupted = nil
+	return err
 }
 
 func (r *Reversal) resolved() resource.Resolved {

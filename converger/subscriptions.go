@@ -80,7 +80,7 @@ func (e *Engine) storeMissed(from *item, l link) (*delivery, error) {
 	if from.unknown {
 		return e.store(from, l)
 	}
-	c := e.changes.last(from.key)
+	c := e.changes.pending(from.key)
 	if c == nil {
 		return nil, nil
 	}
@@ -90,14 +90,29 @@ func (e *Engine) storeMissed(from *item, l link) (*delivery, error) {
 		return nil, nil
 	}
 	d, err := e.storeAs(c.Sender, from, l)
-	if err == nil && e.transaction != nil {
-		// The stored notification may name only senders that go when a killed transaction is put back.
-		err = e.Ledger.Flush()
-	}
 	if err == nil {
-		err = e.changes.noteNotified(c, d.debt.pair())
+		err = e.noteNotified(c, d.debt.pair())
 	}
 	return d, err
+}
+
+// noteNotified must follow the storing of the notification.
+func (e *Engine) noteNotified(c *pendingChange, notification pair) error {
+	if e.transaction != nil {
+		// The stored notification may name only senders that go when a killed transaction is put back.
+		if err := e.Ledger.Flush(); err != nil {
+			return err
+		}
+	}
+	return e.changes.append(changeLine{Key: c.Key, Notified: []pair{notification}})
+}
+
+// noteMoved is for a notification that has got a new address, under which a later run must not send it again.
+func (e *Engine) noteMoved(source *item, from, to pair) error {
+	if c := e.changes.last(source.key); c != nil && c.notified[from] && !c.notified[to] {
+		return e.noteNotified(c, to)
+	}
+	return nil
 }
 
 // sendInherited is for an action that has declared everything. An earlier run may have changed one of
@@ -105,7 +120,7 @@ func (e *Engine) storeMissed(from *item, l link) (*delivery, error) {
 func (e *Engine) sendInherited(s *scope) error {
 	for _, d := range s.Items {
 		it := s.item(d)
-		if c := e.changes.last(it.key); c == nil || c.Run == e.Run || it.unknown {
+		if c := e.changes.pending(it.key); c == nil || c.Run == e.Run || it.unknown {
 			continue
 		}
 		for _, l := range it.links() {
@@ -125,20 +140,33 @@ func (e *Engine) sendInherited(s *scope) error {
 func (e *Engine) keepApart(second *item) error {
 	first := second.namesakes()[0]
 	for _, n := range first.Subscribes {
-		d := e.debts.byPair[pair{first.scope.address(first.ID()).key, n.Action}]
-		if d == nil {
-			continue
+		if err := e.moveSubscription(first, n); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func (e *Engine) moveSubscription(it *item, n resource.Notification) error {
+	plain, exact := pair{it.scope.address(it.ID()).key, n.Action}, it.exactAddress()
+	if d := e.debts.byPair[plain]; d != nil {
 		for _, sender := range slices.Clone(d.Senders) {
 			if sender.Resource != e.Secrets.Text(n.Other) {
 				continue
 			}
-			moved, _, err := e.owe(first.exactAddress(), n.Action, sender)
+			moved, _, err := e.owe(exact, n.Action, sender)
 			if err != nil {
 				return err
 			}
-			first.scope.enqueue(moved)
+			it.scope.enqueue(moved)
 			e.release(d, sender)
+		}
+	}
+	if last := it.scope.find(n.Other); last != nil {
+		for _, source := range last.namesakes() {
+			if err := e.noteMoved(source, plain, pair{exact.key, n.Action}); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -202,12 +230,17 @@ func (e *Engine) logChange(t *turn) error {
 }
 
 // forgetChanges is for a scope that has ended well, so that all subscribers to its resources are known.
+// At the top level, that holds only for the recipes of this run list.
 func (e *Engine) forgetChanges(s *scope) {
 	for i := 0; i < len(s.Items) && !s.cutShort && len(e.changes.byKey) > 0; i++ {
-		delete(e.changes.byKey, s.item(s.Items[i]).key)
+		if key := s.item(s.Items[i]).key; s.owner == nil {
+			e.changes.runSucceeded(key)
+		} else {
+			delete(e.changes.byKey, key)
+		}
 	}
 	if s.owner == nil && !s.cutShort {
-		// What is left is of resources that this run lacks, and which may never be declared again.
+		// What is left is for resources or recipes that this run lacks, and which may never return.
 		const mostRuns = 1000
 		e.changes.forget(func(c *pendingChange) bool { return c.Run+mostRuns < e.Run })
 	}

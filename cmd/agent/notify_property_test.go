@@ -134,7 +134,12 @@ func (h *handlerHistory) compare(seen []string) {
 			case content == h.onDisk[file]:
 			case l.timing != "before":
 				h.awaited[sight{l.handler, file}] = content
-			case !h.undoing && !file.undeclared && !ran(l.handler, func(line string) bool { return !strings.Contains(line, " "+content+" ") }):
+			case h.undoing:
+			case file.undeclared:
+				if l.handler.owner == h.root && l.source == file && !ran(l.handler, func(line string) bool { return strings.Contains(line, " "+h.onDisk[file]+" ") }) {
+					h.Errorf("%q did not run before %q was pruned", l.handler.id(), file.id())
+				}
+			case !ran(l.handler, func(line string) bool { return !strings.Contains(line, " "+content+" ") }):
 				h.Errorf("%q did not run before %q changed", l.handler.id(), file.id())
 			}
 		}
