@@ -25,9 +25,13 @@ type Layout struct {
 // A zero field keeps what the server has.
 func (c *Client) Init(ctx context.Context, want Layout) (Layout, error) {
 	has, sizes := Layout{Replicas: 1, Retention: DefaultRetention}, map[string]int64{}
+	var missing []string
 	for _, store := range stores {
 		stream, err := c.JetStream.Stream(ctx, store.stream)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			if store.stream != RunsStream || want.MaxBytes == 0 {
+				missing = append(missing, store.stream)
+			}
 			continue
 		} else if err != nil {
 			return has, c.Explain(err)
@@ -48,26 +52,35 @@ func (c *Client) Init(ctx context.Context, want Layout) (Layout, error) {
 	if err := c.fillSizes(ctx, sizes, l.Replicas, max(l.MaxBytes, 0)-has.MaxBytes); err != nil {
 		return has, err
 	}
+	err := c.setUp(ctx, l, sizes)
+	// An account does not show the room on its server, so only a refusal tells that there is less.
+	for isOutOfRoom(err) && halve(sizes, missing) {
+		err = c.setUp(ctx, l, sizes)
+	}
 	l.MaxBytes = sizes[RunsStream]
+	return l, err
+}
+
+func (c *Client) setUp(ctx context.Context, l Layout, sizes map[string]int64) error {
 	nodes := jetstream.StreamConfig{Name: NodesStream, Subjects: []string{everyNode(statusLeaf)}, Replicas: l.Replicas, MaxMsgsPerSubject: 1, MaxBytes: sizes[NodesStream]}
 	if nodes.MaxBytes > 0 {
 		// Dropping the oldest status would take a silent node off the list.
 		nodes.Discard = jetstream.DiscardNew
 	}
 	for _, config := range []jetstream.StreamConfig{
-		{Name: RunsStream, Subjects: []string{everyNode("run.*")}, Replicas: l.Replicas, MaxAge: l.Retention, MaxBytes: l.MaxBytes},
+		{Name: RunsStream, Subjects: []string{everyNode("run.*")}, Replicas: l.Replicas, MaxAge: l.Retention, MaxBytes: sizes[RunsStream]},
 		nodes,
 	} {
 		if _, err := c.JetStream.CreateOrUpdateStream(ctx, config); err != nil {
-			return l, fmt.Errorf("cannot set up the stream %s: %w", config.Name, c.Explain(err))
+			return fmt.Errorf("cannot set up the stream %s: %w", config.Name, c.Explain(err))
 		}
 	}
 	if _, err := c.JetStream.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: BundleStore, Replicas: l.Replicas, MaxBytes: sizes[bundleStream]}); err != nil {
-		return l, fmt.Errorf("cannot set up the object store %s: %w", BundleStore, c.Explain(err))
+		return fmt.Errorf("cannot set up the object store %s: %w", BundleStore, c.Explain(err))
 	}
 	releases := jetstream.KeyValueConfig{Bucket: ReleaseBucket, Replicas: l.Replicas, History: jetstream.KeyValueMaxHistory, MaxBytes: sizes[releaseStream]}
 	if _, err := c.JetStream.CreateOrUpdateKeyValue(ctx, releases); err != nil {
-		return l, fmt.Errorf("cannot set up the bucket %s: %w", ReleaseBucket, c.Explain(err))
+		return fmt.Errorf("cannot set up the bucket %s: %w", ReleaseBucket, c.Explain(err))
 	}
-	return l, nil
+	return nil
 }

@@ -56,6 +56,22 @@ func (c *Client) fillSizes(ctx context.Context, sizes map[string]int64, replicas
 
 const leastRoom = 1 << 20
 
+func isOutOfRoom(err error) bool {
+	const insufficientStorage = 10047
+	refusal, is := errors.AsType[*jetstream.APIError](err)
+	return is && refusal.ErrorCode == insufficientStorage
+}
+
+// halve makes the limits of some streams smaller, and reports whether it could.
+func halve(sizes map[string]int64, streams []string) (could bool) {
+	for _, stream := range streams {
+		if sizes[stream] > leastRoom {
+			sizes[stream], could = sizes[stream]/2, true
+		}
+	}
+	return could
+}
+
 func largestStream(limits jetstream.AccountLimits) int64 {
 	if limits.StoreMaxStreamBytes > 0 {
 		return limits.StoreMaxStreamBytes
