@@ -23,13 +23,7 @@ func (r *run) noteOneOff(loadErr error) {
 		r.noteScheduled(loadErr)
 		return
 	}
-	usual := s
-	usual.Files, usual.Override = nil, nil
-	usual.JSON = slices.DeleteFunc(slices.Clone(s.JSON), func(file string) bool { return slices.Contains(s.Named, file) })
-	if len(s.Files)+len(s.Override) == 0 && len(usual.JSON) == len(s.JSON) {
-		return
-	}
-	own := usual.ownRunLists()
+	own := s.ownRunLists()
 	// If its own run list does not load, an attribute file alone does not make the run another one.
 	if len(own) == 0 || loadErr != nil && len(s.Files)+len(s.Override) == 0 {
 		return
@@ -45,12 +39,23 @@ func (r *run) noteOneOff(loadErr error) {
 	}
 }
 
-// ownRunLists returns the run lists of the settings and of the schedule, where there are any. One that does not load is empty.
+// ownRunLists returns the run lists of the schedule and of the settings. One that does not load is
+// empty. It returns none if the host has none, or if nothing was given that could replace them.
 func (s Settings) ownRunLists() (lists [][]string) {
 	if scheduled, _ := scheduledNote.Read(s.StateDir); scheduled != nil { // the next scheduled run replaces a damaged one
 		lists = append(lists, *scheduled)
+		if isPush := s.Home != ""; isPush {
+			// A push brings the operator's settings, which say nothing of what the schedule runs.
+			return lists
+		}
 	}
-	if program, err := compiler.Load(s.compilerOptions()); err == nil {
+	usual := s
+	usual.Files, usual.Override, usual.Pushed.JSON = nil, nil, nil
+	usual.JSON = slices.DeleteFunc(slices.Clone(s.JSON), func(file string) bool { return slices.Contains(s.Named, file) })
+	if len(s.Files)+len(s.Override)+len(s.Pushed.JSON) == 0 && len(usual.JSON) == len(s.JSON) {
+		return nil
+	}
+	if program, err := compiler.Load(usual.compilerOptions()); err == nil {
 		lists = append(lists, program.RunList())
 	} else if !errors.Is(err, compiler.ErrNoRunList) {
 		lists = append(lists, nil)
