@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"agentd/compiler/internal/jinja"
@@ -43,7 +44,7 @@ func (s *sources) of(cookbookName string) (*sources, error) {
 
 // search tries each place where name may be: in folder, and in Chef's folder/default.
 func (s *sources) search(folder, name string, try func(b *cookbook, name string) error) error {
-	if !fs.ValidPath(path.Clean(name)) {
+	if !filepath.IsLocal(path.Clean(name)) {
 		return fmt.Errorf("the source %q leaves the %s folder; give a name relative to it", name, folder)
 	}
 	for _, b := range s.cookbooks {

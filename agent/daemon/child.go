@@ -78,7 +78,7 @@ type ending struct {
 func Child(stop context.Context, in io.Reader, out io.Writer) error {
 	var o order
 	orders := json.NewDecoder(in)
-	if err := orders.Decode(&o); err != nil {
+	if err := receiveExact(orders, &o); err != nil {
 		return fmt.Errorf("%s is for the daemon's own use; try `agent run --once` (%w)", ChildCommand, err)
 	}
 	stop, cancel := context.WithCancelCause(stop)
@@ -158,7 +158,7 @@ func (r *reporter) send(n news) {
 	case r.alone != nil:
 		r.alone.logNews(n)
 	default:
-		_ = r.daemon.Encode(n) // with the daemon gone, history still has the run
+		_ = sendExact(r.daemon, n) // with the daemon gone, history still has the run
 	}
 }
 

@@ -91,7 +91,7 @@ func (c Config) supervise(stop, alive context.Context, stderr io.Writer) (*endin
 	defer context.AfterFunc(alive, func() { _ = child.Process.Kill() })() // Wait says how it ended
 	orders := json.NewEncoder(input)
 	// If this fails the child is dead, and Wait says why.
-	_ = orders.Encode(order{Settings: c.Settings, AllResults: c.Log.IsDebug(), Watch: c.Watch})
+	_ = sendExact(orders, order{Settings: c.Settings, AllResults: c.Log.IsDebug(), Watch: c.Watch})
 	over := make(chan struct{})
 	defer close(over)
 	defer context.AfterFunc(stop, func() { c.windDown(child.Process.Pid, orders, over) })()
@@ -111,7 +111,7 @@ func (c Config) relay(output io.Reader) (*ending, error) {
 	decoder := json.NewDecoder(output)
 	for {
 		var n news
-		switch err := decoder.Decode(&n); {
+		switch err := receiveExact(decoder, &n); {
 		case err != nil:
 			return nil, err
 		case n.Left:

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
@@ -47,7 +46,7 @@ type mark struct {
 type marks map[string]mark
 
 func (m marks) note(r *event.Result) {
-	if r.Path == "" || !utf8.ValidString(r.Path) { // JSON would alter the path
+	if r.Path == "" {
 		return
 	}
 	failed := r.Outcome == event.Failed || r.Outcome == event.Ignored

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"agentd/compiler/trust"
 )
@@ -123,8 +122,6 @@ func (p *pack) add(source, name string, checker *trust.Checker, above []fs.FileI
 		return err
 	case p.isPrivate(info):
 		return nil
-	case !utf8.ValidString(name):
-		return fmt.Errorf("the name %q is not UTF-8; rename it", source)
 	case slices.ContainsFunc(above, same):
 		return fmt.Errorf("%s is a link to a folder above it; remove it", source)
 	}

@@ -12,10 +12,10 @@ import (
 
 // survey reads the repo that the last push left. What cannot be read is sent again.
 func survey(repo string) manifest {
-	found, files := manifest{}, os.DirFS(repo)
-	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case name == ".":
+	found, root := manifest{}, filepath.Clean(repo)+"/"
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch name := strings.TrimPrefix(path, root); {
+		case name == "":
 		case err != nil:
 			found[name] = ""
 		case entry.IsDir():
@@ -23,7 +23,7 @@ func survey(repo string) manifest {
 		default:
 			found[name] = ""
 			if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
-				if content, err := fs.ReadFile(files, name); err == nil {
+				if content, err := os.ReadFile(path); err == nil {
 					found[name] = fileEntry(content, info.Mode())
 				}
 			}
@@ -41,7 +41,7 @@ func unpack(next, old string, wanted, has manifest, fetch func() ([]byte, error)
 	for _, name := range wanted.paths() {
 		var err error
 		switch target, entry := filepath.Join(next, name), wanted[name]; {
-		case !fs.ValidPath(name):
+		case !fs.ValidPath(strings.ToValidUTF8(name, "_")):
 			// A second spelling of a path would write through the link to the old repo's file.
 			err = fmt.Errorf("%q is not a plain path inside the repo", name)
 		case entry == isFolder:

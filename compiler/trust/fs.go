@@ -3,7 +3,6 @@ package trust
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 )
@@ -11,9 +10,9 @@ import (
 // FS is os.DirFS, but checks whatever is read or listed.
 func (c *Checker) FS(dir string) fs.FS {
 	if c == nil || slices.Contains(c.named, dir) {
-		return os.DirFS(dir)
+		return dirFS(dir)
 	}
-	return checkedFS{c, dir, os.DirFS(dir)}
+	return checkedFS{c, dir, dirFS(dir)}
 }
 
 type checkedFS struct {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"agentd/compiler/trust"
 )
@@ -20,7 +21,7 @@ type Dir struct {
 
 // within calls guarded for a name in d, and plain if the refusal that comes of it is overruled.
 func within[T any](d Dir, name string, guarded, plain func(string) (T, error)) (result T, err error) {
-	if !fs.ValidPath(name) {
+	if !fs.ValidPath(strings.ToValidUTF8(name, "_")) {
 		return result, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
 	}
 	path := filepath.Join(d.Path, name)
@@ -60,7 +61,7 @@ func (d Dir) Lstat(name string) (fs.FileInfo, error) {
 	if _, err := d.Stat(filepath.Dir(name)); err != nil {
 		return nil, err
 	}
-	return fs.Lstat(os.DirFS(d.Path), name)
+	return os.Lstat(filepath.Join(d.Path, name))
 }
 
 // ReadLink implements fs.ReadLinkFS.
@@ -68,5 +69,5 @@ func (d Dir) ReadLink(name string) (string, error) {
 	if _, err := d.Stat(filepath.Dir(name)); err != nil {
 		return "", err
 	}
-	return fs.ReadLink(os.DirFS(d.Path), name)
+	return os.Readlink(filepath.Join(d.Path, name))
 }
