@@ -32,7 +32,12 @@ func (d *Draft) withdrawn() (bundles []Bundle) {
 	if now == nil {
 		return nil
 	}
-	if slices.Contains(now.Previous, d.next.Stable) && (now.Canary == nil || now.Canary.Bundle != d.next.Stable) {
+	// offered is the bundle that the release puts forward, as the stable one or on trial.
+	offered := d.next.Stable
+	if d.next.Canary != nil {
+		offered = d.next.Canary.Bundle
+	}
+	if slices.Contains(now.Previous, offered) && (now.Canary == nil || now.Canary.Bundle != offered) {
 		bundles = append(bundles, now.Stable)
 	}
 	if now.Canary != nil && d.next.Canary == nil && now.Canary.Bundle != d.next.Stable {
