@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -119,13 +121,14 @@ func pathArgument(call *script.Call, usage string) (string, error) {
 	return call.String(0)
 }
 
+// exists and glob follow anyone's links, since they read no content. Whatever opens their paths judges the links.
 func (c *Compilation) exists(call *script.Call) (any, error) {
 	path, err := pathArgument(call, "path")
 	if err != nil {
 		return nil, err
 	}
 	return c.look(callText(call.Name, path), call.At, func() (any, error) {
-		_, err := hostfs.Stat(path)
+		_, err := os.Stat(path)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			return false, nil
 		}
@@ -173,9 +176,24 @@ func (c *Compilation) glob(call *script.Call) (any, error) {
 		return nil, errors.New("glob: ** is not supported; give a * for each level of folders")
 	}
 	return c.look(callText(call.Name, pattern), call.At, func() (any, error) {
-		matches, err := hostfs.Glob(pattern)
+		matches, err := globPaths(pattern)
 		return toList(matches), err
 	})
+}
+
+// globPaths is filepath.Glob, except that, as in a shell, a final slash matches only folders and stays on each match.
+func globPaths(pattern string) (folders []string, err error) {
+	trimmed := strings.TrimRight(pattern, "/")
+	if trimmed == pattern || trimmed == "" {
+		return filepath.Glob(pattern)
+	}
+	matches, err := filepath.Glob(trimmed)
+	for _, match := range matches {
+		if info, err := os.Stat(match); err == nil && info.IsDir() {
+			folders = append(folders, match+"/")
+		}
+	}
+	return folders, err
 }
 
 // isPlatform is platform and platform_family: the fact itself, or whether it is among the arguments.

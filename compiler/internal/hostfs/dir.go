@@ -51,7 +51,7 @@ func (d Dir) Open(name string) (fs.File, error) {
 }
 
 // Stat implements fs.StatFS.
-func (d Dir) Stat(name string) (fs.FileInfo, error) { return within(d, name, Stat, os.Stat) }
+func (d Dir) Stat(name string) (fs.FileInfo, error) { return within(d, name, stat, os.Stat) }
 
 // ReadDir implements fs.ReadDirFS.
 func (d Dir) ReadDir(name string) ([]fs.DirEntry, error) { return within(d, name, readDir, os.ReadDir) }

@@ -18,8 +18,8 @@ import (
 // Open is os.Open, except that it does not wait for the writer of a named pipe.
 func Open(path string) (*os.File, error) { return resource.OpenOnHost(path, os.O_RDONLY) }
 
-// Stat is os.Stat.
-func Stat(path string) (fs.FileInfo, error) {
+// stat is os.Stat.
+func stat(path string) (fs.FileInfo, error) {
 	file, err := resource.OpenOnHost(path, unix.O_PATH)
 	if err != nil {
 		return nil, err
@@ -42,48 +42,6 @@ func readDir(path string) ([]fs.DirEntry, error) {
 // isRefusal tells an error that is due to the rules on links from one that the kernel gave.
 func isRefusal(err error) bool { return err != nil && !errors.As(err, new(unix.Errno)) }
 
-// Glob is filepath.Glob, except that it fails where it would have to follow another user's link.
-// A link that matches the last part of the pattern is listed, since that does not follow it.
-// As in a shell, a final slash matches only folders, and stays on each match.
-func Glob(pattern string) (matches []string, err error) {
-	const wildcards = `*?[\`
-	if _, err := filepath.Match(pattern, ""); err != nil {
-		return nil, err
-	}
-	folder, name := filepath.Split(pattern)
-	if !strings.ContainsAny(pattern, wildcards) {
-		if _, err := Stat(folder); isRefusal(err) {
-			return nil, err
-		}
-		return filepath.Glob(pattern)
-	}
-	folders := []string{folder}
-	if folder == "" {
-		folders = []string{"."}
-	} else if strings.ContainsAny(folder, wildcards) {
-		if folders, err = Glob(strings.TrimSuffix(folder, "/")); err != nil {
-			return nil, err
-		}
-	}
-	for _, folder := range folders {
-		entries, err := readDir(folder)
-		if isRefusal(err) {
-			return nil, err
-		}
-		if name == "" && (err == nil || errors.Is(err, fs.ErrPermission)) {
-			matches = append(matches, filepath.Clean(folder)+"/")
-		}
-		for _, entry := range entries {
-			if fits, err := filepath.Match(name, entry.Name()); err != nil {
-				return nil, err
-			} else if fits {
-				matches = append(matches, filepath.Join(folder, entry.Name()))
-			}
-		}
-	}
-	return matches, nil
-}
-
 // Chosen returns an absolute path to a folder that the operator chose, such as the working folder
 // or the repo. The links that lead to it are part of that choice, so the result has none that
 // would be refused.
@@ -92,7 +50,7 @@ func Chosen(folder string) string {
 	if err != nil {
 		return folder
 	}
-	if _, err := Stat(whole); isRefusal(err) {
+	if _, err := stat(whole); isRefusal(err) {
 		if direct, err := filepath.EvalSymlinks(whole); err == nil {
 			return direct
 		}

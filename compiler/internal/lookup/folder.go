@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -47,7 +48,7 @@ func (p place) isFile() (bool, error) {
 	return err == nil && info != nil && !info.IsDir(), err
 }
 
-// files returns the file system that holds p, and its name there.
+// files returns the file system from which to read p, and its name there.
 func (p place) files() (fs.FS, string) {
 	if p.Embedded != nil {
 		return p.Embedded, path.Join(p.Path, p.name)
@@ -55,9 +56,13 @@ func (p place) files() (fs.FS, string) {
 	return hostfs.Dir{Path: p.String(), Trust: p.Trust}, "."
 }
 
-// stat returns nil if nothing is there.
-func (p place) stat() (fs.FileInfo, error) {
-	info, err := fs.Stat(p.files())
+// stat returns nil if nothing is there. Like list, it follows anyone's links, since it reads no content.
+func (p place) stat() (info fs.FileInfo, err error) {
+	if p.Embedded != nil {
+		info, err = fs.Stat(p.files())
+	} else {
+		info, err = os.Stat(p.String())
+	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}
@@ -68,7 +73,10 @@ func (p place) list() ([]fs.DirEntry, error) {
 	if info, err := p.stat(); info == nil || !info.IsDir() {
 		return nil, err
 	}
-	return fs.ReadDir(p.files())
+	if p.Embedded != nil {
+		return fs.ReadDir(p.files())
+	}
+	return os.ReadDir(p.String())
 }
 
 func (p place) read() ([]byte, error) {
