@@ -71,6 +71,10 @@ func (c *Compilation) add(call *script.Call, t *resource.Type, args arguments) (
 		return nil, fmt.Errorf("a run may declare at most %d resources; look for a loop that never ends", maxResources)
 	}
 	c.hideSensitive(t, args.properties)
+	if t.Name == "http_request" {
+		// Its name is often the URL.
+		c.secrets.Learn(args.name)
+	}
 	if t.Imperative && !c.secrets.IsEmpty() && c.secrets.Holds(args.name) && !c.secrets.Contains(args.name) {
 		// Derived text stays in other names, which identify things on the host. This one is often the command itself.
 		c.secrets.Derive(args.name)

@@ -65,10 +65,15 @@ func (r *Redactor) Transformed(from, to []string) {
 		r.derived.work += searchCost * len(text)
 	}
 	// What was there to be read beside the secret, such as another line of a file, stays readable.
-	readable := sync.OnceValue(func() string { return r.maskAll(strings.Join(from, "\x00")) })
-	carried := sync.OnceValue(func() string { return r.longestDerived(strings.Join(from, "\x00")) })
+	given := sync.OnceValue(func() string { return strings.Join(from, "\x00") })
+	readable := sync.OnceValue(func() string { return strings.ToLower(r.maskAll(given())) })
+	carried := sync.OnceValue(func() string { return r.longestDerived(given()) })
+	fields := sync.OnceValue(func() map[string]bool { return secrecyOfFields(given()) })
 	for _, text := range to {
-		if len(text) < shortestPiece || unchanged[text] || len(to) > 1 && isWord(text) {
+		if len(text) < shortestPiece || unchanged[text] {
+			continue
+		}
+		if secret, isNamed := fields()[text]; isNamed && !secret || !isNamed && len(to) > 1 && isWord(text) {
 			continue
 		}
 		if r.isIn(text) || carried() != "" && strings.Contains(text, carried()) {
@@ -76,7 +81,7 @@ func (r *Redactor) Transformed(from, to []string) {
 		}
 		for line := range strings.Lines(text) {
 			r.derived.work += len(readable())
-			if line = strings.TrimSpace(line); r.derived.work <= mostDerivedWork && !strings.Contains(readable(), line) {
+			if line = strings.TrimSpace(line); r.derived.work <= mostDerivedWork && !strings.Contains(readable(), strings.ToLower(line)) {
 				r.addDerived(line)
 			}
 		}

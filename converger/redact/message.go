@@ -33,8 +33,11 @@ func (r *Redactor) isPiece(text string) bool {
 		return false
 	}
 	for secret := range r.added {
+		if !strings.Contains(secret, text) {
+			continue
+		}
 		// A secret that is a whole document also has ordinary words in it, such as its keys.
-		if strings.Contains(secret, text) && (!isWord(text) || !strings.ContainsAny(secret, "\"\n")) {
+		if isSecret, isNamed := secrecyOfFields(secret)[text]; isSecret || !isNamed && (!isWord(text) || !strings.ContainsAny(secret, "\"\n")) {
 			return true
 		}
 	}

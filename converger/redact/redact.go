@@ -173,10 +173,19 @@ func urlPasswords(text string, yield func(int, int) bool) bool {
 }
 
 // Learn adds the passwords of the URLs in text, so that they are secret outside those URLs too.
-// They leave no traces, since some are only examples in a comment.
+// They leave no traces, since some are only examples in a comment. If text is one URL, the
+// parameters of its query that are named like a credential are added too.
 func (r *Redactor) Learn(text string) {
 	// A shorter one is more likely a placeholder, such as %s, and would mask unrelated words.
 	const shortest = 6
+	if address, query, found := strings.Cut(text, "?"); found && isWebAddress(address) && !strings.Contains(query, "\n") {
+		for parameter := range strings.SplitSeq(query, "&") {
+			if name, token, _ := strings.Cut(parameter, "="); len(token) >= shortest && isCredentialName(name) {
+				// With its name, so that a value that is an ordinary word stays readable elsewhere.
+				r.index(parameter)
+			}
+		}
+	}
 	urlPasswords(text, func(start, end int) bool {
 		if password := text[start:end]; len(password) >= shortest && password != Mask && !r.known[password] {
 			r.index(spellings(password)...)

@@ -33,3 +33,7 @@ func IsCredentialHeader(name string) bool {
 		return strings.Contains(strings.ToLower(name), word)
 	})
 }
+
+func isWebAddress(text string) bool {
+	return strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://")
+}

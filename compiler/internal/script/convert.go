@@ -216,7 +216,7 @@ func (f function) Call(args ...any) (any, error) {
 		return nil, diag.Errorf(c.at, "%w, or %s; end it with return and a value", value.ErrNoResult, f.rt.describe(result)).Quote(c.file.Text)
 	}
 	v, err := f.rt.toValue(result)
-	f.rt.noteResult(v, uses)
+	f.rt.noteResult(v, uses, c.file)
 	if _, placed := errors.AsType[*diag.Error](err); err != nil && !placed {
 		return nil, diag.Errorf(c.at, "the function's result %w", err).Quote(c.file.Text)
 	}

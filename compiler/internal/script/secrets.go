@@ -3,6 +3,7 @@ package script
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/d5/tengo/v2"
@@ -64,9 +65,10 @@ func (rt *Runtime) secretUses() int {
 }
 
 // noteResult covers what the other notes cannot follow, such as a text that a function built from
-// a secret's characters. uses is what secretUses gave before the function ran.
-func (rt *Runtime) noteResult(result any, uses int) {
-	if text, ok := result.(string); ok && rt.secretUses() != uses {
+// a secret's characters. uses is what secretUses gave before the function ran, and file is where it is written.
+func (rt *Runtime) noteResult(result any, uses int, file *File) {
+	// A text that is written out in the script was only chosen, not computed.
+	if text, ok := result.(string); ok && rt.secretUses() != uses && !strings.Contains(string(file.Text), strconv.Quote(text)) {
 		rt.secrets.Taint(text)
 	}
 }
