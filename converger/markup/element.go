@@ -195,7 +195,23 @@ func (e *Element) looksLike(pattern *Element) (invisible error) {
 }
 
 // isLike reports whether e has the name of pattern, and whatever attributes, text and children that has.
-func (e *Element) isLike(pattern *Element) bool {
+func (e *Element) isLike(pattern *Element) bool { return likeness{}.of(e, pattern) }
+
+// likeness remembers which children were compared, since one child may be reached in very many ways.
+type likeness map[[2]*Element]bool
+
+func (l likeness) ofChild(e, pattern *Element) bool {
+	if e.name != pattern.name || len(pattern.content) == 0 {
+		return l.of(e, pattern)
+	}
+	pair := [2]*Element{e, pattern}
+	if _, known := l[pair]; !known {
+		l[pair] = l.of(e, pattern)
+	}
+	return l[pair]
+}
+
+func (l likeness) of(e, pattern *Element) bool {
 	if e.name != pattern.name {
 		return false
 	}
@@ -206,7 +222,7 @@ func (e *Element) isLike(pattern *Element) bool {
 		}
 	}
 	for _, wanted := range pattern.Children() {
-		if !slices.ContainsFunc(e.Children(), func(child *Element) bool { return child.isLike(wanted) }) {
+		if !slices.ContainsFunc(e.Children(), func(child *Element) bool { return l.ofChild(child, wanted) }) {
 			return false
 		}
 	}

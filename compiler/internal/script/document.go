@@ -111,7 +111,8 @@ func (rt *Runtime) elementOperator(operator token.Token, e *element, right objec
 func (rt *Runtime) pattern(operator token.Token, o object) (*markup.Element, error) {
 	switch o := o.(type) {
 	case *element:
-		return o.xml, nil
+		// A pattern that matches nothing is copied.
+		return o.xml, rt.chargeElement(o.xml)
 	case *tengo.String:
 		return markup.New(o.Value)
 	}

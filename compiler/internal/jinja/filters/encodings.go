@@ -35,7 +35,7 @@ func addEncodings(t py.Table) {
 		if subject == nil {
 			subject = ""
 		}
-		return printed(changing(shellQuote))(subject, a)
+		return printed(shellQuote)(subject, a)
 	})
 }
 
@@ -59,12 +59,16 @@ func digest(name, text string) (any, error) {
 	return hex.EncodeToString(h.Sum(nil)), nil
 }
 
-func shellQuote(text string) string {
+func shellQuote(text string, _ *py.Args) (any, error) {
 	special := func(r rune) bool {
 		return r >= utf8.RuneSelf || !isWordCharacter(r) && !strings.ContainsRune("@%+=:,./-", r)
 	}
 	if text != "" && !strings.ContainsFunc(text, special) {
-		return text
+		return text, nil
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'"'"'`) + "'"
+	const quote = `'"'"'`
+	if err := py.CheckEscaped(text, len(quote), func(c byte) bool { return c == '\'' }); err != nil {
+		return nil, err
+	}
+	return "'" + strings.ReplaceAll(text, "'", quote) + "'", nil
 }

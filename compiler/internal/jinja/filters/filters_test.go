@@ -2,10 +2,12 @@ package filters
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"agentd/compiler/internal/jinja/py"
 	"agentd/compiler/internal/limit"
+	"agentd/converger/value"
 )
 
 // A filter or test that walks a value without its Meter would overflow the stack here, or never
@@ -33,6 +35,16 @@ func TestEveryFilterAndTestEndsOnEndlessValues(t *testing.T) {
 					}
 				}
 			}
+		}
+	}
+}
+
+func TestEscapesAreRefusedBeforeTheyAreMade(t *testing.T) {
+	text := strings.Repeat("'", value.MaxText/2)
+	for _, name := range []string{"escape", "forceescape", "urlencode", "quote"} {
+		result, err := filterTable()[name].Apply(text, &py.Args{Meter: &py.Meter{}})
+		if err == nil || py.Size(result) > 0 {
+			t.Errorf("%s makes %d bytes, with the error %v", name, py.Size(result), err)
 		}
 	}
 }

@@ -79,7 +79,8 @@ func regexReplace(text string, a *py.Args) (any, error) {
 	matchErr := p.matches(a.Meter, text, func(match *regexp2.Match) bool {
 		before := py.Head(rest, match.Index-consumed)
 		out.WriteString(before)
-		rest, consumed = rest[len(before)+len(match.String()):], match.Index+match.Length
+		rest = rest[len(before):]
+		rest, consumed = rest[len(py.Head(rest, match.Length)):], match.Index+match.Length
 		err = a.Meter.Visit(len(pieces) - 1)
 		for i := 0; i < len(pieces) && err == nil; i++ {
 			if out.WriteString(pieces[i].text); pieces[i].group >= 0 {

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"agentd/compiler/internal/jinja/py"
 )
 
 func addWeb(t py.Table) {
 	t.Add("escape|e", func(subject any, a *py.Args) (any, error) { return escape(a, subject) })
-	t.Add("forceescape", printed(func(text string, _ *py.Args) (any, error) { return py.EscapeHTML(text), nil }))
+	t.Add("forceescape", printed(func(text string, _ *py.Args) (any, error) { return py.EscapeHTML(text) }))
 	t.Add("safe", printed(func(text string, _ *py.Args) (any, error) { return py.Markup(text), nil }))
 	t.Add("urlencode", urlencode)
 	t.Add("xmlattr autospace?", xmlAttributes)
@@ -22,20 +23,34 @@ func escape(a *py.Args, v any) (py.Markup, error) {
 		return escaped, nil
 	}
 	text, err := a.Meter.Str(v)
-	return py.EscapeHTML(text), err
+	if err != nil {
+		return "", err
+	}
+	return py.EscapeHTML(text)
+}
+
+func queryEscape(a *py.Args, v any) (string, error) {
+	text, err := a.Meter.Str(v)
+	encoded := func(c byte) bool {
+		return c >= utf8.RuneSelf || !isWordCharacter(rune(c)) && strings.IndexByte(" ./~-", c) < 0
+	}
+	if err = cmp.Or(err, py.CheckEscaped(text, len("%00"), encoded)); err != nil {
+		return "", err
+	}
+	return url.QueryEscape(text), nil
 }
 
 func urlencode(subject any, a *py.Args) (any, error) {
 	if !py.IsMap(subject) && !py.IsList(subject) {
-		text, err := a.Meter.Str(subject)
-		return strings.ReplaceAll(strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), "%2F", "/"), err
+		text, err := queryEscape(a, subject)
+		return strings.ReplaceAll(strings.ReplaceAll(text, "+", "%20"), "%2F", "/"), err
 	}
 	entries, err := py.EntriesFrom(subject)
 	parts, size := make([]string, len(entries)), 0
 	for i := 0; i < len(entries) && err == nil; i++ {
-		key, keyErr := a.Meter.Str(entries[i].Key)
-		text, textErr := a.Meter.Str(entries[i].Value)
-		parts[i] = url.QueryEscape(key) + "=" + url.QueryEscape(text)
+		key, keyErr := queryEscape(a, entries[i].Key)
+		text, textErr := queryEscape(a, entries[i].Value)
+		parts[i] = key + "=" + text
 		size += len(parts[i])
 		err = cmp.Or(keyErr, textErr, py.CheckText(size))
 	}

@@ -59,25 +59,27 @@ func Arithmetic(operator string, a, b any) (any, error) {
 		if err := CheckText(Size(a) + Size(b)); err != nil {
 			return nil, err
 		}
-		return addTexts(a, b), nil
+		return addTexts(a, b)
 	}
 	return addLists(operator, a, b)
 }
 
-func addTexts(a, b any) any {
+func addTexts(a, b any) (any, error) {
 	left, _ := Text(a)
 	right, _ := Text(b)
 	_, aIsMarkup := a.(Markup)
 	_, bIsMarkup := b.(Markup)
 	switch {
 	case aIsMarkup && bIsMarkup:
-		return Markup(left + right)
+		return Markup(left + right), nil
 	case aIsMarkup:
-		return Markup(left) + EscapeHTML(right)
+		escaped, err := EscapeHTML(right)
+		return Markup(left) + escaped, err
 	case bIsMarkup:
-		return EscapeHTML(left) + Markup(right)
+		escaped, err := EscapeHTML(left)
+		return escaped + Markup(right), err
 	}
-	return left + right
+	return left + right, nil
 }
 
 func addLists(operator string, a, b any) (any, error) {

@@ -19,7 +19,23 @@ func Like(model any, text string) any {
 }
 
 // EscapeHTML escapes text for HTML and XML.
-func EscapeHTML(text string) Markup { return Markup(html.EscapeString(text)) }
+func EscapeHTML(text string) (Markup, error) {
+	if err := CheckEscaped(text, len("&lt;"), func(c byte) bool { return strings.IndexByte(`&<>"'`, c) >= 0 }); err != nil {
+		return "", err
+	}
+	return Markup(html.EscapeString(text)), nil
+}
+
+// CheckEscaped refuses text if it would be too long once each special byte has become width bytes.
+func CheckEscaped(text string, width int, special func(byte) bool) error {
+	size := len(text)
+	for i := range len(text) {
+		if special(text[i]) {
+			size += width - 1
+		}
+	}
+	return CheckText(size)
+}
 
 func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })

@@ -14,7 +14,7 @@ var erb = sync.OnceValue(func() (patterns struct{ opening, chef, ruby, server, t
 	// Any tag, but not rsyslog's <%PRI%> or a log format's <%h>.
 	patterns.opening = regexp.MustCompile(`^<%(?:[-=#%@\s]|(?:if|unless|else|end|node)\b)`)
 	// An instance variable, or what Chef and Puppet give a template.
-	patterns.chef = regexp.MustCompile(`(?:^<%[-=]?|[\s(\[{,!=+*])(?:@[a-z_]|node\[|node\.[a-z_]|scope\[|scope\.[a-z]|render[ (]["'])`)
+	patterns.chef = regexp.MustCompile(`(?:^<%[-=]?|[\s(\[{,!=+*])(?:@[A-Za-z_]|(?:node|new_resource|scope)(?:\[|\.[a-z_])|render[ (]["'])`)
 	// Ruby's statements.
 	patterns.ruby = regexp.MustCompile(`^<%-?\s*(?:end\s*-?$|(?:elsif|unless|require)\s)|\sdo\s*\|`)
 	// The comments, declarations and directives of JSP and ASP.
