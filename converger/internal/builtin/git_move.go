@@ -145,7 +145,8 @@ func (m *gitMove) differences(found gitState) (changes []event.Change) {
 	if m.CheckoutBranch != "" || m.EnableCheckout && found.head != "" {
 		compare("branch", found.branch, m.branch())
 	}
-	if found.head != "" && found.branch == m.branch() && m.upstream() != "" {
+	// A branch that follows nothing has the right files, so it is no reason to notify. Its next move gives it an upstream.
+	if found.upstream != "" && found.branch == m.branch() && m.upstream() != "" {
 		compare("upstream branch", found.upstream, m.upstream())
 	}
 	if found.lacksFiles {
