@@ -64,6 +64,7 @@ func (r *rehearsal) pretend(t *turn, step *resource.Step) {
 // doubt marks a turn whose guards or lazy values may answer otherwise in a real run.
 func (r *rehearsal) doubt(t *turn, readsBefore int) {
 	switch {
+	case t.isAdvisory():
 	case r.pending && r.hostReads > readsBefore:
 		t.unsure("it looks at the host, where earlier changes have not been made")
 	case r.blockSkipped && t.IsLate():
@@ -78,6 +79,10 @@ func (r *rehearsal) doubtAction(s *scope) {
 	if r.pending && r.hostReads > s.hostReads {
 		s.owner.unsure("its action looks at the host, where earlier changes have not been made")
 	}
+}
+
+func (t *turn) isAdvisory() bool {
+	return slices.ContainsFunc(t.Type.Actions, func(a resource.Action) bool { return a.Name == t.action && a.Advisory })
 }
 
 func (t *turn) unsure(why string) {
@@ -109,6 +114,10 @@ func (r *rehearsal) excuse(t *turn, err error, at stage) error {
 	missing := at == inPlan && r.opaque && errors.Is(err, fs.ErrNotExist)
 	if reported || !readsHost && !missing && (at == inPlan || !r.blockSkipped) {
 		return err
+	}
+	if t.isAdvisory() {
+		t.result.Outcome, t.result.Note = event.Skipped, "earlier changes have not been made"
+		return nil
 	}
 	r.opaque = true
 	t.unsure("it would fail as things are, but an earlier change may mend that: " + t.tell(err))

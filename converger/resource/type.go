@@ -72,6 +72,8 @@ type Action struct {
 	Name, Description string
 	// Imperative marks one action, such as touch, of a type that otherwise is not.
 	Imperative bool
+	// Advisory marks an action that only describes the host as it is, so a dry run never calls it unknown.
+	Advisory bool
 }
 
 // IsImperative reports whether an action acts whenever its guards allow.

@@ -9,8 +9,11 @@ var logType = resource.Define[logLine](resource.Type{
 	Name:        "log",
 	Description: "A line in the run's log, written at converge and in a dry run too. It is no change, so it notifies nobody: notify_group does that.",
 	Example:     `log("the old layout is still in use", {level: "warn"})`,
-	Actions:     []resource.Action{{Name: "write", Description: "Write the message."}},
-	Imperative:  true,
+	Actions: []resource.Action{
+		{Name: "write", Description: "Write the message."},
+		{Name: "advise", Description: "Write a message about the host as it is now. A dry run does not count it as unknown, even if its guards look at the host.", Advisory: true},
+	},
+	Imperative: true,
 })
 
 type logLine struct {
