@@ -172,7 +172,7 @@ func (c *unitControl) setFileState(action string) error {
 	}
 	var state string
 	for _, args := range attempts {
-		if err := c.systemctl(args...); err != nil {
+		if err := c.KeepingProcess(c.ctx, c.unit, func() error { return c.systemctl(args...) }); err != nil {
 			return err
 		}
 		unit, err := c.Unit(c.ctx, c.unit.ID)

@@ -93,3 +93,25 @@ func (m Manager) allowForPretended(unit Unit, state string) (string, error) {
 	}
 	return Static, err
 }
+
+// KeepingProcess calls relink, which changes a unit's links, and fails if systemd then takes the unit for
+// stopped while its process lives on. systemd can do that when a running unit gains an alias that another
+// unit names. A start would then run a second copy of the program.
+func (m Manager) KeepingProcess(ctx context.Context, unit Unit, relink func() error) error {
+	if !unit.Running() {
+		return relink()
+	}
+	before, err := m.show(ctx, unit.ID, "ActiveState", "MainPID")
+	if err != nil {
+		return err
+	}
+	if err := relink(); err != nil {
+		return err
+	}
+	pid := cmp.Or(before["MainPID"], "0")
+	after, err := m.Unit(ctx, unit.ID)
+	if _, gone := os.Stat("/proc/" + pid); err != nil || gone != nil || !after.Stopped() {
+		return err
+	}
+	return fmt.Errorf("systemd lost track of %s when its links changed, which an Alias= can cause; its process %s still runs, so end that and start the unit again", unit.ID, pid)
+}
