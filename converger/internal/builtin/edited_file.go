@@ -87,6 +87,11 @@ func noteEdit(ctx *resource.Context, subject, result string, apply func(string) 
 	}
 }
 
+// noteValue is noteEdit for a setting that has one value, which each resource replaces whole.
+func noteValue(ctx *resource.Context, subject, wanted string) {
+	noteEdit(ctx, subject, wanted, func(string) (string, error) { return wanted, nil })
+}
+
 func readForEditing(h *host.Host, file host.Entry) (string, error) {
 	content, err := h.Read(file, value.MaxText)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func sudoRules(t *testing.T, given props) *sudoers {
@@ -79,6 +80,22 @@ func TestSysctlForms(t *testing.T) {
 	} {
 		if got := sysctlHolds(c.key, canonicalSysctl(c.key, c.kernel), canonicalSysctl(c.key, c.declared)); got != c.holds {
 			t.Errorf("%s is %q: holds %q = %v", c.key, c.kernel, c.declared, got)
+		}
+	}
+}
+
+// These values were read back from a kernel whose clock ticks 250 times a second.
+func TestSysctlRoundedToTick(t *testing.T) {
+	for _, c := range []struct {
+		name        string
+		has, wanted int
+		isRounded   bool
+	}{
+		{"locktime", 32, 33, true}, {"retrans_time", 2, 3, true}, {"locktime", 31, 32, false}, {"ucast_solicit", 2, 3, false},
+		{"base_reachable_time_ms", 30004, 30001, true}, {"base_reachable_time_ms", 30004, 30000, false},
+	} {
+		if got := isRoundedToTick("net/ipv4/neigh/lo/"+c.name, c.has, c.wanted, 4*time.Millisecond); got != c.isRounded {
+			t.Errorf("%s is %d: rounded from %d = %v", c.name, c.has, c.wanted, got)
 		}
 	}
 }

@@ -105,6 +105,7 @@ func (s *sudo) warnIfOverruled(ctx *resource.Context) {
 	if main := readFragment(ctx.Host, s.mainFile()); s.text != "" && main != "" && !sudoersLines().include.MatchString(main) {
 		warnf(ctx, "sudo does not read %s; add the line `@includedir %s.d` to %[2]s", own, s.mainFile())
 	}
+	told := map[fragmentLine]bool{}
 	for _, rule := range parseSudoRules(fragmentLines(own, s.text)) {
 		for _, rival := range set.others(ctx.Host, own, func(o fragmentSetting) bool { return o.scope == rule.scope && o.value != rule.value }) {
 			// The last match counts. A narrow rule after a wide one is the usual way to make an exception.
@@ -112,7 +113,8 @@ func (s *sudo) warnIfOverruled(ctx *resource.Context) {
 			if rivalWins {
 				last = rival
 			}
-			if rival.key == rule.key || last.key == "ALL" {
+			if (rival.key == rule.key || last.key == "ALL") && !told[rival.fragmentLine] {
+				told[rival.fragmentLine] = true
 				warnOfRival(ctx, own, "the rule for "+rule.scope, rival, rivalWins)
 			}
 		}

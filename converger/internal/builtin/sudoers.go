@@ -27,7 +27,7 @@ var sudoForms = sync.OnceValue(func() map[string]*regexp.Regexp {
 		"a host":          regexp.MustCompile(`^[\w.*/+!:, -]+$`),
 		"a runas":         regexp.MustCompile(`^` + sudoRunas + `$`),
 		"an alias":        regexp.MustCompile(`^[A-Z][A-Z\d_]*$`),
-		"a variable":      regexp.MustCompile(`^[\w* ]+$`),
+		"a variable":      regexp.MustCompile(`^[\w*%=()/.: -]+$`),
 		"a setting":       regexp.MustCompile(`^` + sudoSetting + `(?: *, *` + sudoSetting + `)*$`),
 		"a command":       regexp.MustCompile(`^!? *([A-Z][A-Z\d_]* *|list|sudoedit|(/|\^/|sudoedit )([^\\]|\\.)*)$`),
 	}
@@ -136,7 +136,8 @@ func (w *sudoers) command(line string) string {
 func (w *sudoers) commandLists(items []string) (lists [][]sudoCommand) {
 	isOpen := false
 	for _, item := range items {
-		commands := w.split(item, false)
+		// To sudo a tab is a space, and lines copied from sudoers often have one.
+		commands := w.split(strings.ReplaceAll(item, "\t", " "), false)
 		isPlain := !slices.ContainsFunc(commands, sudoCommand.hasSettings)
 		if !isOpen || !isPlain {
 			lists = append(lists, nil)

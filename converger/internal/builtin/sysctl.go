@@ -116,7 +116,7 @@ func (s *sysctl) planOwn(ctx *resource.Context, action string) ([]resource.Step,
 	if action == sysctlRemove {
 		return s.file().Plan(ctx, actionDelete)
 	}
-	noteEdit(ctx, "the value of /proc/sys/"+s.procPath(), s.readBack(), func(string) (string, error) { return s.readBack(), nil })
+	noteValue(ctx, "the value of /proc/sys/"+s.procPath(), s.readBack())
 	atBoot, err := planWithFolder(ctx, s.file(), string(s.ConfDir))
 	if err != nil {
 		return nil, err

@@ -127,16 +127,22 @@ func sysctlHolds(key, found, want string) bool {
 	}
 	has, err1 := strconv.Atoi(found)
 	wanted, err2 := strconv.Atoi(want)
-	if err1 == nil && err2 == nil && has > wanted && wanted > 0 && isKeptInTicks(key) {
-		var tick unix.Timespec
-		return unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &tick) == nil && int64(has-wanted) <= (tick.Nano()-1)/int64(time.Millisecond)
+	var resolution unix.Timespec
+	if found == want || err1 != nil || err2 != nil || wanted <= 0 || unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &resolution) != nil {
+		return found == want
 	}
-	return found == want
+	return isRoundedToTick(key, has, wanted, time.Duration(resolution.Nano()))
 }
 
-// isKeptInTicks reports whether a parameter is in milliseconds, which the kernel rounds up to its clock's tick.
-func isKeptInTicks(key string) bool {
-	return strings.HasPrefix(key, "net/") && slices.ContainsFunc([]string{"_ms", "ratelimit", "_report_interval"}, func(suffix string) bool {
-		return strings.HasSuffix(key, suffix)
-	})
+// isRoundedToTick reports whether has is what becomes of wanted in a parameter that the kernel keeps in
+// ticks of its clock. It rounds milliseconds up, and hundredths of a second down.
+func isRoundedToTick(key string, has, wanted int, tick time.Duration) bool {
+	endsIn := func(suffixes ...string) bool {
+		return strings.HasPrefix(key, "net/") && slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(key, suffix) })
+	}
+	const hundredth = 10 * time.Millisecond
+	if endsIn("/anycast_delay", "/locktime", "/proxy_delay", "/retrans_time") {
+		return has == int((time.Duration(wanted)*hundredth).Truncate(tick)/hundredth)
+	}
+	return endsIn("_ms", "ratelimit", "_report_interval") && has > wanted && has-wanted <= int((tick-1)/time.Millisecond)
 }

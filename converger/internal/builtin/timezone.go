@@ -53,6 +53,7 @@ func (t *timezone) Plan(ctx *resource.Context, _ string) (steps []resource.Step,
 	if err := t.check(); err != nil {
 		return nil, err
 	}
+	noteValue(ctx, "the time zone", string(t.Zone))
 	entry, err := ctx.Host.Inspect("/etc/localtime")
 	if err != nil {
 		return nil, err

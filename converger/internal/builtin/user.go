@@ -134,8 +134,12 @@ func (u *user) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 	case action == userLock || action == userUnlock:
 		return planPasswordLock(ctx, u.Name, action == userLock)
 	}
+	wants := u.passwdWants()
+	for _, want := range wants {
+		noteValue(ctx, fmt.Sprintf("the %s of the user %s", want.Property, u.Name), want.Value)
+	}
 	var steps []resource.Step
-	if changes := u.state(found).differences(u.passwdWants()); changes != nil {
+	if changes := u.state(found).differences(wants); changes != nil {
 		if steps, err = u.planPasswd(ctx, found, changes); err != nil {
 			return nil, err
 		}
