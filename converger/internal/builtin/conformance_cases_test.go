@@ -104,6 +104,9 @@ var coreCases = map[string][]conformance{
 			return nil, value.ErrNoResult
 		})}},
 	},
-	"log":          {{about: "touches nothing", name: "hello", repeats: true, check: `is "$(ls -A)" ""`}},
+	"log": {
+		{about: "touches nothing", name: "hello", repeats: true, check: `is "$(ls -A)" ""`},
+		{about: "advice touches nothing", name: "hello", props: props{"action": "advise"}, repeats: true, check: `is "$(ls -A)" ""`},
+	},
 	"notify_group": {{about: "touches nothing", name: "x", props: props{"action": "run"}, repeats: true, check: `is "$(ls -A)" ""`}},
 }
