@@ -138,12 +138,12 @@ func (e *Engine) tellDeed(deed Deed) {
 func (e *Engine) conceal(t *turn, effect *Effect) {
 	if effect.Before.Digest != "" {
 		e.Secrets.Recall(effect.Old)
-		if t.seen.Sensitive || t.seen.Secret || e.Secrets.Contains(effect.Old) || e.Ledger.HeldSecret(effect.Path) || e.Ledger.HeldSecret(t.result.Path) {
+		if t.seen.Sensitive || t.seen.Secret || e.Secrets.Holds(effect.Old) || e.Ledger.HeldSecret(effect.Path) || e.Ledger.HeldSecret(t.result.Path) {
 			effect.Old, effect.Lost = "", "secret content is never backed up"
 		}
 	}
 	effect.Before.Digest, effect.After.Digest = e.fingerprint(effect.Before.Digest), e.fingerprint(effect.After.Digest)
-	if whole := effect.Path + effect.Before.Target + effect.After.Target; e.Secrets.Contains(whole) {
+	if targets := effect.Before.Target + effect.After.Target; e.Secrets.Contains(effect.Path+targets) || e.Secrets.Holds(targets) {
 		*effect = Effect{Path: e.Secrets.Text(effect.Path), Lost: "its name or target is secret"}
 	}
 }

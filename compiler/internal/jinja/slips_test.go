@@ -2,12 +2,14 @@ package jinja
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
 
 	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
+	"agentd/converger/value"
 )
 
 func TestERBIsRefusedAndOtherTextIsKept(t *testing.T) {
@@ -95,3 +97,16 @@ func TestSlowWorkEndsWithTheRun(t *testing.T) {
 		cancel()
 	}
 }
+
+func TestFirstAndLastReadOnlyThatItem(t *testing.T) {
+	items := []any{"a", unreadable{}, "z"}
+	got, err := newEngine().Render(loader("{{ l | first }}{{ l | last }}", nil), mainName, map[string]any{"l": items}, nil)
+	if got != "az" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+// unreadable is a lazy value that fails.
+type unreadable struct{ value.Func }
+
+func (unreadable) Call(...any) (any, error) { return nil, errors.New("this item was read") }

@@ -34,6 +34,10 @@ func addLists(t py.Table) {
 
 func itemAt(index int64) py.Run {
 	return func(subject any, _ *py.Args) (any, error) {
+		// Listing the items would read them all, in each turn of a loop that asks for the last.
+		if items, isPlain := subject.([]any); isPlain && len(items) > 0 {
+			return py.Item(items, index)
+		}
 		items, err := py.Items(subject)
 		if len(items) == 0 || err != nil {
 			return py.Missing("the list is empty, so it has no first or last item"), err
