@@ -13,6 +13,7 @@ import (
 	"agentd/converger/event"
 	"agentd/converger/internal/builtin"
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
@@ -37,6 +38,8 @@ type Ledger interface {
 
 // Options configure an Engine.
 type Options struct {
+	// System is the machine to converge. Nil means this one.
+	System resource.System
 	// Run is the run's id.
 	Run      uint64
 	DryRun   bool
@@ -98,7 +101,10 @@ var ErrStopped = errors.New("the run was stopped by a signal")
 
 // New returns an Engine. When ctx ends, so do the commands that it is running.
 func New(ctx context.Context, options Options) *Engine {
-	e := &Engine{Options: options, ctx: ctx, host: host.New(), triggers: triggers{}, changes: openChangeLog(options)}
+	if options.System == nil {
+		options.System = system.Local()
+	}
+	e := &Engine{Options: options, ctx: ctx, host: host.New(options.System), triggers: triggers{}, changes: openChangeLog(options)}
 	e.host.BeforeCommand, e.context = e.flush, e.newContext()
 	e.host.Secrets = options.Secrets
 	if options.Ran != nil {

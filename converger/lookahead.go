@@ -39,7 +39,7 @@ func (e *Engine) lookAhead(items []*resource.Declaration, i int) {
 	if i%stretch == 0 {
 		l.current, l.next = l.next, nil
 		if rest := items[min(i+stretch, len(items)):]; len(rest) > 0 && l.acts == e.acts() {
-			l.next = newGlance(rest[:min(stretch, len(rest))], e.acts())
+			l.next = newGlance(e.host, rest[:min(stretch, len(rest))], e.acts())
 		}
 		l.acts = e.acts()
 	}
@@ -65,7 +65,7 @@ func (g *glance) await() bool {
 	}
 }
 
-func newGlance(items []*resource.Declaration, acts int) *glance {
+func newGlance(h *host.Host, items []*resource.Declaration, acts int) *glance {
 	g := &glance{sights: make([]host.Sight, len(items)), done: make(chan struct{}), acts: acts, expires: time.Now().Add(freshFor)}
 	for i, d := range items {
 		// A guard may be there to keep the agent away from the path, and lazy values may take long.
@@ -75,7 +75,7 @@ func newGlance(items []*resource.Declaration, acts int) *glance {
 	}
 	go func() {
 		defer close(g.done)
-		host.Peek(g.sights)
+		h.Peek(g.sights)
 	}()
 	return g
 }

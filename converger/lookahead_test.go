@@ -12,7 +12,7 @@ import (
 func TestAPathThatHangsDoesNotHoldUpEarlierResources(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := New(t.Context(), Options{Ledger: &memoryLedger{}})
-		e.ahead.next = newGlance(nil, 0)
+		e.ahead.next = newGlance(e.host, nil, 0)
 		synctest.Wait()
 		e.ahead.next.done = make(chan struct{})
 		start := time.Now()

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"agentd/converger/event"
+	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
@@ -13,7 +15,9 @@ import (
 type Shadow struct {
 	ctx     context.Context
 	secrets *redact.Redactor
-	ran     map[string][]string
+	// host only names accounts.
+	host *host.Host
+	ran  map[string][]string
 	// Texts holds what each resource.Rewriter found in the real run.
 	Texts map[Action]string
 	// Wants and Errors hold the outcome for each action that it reached.
@@ -28,7 +32,7 @@ type Action struct {
 
 // NewShadow takes the actions that ran, by Result.Key.
 func NewShadow(ctx context.Context, secrets *redact.Redactor, ran map[string][]string) *Shadow {
-	return &Shadow{ctx: ctx, secrets: secrets, ran: ran, Wants: map[Action][]resource.Want{}, Errors: map[Action]error{}}
+	return &Shadow{ctx: ctx, host: host.New(system.Local()), secrets: secrets, ran: ran, Wants: map[Action][]resource.Want{}, Errors: map[Action]error{}}
 }
 
 // Early is Engine.Early.
@@ -97,7 +101,7 @@ func (s *shadowScope) act(d *resource.Declaration, action Action) ([]resource.Wa
 	if err != nil {
 		return nil, err
 	}
-	ctx := &resource.Context{Context: s.ctx, Sources: d.Sources, Log: func(event.Level, string) {}, Progress: func(string) {}}
+	ctx := &resource.Context{Context: s.ctx, Host: s.host, Sources: d.Sources, Log: func(event.Level, string) {}, Progress: func(string) {}}
 	list, err := wants(ctx, d, resolved, action.Name)
 	rewriter, rewrites := resolved.Planner.(resource.Rewriter)
 	text, found := s.Texts[action]

@@ -20,8 +20,8 @@ type Planner interface {
 
 // Wanter is a Planner that can state the end it aims for. Without it, its given properties stand in.
 type Wanter interface {
-	// Wants is called before Plan, and again when a change is explained, so it must not touch
-	// ctx.Host. It lists only what ends up on the host (rendered content, not the variables),
+	// Wants is called before Plan, and again when a change is explained, so it may use
+	// ctx.Host only to name accounts. It lists only what ends up on the host (rendered content, not the variables),
 	// in a fixed order and in the words of Change.From: a From that differs from the last
 	// run's Want of the same property is how drift is told from an edit.
 	Wants(ctx *Context, action string) ([]Want, error)

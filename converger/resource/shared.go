@@ -1,13 +1,18 @@
 package resource
 
 import (
-	"os"
-
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 	"agentd/converger/internal/web"
 )
 
 // This file lets the compiler and the agent reach files and servers by the same rules as resources.
+
+// System is a machine that recipes run against. Only this module can implement one.
+type System = system.System
+
+// LocalSystem returns the machine that the agent runs on.
+func LocalSystem() System { return system.Local() }
 
 // HTTPOptions configure an HTTPClient.
 type HTTPOptions = web.Options
@@ -18,4 +23,6 @@ func HTTPClient(options HTTPOptions) web.Client { return web.NewClient(options) 
 
 // OpenOnHost opens a file or folder for reading, and refuses a link that another user controls.
 // flag is os.O_RDONLY, unix.O_DIRECTORY to list a folder, or unix.O_PATH only to call Stat.
-func OpenOnHost(path string, flag int) (*os.File, error) { return host.Open(path, flag) }
+func OpenOnHost(path string, flag int) (system.File, error) {
+	return host.Open(system.Local(), path, flag)
+}

@@ -43,7 +43,7 @@ func within[T any](d Dir, name string, guarded, plain func(string) (T, error)) (
 
 // Open implements fs.FS.
 func (d Dir) Open(name string) (fs.File, error) {
-	file, err := within(d, name, Open, os.Open)
+	file, err := within(d, name, Open, func(path string) (fs.File, error) { return os.Open(path) })
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // Open is os.Open, except that it does not wait for the writer of a named pipe.
-func Open(path string) (*os.File, error) { return resource.OpenOnHost(path, os.O_RDONLY) }
+func Open(path string) (fs.File, error) { return resource.OpenOnHost(path, os.O_RDONLY) }
 
 // stat is os.Stat.
 func stat(path string) (fs.FileInfo, error) {

@@ -165,18 +165,17 @@ func createOnce(path, text string) error {
 		return err
 	}
 	defer folder.Close()
-	at, name := int(folder.Fd()), ".password-"+rand.Text()
-	fd, err := unix.Openat(at, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	name := ".password-"+rand.Text()
+	draft, err := folder.OpenAt(name, path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
 	if err != nil {
 		return &fs.PathError{Op: "create", Path: path, Err: err}
 	}
-	defer unix.Unlinkat(at, name, 0) //nolint:errcheck // a draft that stays is as private as the password
-	draft := os.NewFile(uintptr(fd), path)
-	_, err = draft.WriteString(text)
+	defer folder.UnlinkAt(name) //nolint:errcheck // a draft that stays is as private as the password
+	_, err = draft.Write([]byte(text))
 	if err = cmp.Or(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if err := unix.Linkat(at, name, at, filepath.Base(path), 0); err != nil {
+	if err := folder.LinkAt(name, folder, filepath.Base(path)); err != nil {
 		return &fs.PathError{Op: "create", Path: path, Err: err}
 	}
 	return folder.Sync()

@@ -81,14 +81,14 @@ func (s accountState) differences(wants []resource.Want) (changes []event.Change
 }
 
 // accountStep runs tools, then reads the account again: they exit with 0 after some refusals.
-func accountStep(ctx *resource.Context, changes []event.Change, read func() (accountState, error), pretend func(), tools ...command.Command) resource.Step {
+func accountStep(ctx *resource.Context, changes []event.Change, read func(*resource.Context) (accountState, error), pretend func(), tools ...command.Command) resource.Step {
 	apply := func() error {
 		for _, tool := range tools {
 			if err := ctx.Host.Do(ctx, tool); err != nil {
 				return err
 			}
 		}
-		now, err := read()
+		now, err := read(ctx)
 		if err != nil {
 			return err
 		}

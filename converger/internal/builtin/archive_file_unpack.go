@@ -37,7 +37,7 @@ type unpackJob struct {
 func (j unpackJob) isHardLink() bool { return j.Kind == host.File && j.Target != "" }
 
 func (u *unpacking) compare() (err error) {
-	if u.owners, err = (permissions{ownership: u.ownership}).access(); err != nil {
+	if u.owners, err = (permissions{ownership: u.ownership}).access(u.ctx); err != nil {
 		return err
 	}
 	if u.source, err = readLocalSource(u.ctx.Host, string(u.Path)); err != nil {
@@ -62,7 +62,7 @@ func (u *unpacking) compare() (err error) {
 		if !job.onlyAccess || m.Kind != host.Directory {
 			job.access.Mode = u.modeOf(m)
 		}
-		if !job.onlyAccess || accessChanges(job.entry, m.Kind, job.access) != nil {
+		if !job.onlyAccess || accessChanges(u.ctx.Host, job.entry, m.Kind, job.access) != nil {
 			u.work = append(u.work, job)
 		}
 	}

@@ -64,9 +64,9 @@ func (c *cron) Wants(_ *resource.Context, action string) ([]resource.Want, error
 }
 
 func (c *cron) read(ctx *resource.Context) (string, error) {
-	if _, err := host.Users.Get(string(c.User)); err != nil {
+	if _, err := ctx.Host.Users.Get(string(c.User)); err != nil {
 		return "", err
-	} else if !host.HasTool("crontab") {
+	} else if !ctx.Host.HasTool("crontab") {
 		return "", host.Missing("this host has no crontab program; install cron first, with package")
 	}
 	tool := host.Tool("crontab", "-u", string(c.User), "-l")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 
-	"agentd/converger/internal/host"
 	"agentd/converger/resource"
 )
 
@@ -72,7 +71,7 @@ func (c *cronD) Plan(ctx *resource.Context, action string) ([]resource.Step, err
 		return nil, err
 	}
 	// This is no error, because a later resource may create the user.
-	if _, err := host.Users.ID(string(c.User)); err != nil && action != actionDelete && !ctx.Unforeseen {
+	if _, err := ctx.Host.Users.ID(string(c.User)); err != nil && action != actionDelete && !ctx.Unforeseen {
 		warnf(ctx, "cron ignores %s for as long as its user is unknown: %s", f.Path, err)
 	}
 	return f.Plan(ctx, action)

@@ -25,11 +25,11 @@ type directory struct {
 	Recursive bool `prop:"recursive" default:"false" doc:"Create missing parents too, or delete all that the folder holds. Owner, group and mode apply only to the folder itself."`
 }
 
-func (d *directory) Wants(_ *resource.Context, action string) ([]resource.Want, error) {
+func (d *directory) Wants(ctx *resource.Context, action string) ([]resource.Want, error) {
 	if action == actionDelete {
 		return wantKind(host.Absent), nil
 	}
-	return d.appendWants(wantKind(host.Directory)), nil
+	return d.appendWants(ctx, wantKind(host.Directory)), nil
 }
 
 func (d *directory) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
@@ -43,7 +43,7 @@ func (d *directory) Plan(ctx *resource.Context, action string) ([]resource.Step,
 	if entry, err = follow(ctx.Host, entry, "create that folder, or delete the link"); err != nil {
 		return nil, err
 	}
-	access, err := d.access()
+	access, err := d.access(ctx)
 	switch {
 	case err != nil:
 		return nil, err
@@ -61,7 +61,7 @@ func (d *directory) planCreate(h *host.Host, entry host.Entry, access host.Acces
 		return nil, entry.Unreachable
 	}
 	return []resource.Step{{
-		Changes: append(kindChanges(entry, host.Directory), accessChanges(entry, host.Directory, access)...),
+		Changes: append(kindChanges(entry, host.Directory), accessChanges(h, entry, host.Directory, access)...),
 		Apply:   func() error { return h.MakeDirectory(entry, access) },
 		Pretend: func() { h.PretendDirectory(entry, access) },
 	}}, nil

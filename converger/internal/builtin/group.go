@@ -89,13 +89,13 @@ func groupState(found *host.Account) accountState {
 	return state
 }
 
-func (g *group) read() (accountState, error) {
-	found, err := findAccount(host.Groups, g.Name, true)
+func (g *group) read(ctx *resource.Context) (accountState, error) {
+	found, err := findAccount(ctx.Host.Groups, g.Name, true)
 	return groupState(found), err
 }
 
 func (g *group) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
-	found, err := findAccount(host.Groups, g.Name, action == accountRemove || action == accountManage)
+	found, err := findAccount(ctx.Host.Groups, g.Name, action == accountRemove || action == accountManage)
 	switch {
 	case err != nil:
 		return nil, err
@@ -132,7 +132,7 @@ func (g *group) planOwn(ctx *resource.Context, found *host.Account, changes []ev
 	if err != nil {
 		return nil, err
 	}
-	args, after := []string{"groupadd"}, host.Account{Name: string(g.Name), ID: defaults.nextID(host.Groups, "GID", g.System)}
+	args, after := []string{"groupadd"}, host.Account{Name: string(g.Name), ID: defaults.nextID(ctx.Host.Groups, "GID", g.System)}
 	if found != nil {
 		args[0], after = "groupmod", *found
 	} else if g.System {
@@ -142,18 +142,18 @@ func (g *group) planOwn(ctx *resource.Context, found *host.Account, changes []ev
 		args, after.ID = append(args, "--gid", g.GID.String()), uint32(*g.GID)
 		if g.NonUnique {
 			args = append(args, "--non-unique")
-		} else if err := refuseTakenID(host.Groups, g.Name, *g.GID); err != nil {
+		} else if err := refuseTakenID(ctx.Host.Groups, g.Name, *g.GID); err != nil {
 			return nil, err
 		}
 	}
-	users, err := host.Users.Local()
+	users, err := ctx.Host.Users.Local()
 	pretend := func() {
-		host.Groups.Pretend(after)
+		ctx.Host.Groups.Pretend(after)
 		// groupmod takes along those whose primary group it is.
 		for _, u := range users {
 			if found != nil && u.GID == found.ID {
 				u.GID = after.ID
-				host.Users.Pretend(u)
+				ctx.Host.Users.Pretend(u)
 			}
 		}
 	}
@@ -171,25 +171,25 @@ func (g *group) memberStep(ctx *resource.Context, change event.Change) (resource
 		}
 	}
 	for _, name := range joining {
-		if _, err := host.Users.Get(name); err != nil {
+		if _, err := ctx.Host.Users.Get(name); err != nil {
 			return resource.Step{}, err
 		}
 	}
 	pretend := func() {
-		if now, err := host.Groups.Get(string(g.Name)); err == nil {
+		if now, err := ctx.Host.Groups.Get(string(g.Name)); err == nil {
 			kept := slices.DeleteFunc(slices.Clone(now.Members), func(name string) bool { return !stays(name) })
 			now.Members = slices.Concat(kept, joining)
-			host.Groups.Pretend(now)
+			ctx.Host.Groups.Pretend(now)
 		}
 	}
 	return accountStep(ctx, []event.Change{change}, g.read, pretend, host.Tool("gpasswd", option, argument, "--", string(g.Name))), nil
 }
 
 func (g *group) planRemove(ctx *resource.Context, found host.Account) ([]resource.Step, error) {
-	holder, err := firstAccount(host.Users, func(u host.Account) bool { return u.GID == found.ID })
+	holder, err := firstAccount(ctx.Host.Users, func(u host.Account) bool { return u.GID == found.ID })
 	if holder != nil {
 		return nil, fmt.Errorf("%s is the primary group of the user %s; remove that user, or change its gid, first", g.Name, holder.Name)
 	}
-	changes, pretend := groupState(&found).differences(wantAccount(false)), func() { host.Groups.PretendRemove(found.Name) }
+	changes, pretend := groupState(&found).differences(wantAccount(false)), func() { ctx.Host.Groups.PretendRemove(found.Name) }
 	return []resource.Step{accountStep(ctx, changes, g.read, pretend, host.Tool("groupdel", "--", found.Name))}, err
 }

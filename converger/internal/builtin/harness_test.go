@@ -15,6 +15,7 @@ import (
 	"agentd/converger/diag"
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 	"agentd/converger/resource"
 )
 
@@ -70,7 +71,7 @@ type run struct {
 func newRun(t testing.TB) *run {
 	r := &run{}
 	r.Context = &resource.Context{
-		Context: t.Context(), Host: host.New(), Sources: testSources, Progress: func(string) {},
+		Context: t.Context(), Host: host.New(system.Local()), Sources: testSources, Progress: func(string) {},
 		Follows: func(resource.Upstream) {}, StateDir: stateDir(t), ReloadFacts: func() {},
 		Conceal: func(string) {},
 		Log:     func(level event.Level, text string) { r.logged = append(r.logged, string(level)+": "+text) },

@@ -57,12 +57,12 @@ func (l *fileLine) matches(text string) bool {
 	return l.Line != "" && text == string(l.Line) || l.Pattern.compiled != nil && l.Pattern.compiled.MatchString(text)
 }
 
-func (l *fileLine) Wants(*resource.Context, string) ([]resource.Want, error) {
+func (l *fileLine) Wants(ctx *resource.Context, _ string) ([]resource.Want, error) {
 	wants := []resource.Want{{Property: "line", Value: string(l.Line)}}
 	if l.Pattern.compiled != nil {
 		wants = append(wants, resource.Want{Property: "=pattern", Value: l.Pattern.compiled.String()})
 	}
-	return l.appendWants(wants), nil
+	return l.appendWants(ctx, wants), nil
 }
 
 func (l *fileLine) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {

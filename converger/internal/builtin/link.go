@@ -42,7 +42,7 @@ func (l *link) Validate() error {
 	return nil
 }
 
-func (l *link) Wants(_ *resource.Context, action string) ([]resource.Want, error) {
+func (l *link) Wants(ctx *resource.Context, action string) ([]resource.Want, error) {
 	if action == actionDelete {
 		return wantKind(host.Absent), nil
 	}
@@ -51,7 +51,7 @@ func (l *link) Wants(_ *resource.Context, action string) ([]resource.Want, error
 		kind = host.File
 	}
 	wants := append(wantKind(kind), resource.Want{Property: "to", Value: host.CleanPath(string(l.To))})
-	return permissions{ownership: l.ownership}.appendWants(wants), nil
+	return permissions{ownership: l.ownership}.appendWants(ctx, wants), nil
 }
 
 func (l *link) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
@@ -70,7 +70,7 @@ func (l *link) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 	case l.isHard():
 		return l.planHard(ctx.Host, entry)
 	}
-	access, err := permissions{ownership: l.ownership}.access()
+	access, err := permissions{ownership: l.ownership}.access(ctx)
 	switch {
 	case err != nil:
 		return nil, err
@@ -104,7 +104,7 @@ func (l *link) planSymbolic(h *host.Host, entry host.Entry, access host.Access) 
 		to.From = entry.Target
 	}
 	return []resource.Step{{
-		Changes: slices.Concat(kindChanges(entry, host.Symlink), []event.Change{to}, accessChanges(entry, host.Symlink, access)),
+		Changes: slices.Concat(kindChanges(entry, host.Symlink), []event.Change{to}, accessChanges(h, entry, host.Symlink, access)),
 		Apply:   func() error { return h.Symlink(entry, string(l.To), access) },
 		Pretend: func() { h.PretendSymlink(entry, string(l.To), access) },
 	}}

@@ -64,7 +64,7 @@ func (f *managedFile) wants(ctx *resource.Context, action string, source content
 	if f.content != nil {
 		wants = append(wants, resource.Want{Property: "content", Value: f.content.Digest})
 	}
-	return f.appendWants(wants), nil
+	return f.appendWants(ctx, wants), nil
 }
 
 func (f *managedFile) plan(ctx *resource.Context, action string, source contentSource) ([]resource.Step, error) {
@@ -139,7 +139,7 @@ func (f *managedFile) throughLink(ctx *resource.Context, link host.Entry) (host.
 }
 
 func (f *managedFile) planCreate(ctx *resource.Context, action string, entry host.Entry, matches bool) ([]resource.Step, error) {
-	access, err := f.access()
+	access, err := f.access(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +173,7 @@ func (f *managedFile) planWrite(ctx *resource.Context, entry host.Entry, old hos
 		step.Changes, step.Text = append(step.Changes, change), texts
 		write.Content, write.Verify = *f.content, f.Verify.check(ctx)
 	}
-	step.Changes = slices.Concat(step.Changes, accessChanges(entry, host.File, write.Access))
+	step.Changes = slices.Concat(step.Changes, accessChanges(ctx.Host, entry, host.File, write.Access))
 	if f.Backup > 0 && entry.Kind == host.File {
 		ctx.Log(event.Warn, "backup has no effect: no copy of the old "+entry.Path+" is made; remove the property")
 	}

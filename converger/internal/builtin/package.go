@@ -94,7 +94,7 @@ func (p *systemPackage) Plan(ctx *resource.Context, action string) ([]resource.S
 		return nil, errors.New("apt takes neither source nor arch; install a file with dpkg_package, and write an architecture as name:arch")
 	case apt:
 		return p.planApt(ctx, action)
-	case hasDnf():
+	case hasDnf(ctx):
 		return p.planDnf(ctx, action)
 	}
 	return nil, errors.New("this host has neither apt nor dnf; install its packages with execute")

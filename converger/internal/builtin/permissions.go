@@ -18,12 +18,12 @@ type permissions struct {
 	Mode *resource.Mode `prop:"mode" doc:"The permission bits, as a string such as \"0644\". Without it, the mode is left alone, or comes from the umask."`
 }
 
-func (p permissions) appendWants(wants []resource.Want) []resource.Want {
+func (p permissions) appendWants(ctx *resource.Context, wants []resource.Want) []resource.Want {
 	if p.Owner != "" {
-		wants = append(wants, resource.Want{Property: "owner", Value: host.Users.Canonical(string(p.Owner))})
+		wants = append(wants, resource.Want{Property: "owner", Value: ctx.Host.OrLocal().Users.Canonical(string(p.Owner))})
 	}
 	if p.Group != "" {
-		wants = append(wants, resource.Want{Property: "group", Value: host.Groups.Canonical(string(p.Group))})
+		wants = append(wants, resource.Want{Property: "group", Value: ctx.Host.OrLocal().Groups.Canonical(string(p.Group))})
 	}
 	if p.Mode != nil {
 		wants = append(wants, resource.Want{Property: "mode", Value: p.Mode.String()})
@@ -31,12 +31,12 @@ func (p permissions) appendWants(wants []resource.Want) []resource.Want {
 	return wants
 }
 
-func (p permissions) access() (access host.Access, err error) {
+func (p permissions) access(ctx *resource.Context) (access host.Access, err error) {
 	if p.Mode != nil {
 		access.Mode = host.To(uint32(*p.Mode))
 	}
-	if access.UID, err = p.Owner.number(host.Users); err == nil {
-		access.GID, err = p.Group.number(host.Groups)
+	if access.UID, err = p.Owner.number(ctx.Host.Users); err == nil {
+		access.GID, err = p.Group.number(ctx.Host.Groups)
 	}
 	return access, err
 }
@@ -50,7 +50,7 @@ func (a account) number(database *host.Accounts) (host.Setting, error) {
 }
 
 // accessChanges lists what access does to entry as it becomes, or stays, this kind of thing.
-func accessChanges(entry host.Entry, kind host.Kind, access host.Access) (changes []event.Change) {
+func accessChanges(h *host.Host, entry host.Entry, kind host.Kind, access host.Access) (changes []event.Change) {
 	stays := entry.Kind == kind
 	if stays {
 		access = access.Over(entry)
@@ -62,15 +62,15 @@ func accessChanges(entry host.Entry, kind host.Kind, access host.Access) (change
 			changes = append(changes, event.Change{Property: property, To: show(wanted.Value)})
 		}
 	}
-	compare("owner", entry.UID, access.UID, host.Users.Name)
-	compare("group", entry.GID, access.GID, host.Groups.Name)
+	compare("owner", entry.UID, access.UID, h.Users.Name)
+	compare("group", entry.GID, access.GID, h.Groups.Name)
 	compare("mode", entry.Mode, access.Mode, func(bits uint32) string { return resource.Mode(bits).String() })
 	return changes
 }
 
 // planAccess mends the owner, group and mode of an entry that is otherwise right.
 func planAccess(h *host.Host, entry host.Entry, access host.Access) []resource.Step {
-	changes := accessChanges(entry, entry.Kind, access)
+	changes := accessChanges(h, entry, entry.Kind, access)
 	if changes == nil {
 		return nil
 	}

@@ -70,6 +70,6 @@ func (r *Restoration) planPresent(h *host.Host, entry host.Entry) ([]resource.St
 	default:
 		return nil, errors.New("the file is gone, and only its owner and mode were kept")
 	}
-	step.Changes = append(step.Changes, accessChanges(entry, r.To.Kind, access)...)
+	step.Changes = append(step.Changes, accessChanges(h, entry, r.To.Kind, access)...)
 	return []resource.Step{step}, nil
 }

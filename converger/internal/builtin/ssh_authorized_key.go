@@ -107,7 +107,7 @@ func (s *sshAuthorizedKey) edit(old, action string) (string, accountState) {
 }
 
 func (s *sshAuthorizedKey) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
-	owner, err := host.Users.Get(string(s.User))
+	owner, err := ctx.Host.Users.Get(string(s.User))
 	if errors.Is(err, fs.ErrNotExist) && action == actionDelete {
 		if s.Path == "" {
 			return nil, nil

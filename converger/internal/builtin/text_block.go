@@ -56,12 +56,12 @@ func (b *textBlock) Validate() error {
 	return nil
 }
 
-func (b *textBlock) Wants(_ *resource.Context, action string) ([]resource.Want, error) {
+func (b *textBlock) Wants(ctx *resource.Context, action string) ([]resource.Want, error) {
 	wants := []resource.Want{{Property: "=marker", Value: b.markers().Begin}}
 	if action == actionPresent {
 		wants = append(wants, resource.Want{Property: "block", Value: blockDigest(b.body())})
 	}
-	return b.appendWants(wants), nil
+	return b.appendWants(ctx, wants), nil
 }
 
 func (b *textBlock) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {

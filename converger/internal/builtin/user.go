@@ -74,23 +74,23 @@ func (u *user) Validate() error {
 	return nil
 }
 
-func (u *user) Wants(_ *resource.Context, action string) ([]resource.Want, error) {
+func (u *user) Wants(ctx *resource.Context, action string) ([]resource.Want, error) {
 	switch action {
 	case accountRemove:
 		return wantAccount(false), nil
 	case userLock, userUnlock:
 		return wantLocked(action == userLock), nil
 	}
-	return append(u.passwdWants(), u.shadowWants()...), nil
+	return append(u.passwdWants(ctx), u.shadowWants()...), nil
 }
 
-func (u *user) passwdWants() []resource.Want {
+func (u *user) passwdWants(ctx *resource.Context) []resource.Want {
 	wants := wantAccount(true)
 	if u.UID != nil {
 		wants = append(wants, resource.Want{Property: "uid", Value: u.UID.String()})
 	}
 	if u.Group != "" {
-		wants = append(wants, resource.Want{Property: "gid", Value: host.Groups.Canonical(string(u.Group))})
+		wants = append(wants, resource.Want{Property: "gid", Value: ctx.Host.OrLocal().Groups.Canonical(string(u.Group))})
 	}
 	for i, field := range []*passwdField{u.Comment, u.Home, u.Shell} {
 		if field != nil {
@@ -100,7 +100,7 @@ func (u *user) passwdWants() []resource.Want {
 	return wants
 }
 
-func (u *user) state(found *host.Account) accountState {
+func (u *user) state(ctx *resource.Context, found *host.Account) accountState {
 	if found == nil {
 		return nil
 	}
@@ -111,19 +111,19 @@ func (u *user) state(found *host.Account) accountState {
 	}
 	// Naming a group may start getent.
 	if u.Group != "" {
-		state["gid"] = host.Groups.Name(found.GID)
+		state["gid"] = ctx.Host.Groups.Name(found.GID)
 	}
 	return state
 }
 
-func (u *user) read() (accountState, error) {
-	found, err := findAccount(host.Users, u.Name, true)
-	return u.state(found), err
+func (u *user) read(ctx *resource.Context) (accountState, error) {
+	found, err := findAccount(ctx.Host.Users, u.Name, true)
+	return u.state(ctx, found), err
 }
 
 func (u *user) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
 	isOptional := action == accountRemove || action == accountManage
-	found, err := findAccount(host.Users, u.Name, isOptional)
+	found, err := findAccount(ctx.Host.Users, u.Name, isOptional)
 	switch {
 	case err != nil || found == nil && isOptional:
 		return nil, err
@@ -134,12 +134,12 @@ func (u *user) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 	case action == userLock || action == userUnlock:
 		return planPasswordLock(ctx, u.Name, action == userLock)
 	}
-	wants := u.passwdWants()
+	wants := u.passwdWants(ctx)
 	for _, want := range wants {
 		noteValue(ctx, fmt.Sprintf("the %s of the user %s", want.Property, u.Name), want.Value)
 	}
 	var steps []resource.Step
-	if changes := u.state(found).differences(wants); changes != nil {
+	if changes := u.state(ctx, found).differences(wants); changes != nil {
 		if steps, err = u.planPasswd(ctx, found, changes); err != nil {
 			return nil, err
 		}
@@ -162,14 +162,14 @@ func (u *user) planPasswd(ctx *resource.Context, found *host.Account, changes []
 		return nil, notLocalAccount(u.Name, changes[0])
 	}
 	after := *found
-	options, err := u.options(changes, &after, "--home")
+	options, err := u.options(ctx, changes, &after, "--home")
 	movesHome := u.ManageHome && after.Home != found.Home
 	if movesHome {
 		options = append(options, "--move-home")
 	}
 	tool := host.Tool(slices.Concat([]string{"usermod"}, options, []string{"--", after.Name})...)
 	pretend := func() {
-		host.Users.Pretend(after)
+		ctx.Host.Users.Pretend(after)
 		if movesHome {
 			pretendMovedHome(ctx.Host, found.Home, after)
 		}
@@ -181,18 +181,18 @@ func (u *user) planPasswd(ctx *resource.Context, found *host.Account, changes []
 }
 
 // options spells changes for useradd or usermod, and makes them in after.
-func (u *user) options(changes []event.Change, after *host.Account, homeOption string) (options []string, err error) {
+func (u *user) options(ctx *resource.Context, changes []event.Change, after *host.Account, homeOption string) (options []string, err error) {
 	for _, change := range changes {
 		switch change.Property {
 		case "uid":
 			options, after.ID = append(options, "--uid", change.To), uint32(*u.UID)
 			if u.NonUnique {
 				options = append(options, "--non-unique")
-			} else if err := refuseTakenID(host.Users, u.Name, *u.UID); err != nil {
+			} else if err := refuseTakenID(ctx.Host.Users, u.Name, *u.UID); err != nil {
 				return nil, err
 			}
 		case "gid":
-			primary, err := host.Groups.Get(string(u.Group))
+			primary, err := ctx.Host.Groups.Get(string(u.Group))
 			if err != nil {
 				return nil, err
 			}
@@ -215,21 +215,21 @@ func (u *user) planAdd(ctx *resource.Context, changes []event.Change) ([]resourc
 	}
 	name := string(u.Name)
 	after := host.Account{
-		Name: name, ID: defaults.nextID(host.Users, "UID", u.System), GID: defaults.number("GROUP", 100),
+		Name: name, ID: defaults.nextID(ctx.Host.Users, "UID", u.System), GID: defaults.number("GROUP", 100),
 		Home: cmp.Or(defaults["HOME"], "/home") + "/" + name, Shell: defaults["SHELL"],
 	}
-	options, err := u.options(changes, &after, "--home-dir")
+	options, err := u.options(ctx, changes, &after, "--home-dir")
 	if err != nil {
 		return nil, err
 	}
 	makesGroup := u.Group == "" && defaults.makesUserGroups()
 	if makesGroup {
 		// Joining it unasked could grant whatever that group may do.
-		if namesake, err := findAccount(host.Groups, u.Name, false); err != nil || namesake != nil {
+		if namesake, err := findAccount(ctx.Host.Groups, u.Name, false); err != nil || namesake != nil {
 			return nil, cmp.Or(err, fmt.Errorf("a group named %s exists already; give gid: %q to make it the user's, or name another group", name, name))
 		}
-		if after.GID = after.ID; refuseTakenID(host.Groups, u.Name, accountID(after.ID)) != nil {
-			after.GID = defaults.nextID(host.Groups, "GID", u.System)
+		if after.GID = after.ID; refuseTakenID(ctx.Host.Groups, u.Name, accountID(after.ID)) != nil {
+			after.GID = defaults.nextID(ctx.Host.Groups, "GID", u.System)
 		}
 	}
 	if u.System {
@@ -240,10 +240,10 @@ func (u *user) planAdd(ctx *resource.Context, changes []event.Change) ([]resourc
 		homeOption = "--create-home"
 	}
 	pretend := func() {
-		host.Users.Pretend(after)
+		ctx.Host.Users.Pretend(after)
 		pretendShadow(ctx.Host, u.Name, newShadow)
 		if makesGroup {
-			host.Groups.Pretend(host.Account{Name: name, ID: after.GID})
+			ctx.Host.Groups.Pretend(host.Account{Name: name, ID: after.GID})
 		}
 		if u.ManageHome {
 			defaults.pretendHome(ctx.Host, after)
@@ -269,31 +269,31 @@ func (u *user) planRemove(ctx *resource.Context, found host.Account) ([]resource
 		}
 		// userdel would find this out only after it has removed the account.
 		if home.Kind == host.Directory && home.UID != found.ID && !u.Force {
-			return nil, fmt.Errorf("the home %s belongs to %s, not to %s; leave manage_home out to keep it", home.Path, host.Users.Name(home.UID), u.Name)
+			return nil, fmt.Errorf("the home %s belongs to %s, not to %s; leave manage_home out to keep it", home.Path, ctx.Host.Users.Name(home.UID), u.Name)
 		}
 	}
-	groups, err := host.Groups.Local()
+	groups, err := ctx.Host.Groups.Local()
 	pretend := func() {
-		host.Users.PretendRemove(found.Name)
-		pretendUserLeaves(found, groups, defaults)
+		ctx.Host.Users.PretendRemove(found.Name)
+		pretendUserLeaves(ctx, found, groups, defaults)
 		if home.Kind != host.Absent {
 			ctx.Host.PretendRemove(home)
 		}
 	}
-	changes := u.state(&found).differences(wantAccount(false))
+	changes := u.state(ctx, &found).differences(wantAccount(false))
 	return []resource.Step{accountStep(ctx, changes, u.read, pretend, host.Tool(append(args, "--", found.Name)...))}, err
 }
 
 // pretendUserLeaves takes a user out of its groups, and removes its own if nobody else needs that.
-func pretendUserLeaves(gone host.Account, groups []host.Account, defaults accountDefaults) {
-	heir, _ := firstAccount(host.Users, func(a host.Account) bool { return a.GID == gone.GID })
+func pretendUserLeaves(ctx *resource.Context, gone host.Account, groups []host.Account, defaults accountDefaults) {
+	heir, _ := firstAccount(ctx.Host.Users, func(a host.Account) bool { return a.GID == gone.GID })
 	for _, g := range groups {
 		others := slices.DeleteFunc(slices.Clone(g.Members), func(name string) bool { return name == gone.Name })
 		if g.Name == gone.Name && g.ID == gone.GID && len(others) == 0 && heir == nil && defaults.makesUserGroups() {
-			host.Groups.PretendRemove(g.Name)
+			ctx.Host.Groups.PretendRemove(g.Name)
 		} else if len(others) < len(g.Members) {
 			g.Members = others
-			host.Groups.Pretend(g)
+			ctx.Host.Groups.Pretend(g)
 		}
 	}
 }

@@ -32,7 +32,7 @@ func (u *user) planMissingHome(ctx *resource.Context, found host.Account) ([]res
 			return nil, err
 		}
 	}
-	if _, err := u.options(u.state(&found).differences(u.passwdWants()), &after, "--home"); err != nil {
+	if _, err := u.options(ctx, u.state(ctx, &found).differences(u.passwdWants(ctx)), &after, "--home"); err != nil {
 		return nil, err
 	}
 	defaults, err := readAccountDefaults(h)

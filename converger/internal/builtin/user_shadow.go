@@ -173,7 +173,7 @@ func (p *shadowProperties) replacing(old shadowEntry) string {
 }
 
 func shadowStep(ctx *resource.Context, name accountName, after shadowEntry, changes []event.Change, tools ...command.Command) resource.Step {
-	read := func() (accountState, error) {
+	read := func(*resource.Context) (accountState, error) {
 		now, err := readShadow(ctx.Host, name)
 		return now.state(), err
 	}

@@ -3,8 +3,8 @@ package host
 import (
 	"errors"
 	"fmt"
-	"os"
-	"strconv"
+
+	"agentd/converger/internal/system"
 
 	"golang.org/x/sys/unix"
 )
@@ -64,7 +64,7 @@ func (h *Host) SetAccess(entry Entry, access Access) error {
 }
 
 func (h *Host) setAccess(p place, kind Kind, access Access) error {
-	return h.adjust(p, kind, func(file *os.File, old Entry) error {
+	return h.adjust(p, kind, func(file system.File, old Entry) error {
 		whole := access.Over(old)
 		if err := handOver(file, old, whole); err != nil {
 			return err
@@ -77,23 +77,13 @@ func (h *Host) setAccess(p place, kind Kind, access Access) error {
 // Touch sets a file's access and modification times to now.
 func (h *Host) Touch(entry Entry) error {
 	return h.at("touch", entry.Path, func(p place) error {
-		return h.adjust(p, File, func(file *os.File, _ Entry) error {
-			// A null path and null times are futimens(fd, NULL), which x/sys offers only through /proc.
-			_, _, errno := unix.Syscall6(unix.SYS_UTIMENSAT, file.Fd(), 0, 0, 0, 0, 0)
-			switch errno {
-			case 0:
-				return nil
-			case unix.EBADF:
-				return unix.Utimes(throughProc(file), nil)
-			}
-			return errno
-		})
+		return h.adjust(p, File, func(file system.File, _ Entry) error { return file.Touch() })
 	})
 }
 
 // adjust changes an inode. Links, and what an ordinary user may not read, are held by O_PATH,
 // which cannot be synced: the sync of their folder stands in.
-func (h *Host) adjust(p place, kind Kind, work func(*os.File, Entry) error) error {
+func (h *Host) adjust(p place, kind Kind, work func(system.File, Entry) error) error {
 	if kind != Symlink {
 		file, old, err := h.openExisting(p, kind, forReading)
 		if err == nil {
@@ -114,9 +104,9 @@ func (h *Host) adjust(p place, kind Kind, work func(*os.File, Entry) error) erro
 
 // handOver changes the owner of something that has content. The mode is narrowed first, so that
 // the new owner and group never hold rights that were meant for the old ones.
-func handOver(file *os.File, old Entry, whole Access) error {
+func handOver(file system.File, old Entry, whole Access) error {
 	if shared := old.Mode & whole.Mode.Value; whole.Mode.Given && shared != old.Mode {
-		if err := chmod(file, shared); err != nil {
+		if err := file.SetMode(shared); err != nil {
 			return err
 		}
 	}
@@ -125,41 +115,31 @@ func handOver(file *os.File, old Entry, whole Access) error {
 	}
 	err := chown(file, whole)
 	if err != nil && whole.Mode.Given {
-		_ = chmod(file, old.Mode) // the failure to report is chown's
+		_ = file.SetMode(old.Mode) // the failure to report is chown's
 	}
 	return err
 }
 
-func chown(file *os.File, access Access) error {
+func chown(file system.File, access Access) error {
 	if !access.UID.Given && !access.GID.Given {
 		return nil
 	}
-	err := unix.Fchownat(fdOf(file), "", access.UID.forChown(), access.GID.forChown(), unix.AT_EMPTY_PATH)
+	err := file.SetOwner(access.UID.forChown(), access.GID.forChown())
 	if errors.Is(err, unix.EPERM) {
 		return fmt.Errorf("it must belong to another user or group: %w; run as root, on a file system that has owners", err)
 	}
 	return err
 }
 
-func chmod(file *os.File, mode uint32) error {
-	err := unix.Fchmod(fdOf(file), mode)
-	if errors.Is(err, unix.EBADF) {
-		return unix.Chmod(throughProc(file), mode)
-	}
-	return err
-}
-
-func throughProc(file *os.File) string { return "/proc/self/fd/" + strconv.Itoa(fdOf(file)) }
-
 // finish sets the mode, which comes last because chown clears setuid. It looks again, because
 // some file systems accept an owner or mode and keep their own.
-func finish(file *os.File, access Access) (Entry, error) {
+func finish(file system.File, access Access) (Entry, error) {
 	if access.Mode.Given {
-		if err := chmod(file, access.Mode.Value); err != nil {
+		if err := file.SetMode(access.Mode.Value); err != nil {
 			return Entry{}, err
 		}
 	}
-	now, err := describe(fdOf(file), file.Name())
+	now, err := describe(file)
 	if err == nil && (access.changesHands(now) || access.Mode.Differs(now.Mode)) {
 		err = fmt.Errorf("the system left it with owner %d, group %d and mode %04o; check the mount options, and that the agent may set these",
 			now.UID, now.GID, now.Mode)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,12 +13,12 @@ import (
 	"time"
 
 	"agentd/converger/command"
-	"agentd/converger/redact"
 )
 
 // Accounts is a database of users or groups: the local file, then getent for what that lacks,
 // since a static binary cannot load the modules that reach LDAP or SSSD.
 type Accounts struct {
+	host                 *Host
 	noun, database, file string
 
 	mutex sync.Mutex
@@ -29,13 +28,6 @@ type Accounts struct {
 	// pretended is what a dry run has made of each name, and nil for one that it removed.
 	pretended map[string]*Account
 }
-
-// The databases belong to the process, not to a Host, because Wants must name an owner without
-// one. Their answers are kept until a run starts, a command ends or their file is written.
-var (
-	Users  = &Accounts{noun: "user", database: "passwd", file: "/etc/passwd"}
-	Groups = &Accounts{noun: "group", database: "group", file: "/etc/group"}
-)
 
 // Account is a user or a group.
 type Account struct {
@@ -50,8 +42,8 @@ type Account struct {
 	Members []string
 }
 
-func forgetAccounts() {
-	for _, a := range []*Accounts{Users, Groups} {
+func (h *Host) forgetAccounts() {
+	for _, a := range []*Accounts{h.Users, h.Groups} {
 		a.mutex.Lock()
 		a.known, a.local = nil, nil
 		a.mutex.Unlock()
@@ -91,7 +83,7 @@ func (a *Accounts) Canonical(nameOrNumber string) string {
 }
 
 func (a *Accounts) unknown(name string) error {
-	return missing(fmt.Sprintf("there is no %s %q; create it first, or check the spelling", a.noun, name))
+	return Missing(fmt.Sprintf("there is no %s %q; create it first, or check the spelling", a.noun, name))
 }
 
 func (a *Accounts) find(key string) (*Account, error) {
@@ -102,7 +94,7 @@ func (a *Accounts) find(key string) (*Account, error) {
 	}
 	found, asked := a.known[key]
 	if !asked {
-		line, err := getent(a.database, key)
+		line, err := a.host.getent(a.database, key)
 		if err != nil {
 			return nil, err
 		}
@@ -120,7 +112,7 @@ func (a *Accounts) load() error {
 	if a.known != nil {
 		return nil
 	}
-	text, err := os.ReadFile(a.file)
+	text, err := a.host.System.ReadFile(a.file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return failure("read", a.file, err)
 	}
@@ -143,7 +135,7 @@ func (a *Accounts) load() error {
 func (a *Accounts) groupsOf(user *Account) ([]uint32, error) {
 	ids := []uint32{user.GID}
 	if !user.IsLocal {
-		line, err := getent("initgroups", user.Name)
+		line, err := a.host.getent("initgroups", user.Name)
 		for field := range strings.FieldsSeq(strings.TrimPrefix(line, user.Name)) {
 			if id, ok := parseID(field); ok {
 				ids = append(ids, id)
@@ -199,11 +191,11 @@ func parseID(text string) (uint32, bool) {
 }
 
 // getent returns "" if there is no such entry, or no getent to ask.
-func getent(database, key string) (string, error) {
+func (h *Host) getent(database, key string) (string, error) {
 	const notFound = 2
-	result, err := run(context.Background(), AsTool(command.Command{
+	result, err := h.start(context.Background(), AsTool(command.Command{
 		Args: []string{"getent", "--", database, key}, Timeout: time.Minute, Whole: true,
-	}), redact.New(nil))
+	}))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", nil

@@ -47,12 +47,6 @@ func (a *Accounts) pretend(name string, account *Account) {
 	a.known, a.local = nil, nil
 }
 
-func (a *Accounts) stopPretending() {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	a.known, a.local, a.pretended = nil, nil, nil
-}
-
 // layPretended changes what was just loaded. What it hides counts as asked, or getent would find it.
 func (a *Accounts) layPretended() {
 	a.local = slices.DeleteFunc(a.local, func(found *Account) bool {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentd/converger/command"
+	"agentd/converger/internal/system"
 )
 
 // privateAccounts lays the test's own passwd and group over the machine's, for its thread only.
@@ -19,7 +20,6 @@ func privateAccounts(t *testing.T) *Host {
 		printf 'root:x:0:\ndeploy:x:1501:\nweb:x:1600:other,deploy\nnot:x:1700:deployer\n' > group`)
 	mount(t, "passwd", "/etc/passwd", "", unix.MS_BIND, "")
 	mount(t, "group", "/etc/group", "", unix.MS_BIND, "")
-	t.Cleanup(forgetAccounts)
 	return h
 }
 
@@ -42,9 +42,9 @@ func TestAUserBringsGroupsAndHome(t *testing.T) {
 }
 
 func TestEverySpellingOfAnAccountHasOneWord(t *testing.T) {
-	privateAccounts(t)
+	h := privateAccounts(t)
 	for spelling, want := range map[string]string{"0": "root", "toor": "root", "1500": "deploy", "4000": "4000", "later": "later"} {
-		if got := Users.Canonical(spelling); got != want {
+		if got := h.Users.Canonical(spelling); got != want {
 			t.Errorf("%s: got %s, want %s", spelling, got, want)
 		}
 	}
@@ -58,11 +58,11 @@ func TestAccountsAreReadAgainAfterACommandOrAWrite(t *testing.T) {
 			must(t, write(h, "passwd", Write{Content: Text("second:x:1800:1800::/:/bin/sh\n"), InPlace: true}))
 		},
 	} {
-		if _, err := Users.ID(name); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := h.Users.ID(name); !errors.Is(err, fs.ErrNotExist) {
 			t.Fatalf("before: %v", err)
 		}
 		add()
-		if id, err := Users.ID(name); id != 1800 || err != nil {
+		if id, err := h.Users.ID(name); id != 1800 || err != nil {
 			t.Errorf("%s: got %d, %v", name, id, err)
 		}
 	}
@@ -72,12 +72,13 @@ func TestGetentAnswersForWhatTheFileLacks(t *testing.T) {
 	if _, err := exec.LookPath("getent"); err != nil {
 		t.Skip(err)
 	}
-	users := &Accounts{noun: "user", database: "passwd", file: "/dev/null"}
+	h := New(system.Local())
+	users := &Accounts{host: h, noun: "user", database: "passwd", file: "/dev/null"}
 	root, err := users.find("root")
 	if err != nil || root == nil || root.ID != 0 || root.IsLocal || users.Name(0) != "root" {
 		t.Fatalf("got %+v, %v", root, err)
 	}
-	if groups, err := Groups.groupsOf(root); err != nil || len(groups) == 0 {
+	if groups, err := h.Groups.groupsOf(root); err != nil || len(groups) == 0 {
 		t.Errorf("got %v, %v", groups, err)
 	}
 	for _, name := range []string{"no-such-user", "--help", "+0", " 0", "-0", "4294967296", "18446744073709551616"} {

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+
+	"agentd/converger/internal/system"
 )
 
 // These bound the old content that one run holds for undoing.
@@ -61,7 +63,7 @@ func (h *Host) TakeEffects() (effects []Effect) {
 
 // witness runs work, and notes what it did to p.
 func (h *Host) witness(p place, how intent, work func(place) error) error {
-	before, err := p.lookFully()
+	before, err := h.lookFully(p)
 	if err != nil {
 		return err
 	}
@@ -74,7 +76,7 @@ func (h *Host) witness(p place, how intent, work func(place) error) error {
 	if err := h.transaction.guard(h, p, before, how, work); err != nil {
 		return err
 	}
-	after, err := p.lookFully()
+	after, err := h.lookFully(p)
 	own := &effects[len(effects)-1]
 	own.After = after.Image()
 	own.After.Digest = how.digest
@@ -85,16 +87,16 @@ func (h *Host) witness(p place, how intent, work func(place) error) error {
 	return err
 }
 
-func (p place) lookFully() (Entry, error) {
+func (h *Host) lookFully(p place) (Entry, error) {
 	entry, err := p.look()
 	if err == nil && entry.Kind == Symlink {
-		return lookAt(p.path)
+		return h.lookAt(p.path)
 	}
 	return entry, err
 }
 
 func (h *Host) vanishing(entry Entry, how intent) Effect {
-	effect := Effect{Path: key(entry.Path), Before: entry.Image(), Adjusted: how.adjusts}
+	effect := Effect{Path: h.key(entry.Path), Before: entry.Image(), Adjusted: how.adjusts}
 	switch {
 	case how.adjusts || entry.Kind == Absent || entry.Kind == Directory || entry.Kind == Symlink:
 	case entry.Kind != File:
@@ -118,7 +120,7 @@ func (h *Host) vanishing(entry Entry, how intent) Effect {
 // vanishingTree lists a folder after all that it holds, but for what a transaction keeps there.
 func (h *Host) vanishingTree(folder Entry) (effects []Effect) {
 	kept := h.transaction.keptNames()
-	err := filepath.WalkDir(folder.Path, func(path string, found fs.DirEntry, err error) error {
+	err := fs.WalkDir(system.DirFS(h.System, folder.Path), ".", func(path string, found fs.DirEntry, err error) error {
 		switch {
 		case err != nil || len(effects) == mostInTree:
 			return errMoved
@@ -127,12 +129,12 @@ func (h *Host) vanishingTree(folder Entry) (effects []Effect) {
 		case kept[found.Name()]:
 			return nil
 		}
-		entry, err := lookAt(path)
+		entry, err := h.lookAt(filepath.Join(folder.Path, path))
 		effects = append(effects, h.vanishing(entry, intent{}))
 		return err
 	})
 	if err != nil {
-		return []Effect{{Path: key(folder.Path), Before: folder.Image(), Lost: "it held over 2,000 entries, or some that could not be read"}}
+		return []Effect{{Path: h.key(folder.Path), Before: folder.Image(), Lost: "it held over 2,000 entries, or some that could not be read"}}
 	}
 	slices.Reverse(effects)
 	return effects

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"agentd/converger/internal/system"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -33,7 +35,7 @@ type Entry struct {
 	Modified       time.Time
 	// Target is the text of a symbolic link.
 	Target string
-	Inode  Inode
+	Inode  system.Inode
 	// Names counts the hard links.
 	Names uint64
 	// Unreachable says why an absent entry has no folder to be created in. It wraps
@@ -44,11 +46,6 @@ type Entry struct {
 	isMagic        bool
 }
 
-// Inode is equal for two names of one file.
-type Inode struct {
-	Device, Number uint64
-}
-
 // Inspect finds what is at path. It follows links that lead to it, if root or the agent's user
 // owns them, but not a link that is the last component.
 func (h *Host) Inspect(path string) (Entry, error) {
@@ -56,8 +53,8 @@ func (h *Host) Inspect(path string) (Entry, error) {
 		return s.entry, nil
 	}
 	if h.isDirect(path) {
-		entry, err := lookAt(path)
-		if err == nil || isAbsent(path, err) {
+		entry, err := h.lookAt(path)
+		if err == nil || h.isAbsent(path, err) {
 			return entry, nil
 		}
 	}
@@ -77,58 +74,44 @@ func (h *Host) isDirect(path string) bool {
 	return path == filepath.Clean(path) && !strings.HasSuffix(path, ".") && !h.pretended.affects(path)
 }
 
-// isAbsent reports whether openDirect failed only for want of the last component.
-func isAbsent(path string, err error) bool {
+// isAbsent reports whether OpenDirect failed only for want of the last component.
+func (h *Host) isAbsent(path string, err error) bool {
 	if !errors.Is(err, unix.ENOENT) {
 		return false
 	}
-	folder, err := openDirect(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY)
+	folder, err := h.System.OpenDirect(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY)
 	if err == nil {
-		unix.Close(folder)
+		folder.Close()
 	}
 	return err == nil
 }
 
 // lookAt reads a link's owner and text from one descriptor, so that they belong together.
-func lookAt(path string) (Entry, error) {
-	fd, err := openDirect(path, unix.O_PATH)
+func (h *Host) lookAt(path string) (Entry, error) {
+	file, err := h.System.OpenDirect(path, unix.O_PATH)
 	if err != nil {
 		return Entry{Path: path}, err
 	}
-	defer unix.Close(fd)
-	entry, err := describe(fd, path)
-	if err != nil || entry.Kind != Symlink {
-		return entry, err
-	}
-	var text [unix.PathMax]byte
-	length, err := unix.Readlinkat(fd, "", text[:])
-	if err != nil {
-		return entry, err
-	}
-	entry.Target = string(text[:length])
-	// In /proc a link's size is not its length, which spares ordinary links the question.
-	if entry.Size != int64(length) && (filepath.IsAbs(entry.Target) || strings.Contains(entry.Target, ":")) {
-		var mount unix.Statfs_t
-		err = unix.Fstatfs(fd, &mount)
-		entry.isMagic = mount.Type == unix.PROC_SUPER_MAGIC
+	defer file.Close()
+	entry, err := describe(file)
+	if err == nil && entry.Kind == Symlink {
+		entry.Target, entry.isMagic, err = file.Target()
 	}
 	return entry, err
 }
 
-func describe(fd int, path string) (Entry, error) {
-	var stat unix.Stat_t
-	if err := unix.Fstat(fd, &stat); err != nil {
-		return Entry{Path: path}, err
+func describe(file system.File) (Entry, error) {
+	info, err := file.Info()
+	if err != nil {
+		return Entry{Path: file.Name()}, err
 	}
-	return entryOf(&stat, path), nil
+	return entryOf(info, file.Name()), nil
 }
 
-//nolint:unconvert // the fields' widths vary by architecture
-func entryOf(stat *unix.Stat_t, path string) Entry {
+func entryOf(info system.Info, path string) Entry {
 	return Entry{
-		Path: path, Kind: kindOf(stat.Mode), Mode: stat.Mode & 0o7777, UID: stat.Uid, GID: stat.Gid,
-		Size: stat.Size, Modified: time.Unix(stat.Mtim.Unix()),
-		Inode: Inode{uint64(stat.Dev), stat.Ino}, Names: uint64(stat.Nlink),
+		Path: path, Kind: kindOf(info.Mode), Mode: info.Mode & 0o7777, UID: info.UID, GID: info.GID,
+		Size: info.Size, Modified: info.Modified, Inode: info.Inode, Names: info.Names,
 	}
 }
 

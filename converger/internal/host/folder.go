@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
+
+	"agentd/converger/internal/system"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,10 +23,10 @@ func (h *Host) MakeDirectory(entry Entry, access Access) error {
 		if access.Mode.Given {
 			mode = 0o700
 		}
-		if err := unix.Mkdirat(p.folder, p.name, mode); err != nil {
+		if err := p.folder.MkdirAt(p.name, mode); err != nil {
 			return err
 		}
-		err := h.adjust(p, Directory, func(folder *os.File, _ Entry) error {
+		err := h.adjust(p, Directory, func(folder system.File, _ Entry) error {
 			if err := chown(folder, access); err != nil {
 				return err
 			}
@@ -33,7 +34,7 @@ func (h *Host) MakeDirectory(entry Entry, access Access) error {
 			return err
 		})
 		if err != nil {
-			_ = unix.Unlinkat(p.folder, p.name, unix.AT_REMOVEDIR) // the first failure is the one to report
+			_ = p.folder.RmdirAt(p.name) // the first failure is the one to report
 		}
 		return err
 	})
@@ -47,10 +48,10 @@ func (e Entry) parent() Entry {
 func (h *Host) Remove(entry Entry) error {
 	return h.changeAs(intent{removes: true, onlyIfEmpty: true}, "delete", entry.Path, func(p place) error {
 		if entry.Kind != Directory {
-			return unix.Unlinkat(p.folder, p.name, 0)
+			return p.folder.UnlinkAt(p.name)
 		}
 		h.unsynced.releaseFolders()
-		err := unix.Unlinkat(p.folder, p.name, unix.AT_REMOVEDIR)
+		err := p.folder.RmdirAt(p.name)
 		if errors.Is(err, unix.ENOTEMPTY) {
 			return fmt.Errorf("%w; set recursive: true to delete what it holds", err)
 		}
@@ -71,12 +72,12 @@ func (h *Host) removeTree(p place) error {
 // removeFolder tries rmdir before it descends, because rmdir tells a mount point, "/" included,
 // from a folder that is merely full.
 func (h *Host) removeFolder(p place) error {
-	err := unix.Unlinkat(p.folder, p.name, unix.AT_REMOVEDIR)
+	err := p.folder.RmdirAt(p.name)
 	if errors.Is(err, unix.ENOTEMPTY) {
 		if err := h.empty(p); err != nil {
 			return err
 		}
-		err = unix.Unlinkat(p.folder, p.name, unix.AT_REMOVEDIR)
+		err = p.folder.RmdirAt(p.name)
 	}
 	return p.removalError(err)
 }
@@ -88,7 +89,7 @@ func (h *Host) empty(p place) error {
 		return p.removalError(err)
 	}
 	defer held.Close()
-	return h.whileWritable(held, func() error { return h.removeEntries(place{fdOf(held), ".", p.path}) })
+	return h.whileWritable(held, func() error { return h.removeEntries(place{held, ".", p.path}) })
 }
 
 func (h *Host) removeEntries(p place) error {
@@ -98,15 +99,15 @@ func (h *Host) removeEntries(p place) error {
 	}
 	defer folder.Close()
 	for {
-		names, err := folder.Readdirnames(1024)
+		names, err := namesIn(folder, 1024)
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return p.removalError(err)
 		}
 		for _, name := range names {
-			child := place{fdOf(folder), name, p.path + "/" + name}
-			if err = unix.Unlinkat(child.folder, name, 0); errors.Is(err, unix.EISDIR) {
+			child := place{folder, name, p.path + "/" + name}
+			if err = child.folder.UnlinkAt(name); errors.Is(err, unix.EISDIR) {
 				err = h.removeFolder(child)
 			} else {
 				err = child.removalError(err)

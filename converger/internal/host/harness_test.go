@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentd/converger/internal/system"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -26,7 +28,7 @@ func sandbox(t *testing.T, setup string) *Host {
 	must(t, os.Chmod(folder, 0o755))
 	t.Chdir(folder)
 	sh(t, setup)
-	h := New()
+	h := New(system.Local())
 	t.Cleanup(func() { must(t, h.Close()) })
 	return h
 }
@@ -86,7 +88,7 @@ func mount(t *testing.T, source, target, kind string, flags uintptr, options str
 func onAnyKernel(t *testing.T, test func(*testing.T)) {
 	t.Run("openat2", test)
 	t.Run("openat", func(t *testing.T) {
-		defer lacksOpenat2.Store(lacksOpenat2.Swap(true))
+		defer system.AvoidOpenat2()()
 		test(t)
 	})
 }

@@ -9,18 +9,23 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"reflect"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"agentd/converger/command"
+	"agentd/converger/internal/system"
 	"agentd/converger/redact"
 )
 
 // Host is the machine as one run sees it. It serves one goroutine at a time.
 type Host struct {
+	// System is for the operating system's own files and the state folder, to which no rule of a Host applies.
+	System system.System
+	// Users and Groups keep their answers until a command ends or their file is written.
+	Users, Groups *Accounts
+
 	// BeforeCommand, if set, is called before any command starts.
 	BeforeCommand func() error
 	// Timed, if set, is told how long each command took.
@@ -30,7 +35,7 @@ type Host struct {
 	// Secrets says where a command's long output must not be cut.
 	Secrets *redact.Redactor
 
-	self      uint32
+	self      system.Self
 	unsynced  syncer
 	pretended overlay
 	buffer    []byte
@@ -46,11 +51,22 @@ type Host struct {
 	transaction transaction
 }
 
-// New returns the local machine.
-func New() *Host {
-	Users.stopPretending()
-	Groups.stopPretending()
-	return &Host{Secrets: redact.New(nil), self: uint32(os.Geteuid())}
+// New returns a Host for one run on sys.
+func New(sys system.System) *Host {
+	h := &Host{System: sys, Secrets: redact.New(nil), self: sys.Self()}
+	h.Users = &Accounts{host: h, noun: "user", database: "passwd", file: "/etc/passwd"}
+	h.Groups = &Accounts{host: h, noun: "group", database: "group", file: "/etc/group"}
+	h.pretended.key = h.key
+	return h
+}
+
+// OrLocal returns h or, if that is nil, a Host on this machine. It is for a planner's Wants, which
+// needs accounts' names, and which programs that use the agent as a library call without a Host.
+func (h *Host) OrLocal() *Host {
+	if h == nil {
+		return New(system.Local())
+	}
+	return h
 }
 
 // Run runs a command once everything written so far is on disk. A non-zero status is no error.
@@ -64,7 +80,7 @@ func (h *Host) Run(ctx context.Context, c command.Command) (command.Result, erro
 		return command.Result{}, err
 	}
 	h.commands++
-	defer forgetAccounts()
+	defer h.forgetAccounts()
 	return h.timed(ctx, c)
 }
 
@@ -74,7 +90,7 @@ func (h *Host) timed(ctx context.Context, c command.Command) (command.Result, er
 	if h.Timed != nil {
 		defer func(start time.Time) { h.Timed(c, time.Since(start)) }(time.Now())
 	}
-	return run(ctx, c, h.Secrets)
+	return h.start(ctx, c)
 }
 
 // Exists reports whether path exists, allowing for what a dry run has pretended.
@@ -86,7 +102,7 @@ func (h *Host) Exists(path string) (bool, error) {
 			return entry.Kind != Absent, err
 		}
 	}
-	_, err := os.Stat(path)
+	_, err := h.System.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
 		return false, nil
 	}
@@ -100,7 +116,7 @@ func (h *Host) Sync() error { return h.unsynced.wait() }
 func (h *Host) Close() error { return h.unsynced.wait() }
 
 // trusts reports whether what uid controls is as safe as what the agent controls.
-func (h *Host) trusts(uid uint32) bool { return uid == 0 || uid == h.self }
+func (h *Host) trusts(uid uint32) bool { return uid == 0 || uid == h.self.UID }
 
 // scratch is the buffer through which content streams.
 func (h *Host) scratch() []byte {
@@ -110,22 +126,8 @@ func (h *Host) scratch() []byte {
 	return h.buffer
 }
 
-// failure names the path as the recipe knows it, in place of a temporary or relative name.
-func failure(verb, path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if inner, ok := err.(*fs.PathError); ok { //nolint:errorlint // a wrapped one has context worth keeping
-		err = inner.Err
-	}
-	return &fs.PathError{Op: "cannot " + verb, Path: path, Err: err}
-}
+// failure names the path as the recipe knows it.
+func failure(verb, path string, err error) error { return system.Failure(verb, path, err) }
 
-// missing is the error for something that an earlier resource might have made.
-type missing string
-
-func (m missing) Error() string { return string(m) }
-func (missing) Unwrap() error   { return fs.ErrNotExist }
-
-// Missing returns an error with this text that wraps fs.ErrNotExist.
-func Missing(text string) error { return missing(text) }
+// Missing returns the error for something that an earlier resource might have made. It wraps fs.ErrNotExist.
+func Missing(text string) error { return system.Missing(text) }

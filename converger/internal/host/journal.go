@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"agentd/converger/internal/exactjson"
+	"agentd/converger/internal/system"
 )
 
 // Header says whose transaction a journal is for.
@@ -34,8 +35,9 @@ type entry struct {
 // journal is a file of JSON lines: a Header, then entries. It exists only once there is an entry.
 type journal struct {
 	Header
+	files   system.Files
 	path    string
-	file    *os.File
+	file    system.File
 	size    int64
 	entries []entry
 }
@@ -70,14 +72,14 @@ func (j *journal) create() (err error) {
 		return nil
 	}
 	// A journal that is still there is of a transaction that could not be put back.
-	if j.file, err = os.OpenFile(j.path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+	if j.file, err = j.files.OpenFile(j.path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
 		return err
 	}
 	return j.syncFolder()
 }
 
 func (j *journal) syncFolder() error {
-	folder, err := os.Open(filepath.Dir(j.path))
+	folder, err := j.files.OpenFile(filepath.Dir(j.path), os.O_RDONLY, 0)
 	if err != nil {
 		return err
 	}
@@ -94,18 +96,18 @@ func (j *journal) remove() error {
 	if j.file == nil {
 		return nil
 	}
-	return errors.Join(j.file.Close(), os.Remove(j.path), j.syncFolder())
+	return errors.Join(j.file.Close(), j.files.Remove(j.path), j.syncFolder())
 }
 
 // readJournal returns nil if there is none. A last line without its end was never acted on.
-func readJournal(path string) (*journal, error) {
-	text, err := os.ReadFile(path)
+func readJournal(files system.Files, path string) (*journal, error) {
+	text, err := files.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	j := &journal{path: path}
+	j := &journal{files: files, path: path}
 	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
 		if e := (entry{offset: j.size}); j.size == 0 {
 			err = exactjson.Unmarshal(line, &j.Header)
@@ -117,6 +119,6 @@ func readJournal(path string) (*journal, error) {
 		}
 		j.size += int64(len(line))
 	}
-	j.file, err = os.OpenFile(path, os.O_RDWR, 0)
+	j.file, err = j.files.OpenFile(path, os.O_RDWR, 0)
 	return j, err
 }

@@ -3,7 +3,8 @@ package host
 import (
 	"errors"
 	"fmt"
-	"os"
+
+	"agentd/converger/internal/system"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,17 +15,17 @@ func (h *Host) Symlink(entry Entry, target string, access Access) error {
 	if entry.Kind == Symlink {
 		access = access.Over(entry)
 	}
-	create := func(p place) error { return unix.Symlinkat(target, p.folder, p.name) }
+	create := func(p place) error { return p.folder.SymlinkAt(p.name, target) }
 	return h.change("create the link", entry.Path, func(p place) error {
 		if entry.Kind == Absent && access == (Access{}) {
 			return create(p)
 		}
 		return p.swapIn(create, func(temporary place) error {
-			return h.adjust(temporary, Symlink, func(link *os.File, _ Entry) error {
+			return h.adjust(temporary, Symlink, func(link system.File, _ Entry) error {
 				if err := chown(link, access); err != nil {
 					return err
 				}
-				if err := inheritLabel(link, entry); err != nil {
+				if err := h.inheritLabel(link, entry); err != nil {
 					return err
 				}
 				_, err := finish(link, access)
@@ -39,12 +40,12 @@ func (h *Host) HardLink(entry, source Entry) error {
 	// Undoing the link must not lose what was written through it meanwhile.
 	content, _ := h.Read(source, 0)
 	return h.changeAs(intent{digest: content.Digest}, "create the link", entry.Path, func(p place) error {
-		from, err := openPlace(source.Path)
+		from, err := h.openPlace(source.Path)
 		if err != nil {
 			return err
 		}
 		defer from.close()
-		create := func(p place) error { return unix.Linkat(from.folder, from.name, p.folder, p.name, 0) }
+		create := func(p place) error { return from.folder.LinkAt(from.name, p.folder, p.name) }
 		err = p.swapIn(create, func(temporary place) error {
 			made, err := temporary.look()
 			if err == nil && made.Inode != source.Inode {

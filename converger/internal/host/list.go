@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"agentd/converger/internal/system"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -15,12 +17,12 @@ func (h *Host) List(folder Entry) (names []string, err error) {
 		return nil, nil
 	}
 	if ghost := h.pretended.find(folder.Path); ghost == nil || ghost.realPath != "" {
-		if names, err = readNames(folder.Path); err != nil {
+		if names, err = h.readNames(folder.Path); err != nil {
 			return nil, failure("list", folder.Path, err)
 		}
 	}
 	at := &h.pretended.root
-	for _, name := range components(key(folder.Path)) {
+	for _, name := range components(h.key(folder.Path)) {
 		if at != nil {
 			at = at.children[name]
 		}
@@ -35,8 +37,8 @@ func (h *Host) List(folder Entry) (names []string, err error) {
 	return slices.Compact(names), nil
 }
 
-func readNames(path string) ([]string, error) {
-	p, err := openPlace(path)
+func (h *Host) readNames(path string) ([]string, error) {
+	p, err := h.openPlace(path)
 	if err != nil {
 		return nil, err
 	}
@@ -46,16 +48,20 @@ func readNames(path string) ([]string, error) {
 		return nil, err
 	}
 	defer folder.Close()
-	return folder.Readdirnames(0)
+	return namesIn(folder, 0)
+}
+
+// namesIn reads the next names in a folder, as many as most, or all for zero.
+func namesIn(folder system.File, most int) ([]string, error) {
+	entries, err := folder.ReadDir(most)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, err
 }
 
 // SetModified sets the modification time of what is at entry's path, and follows no link.
 func (h *Host) SetModified(entry Entry, modified time.Time) error {
-	return h.at("set the time of", entry.Path, func(p place) error {
-		stamp, err := unix.TimeToTimespec(modified)
-		if err != nil {
-			return err
-		}
-		return unix.UtimesNanoAt(p.folder, p.name, []unix.Timespec{{Nsec: unix.UTIME_OMIT}, stamp}, unix.AT_SYMLINK_NOFOLLOW)
-	})
+	return h.at("set the time of", entry.Path, func(p place) error { return p.folder.SetModifiedAt(p.name, modified) })
 }

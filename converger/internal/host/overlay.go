@@ -1,10 +1,10 @@
 package host
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
-	"time"
+
+	"agentd/converger/internal/system"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,6 +13,8 @@ import (
 type overlay struct {
 	root   branch
 	inodes uint64
+	// key makes a path absolute and clean.
+	key func(path string) string
 }
 
 type branch struct {
@@ -29,13 +31,6 @@ type ghost struct {
 	realPath string
 }
 
-// umask is read at start-up, because reading it means changing it for a moment.
-var umask = func() uint32 {
-	mask := unix.Umask(0o077)
-	unix.Umask(mask)
-	return uint32(mask)
-}()
-
 func (o *overlay) isEmpty() bool { return o.root.ghost == nil && o.root.children == nil }
 
 // find returns what is pretended at a link-free path, or nil if the real entry stands.
@@ -44,7 +39,7 @@ func (o *overlay) find(path string) *ghost {
 		return nil
 	}
 	at, hidden := &o.root, false
-	for name := range strings.SplitSeq(strings.TrimPrefix(key(path), "/"), "/") {
+	for name := range strings.SplitSeq(strings.TrimPrefix(o.key(path), "/"), "/") {
 		if at != nil && name != "" {
 			hidden = hidden || at.ghost != nil && at.ghost.realPath == ""
 			at = at.children[name]
@@ -64,7 +59,7 @@ func (o *overlay) affects(path string) bool { return o.find(path) != nil }
 
 func (o *overlay) branchAt(path string) *branch {
 	at := &o.root
-	for _, name := range components(key(path)) {
+	for _, name := range components(o.key(path)) {
 		if at.children == nil {
 			at.children = map[string]*branch{}
 		}
@@ -78,13 +73,13 @@ func (o *overlay) branchAt(path string) *branch {
 
 // put replaces whatever is at the ghost's path, and all below it.
 func (o *overlay) put(g ghost) {
-	g.Path = key(g.Path)
+	g.Path = o.key(g.Path)
 	*o.branchAt(g.Path) = branch{ghost: &g}
 }
 
 // key is a link-free path made absolute. Without a working folder, relative paths keep to themselves.
-func key(path string) string {
-	if whole, err := absolute(path); err == nil {
+func (h *Host) key(path string) string {
+	if whole, err := h.absolute(path); err == nil {
 		path = whole
 	}
 	return filepath.Clean(path)
@@ -95,7 +90,7 @@ func (h *Host) PretendWrite(entry Entry, write Write) {
 	if entry.Kind == File {
 		write.Access = write.Access.Over(entry)
 	}
-	made := h.invent(entry.Path, File, 0o666&^umask, write.Access)
+	made := h.invent(entry.Path, File, 0o666&^h.self.Umask, write.Access)
 	made.Size = write.Content.Size
 	h.pretended.put(ghost{Entry: made, content: &write.Content})
 }
@@ -105,7 +100,7 @@ func (h *Host) PretendDirectory(entry Entry, access Access) {
 	if entry.missingParents > 0 {
 		h.PretendDirectory(entry.parent(), Access{})
 	}
-	h.pretended.put(ghost{Entry: h.invent(entry.Path, Directory, 0o777&^umask, access)})
+	h.pretended.put(ghost{Entry: h.invent(entry.Path, Directory, 0o777&^h.self.Umask, access)})
 }
 
 // PretendSymlink is Symlink in a dry run.
@@ -140,13 +135,13 @@ func (h *Host) ghostOf(entry Entry) ghost {
 	if known := h.pretended.find(entry.Path); known != nil {
 		return *known
 	}
-	entry.Path = key(entry.Path)
+	entry.Path = h.key(entry.Path)
 	return ghost{Entry: entry, realPath: entry.Path}
 }
 
 // invent is the entry that the kernel would make, and access then adjust.
 func (h *Host) invent(path string, kind Kind, mode uint32, access Access) Entry {
-	gid := uint32(os.Getegid())
+	gid := h.self.GID
 	if folder, err := h.entryAt(filepath.Dir(path)); err == nil && folder.Mode&unix.S_ISGID != 0 {
 		gid = folder.GID
 		if kind == Directory {
@@ -155,7 +150,7 @@ func (h *Host) invent(path string, kind Kind, mode uint32, access Access) Entry 
 	}
 	h.pretended.inodes++
 	return Entry{
-		Path: path, Kind: kind, Mode: access.Mode.or(mode), UID: access.UID.or(h.self), GID: access.GID.or(gid),
-		Inode: Inode{Number: h.pretended.inodes}, Names: 1, Modified: time.Now(),
+		Path: path, Kind: kind, Mode: access.Mode.or(mode), UID: access.UID.or(h.self.UID), GID: access.GID.or(gid),
+		Inode: system.Inode{Number: h.pretended.inodes}, Names: 1, Modified: h.System.Now(),
 	}
 }

@@ -1,10 +1,10 @@
 package host
 
 import (
+	"errors"
+	"io"
 	"path/filepath"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // largestPeeked bounds the content that a Sight holds.
@@ -23,32 +23,32 @@ type Sight struct {
 }
 
 // Peek fills in sights, and leaves alone those that need a closer look. It may run on any goroutine.
-func Peek(sights []Sight) {
+func (h *Host) Peek(sights []Sight) {
 	buffer := make([]byte, largestPeeked+1)
 	for i := range sights {
 		switch s := &sights[i]; {
 		case !filepath.IsAbs(s.Path) || s.Path != filepath.Clean(s.Path):
 		case s.Read:
-			s.read(buffer)
+			h.peekContent(s, buffer)
 		default:
-			if entry, err := lookAt(s.Path); err == nil {
+			if entry, err := h.lookAt(s.Path); err == nil {
 				s.entry = entry
 			}
 		}
 	}
 }
 
-func (s *Sight) read(buffer []byte) {
-	fd, err := openDirect(s.Path, forReading)
+func (h *Host) peekContent(s *Sight, buffer []byte) {
+	file, err := h.System.OpenDirect(s.Path, forReading)
 	if err != nil {
 		return
 	}
-	defer unix.Close(fd)
-	entry, err := describe(fd, s.Path)
+	defer file.Close()
+	entry, err := describe(file)
 	if err != nil || entry.Kind != File || entry.Size > largestPeeked {
 		return
 	}
-	if count, err := unix.Read(fd, buffer); err == nil && int64(count) == entry.Size {
+	if count, err := file.Read(buffer); (err == nil || errors.Is(err, io.EOF)) && int64(count) == entry.Size {
 		s.entry, s.content = entry, append([]byte{}, buffer[:count]...)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"agentd/converger/internal/system"
 )
 
 // A template may take long to render, after its sight was offered.
@@ -16,8 +18,8 @@ func TestASightExpiresWhileOnOffer(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			h, sights := New(), []Sight{{Path: path, Expires: time.Now().Add(time.Second)}}
-			Peek(sights)
+			h, sights := New(system.Local()), []Sight{{Path: path, Expires: time.Now().Add(time.Second)}}
+			h.Peek(sights)
 			h.Offer(&sights[0])
 			if err := os.Remove(path); err != nil {
 				t.Fatal(err)

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"strings"
+
+	"agentd/converger/internal/system"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,14 +18,14 @@ func (h *Host) InspectFile(path string, want Content) (entry Entry, matches bool
 		return s.entry, true, nil
 	}
 	if h.isDirect(path) {
-		fd, err := openDirect(path, forReading)
-		if isAbsent(path, err) {
+		file, err := h.System.OpenDirect(path, forReading)
+		if h.isAbsent(path, err) {
 			return Entry{Path: path}, false, nil
 		} else if err == nil {
-			defer unix.Close(fd)
-			entry, err := describe(fd, path)
+			defer file.Close()
+			entry, err := describe(file)
 			if err == nil && entry.Kind == File && entry.Size == want.Size {
-				matches, err = h.holds(fd, want)
+				matches, err = h.holds(file, want)
 			}
 			return entry, matches, failure("read", path, err)
 		}
@@ -33,14 +34,17 @@ func (h *Host) InspectFile(path string, want Content) (entry Entry, matches bool
 	return entry, false, err
 }
 
-func (h *Host) holds(fd int, want Content) (bool, error) {
+func (h *Host) holds(file system.File, want Content) (bool, error) {
 	buffer := h.scratch()
 	if want.open != nil {
-		digest, _, err := hash(descriptor(fd), buffer)
+		digest, _, err := hash(file, buffer)
 		return digest == want.Digest, err
 	}
 	for rest := want.text; ; {
-		count, err := unix.Read(fd, buffer)
+		count, err := file.Read(buffer)
+		if errors.Is(err, io.EOF) {
+			return rest == "", nil
+		}
 		if err != nil || count > len(rest) || string(buffer[:count]) != rest[:count] {
 			return false, err
 		}
@@ -49,17 +53,6 @@ func (h *Host) holds(fd int, want Content) (bool, error) {
 			return rest == "", nil
 		}
 	}
-}
-
-// descriptor reads without the set-up that an os.File costs.
-type descriptor int
-
-func (d descriptor) Read(buffer []byte) (int, error) {
-	count, err := unix.Read(int(d), buffer)
-	if count == 0 && err == nil {
-		err = io.EOF
-	}
-	return max(count, 0), err
 }
 
 // Read returns the content of a file. Up to limit bytes it is held in memory; more is streamed.
@@ -89,7 +82,7 @@ func (h *Host) Read(file Entry, limit int64) (Content, error) {
 }
 
 func (h *Host) openFile(path string) (io.ReadCloser, error) {
-	p, err := openPlace(path)
+	p, err := h.openPlace(path)
 	if err != nil {
 		return nil, failure("read", path, err)
 	}
@@ -103,17 +96,17 @@ func (h *Host) openFile(path string) (io.ReadCloser, error) {
 
 // Open opens what is at path for recipe code, by the rules on links that resources follow. It adds
 // flag to those for reading. It sees the real machine, not what a dry run has pretended.
-func Open(path string, flag int) (*os.File, error) {
+func Open(sys system.System, path string, flag int) (system.File, error) {
 	failed := func(err error) error { return &fs.PathError{Op: "open", Path: path, Err: err} }
 	if path == "" {
 		return nil, failed(unix.ENOENT)
 	}
-	h := &Host{self: uint32(os.Geteuid())}
+	h := New(sys)
 	entry, err := h.resolve(path, followLast)
 	switch {
 	case errors.Is(err, errMagicLink):
 		// Only the kernel can follow a link such as /proc/self/fd/0. Its owner has been judged.
-		return os.OpenFile(path, forReading|flag, 0)
+		return sys.OpenFile(path, forReading|flag, 0)
 	case err != nil:
 		return nil, err
 	case entry.Kind == Absent:
@@ -122,13 +115,13 @@ func Open(path string, flag int) (*os.File, error) {
 		return nil, failed(unix.ENOTDIR)
 	case flag&unix.O_PATH != 0:
 		// Nothing is read, so a hard link gives nothing away.
-		fd, err := openDirect(entry.Path, flag)
+		file, err := h.System.OpenDirect(entry.Path, flag)
 		if err != nil {
 			return nil, failed(err)
 		}
-		return os.NewFile(uintptr(fd), entry.Path), nil
+		return file, nil
 	}
-	p, err := openPlace(entry.Path)
+	p, err := h.openPlace(entry.Path)
 	if err != nil {
 		return nil, failed(err)
 	}

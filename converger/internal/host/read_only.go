@@ -2,8 +2,9 @@ package host
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
+
+	"agentd/converger/internal/system"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,29 +13,28 @@ import (
 // It is for trees that the agent fills or removes as a whole. A read-only folder in one does not
 // stop root, and so must not stop the ordinary user who owns it.
 func (h *Host) InWritableFolder(path string, work func() error) error {
-	if h.self == 0 {
+	if h.self.UID == 0 {
 		return work()
 	}
-	fd, err := openDirect(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY)
+	folder, err := h.System.OpenDirect(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY)
 	if err != nil {
 		// The work fails for the same reason, or else makes the folder.
 		return work()
 	}
-	folder := os.NewFile(uintptr(fd), filepath.Dir(path))
 	defer folder.Close()
 	return h.whileWritable(folder, work)
 }
 
 // whileWritable gives a folder of the agent's own user all of the owner's rights, until work ends.
-func (h *Host) whileWritable(folder *os.File, work func() error) error {
-	found, err := describe(fdOf(folder), folder.Name())
-	if err != nil || h.self == 0 || found.UID != h.self || found.Mode&0o700 == 0o700 {
+func (h *Host) whileWritable(folder system.File, work func() error) error {
+	found, err := describe(folder)
+	if err != nil || h.self.UID == 0 || found.UID != h.self.UID || found.Mode&0o700 == 0o700 {
 		return work()
 	}
-	if err := chmod(folder, found.Mode|0o700); err != nil {
+	if err := folder.SetMode(found.Mode | 0o700); err != nil {
 		return failure("set the mode of", found.Path, err)
 	}
-	return errors.Join(work(), failure("restore the mode of", found.Path, chmod(folder, found.Mode)))
+	return errors.Join(work(), failure("restore the mode of", found.Path, folder.SetMode(found.Mode)))
 }
 
 // atWritable is at for what a transaction has left in a folder, which may be read-only by now.

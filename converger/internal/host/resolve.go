@@ -27,7 +27,7 @@ var errMagicLink = errors.New("leads through a process's own view of the files; 
 
 // resolve does the kernel's path walk by hand, to judge each link and to see what is pretended.
 func (h *Host) resolve(path string, rule linkRule) (Entry, error) {
-	whole, err := absolute(path)
+	whole, err := h.absolute(path)
 	if err != nil {
 		return Entry{}, err
 	}
@@ -64,7 +64,7 @@ func (h *Host) resolve(path string, rule linkRule) (Entry, error) {
 func (h *Host) mayFollow(link Entry, rule linkRule) error {
 	if rule != followAnyones && !h.trusts(link.UID) {
 		return fmt.Errorf("refusing to follow %s: the link belongs to %s, who could point it anywhere; "+
-			"use the path that it leads to, or make root its owner", link.Path, Users.Name(link.UID))
+			"use the path that it leads to, or make root its owner", link.Path, h.Users.Name(link.UID))
 	}
 	if link.isMagic {
 		return fmt.Errorf("%s %w", link.Path, errMagicLink)
@@ -76,7 +76,7 @@ func (h *Host) entryAt(path string) (Entry, error) {
 	if ghost := h.pretended.find(path); ghost != nil {
 		return ghost.Entry, nil
 	}
-	entry, err := lookAt(path)
+	entry, err := h.lookAt(path)
 	if errors.Is(err, unix.ENOENT) {
 		return entry, nil
 	}
@@ -93,21 +93,21 @@ func beyond(obstacle Entry, rest []string) Entry {
 		entry.Unreachable = fmt.Errorf(`the folder %s does not exist; write the path without ".."`, obstacle.Path)
 	default:
 		entry.missingParents = len(rest)
-		entry.Unreachable = missing(fmt.Sprintf("the folder %s does not exist; declare it first, with directory(%q, {recursive: true})",
+		entry.Unreachable = Missing(fmt.Sprintf("the folder %s does not exist; declare it first, with directory(%q, {recursive: true})",
 			obstacle.Path, filepath.Dir(entry.Path)))
 	}
 	return entry
 }
 
 // absolute does not clean the path, since ".." after a link is not the link's folder.
-func absolute(path string) (string, error) {
+func (h *Host) absolute(path string) (string, error) {
 	if path == "" {
 		return "", errors.New("the path is empty; check the value that it is built from")
 	}
 	if filepath.IsAbs(path) {
 		return path, nil
 	}
-	working, err := unix.Getwd()
+	working, err := h.System.Getwd()
 	if err != nil {
 		return "", failure("find the working folder for", path, err)
 	}

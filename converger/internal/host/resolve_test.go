@@ -4,6 +4,8 @@ import (
 	"os"
 	"testing"
 
+	"agentd/converger/internal/system"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -11,10 +13,10 @@ func TestPathsResolveAsTheKernelResolvesThem(t *testing.T) {
 	onAnyKernel(t, func(t *testing.T) {
 		h := sandbox(t, `mkdir -p a/b; touch a/f; ln -s a/b deep; ln -s "$PWD/deep" absolute; ln -s ../f a/b/up; ln -s / root`)
 		for _, path := range []string{"/", ".", "..", "a//b/", "./a/./f", "deep/../f", "absolute/up", "absolute/..", "root", "root/../etc", "/proc/self/stat"} {
-			var want unix.Stat_t
-			must(t, unix.Stat(path, &want))
+			want, err := os.Stat(path)
+			must(t, err)
 			got, err := h.Follow(inspect(t, h, path))
-			if err != nil || got.Inode != entryOf(&want, path).Inode {
+			if err != nil || got.Inode != system.InfoOf(want).Inode {
 				t.Errorf("%s: got %+v, %v", path, got, err)
 			}
 		}
@@ -22,7 +24,7 @@ func TestPathsResolveAsTheKernelResolvesThem(t *testing.T) {
 }
 
 func TestAProcessRootIsNotMistakenForOurs(t *testing.T) {
-	_, err := New().Inspect("/proc/self/root/etc")
+	_, err := New(system.Local()).Inspect("/proc/self/root/etc")
 	wantError(t, err, "a process's own view")
 }
 
@@ -107,12 +109,12 @@ func TestAHardLinkThatIsWithdrawnOnceOpenedIsRefused(t *testing.T) {
 	must(t, err)
 	defer opened.Close()
 	sh(t, `rm home/f; touch home/f`)
-	var stat unix.Stat_t
-	must(t, unix.Fstat(fdOf(opened), &stat))
-	p, err := openPlace("home/f")
+	stat, err := opened.Stat()
+	must(t, err)
+	p, err := h.openPlace("home/f")
 	must(t, err)
 	defer p.close()
-	wantError(t, h.refusePlanted(p, &stat), "meanwhile")
+	wantError(t, h.refusePlanted(p, system.InfoOf(stat)), "meanwhile")
 }
 
 func TestPipesAndDevicesAreNotRead(t *testing.T) {

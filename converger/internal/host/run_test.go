@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"agentd/converger/command"
-	"agentd/converger/redact"
+	"agentd/converger/internal/system"
 )
 
 func output(t *testing.T, h *Host, c command.Command) string {
@@ -59,7 +59,7 @@ func TestWhatIsMissingWrapsErrNotExist(t *testing.T) {
 		{Args: []string{"no-such-program"}}, {Args: []string{"/no/such/program"}},
 		{Line: "true", Dir: "/no/such/folder"}, {Line: "true", User: "no-such-user"}, {Line: "true", Group: "no-such-group"},
 	} {
-		if _, err := New().Run(t.Context(), c); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), "such") {
+		if _, err := New(system.Local()).Run(t.Context(), c); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), "such") {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}
@@ -74,7 +74,7 @@ func TestBeforeCommandCanHoldACommandBack(t *testing.T) {
 }
 
 func TestATimeoutEndsTheCommand(t *testing.T) {
-	_, err := New().Run(t.Context(), command.Command{Line: "exec sleep 600", Timeout: time.Millisecond})
+	_, err := New(system.Local()).Run(t.Context(), command.Command{Line: "exec sleep 600", Timeout: time.Millisecond})
 	if failed, ok := errors.AsType[*command.Error](err); !ok || !strings.Contains(failed.Reason, "did not finish in 1ms") {
 		t.Errorf("got %v", err)
 	}
@@ -104,7 +104,7 @@ func TestCancellingSendsTermThenKillToTheWholeGroup(t *testing.T) {
 func TestABackgroundChildOutlivesTheAgent(t *testing.T) {
 	const child = `(read go < go; seq 100000 && seq 100000 >&2; echo $? > done) & echo started`
 	if whole, isAgent := os.LookupEnv("TEST_AGENT_WANTS_WHOLE"); isAgent {
-		if got := output(t, New(), command.Command{Line: child, Whole: whole == "true"}); got != "started\n" {
+		if got := output(t, New(system.Local()), command.Command{Line: child, Whole: whole == "true"}); got != "started\n" {
 			t.Errorf("got %q", got)
 		}
 		return
@@ -123,8 +123,8 @@ func TestABackgroundChildOutlivesTheAgent(t *testing.T) {
 }
 
 func TestLongOutputKeepsWholeLinesFromBothEnds(t *testing.T) {
-	got := output(t, New(), command.Command{Line: "seq 1000000 1200000"})
-	if len(got) > keptStart+keptEnd+40 || !strings.HasPrefix(got, "1000000\n") || !strings.HasSuffix(got, "\n1200000\n") {
+	got := output(t, New(system.Local()), command.Command{Line: "seq 1000000 1200000"})
+	if len(got) > 32<<10+40 || !strings.HasPrefix(got, "1000000\n") || !strings.HasSuffix(got, "\n1200000\n") {
 		t.Errorf("got %d bytes", len(got))
 	}
 	for line := range strings.Lines(got) {
@@ -134,24 +134,17 @@ func TestLongOutputKeepsWholeLinesFromBothEnds(t *testing.T) {
 	}
 }
 
-func TestOneLongLineIsCutBetweenWords(t *testing.T) {
-	none := redact.New(nil)
-	if got := firstPart("one two three four\n", 6, none) + "|" + lastPart("one two three four\n", 8, none); got != "one|four\n" {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestTheMiddleOfLongOutputIsFreedWhileItRuns(t *testing.T) {
 	const line = `head -c 50000000 /dev/zero; until [ $(stat -Lc %b /proc/$$/fd/1) -lt 10000 ]; do sleep 0.01; done; echo; echo freed`
-	if got := output(t, New(), command.Command{Line: line, Timeout: time.Minute}); !strings.HasSuffix(got, "\nfreed\n") {
+	if got := output(t, New(system.Local()), command.Command{Line: line, Timeout: time.Minute}); !strings.HasSuffix(got, "\nfreed\n") {
 		t.Errorf("got %d bytes", len(got))
 	}
 }
 
 func TestWholeOutputIsCompleteOrAnError(t *testing.T) {
-	if got := output(t, New(), command.Command{Line: "head -c 3000001 /dev/zero", Whole: true}); len(got) != 3000001 {
+	if got := output(t, New(system.Local()), command.Command{Line: "head -c 3000001 /dev/zero", Whole: true}); len(got) != 3000001 {
 		t.Errorf("got %d bytes", len(got))
 	}
-	_, err := New().Run(t.Context(), command.Command{Args: []string{"yes"}, Whole: true})
+	_, err := New(system.Local()).Run(t.Context(), command.Command{Args: []string{"yes"}, Whole: true})
 	wantError(t, err, "more than 64 MiB")
 }

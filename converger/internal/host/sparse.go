@@ -3,12 +3,13 @@ package host
 import (
 	"bytes"
 	"io"
-	"os"
 	"slices"
+
+	"agentd/converger/internal/system"
 )
 
 // holeWriter fills a new file, and leaves a hole for each block of zeros.
-type holeWriter struct{ file *os.File }
+type holeWriter struct{ file system.File }
 
 var zeroBlock [4096]byte
 
@@ -27,7 +28,7 @@ func (w holeWriter) Write(data []byte) (written int, err error) {
 	return written, nil
 }
 
-func (c Content) writeSparseTo(file *os.File, buffer []byte) error {
+func (c Content) writeSparseTo(file system.File, buffer []byte) error {
 	// The size is set first, since a hole at the end is never written.
 	if err := file.Truncate(c.Size); err != nil {
 		return err

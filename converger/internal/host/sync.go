@@ -3,9 +3,10 @@ package host
 import (
 	"cmp"
 	"errors"
-	"os"
 	"path/filepath"
 	"sync"
+
+	"agentd/converger/internal/system"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,8 +20,8 @@ const (
 // syncer overlaps fsyncs, so that many share one commit of the file system's journal.
 type syncer struct {
 	// folders wait, since more changes in them are likely to come.
-	folders map[string]*os.File
-	batch   []*os.File
+	folders map[string]system.File
+	batch   []system.File
 	slots   chan struct{}
 	running sync.WaitGroup
 
@@ -30,7 +31,7 @@ type syncer struct {
 }
 
 // add syncs and closes file in the background, with the next batch.
-func (s *syncer) add(file *os.File) {
+func (s *syncer) add(file system.File) {
 	if s.slots == nil {
 		s.slots = make(chan struct{}, mostSyncs)
 	}
@@ -47,8 +48,7 @@ func (s *syncer) start() {
 	}
 	s.running.Go(func() {
 		for _, file := range batch {
-			// This only begins the writes, so that they travel together. fsync reports their errors.
-			_ = unix.SyncFileRange(fdOf(file), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
+			file.StartSync()
 		}
 		for _, file := range batch {
 			s.running.Go(func() {
@@ -77,7 +77,7 @@ func (s *syncer) addFolder(p place) {
 		return
 	}
 	if s.folders == nil {
-		s.folders = map[string]*os.File{}
+		s.folders = map[string]system.File{}
 	}
 	s.folders[path] = folder
 }
@@ -105,7 +105,7 @@ func (s *syncer) wait() error {
 	return s.failed
 }
 
-func syncAndClose(file *os.File) error {
+func syncAndClose(file system.File) error {
 	err := file.Sync()
 	// File systems such as /proc have no disk behind them.
 	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOTSUP) {

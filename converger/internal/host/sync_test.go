@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentd/converger/command"
+	"agentd/converger/internal/system"
 )
 
 // unsavedPages asks the page cache how much of a file is not on disk yet.
@@ -25,9 +26,9 @@ func unsavedPages(t *testing.T, path string) uint64 {
 
 func needDisk(t *testing.T) {
 	t.Helper()
-	file, err := os.Create("probe")
+	file, err := system.Local().OpenFile("probe", os.O_RDWR|os.O_CREATE, 0o666)
 	must(t, err)
-	_, err = file.WriteString("x")
+	_, err = file.Write([]byte("x"))
 	must(t, err)
 	before := unsavedPages(t, "probe")
 	must(t, syncAndClose(file))
@@ -89,10 +90,10 @@ func TestWaitingDescriptorsAreBoundedAndReleased(t *testing.T) {
 
 func TestAFailedSyncStopsCommandsAndFailsTheRun(t *testing.T) {
 	sandbox(t, `touch f`)
-	unsyncable, err := unix.Open("f", unix.O_PATH|unix.O_CLOEXEC, 0)
+	unsyncable, err := system.Local().OpenDirect("f", unix.O_PATH)
 	must(t, err)
-	h := New()
-	h.unsynced.add(os.NewFile(uintptr(unsyncable), "f"))
+	h := New(system.Local())
+	h.unsynced.add(unsyncable)
 	_, err = h.Run(t.Context(), command.Command{Line: "touch ran"})
 	wantError(t, err, "cannot save to disk f")
 	wantError(t, h.Close(), "cannot save to disk f")

@@ -34,8 +34,8 @@ func (p place) temporary(create func(place) error) (place, error) {
 }
 
 // discard is for cleaning up, where some other failure is the one to report.
-func (p place) discard() { _ = unix.Unlinkat(p.folder, p.name, 0) }
+func (p place) discard() { _ = p.folder.UnlinkAt(p.name) }
 
 func (p place) renameTo(target place) error {
-	return unix.Renameat(p.folder, p.name, target.folder, target.name)
+	return p.folder.RenameAt(p.name, target.folder, target.name)
 }

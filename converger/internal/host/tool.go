@@ -47,8 +47,8 @@ func Succeeded(c command.Command, result command.Result) error {
 }
 
 // HasTool reports whether Ask and Do would find a program.
-func HasTool(name string) bool {
-	_, found := command.FindProgram(name, command.ToolPath())
+func (h *Host) HasTool(name string) bool {
+	_, found := h.System.FindProgram(name, command.ToolPath())
 	return found
 }
 

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"agentd/converger/internal/system"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -30,7 +32,7 @@ type transaction struct {
 	author  func() Author
 	depth   int
 	// ownLink is the file to which the change in hand has given a second name.
-	ownLink Inode
+	ownLink system.Inode
 }
 
 // Begin starts a transaction, or one inside another, and returns a mark for Abort. Only the
@@ -38,7 +40,7 @@ type transaction struct {
 func (h *Host) Begin(journalPath string, header Header, author func() Author) (mark int) {
 	t := &h.transaction
 	if t.depth++; t.depth == 1 {
-		t.journal, t.author = &journal{path: journalPath, Header: header}, author
+		t.journal, t.author = &journal{files: h.System, path: journalPath, Header: header}, author
 	}
 	return len(t.journal.entries)
 }
@@ -76,7 +78,7 @@ func (h *Host) Abort(mark int) ([]Undone, error) {
 
 // Recover finishes what a killed run left of a transaction. The header is nil unless it was taken back.
 func (h *Host) Recover(journalPath string) (*Header, []Undone, error) {
-	j, err := readJournal(journalPath)
+	j, err := readJournal(h.System, journalPath)
 	if j == nil || err != nil {
 		return nil, nil, err
 	}
@@ -95,7 +97,7 @@ func (t *transaction) guard(h *Host, p place, before Entry, how intent, work fun
 	if t.depth == 0 {
 		return work(p)
 	}
-	e := entry{Author: t.author(), Path: []byte(key(p.path)), Before: before.Image()}
+	e := entry{Author: t.author(), Path: []byte(h.key(p.path)), Before: before.Image()}
 	if before.Kind != Absent && !how.adjusts {
 		e.Kept = temporaryName("old-" + rand.Text())
 	}
@@ -109,7 +111,7 @@ func (t *transaction) guard(h *Host, p place, before Entry, how intent, work fun
 	if gone := before.Kind == Directory && how.removes; err == nil && !gone {
 		err = work(p)
 	}
-	t.ownLink = Inode{}
+	t.ownLink = system.Inode{}
 	if err != nil {
 		// The failure may be ignored, and the transaction go on.
 		_, failed := h.takeBack(t.journal, len(t.journal.entries)-1)
@@ -124,7 +126,7 @@ func (t *transaction) holdsOnlyKept(p place) bool {
 		return false
 	}
 	defer folder.Close()
-	names, err := folder.Readdirnames(len(t.journal.entries) + 1)
+	names, err := namesIn(folder, len(t.journal.entries)+1)
 	kept := t.keptNames()
 	return len(names) == 0 || err == nil && !slices.ContainsFunc(names, func(name string) bool { return !kept[name] })
 }
@@ -149,7 +151,7 @@ func (t *transaction) keep(h *Host, p place, before Entry, name string, how inte
 	case before.Kind == Directory:
 		h.unsynced.releaseFolders()
 		err = p.renameTo(kept)
-	case !how.inPlace && unix.Linkat(p.folder, p.name, kept.folder, kept.name, 0) == nil:
+	case !how.inPlace && p.folder.LinkAt(p.name, kept.folder, kept.name) == nil:
 		t.ownLink = before.Inode
 	default:
 		// A file that is written in place, or mounted there, needs a copy.
@@ -244,9 +246,9 @@ func (h *Host) clear(p place, now Entry) error {
 		return nil
 	case Directory:
 		h.unsynced.releaseFolders()
-		return unix.Unlinkat(p.folder, p.name, unix.AT_REMOVEDIR)
+		return p.folder.RmdirAt(p.name)
 	}
-	return unix.Unlinkat(p.folder, p.name, 0)
+	return p.folder.UnlinkAt(p.name)
 }
 
 func (h *Host) release(j *journal) (err error) {
@@ -259,7 +261,7 @@ func (h *Host) release(j *journal) (err error) {
 				return h.removeTree(p.sibling(e.Kept))
 			}
 			p.sibling(e.Kept + copySuffix).discard()
-			return unix.Unlinkat(p.folder, e.Kept, 0)
+			return p.folder.UnlinkAt(e.Kept)
 		})
 		// It may have gone with its folder.
 		if !errors.Is(failed, os.ErrNotExist) && !errors.Is(failed, errMoved) {

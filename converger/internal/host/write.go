@@ -3,7 +3,8 @@ package host
 import (
 	"errors"
 	"fmt"
-	"os"
+
+	"agentd/converger/internal/system"
 
 	"golang.org/x/sys/unix"
 )
@@ -136,7 +137,7 @@ func (w *writer) stage() (place, error) {
 }
 
 // create opens a temporary file that nobody can open who could not open the finished one.
-func (w *writer) create() (temporary place, file *os.File, err error) {
+func (w *writer) create() (temporary place, file system.File, err error) {
 	mode := uint32(0o600)
 	if !w.Access.Mode.Given {
 		// The kernel knows best what the umask or a default ACL makes of this.
@@ -150,7 +151,7 @@ func (w *writer) create() (temporary place, file *os.File, err error) {
 		return temporary, file, err
 	}
 	// That mode is meant for another group, so this file serves only to learn it.
-	probe, err := describe(fdOf(file), temporary.path)
+	probe, err := describe(file)
 	file.Close()
 	temporary.discard()
 	if err != nil {
@@ -160,7 +161,7 @@ func (w *writer) create() (temporary place, file *os.File, err error) {
 	return w.create()
 }
 
-func (w *writer) fill(file *os.File) (_ Entry, err error) {
+func (w *writer) fill(file system.File) (_ Entry, err error) {
 	if w.Sparse {
 		err = w.Content.writeSparseTo(file, w.host.scratch())
 	} else {
@@ -173,7 +174,7 @@ func (w *writer) fill(file *os.File) (_ Entry, err error) {
 	if err == nil && w.old.Kind == File {
 		err = w.kept.copyTo(file)
 	} else if err == nil && w.old.Kind == Symlink {
-		err = inheritLabel(file, w.old)
+		err = w.host.inheritLabel(file, w.old)
 	}
 	if err != nil {
 		return Entry{}, err
@@ -185,7 +186,7 @@ func (w *writer) verify(temporary place) error {
 	if w.Verify == nil {
 		return nil
 	}
-	path, err := absolute(temporary.path)
+	path, err := w.host.absolute(temporary.path)
 	if err != nil {
 		return err
 	}
@@ -215,10 +216,10 @@ func (w *writer) overwrite() error {
 	return syncAndClose(file)
 }
 
-func (w *writer) refill(file *os.File, old Entry) error {
+func (w *writer) refill(file system.File, old Entry) error {
 	// Reserving the space lets a full disk fail before the first byte is lost. Not every file
 	// system can, and any other trouble shows again in the write.
-	err := unix.Fallocate(fdOf(file), unix.FALLOC_FL_KEEP_SIZE, 0, w.Content.Size)
+	err := file.Reserve(w.Content.Size)
 	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
 		return err
 	}
@@ -237,7 +238,7 @@ func (w *writer) refill(file *os.File, old Entry) error {
 			return err
 		}
 	}
-	if now, err := describe(fdOf(file), old.Path); err != nil || !w.Access.changesHands(now) && !w.Access.Mode.Differs(now.Mode) {
+	if now, err := describe(file); err != nil || !w.Access.changesHands(now) && !w.Access.Mode.Differs(now.Mode) {
 		// Only its owner may chmod a file, even to the mode that it has.
 		return err
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentd/converger/internal/system"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -77,10 +79,10 @@ func setXattr(t *testing.T, path, name string, data []byte) {
 
 func attributesOf(t *testing.T, path string) attributes {
 	t.Helper()
-	file, err := os.Open(path)
+	file, err := system.Local().OpenFile(path, os.O_RDONLY, 0)
 	must(t, err)
 	defer file.Close()
-	found, err := readAttributes(file, New().scratch())
+	found, err := readAttributes(file, New(system.Local()).scratch())
 	must(t, err)
 	return found
 }
@@ -107,7 +109,7 @@ func TestExtendedAttributesSurvive(t *testing.T) {
 func TestCopyingAnACLDoesNotOpenTheFile(t *testing.T) {
 	sandbox(t, `touch f; chmod 600 f`)
 	setXattr(t, "f", aclAttribute, acl(0))
-	file, err := os.Open("f")
+	file, err := system.Local().OpenFile("f", os.O_RDONLY, 0)
 	must(t, err)
 	defer file.Close()
 	must(t, attributes{aclAttribute: acl(6)}.copyTo(file))

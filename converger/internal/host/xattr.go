@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
+
+	"agentd/converger/internal/system"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,32 +21,33 @@ const (
 type attributes map[string][]byte
 
 // readAttributes needs a buffer of 64 KiB, the most that the kernel returns.
-func readAttributes(file *os.File, buffer []byte) (attributes, error) {
-	length, err := unix.Flistxattr(fdOf(file), buffer)
+func readAttributes(file system.File, buffer []byte) (attributes, error) {
+	names, err := file.ListAttributes(buffer)
 	if errors.Is(err, unix.ENOTSUP) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("listing its extended attributes: %w", err)
 	}
 	found := attributes{}
-	for name := range strings.SplitSeq(string(buffer[:length]), "\x00") {
+	for _, name := range names {
 		// The kernel's integrity records vouch for the old content.
-		if name == "" || name == "security.ima" || name == "security.evm" {
+		if name == "security.ima" || name == "security.evm" {
 			continue
 		}
-		if length, err = unix.Fgetxattr(fdOf(file), name, buffer); err != nil {
+		data, err := file.ReadAttribute(name, buffer)
+		if err != nil {
 			return nil, fmt.Errorf("reading its extended attribute %s: %w", name, err)
 		}
-		found[name] = slices.Clone(buffer[:length])
+		found[name] = slices.Clone(data)
 	}
 	return found, nil
 }
 
 // copyTo gives a private file these attributes and keeps it private.
-func (a attributes) copyTo(file *os.File) error {
+func (a attributes) copyTo(file system.File) error {
 	if a[aclAttribute] == nil {
 		// One may have come from the folder's default ACL.
-		err := unix.Fremovexattr(fdOf(file), aclAttribute)
+		err := file.RemoveAttribute(aclAttribute)
 		if err != nil && !errors.Is(err, unix.ENODATA) && !errors.Is(err, unix.ENOTSUP) {
 			return fmt.Errorf("removing an inherited ACL: %w", err)
 		}
@@ -62,35 +63,36 @@ func (a attributes) copyTo(file *os.File) error {
 	return nil
 }
 
-func setAttribute(file *os.File, name string, data []byte) error {
+func setAttribute(file system.File, name string, data []byte) error {
 	// ENOTSUP is the answer where the mount fixes the value, as context= does an SELinux label.
-	if err := unix.Fsetxattr(fdOf(file), name, data, 0); err != nil && !errors.Is(err, unix.ENOTSUP) {
+	if err := file.SetAttribute(name, data); err != nil && !errors.Is(err, unix.ENOTSUP) {
 		return fmt.Errorf("keeping its extended attribute %s: %w", name, err)
 	}
 	return nil
 }
 
 // inheritLabel gives something new the SELinux label of the file or link that it replaces. It is
-// for when either is a link, which cannot be opened to read or set attributes.
-func inheritLabel(file *os.File, old Entry) error {
+// for when either is a link, whose attributes cannot be listed.
+func (h *Host) inheritLabel(file system.File, old Entry) error {
 	if old.Kind != File && old.Kind != Symlink {
 		return nil
 	}
-	var label, own [unix.PathMax]byte
-	length, err := unix.Lgetxattr(old.Path, labelAttribute, label[:])
+	var label []byte
+	replaced, err := h.System.OpenDirect(old.Path, unix.O_PATH)
+	if err == nil {
+		defer replaced.Close()
+		label, err = replaced.ReadAttribute(labelAttribute, make([]byte, unix.PathMax))
+	}
 	if errors.Is(err, unix.ENODATA) || errors.Is(err, unix.ENOTSUP) || errors.Is(err, unix.ENOENT) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("reading its extended attribute %s: %w", labelAttribute, err)
 	}
 	// A policy may forbid setting a label, even the one that is there already.
-	if n, err := unix.Lgetxattr(file.Name(), labelAttribute, own[:]); err == nil && slices.Equal(own[:n], label[:length]) {
+	if own, err := file.ReadAttribute(labelAttribute, make([]byte, unix.PathMax)); err == nil && slices.Equal(own, label) {
 		return nil
 	}
-	if err := unix.Setxattr(throughProc(file), labelAttribute, label[:length], 0); err != nil && !errors.Is(err, unix.ENOTSUP) {
-		return fmt.Errorf("keeping its extended attribute %s: %w", labelAttribute, err)
-	}
-	return nil
+	return setAttribute(file, labelAttribute, label)
 }
 
 // privateACL makes the entries that mirror the mode say 0600. Setting an ACL sets the mode too,

@@ -74,7 +74,7 @@ func (m Manager) systemctl(args ...string) (command.Command, error) {
 	if c.Timeout = m.Timeout; m.User == "" {
 		return c, nil
 	}
-	uid, err := host.Users.ID(m.User)
+	uid, err := m.Host.Users.ID(m.User)
 	if err != nil {
 		return c, err
 	}

@@ -1,4 +1,4 @@
-package host
+package system
 
 import (
 	"cmp"
@@ -31,17 +31,15 @@ type job struct {
 	opened         []io.Closer
 }
 
-func run(ctx context.Context, c command.Command, secrets *redact.Redactor) (command.Result, error) {
-	if ctx.Err() != nil {
-		return command.Result{}, context.Cause(ctx)
-	}
-	process, err := newProcess(c)
+func (l local) Run(ctx context.Context, p Process) (command.Result, error) {
+	c := p.Command
+	process, err := l.newProcess(p)
 	if err != nil {
 		return command.Result{}, err
 	}
 	j := &job{process: process}
 	defer j.close()
-	if err := j.attach(c, secrets); err != nil {
+	if err := j.attach(c, p.Secrets); err != nil {
 		return command.Result{}, fmt.Errorf("cannot set up a command's input and output: %w", err)
 	}
 	if err := process.Start(); err != nil {
@@ -161,7 +159,7 @@ func status(state *os.ProcessState) int {
 
 // startError allows that the kernel does not say which part of starting it refused.
 func startError(c command.Command, program string, err error) error {
-	err = failure("run", program, err)
+	err = Failure("run", program, err)
 	switch {
 	case errors.Is(err, unix.EINVAL):
 		return fmt.Errorf("%w; check the command and its environment for a NUL byte", err)

@@ -1,0 +1,131 @@
+package system
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+
+	"agentd/converger/command"
+	"agentd/converger/internal/web"
+)
+
+// Local returns the machine that the agent runs on.
+func Local() System { return local{} }
+
+type local struct{}
+
+// umask is read at start-up, because reading it means changing it for a moment.
+var umask = func() uint32 {
+	mask := unix.Umask(0o077)
+	unix.Umask(mask)
+	return uint32(mask)
+}()
+
+func (local) Self() Self {
+	return Self{PID: os.Getpid(), UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Umask: umask}
+}
+
+func (local) LookupEnv(name string) (string, bool) { return os.LookupEnv(name) }
+func (local) Now() time.Time                       { return time.Now() }
+func (local) HTTP(options web.Options) web.Client  { return web.NewClient(options) }
+func (local) SetHostname(name string) error        { return unix.Sethostname([]byte(name)) }
+
+func (local) Sleep(ctx context.Context, span time.Duration) error {
+	select {
+	case <-time.After(span):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (local) Uname() (Uname, error) {
+	var u unix.Utsname
+	err := unix.Uname(&u)
+	text := unix.ByteSliceToString
+	return Uname{Name: text(u.Sysname[:]), Hostname: text(u.Nodename[:]), Release: text(u.Release[:]), Version: text(u.Version[:]), Machine: text(u.Machine[:])}, err
+}
+
+func (local) FindProgram(name, searchPath string) (string, bool) {
+	return command.FindProgram(name, searchPath)
+}
+
+func (local) Getwd() (string, error)                       { return os.Getwd() }
+func (local) Stat(path string) (fs.FileInfo, error)        { return os.Stat(path) }
+func (local) Lstat(path string) (fs.FileInfo, error)       { return os.Lstat(path) }
+func (local) ReadFile(path string) ([]byte, error)         { return os.ReadFile(path) }
+func (local) ReadDir(path string) ([]fs.DirEntry, error)   { return os.ReadDir(path) }
+func (local) Readlink(path string) (string, error)         { return os.Readlink(path) }
+func (local) EvalSymlinks(path string) (string, error)     { return filepath.EvalSymlinks(path) }
+func (local) MkdirAll(path string, mode fs.FileMode) error { return os.MkdirAll(path, mode) }
+func (local) MkdirTemp(pattern string) (string, error)     { return os.MkdirTemp("", pattern) }
+func (local) Remove(path string) error                     { return os.Remove(path) }
+func (local) RemoveAll(path string) error                  { return os.RemoveAll(path) }
+
+func (local) ReplaceFile(path string, data []byte, mode fs.FileMode) error {
+	return renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+func (local) OpenFile(path string, flag int, mode fs.FileMode) (File, error) {
+	file, err := os.OpenFile(path, flag, mode)
+	if err != nil {
+		return nil, err
+	}
+	return &localFile{fd: fdOf(file), path: path, file: file}, nil
+}
+
+var lacksOpenat2 atomic.Bool
+
+// AvoidOpenat2 makes the local System behave as on a kernel before 5.6, until restore is called. It is for tests.
+func AvoidOpenat2() (restore func()) {
+	was := lacksOpenat2.Swap(true)
+	return func() { lacksOpenat2.Store(was) }
+}
+
+func (local) OpenDirect(path string, flag int) (File, error) {
+	flag |= unix.O_NOFOLLOW | unix.O_CLOEXEC
+	if flag&unix.O_PATH == 0 {
+		flag |= unix.O_LARGEFILE
+	}
+	if !lacksOpenat2.Load() {
+		fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: uint64(flag), Resolve: unix.RESOLVE_NO_SYMLINKS})
+		// Older container runtimes answer EPERM to calls that they do not know.
+		if !errors.Is(err, unix.ENOSYS) && !errors.Is(err, unix.EPERM) {
+			return opened(fd, path, err)
+		}
+		lacksOpenat2.Store(true)
+	}
+	fd, err := openStepwise(path, flag)
+	return opened(fd, path, err)
+}
+
+func openStepwise(path string, flag int) (int, error) {
+	names := strings.Split(strings.TrimSuffix(path, "/"), "/")
+	if names[0] == "" {
+		names[0] = "/"
+	}
+	folder := unix.AT_FDCWD
+	for i, name := range names {
+		how := unix.O_PATH | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+		if i == len(names)-1 {
+			how = flag
+		}
+		next, err := unix.Openat(folder, name, how, 0)
+		if i > 0 {
+			unix.Close(folder)
+		}
+		if err != nil {
+			return -1, err
+		}
+		folder = next
+	}
+	return folder, nil
+}

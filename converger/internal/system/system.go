@@ -1,0 +1,100 @@
+// Package system is the one way to the machine: its files, programs, environment, clock and network.
+//
+// A System only carries out what it is asked. The rules about dry runs, transactions and other users'
+// links are in package host, on top of it, so they hold on every kind of System. Local is this machine.
+// Package pretend has one that exists only in memory.
+package system
+
+import (
+	"context"
+	"io/fs"
+	"time"
+
+	"agentd/converger/command"
+	"agentd/converger/internal/web"
+	"agentd/converger/redact"
+)
+
+// System is a machine that recipes run against.
+type System interface {
+	Files
+	Programs
+	Kernel
+
+	// Self describes the agent's own process.
+	Self() Self
+	// LookupEnv reads the environment that the agent's commands inherit.
+	LookupEnv(name string) (value string, set bool)
+	Now() time.Time
+	// Sleep returns early, with the cause, if ctx ends.
+	Sleep(ctx context.Context, span time.Duration) error
+	HTTP(options web.Options) web.Client
+}
+
+// Self is the identity with which the agent works.
+type Self struct {
+	PID int
+	// UID and GID are the effective ones.
+	UID, GID, Umask uint32
+}
+
+// Programs starts other programs.
+type Programs interface {
+	// Run waits for a process to end. A status other than zero is no error.
+	Run(ctx context.Context, p Process) (command.Result, error)
+	// FindProgram looks for a program in the absolute folders of searchPath.
+	FindProgram(name, searchPath string) (path string, found bool)
+}
+
+// Process is a command whose user and group have been looked up.
+type Process struct {
+	command.Command
+	// Login is nil if the command runs as the agent does.
+	Login *Login
+	// Secrets says where long output must not be cut, since half of a secret would escape redaction.
+	Secrets *redact.Redactor
+}
+
+// Login is whom a process runs as.
+type Login struct {
+	UID, GID uint32
+	// Groups replaces the agent's supplementary groups, unless KeepsGroups is set.
+	Groups      []uint32
+	KeepsGroups bool
+	// Name and Home are empty if only the group changes.
+	Name, Home string
+}
+
+// Kernel is what only a system call can tell or change.
+type Kernel interface {
+	Uname() (Uname, error)
+	SetHostname(name string) error
+}
+
+// Uname names the machine and its kernel, as uname(2) does.
+type Uname struct {
+	Name, Hostname, Release, Version, Machine string
+}
+
+// Getenv returns "" for a variable that is not set.
+func Getenv(s System, name string) string {
+	value, _ := s.LookupEnv(name)
+	return value
+}
+
+// Missing is the error for something that an earlier resource might have made. It wraps fs.ErrNotExist.
+type Missing string
+
+func (m Missing) Error() string { return string(m) }
+func (Missing) Unwrap() error   { return fs.ErrNotExist }
+
+// Failure says what could not be done to path, in place of the temporary or relative name that err may hold.
+func Failure(verb, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if inner, ok := err.(*fs.PathError); ok { //nolint:errorlint // a wrapped one has context worth keeping
+		err = inner.Err
+	}
+	return &fs.PathError{Op: "cannot " + verb, Path: path, Err: err}
+}
