@@ -36,8 +36,11 @@ type Client interface {
 }
 
 // NewClient returns a Client that keeps no connection open, and so needs no closing.
-func NewClient(options Options) Client {
-	c := &client{http.Client{Timeout: options.Timeout, Transport: transport(options), CheckRedirect: checkRedirect}}
+func NewClient(options Options) Client { return NewClientOver(transport(options), options) }
+
+// NewClientOver is NewClient for another network than this machine's. Proxies and authorities are then up to that.
+func NewClientOver(network http.RoundTripper, options Options) Client {
+	c := &client{http.Client{Timeout: options.Timeout, Transport: network, CheckRedirect: checkRedirect}}
 	if options.NoRedirects {
 		c.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	}
