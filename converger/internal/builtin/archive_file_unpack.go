@@ -37,7 +37,7 @@ type unpackJob struct {
 func (j unpackJob) isHardLink() bool { return j.Kind == host.File && j.Target != "" }
 
 func (u *unpacking) compare() (err error) {
-	if u.owners, err = (permissions{ownership: u.ownership}).access(u.ctx); err != nil {
+	if u.owners, err = (permissions{ownership: u.ownership}).access(u.ctx.Host); err != nil {
 		return err
 	}
 	if u.source, err = readLocalSource(u.ctx.Host, string(u.Path)); err != nil {

@@ -119,7 +119,7 @@ func meaningDigest(d *structured.Document) string { return host.Text(d.Meaning()
 
 func (c *configFile) Wants(ctx *resource.Context, action string) ([]resource.Want, error) {
 	if c.edits(action) {
-		return c.appendWants(ctx, []resource.Want{resource.Unstated}), nil
+		return c.appendWants(ctx.Host, []resource.Want{resource.Unstated}), nil
 	}
 	wants, err := c.wants(ctx, action, c)
 	for i, want := range wants {

@@ -29,7 +29,7 @@ func (d *directory) Wants(ctx *resource.Context, action string) ([]resource.Want
 	if action == actionDelete {
 		return wantKind(host.Absent), nil
 	}
-	return d.appendWants(ctx, wantKind(host.Directory)), nil
+	return d.appendWants(ctx.Host, wantKind(host.Directory)), nil
 }
 
 func (d *directory) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
@@ -43,7 +43,7 @@ func (d *directory) Plan(ctx *resource.Context, action string) ([]resource.Step,
 	if entry, err = follow(ctx.Host, entry, "create that folder, or delete the link"); err != nil {
 		return nil, err
 	}
-	access, err := d.access(ctx)
+	access, err := d.access(ctx.Host)
 	switch {
 	case err != nil:
 		return nil, err

@@ -37,7 +37,7 @@ func (f *file) load(*resource.Context) (*host.Content, error) {
 
 func (f *file) Wants(ctx *resource.Context, action string) ([]resource.Want, error) {
 	if action == actionEdit {
-		return f.appendWants(ctx, []resource.Want{resource.Unstated}), nil
+		return f.appendWants(ctx.Host, []resource.Want{resource.Unstated}), nil
 	}
 	return f.wants(ctx, action, f)
 }

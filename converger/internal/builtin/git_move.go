@@ -178,7 +178,7 @@ func (m *gitMove) apply(found gitState) error {
 
 func (m *gitMove) create() error {
 	if m.folder.Kind == host.Absent {
-		access, err := permissions{ownership: ownership{m.User, m.Group}}.access(m.ctx)
+		access, err := permissions{ownership: ownership{m.User, m.Group}}.access(m.ctx.Host)
 		if err == nil {
 			err = m.ctx.Host.MakeDirectory(m.folder, access)
 		}
@@ -235,7 +235,7 @@ func (m *gitMove) pretend() {
 	kept.states[m.repo.Folder] = state
 	if m.folder.Kind == host.Absent {
 		// The user may be one that this dry run has not made.
-		access, _ := permissions{ownership: ownership{m.User, m.Group}}.access(m.ctx)
+		access, _ := permissions{ownership: ownership{m.User, m.Group}}.access(m.ctx.Host)
 		m.ctx.Host.PretendDirectory(m.folder, access)
 	}
 }

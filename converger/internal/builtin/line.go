@@ -62,7 +62,7 @@ func (l *fileLine) Wants(ctx *resource.Context, _ string) ([]resource.Want, erro
 	if l.Pattern.compiled != nil {
 		wants = append(wants, resource.Want{Property: "=pattern", Value: l.Pattern.compiled.String()})
 	}
-	return l.appendWants(ctx, wants), nil
+	return l.appendWants(ctx.Host, wants), nil
 }
 
 func (l *fileLine) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {

@@ -51,7 +51,7 @@ func (l *link) Wants(ctx *resource.Context, action string) ([]resource.Want, err
 		kind = host.File
 	}
 	wants := append(wantKind(kind), resource.Want{Property: "to", Value: host.CleanPath(string(l.To))})
-	return permissions{ownership: l.ownership}.appendWants(ctx, wants), nil
+	return permissions{ownership: l.ownership}.appendWants(ctx.Host, wants), nil
 }
 
 func (l *link) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
@@ -70,7 +70,7 @@ func (l *link) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 	case l.isHard():
 		return l.planHard(ctx.Host, entry)
 	}
-	access, err := permissions{ownership: l.ownership}.access(ctx)
+	access, err := permissions{ownership: l.ownership}.access(ctx.Host)
 	switch {
 	case err != nil:
 		return nil, err

@@ -64,7 +64,7 @@ func (f *managedFile) wants(ctx *resource.Context, action string, source content
 	if f.content != nil {
 		wants = append(wants, resource.Want{Property: "content", Value: f.content.Digest})
 	}
-	return f.appendWants(ctx, wants), nil
+	return f.appendWants(ctx.Host, wants), nil
 }
 
 func (f *managedFile) plan(ctx *resource.Context, action string, source contentSource) ([]resource.Step, error) {
@@ -139,7 +139,7 @@ func (f *managedFile) throughLink(ctx *resource.Context, link host.Entry) (host.
 }
 
 func (f *managedFile) planCreate(ctx *resource.Context, action string, entry host.Entry, matches bool) ([]resource.Step, error) {
-	access, err := f.access(ctx)
+	access, err := f.access(ctx.Host)
 	if err != nil {
 		return nil, err
 	}

@@ -18,12 +18,13 @@ type permissions struct {
 	Mode *resource.Mode `prop:"mode" doc:"The permission bits, as a string such as \"0644\". Without it, the mode is left alone, or comes from the umask."`
 }
 
-func (p permissions) appendWants(ctx *resource.Context, wants []resource.Want) []resource.Want {
+// appendWants takes a nil Host too, since Wants may be called without one.
+func (p permissions) appendWants(h *host.Host, wants []resource.Want) []resource.Want {
 	if p.Owner != "" {
-		wants = append(wants, resource.Want{Property: "owner", Value: ctx.Host.OrLocal().Users.Canonical(string(p.Owner))})
+		wants = append(wants, resource.Want{Property: "owner", Value: h.OrLocal().Users.Canonical(string(p.Owner))})
 	}
 	if p.Group != "" {
-		wants = append(wants, resource.Want{Property: "group", Value: ctx.Host.OrLocal().Groups.Canonical(string(p.Group))})
+		wants = append(wants, resource.Want{Property: "group", Value: h.OrLocal().Groups.Canonical(string(p.Group))})
 	}
 	if p.Mode != nil {
 		wants = append(wants, resource.Want{Property: "mode", Value: p.Mode.String()})
@@ -31,12 +32,13 @@ func (p permissions) appendWants(ctx *resource.Context, wants []resource.Want) [
 	return wants
 }
 
-func (p permissions) access(ctx *resource.Context) (access host.Access, err error) {
+// access looks up the numbers of the owner and the group.
+func (p permissions) access(h *host.Host) (access host.Access, err error) {
 	if p.Mode != nil {
 		access.Mode = host.To(uint32(*p.Mode))
 	}
-	if access.UID, err = p.Owner.number(ctx.Host.Users); err == nil {
-		access.GID, err = p.Group.number(ctx.Host.Groups)
+	if access.UID, err = p.Owner.number(h.Users); err == nil {
+		access.GID, err = p.Group.number(h.Groups)
 	}
 	return access, err
 }
@@ -49,7 +51,8 @@ func (a account) number(database *host.Accounts) (host.Setting, error) {
 	return host.To(id), err
 }
 
-// accessChanges lists what access does to entry as it becomes, or stays, this kind of thing.
+// accessChanges lists how the owner, group and mode of entry will change. If entry is not yet of this
+// kind, it will be replaced, so its present values do not count.
 func accessChanges(h *host.Host, entry host.Entry, kind host.Kind, access host.Access) (changes []event.Change) {
 	stays := entry.Kind == kind
 	if stays {
@@ -68,7 +71,7 @@ func accessChanges(h *host.Host, entry host.Entry, kind host.Kind, access host.A
 	return changes
 }
 
-// planAccess mends the owner, group and mode of an entry that is otherwise right.
+// planAccess corrects the owner, group and mode of an entry that is otherwise right.
 func planAccess(h *host.Host, entry host.Entry, access host.Access) []resource.Step {
 	changes := accessChanges(h, entry, entry.Kind, access)
 	if changes == nil {

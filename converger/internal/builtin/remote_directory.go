@@ -100,9 +100,9 @@ func (r *remoteDirectory) Wants(ctx *resource.Context, action string) ([]resourc
 	for _, item := range r.items {
 		own := wantKind(host.File)
 		if item.content == nil {
-			own = r.appendWants(ctx, wantKind(host.Directory))
+			own = r.appendWants(ctx.Host, wantKind(host.Directory))
 		} else if !r.keepsFiles(action) {
-			own = r.filePermissions().appendWants(ctx, append(own, resource.Want{Property: "content", Value: item.content.Digest}))
+			own = r.filePermissions().appendWants(ctx.Host, append(own, resource.Want{Property: "content", Value: item.content.Digest}))
 		}
 		for _, want := range own {
 			wants = append(wants, resource.Want{Property: propertyOf(item.name, want.Property), Value: want.Value})
@@ -169,7 +169,7 @@ func (r *remoteDirectory) planItem(ctx *resource.Context, action string, item co
 		}
 		return file.planCreate(ctx, action, entry, false)
 	}
-	access, err := r.access(ctx)
+	access, err := r.access(ctx.Host)
 	if err != nil || entry.Kind == host.Directory {
 		return planAccess(ctx.Host, entry, access), err
 	}

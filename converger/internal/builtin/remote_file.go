@@ -75,7 +75,7 @@ func (r *remoteFile) Wants(ctx *resource.Context, action string) ([]resource.Wan
 	if r.Checksum == "" {
 		content = resource.Want{Property: "=source", Value: r.sourceName((*url.URL).Redacted)}
 	}
-	return r.appendWants(ctx, append(wantKind(host.File), content)), nil
+	return r.appendWants(ctx.Host, append(wantKind(host.File), content)), nil
 }
 
 func (r *remoteFile) sourceName(spell func(*url.URL) string) string {
@@ -104,7 +104,7 @@ func (r *remoteFile) Plan(ctx *resource.Context, action string) ([]resource.Step
 		return nil, err
 	}
 	// An unknown owner should fail before a long download, not after it.
-	if _, err := r.access(ctx); err != nil {
+	if _, err := r.access(ctx.Host); err != nil {
 		return nil, err
 	}
 	fetch := &remoteFetch{remoteFile: r, ctx: ctx, web: client, target: entry}

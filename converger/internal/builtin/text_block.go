@@ -61,7 +61,7 @@ func (b *textBlock) Wants(ctx *resource.Context, action string) ([]resource.Want
 	if action == actionPresent {
 		wants = append(wants, resource.Want{Property: "block", Value: blockDigest(b.body())})
 	}
-	return b.appendWants(ctx, wants), nil
+	return b.appendWants(ctx.Host, wants), nil
 }
 
 func (b *textBlock) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
