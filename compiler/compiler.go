@@ -23,6 +23,10 @@ import (
 
 // Options say what to compile.
 type Options struct {
+	// System is the machine that facts, lookups and script functions see. Nil means this one. The repo,
+	// its secrets and the identity file are the program's source, and are always read from this machine.
+	System resource.System
+
 	Repo string
 	// Embedded holds the cookbooks that come with the agent.
 	Embedded fs.FS
@@ -82,6 +86,9 @@ type Program struct {
 
 // Open returns a Program that has read nothing, and has an empty run list.
 func Open(options Options) *Program {
+	if options.System == nil {
+		options.System = resource.LocalSystem()
+	}
 	p := &Program{options: options, repo: repo.Open(options.Repo, options.Embedded).Checked(options.Trust), facts: facts.New(), node: &repo.Node{}}
 	p.factNames = p.facts.Names()
 	return p

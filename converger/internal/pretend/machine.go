@@ -34,6 +34,9 @@ type Machine struct {
 	Web    func(*http.Request) *http.Response
 	Env    map[string]string
 	Kernel system.Uname
+	// Devices are the network interfaces, and Disks says how full the file system at each mount point is.
+	Devices []Device
+	Disks   map[string]unix.Statfs_t
 	// Ran lists the commands so far.
 	Ran []system.Process
 

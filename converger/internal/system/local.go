@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -52,6 +53,14 @@ func (local) Uname() (Uname, error) {
 	err := unix.Uname(&u)
 	text := unix.ByteSliceToString
 	return Uname{Name: text(u.Sysname[:]), Hostname: text(u.Nodename[:]), Release: text(u.Release[:]), Version: text(u.Version[:]), Machine: text(u.Machine[:])}, err
+}
+
+func (local) Interfaces() ([]net.Interface, error)               { return net.Interfaces() }
+func (local) Addresses(device net.Interface) ([]net.Addr, error) { return device.Addrs() }
+
+func (local) Statfs(path string) (usage unix.Statfs_t, err error) {
+	err = unix.Statfs(path, &usage)
+	return usage, err
 }
 
 func (local) FindProgram(name, searchPath string) (string, bool) {

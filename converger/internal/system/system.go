@@ -8,7 +8,10 @@ package system
 import (
 	"context"
 	"io/fs"
+	"net"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"agentd/converger/command"
 	"agentd/converger/internal/web"
@@ -69,6 +72,11 @@ type Login struct {
 type Kernel interface {
 	Uname() (Uname, error)
 	SetHostname(name string) error
+	// Interfaces and Addresses describe the network devices, and send nothing on any network.
+	Interfaces() ([]net.Interface, error)
+	Addresses(device net.Interface) ([]net.Addr, error)
+	// Statfs measures the file system that holds path.
+	Statfs(path string) (unix.Statfs_t, error)
 }
 
 // Uname names the machine and its kernel, as uname(2) does.
