@@ -19,6 +19,6 @@ var gitCases = map[string][]conformance{"git": {
 	{about: "no files", setup: gitOrigin, name: "d", props: props{"repository": "up", "enable_checkout": false}, check: `is $(ls -A d) .git`},
 	{about: "files after all", setup: gitOrigin + `g clone -qn up d`, name: "d", props: props{"repository": "up"}, check: `is $(cat d/f) 2`},
 	{about: "export", setup: gitOrigin, name: "d", props: props{"action": "export", "repository": "up"}, check: `is "$(ls -A d)" f`},
-	{about: "user", needsRoot: true, setup: gitOrigin + `chown -R 65534 up`, name: "d", props: props{"repository": "up", "user": nobody},
+	{about: "user", needsRoot: true, setup: gitOrigin, rootSetup: `chown -R 65534 up`, name: "d", props: props{"repository": "up", "user": nobody},
 		check: `is "$(find d ! -uid 65534)" ""; is $(cat d/f) 2`},
 }}

@@ -5,25 +5,39 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path"
 	"slices"
 	"strings"
 	"testing"
 
+	"agentd/converger/event"
+	"agentd/converger/internal/pretend"
+	"agentd/converger/internal/system"
 	"agentd/converger/resource"
 )
 
-// conformance is one piece of work for a type. setup and check are scripts for sh.
+// conformance is one piece of work for a type. It runs on the pretend host and on a real one, and the
+// two must report the same changes.
 type conformance struct {
-	about, setup string
-	name         string
-	props        props
-	check        string
-	needsRoot    bool
+	about, name string
+	props       props
 	// repeats is for what acts every time by its nature, and has no guard of its own.
 	repeats bool
+
+	// setup and check are scripts for sh, which run on the real host. Unless the type is a system type,
+	// the pretend host gets a copy of the files that setup makes, and must end with the same files.
+	setup, check string
+	needsRoot    bool
+	// rootSetup is the part of setup that needs root. Its work is not copied.
+	rootSetup string
 	// watch prints the state outside the working folder that planning must leave as it is.
 	watch string
+
+	// pretend gives the pretend host its programs, and the rest of the state that setup gives the real one.
+	pretend func(*testing.T, *pretend.Machine)
+	// pretendCheck is check for the pretend host.
+	pretendCheck func(*testing.T, *pretend.Machine)
+	// onlyReal says why the case cannot run on the pretend host.
+	onlyReal string
 }
 
 // conformanceCases is by type. Each family's file adds its own.
@@ -41,13 +55,13 @@ func addSystemCases(cases map[string][]conformance) {
 	}
 }
 
-// runInTestHost runs this same test again, in a host of its own.
-func runInTestHost(t *testing.T) {
+// runInTestHost runs the cases of one type again, in a host of their own.
+func runInTestHost(t *testing.T, typeName string) {
 	if os.Getenv("TESTHOST_DIR") == "" {
 		t.Skip("needs a test host; see docs/testing.md")
 	}
-	output, err := exec.Command("../../../.ci/testhost", "run", os.Args[0], "-test.v", "-test.run", "^TestConformance$/^"+path.Base(t.Name())+"$").CombinedOutput()
-	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()+"/") {
+	output, err := exec.Command("../../../.ci/testhost", "run", os.Args[0], "-test.v", "-test.run", "^TestConformance$/^"+typeName+"$").CombinedOutput()
+	if err != nil || !strings.Contains(string(output), "--- PASS: TestConformance/"+typeName+"/") {
 		t.Fatalf("%v\n%s", err, output)
 	}
 }
@@ -62,26 +76,73 @@ func TestConformance(t *testing.T) {
 					t.Errorf("conformanceCases has no case for the action %s", action.Name)
 				}
 			}
-			if systemTypes[kind.Name] && os.Getenv("IN_TESTHOST") == "" {
-				runInTestHost(t)
-				return
-			}
+			needsTestHost := systemTypes[kind.Name] && os.Getenv("IN_TESTHOST") == ""
 			for _, c := range cases {
-				t.Run(c.about, func(t *testing.T) { conform(t, kind, c) })
+				if systemTypes[kind.Name] && c.pretend == nil {
+					c.onlyReal = cmp.Or(c.onlyReal, "the case does not set up a pretend host")
+				}
+				if notThroughSystem[kind.Name] && c.pretend == nil {
+					c.onlyReal = "the type still needs a real host"
+				}
+				t.Run(c.about, func(t *testing.T) { conformOnBoth(t, kind, c, !needsTestHost && (!c.needsRoot || os.Geteuid() == 0)) })
+			}
+			if needsTestHost {
+				t.Run("test host", func(t *testing.T) { runInTestHost(t, kind.Name) })
 			}
 		})
 	}
 }
 
-func conform(t *testing.T, kind *resource.Type, c conformance) {
-	if c.needsRoot {
-		needRoot(t)
+var notThroughSystem = map[string]bool{"execute": true, "script": true, "bash": true, "block": true, "git": true, "http_request": true, "remote_file": true, "archive_file": true}
+
+// conformOnBoth runs a case on the pretend host and, if canUseReal, on this one too.
+func conformOnBoth(t *testing.T, kind *resource.Type, c conformance, canUseReal bool) {
+	if c.onlyReal != "" && !canUseReal {
+		t.Skip(c.onlyReal)
+	}
+	isSystem := systemTypes[kind.Name]
+	if isSystem && !canUseReal {
+		c.setup = "" // it would change this machine
 	}
 	sandbox(t, c.setup)
-	observe := func() string { return snapshot(t) + sh(t, c.watch) }
+	machine := newMachine(t, !isSystem)
+
+	var onPretend, onReal []event.Change
+	passed := c.onlyReal == "" && t.Run("pretend", func(t *testing.T) {
+		if c.pretend != nil {
+			c.pretend(t, machine)
+		}
+		onPretend = conform(t, kind, c, machine, func() string { return machineSnapshot(t, machine) }, func() {
+			if c.pretendCheck != nil {
+				c.pretendCheck(t, machine)
+			}
+		})
+	})
+	passed = canUseReal && t.Run("real", func(t *testing.T) {
+		if c.rootSetup != "" {
+			sh(t, c.rootSetup)
+		}
+		onReal = conform(t, kind, c, system.Local(), func() string { return snapshot(t) + sh(t, c.watch) }, func() { sh(t, c.check) })
+	}) && passed
+	if !passed {
+		return
+	}
+	if !slices.Equal(onPretend, onReal) {
+		t.Errorf("the pretend host reports\n%v\nbut the real one reports\n%v", onPretend, onReal)
+	}
+	if !isSystem {
+		if got, want := describeTree(t, machine), describeTree(t, system.Local()); got != want {
+			t.Errorf("the pretend host ends with\n%s\nbut the real one ends with\n%s", got, want)
+		}
+	}
+}
+
+// conform holds a case to the rules for every type, on one host, and returns the changes of the real run.
+// observe describes the host's state, and check tests the result.
+func conform(t *testing.T, kind *resource.Type, c conformance, on system.System, observe func() string, check func()) []event.Change {
 	d, before := declared{kind.Name, c.name, c.props}, observe()
 
-	dry := newRun(t)
+	dry := newRunOn(t, on)
 	wants, steps, err := dry.plan(d)
 	must(t, err)
 	if len(steps) == 0 {
@@ -107,22 +168,23 @@ func conform(t *testing.T, kind *resource.Type, c conformance) {
 		t.Errorf("after pretending, the plan is still %v, %v", again, err)
 	}
 
-	live := newRun(t)
+	live := newRunOn(t, on)
 	applied, err := live.apply(d)
 	must(t, err)
-	sh(t, c.check)
+	check()
 	if !c.repeats && !slices.Equal(applied, pretended) {
 		t.Errorf("the dry run said %v, but the run did %v", pretended, applied)
 	}
-	if strings.Contains(snapshot(t), ".agentd~") {
+	if strings.Contains(observe(), ".agentd~") {
 		t.Error("a temporary file is left")
 	}
 
-	_, steps, err = newRun(t).plan(d)
+	_, steps, err = newRunOn(t, on).plan(d)
 	must(t, err)
 	if again := len(steps) > 0; again != c.repeats {
 		t.Errorf("planning again finds %v", changesOf(steps))
 	}
+	return applied
 }
 
 func TestTypesAreDocumented(t *testing.T) {

@@ -68,10 +68,13 @@ type run struct {
 	logged []string
 }
 
-func newRun(t testing.TB) *run {
+func newRun(t testing.TB) *run { return newRunOn(t, system.Local()) }
+
+func newRunOn(t testing.TB, on system.System) *run {
+	must(t, on.MkdirAll(stateDir(t), 0o755))
 	r := &run{}
 	r.Context = &resource.Context{
-		Context: t.Context(), Host: host.New(system.Local()), Sources: testSources, Progress: func(string) {},
+		Context: t.Context(), Host: host.New(on), Sources: testSources, Progress: func(string) {},
 		Follows: func(resource.Upstream) {}, StateDir: stateDir(t), ReloadFacts: func() {},
 		Conceal: func(string) {},
 		Log:     func(level event.Level, text string) { r.logged = append(r.logged, string(level)+": "+text) },
