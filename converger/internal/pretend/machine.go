@@ -124,6 +124,9 @@ func (m *Machine) SetHostname(name string) error {
 	return nil
 }
 
+// ClockTick implements system.Kernel. Debian's kernels tick 250 times a second.
+func (*Machine) ClockTick() time.Duration { return time.Second / 250 }
+
 // Now implements system.System. The clock starts at the same time on every machine, and does not follow the real one.
 func (m *Machine) Now() time.Time {
 	m.mutex.Lock()

@@ -63,6 +63,12 @@ func (local) Statfs(path string) (usage unix.Statfs_t, err error) {
 	return usage, err
 }
 
+func (local) ClockTick() time.Duration {
+	var resolution unix.Timespec
+	_ = unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &resolution) // a failure leaves it at 0
+	return time.Duration(resolution.Nano())
+}
+
 func (local) FindProgram(name, searchPath string) (string, bool) {
 	return command.FindProgram(name, searchPath)
 }

@@ -72,6 +72,8 @@ type Login struct {
 type Kernel interface {
 	Uname() (Uname, error)
 	SetHostname(name string) error
+	// ClockTick is the unit to which the kernel rounds the times in its parameters, or 0 if that is unknown.
+	ClockTick() time.Duration
 	// Interfaces and Addresses describe the network devices, and send nothing on any network.
 	Interfaces() ([]net.Interface, error)
 	Addresses(device net.Interface) ([]net.Addr, error)
