@@ -8,7 +8,7 @@ import (
 )
 
 // accountDefaults are the settings by which useradd and groupadd fill in what is not given.
-// A dry run follows them to foresee the account.
+// A dry run uses them to predict a new account.
 type accountDefaults map[string]string
 
 func readAccountDefaults(h *host.Host) (accountDefaults, error) {

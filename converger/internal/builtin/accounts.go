@@ -63,7 +63,8 @@ func wantAccount(exists bool) []resource.Want {
 	return []resource.Want{{Property: "exists", Value: strconv.FormatBool(exists)}}
 }
 
-// accountState is an account in the words of Change.From. It is empty if there is none.
+// accountState maps each property of an account to its present value, spelled as a Want spells it.
+// It is empty if the account does not exist.
 type accountState map[string]string
 
 // differences lists the wants that the state does not meet.
@@ -80,15 +81,15 @@ func (s accountState) differences(wants []resource.Want) (changes []event.Change
 	return changes
 }
 
-// accountStep runs tools, then reads the account again: they exit with 0 after some refusals.
-func accountStep(ctx *resource.Context, changes []event.Change, read func(*resource.Context) (accountState, error), pretend func(), tools ...command.Command) resource.Step {
+// accountStep runs tools and then reads the account again, because they exit with 0 after some refusals.
+func accountStep(ctx *resource.Context, changes []event.Change, read func(*host.Host) (accountState, error), pretend func(), tools ...command.Command) resource.Step {
 	apply := func() error {
 		for _, tool := range tools {
 			if err := ctx.Host.Do(ctx, tool); err != nil {
 				return err
 			}
 		}
-		now, err := read(ctx)
+		now, err := read(ctx.Host)
 		if err != nil {
 			return err
 		}
@@ -102,7 +103,7 @@ func accountStep(ctx *resource.Context, changes []event.Change, read func(*resou
 	return resource.Step{Changes: changes, Apply: apply, Pretend: pretend}
 }
 
-// findAccount returns nil if there is none. With localOnly it starts no process.
+// findAccount returns nil if there is no such account. With localOnly it does not ask directory services.
 func findAccount(database *host.Accounts, name accountName, localOnly bool) (*host.Account, error) {
 	if localOnly {
 		return firstAccount(database, func(a host.Account) bool { return a.Name == string(name) })
@@ -122,7 +123,7 @@ func firstAccount(database *host.Accounts, matches func(host.Account) bool) (*ho
 	return nil, err
 }
 
-// refuseTakenID fails at planning as the tools would, so that a dry run fails too.
+// refuseTakenID makes the same objection as useradd and groupadd, but while planning, so that a dry run shows it.
 func refuseTakenID(database *host.Accounts, name accountName, id accountID) error {
 	other, err := firstAccount(database, func(a host.Account) bool { return a.ID == uint32(id) && a.Name != string(name) })
 	if other != nil {

@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -45,12 +44,10 @@ func (c *cron) text() (string, error) {
 	if c.Time != "" {
 		predefined = "@" + c.Time
 	}
-	schedule, err1 := c.schedule("time", predefined)
-	variables, err2 := c.variables(nil)
-	line, err3 := c.line()
-	return variables + schedule + " " + line, cmp.Or(err1, err2, err3)
+	return c.entry("time", predefined, nil, " ")
 }
 
+// job is the text that the action must leave, which is "" for delete.
 func (c *cron) job(action string) (string, error) {
 	if err := c.needCommand(action); err != nil || action == actionDelete {
 		return "", err
@@ -72,7 +69,7 @@ func (c *cron) read(ctx *resource.Context) (string, error) {
 	tool := host.Tool("crontab", "-u", string(c.User), "-l")
 	tool.Env, tool.Whole = map[string]string{"LC_ALL": "C"}, true
 	result, err := ctx.Host.Ask(ctx, tool)
-	// The user exists, so one that crontab does not know is one that this dry run has only foreseen.
+	// The user exists, so one that crontab does not know is one that this dry run has only pretended to create.
 	if err != nil || result.Status == 1 && (strings.Contains(result.Stderr, "no crontab for") || strings.Contains(result.Stderr, "' unknown")) {
 		return "", err
 	}
@@ -115,7 +112,7 @@ func (c *cron) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 	if err != nil {
 		return nil, err
 	}
-	crontab := liveSetting{subject: "the crontab of " + string(c.User), read: func() (string, error) { return c.read(ctx) }}
+	crontab := liveSetting{subject: "the crontab of " + string(c.User), read: func(*host.Host) (string, error) { return c.read(ctx) }}
 	table, err := crontab.current(ctx.Host)
 	if action == actionDelete && errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"cmp"
 	"fmt"
 
 	"agentd/converger/resource"
@@ -41,35 +40,28 @@ func (c *cronD) Validate() error {
 }
 
 func (c *cronD) text() (string, error) {
-	schedule, err1 := c.schedule("predefined_value", c.Predefined)
-	variables, err2 := c.variables(c.RandomDelay)
-	line, err3 := c.line()
-	return configHeader(c.Comment) + variables + schedule + " " + string(c.User) + " " + line + "\n", cmp.Or(err1, err2, err3)
+	return c.entry("predefined_value", c.Predefined, c.RandomDelay, " "+string(c.User)+" ")
 }
 
-func (c *cronD) file(action string) (*file, error) {
-	if err := c.needCommand(action); err != nil {
-		return nil, err
-	}
-	text, err := c.text()
-	f := systemFile("/etc/cron.d/"+string(c.Name), text)
+func (c *cronD) file() *file {
+	text, _ := c.text() // Validate has seen any error
+	f := systemFile("/etc/cron.d/"+string(c.Name), configHeader(c.Comment)+text+"\n")
 	f.Mode = &c.Mode
-	return f, err
+	return f
 }
 
 func (c *cronD) Wants(ctx *resource.Context, action string) ([]resource.Want, error) {
-	f, err := c.file(action)
-	if err != nil {
+	if err := c.needCommand(action); err != nil {
 		return nil, err
 	}
-	return systemFileWants(ctx, f, action)
+	return systemFileWants(ctx, c.file(), action)
 }
 
 func (c *cronD) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
-	f, err := c.file(action)
-	if err != nil {
+	if err := c.needCommand(action); err != nil {
 		return nil, err
 	}
+	f := c.file()
 	// This is no error, because a later resource may create the user.
 	if _, err := ctx.Host.Users.ID(string(c.User)); err != nil && action != actionDelete && !ctx.Unforeseen {
 		warnf(ctx, "cron ignores %s for as long as its user is unknown: %s", f.Path, err)

@@ -34,7 +34,7 @@ var (
 	cronDays   = []string{"sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday"}
 )
 
-// cronField is one of a schedule's five. names count from least.
+// cronField is one of the five fields of a schedule. The first of names stands for the number least.
 type cronField struct {
 	property    string
 	text        configLine
@@ -155,14 +155,17 @@ func escapePercent(line string) string {
 	return string(out)
 }
 
-// line is the command as cron must be given it.
-func (c *cronJob) line() (string, error) {
+// entry gives the lines of the variables and then the job's own, without a final line break. property
+// is the one that gave predefined. beforeCommand follows the schedule: in /etc/cron.d it holds the user.
+func (c *cronJob) entry(property, predefined string, randomDelay *configLine, beforeCommand string) (string, error) {
 	const longestCommand = 998
-	line, err := c.command()
+	schedule, err1 := c.schedule(property, predefined)
+	variables, err2 := c.variables(randomDelay)
+	line, err3 := c.command()
 	if line = escapePercent(line); len(line) > longestCommand {
-		return "", fmt.Errorf("command is longer than the %d bytes that cron reads; put it in a script", longestCommand)
+		err3 = fmt.Errorf("command is longer than the %d bytes that cron reads; put it in a script", longestCommand)
 	}
-	return line, err
+	return variables + schedule + beforeCommand + line, cmp.Or(err1, err2, err3)
 }
 
 func (c *cronJob) needCommand(action string) error {

@@ -31,16 +31,16 @@ func TestSudoCommandsKeepTheirMeaning(t *testing.T) {
 		{[]any{"/bin/ls [[:alpha:]]*", "/bin/ls ^[[:alpha:]]{1,2}$"}, `al ALL=(ALL) /bin/ls [[\:alpha\:]]*, /bin/ls ^[[:alpha:]]{1,2}$`},
 	} {
 		rules := sudoRules(t, props{"users": "al", "commands": c.commands})
-		if _, got, _ := strings.Cut(rules.String(), "\n"); got != c.want+"\n" || rules.doubts != nil {
-			t.Errorf("%q: got %q with the doubts %q, want %q", c.commands, got, rules.doubts, c.want)
+		if _, got, _ := strings.Cut(rules.String(), "\n"); got != c.want+"\n" || rules.ambiguous != nil {
+			t.Errorf("%q: got %q with the ambiguous commands %q, want %q", c.commands, got, rules.ambiguous, c.want)
 		}
 	}
 }
 
 func TestSudoArgumentNeverBecomesACommand(t *testing.T) {
 	rules := sudoRules(t, props{"users": "al", "commands": "/bin/echo a, /bin/sh"})
-	if !strings.HasSuffix(rules.String(), `/bin/echo a\, /bin/sh`+"\n") || len(rules.doubts) != 1 {
-		t.Errorf("got %q with the doubts %q", rules, rules.doubts)
+	if !strings.HasSuffix(rules.String(), `/bin/echo a\, /bin/sh`+"\n") || len(rules.ambiguous) != 1 {
+		t.Errorf("got %q with the ambiguous commands %q", rules, rules.ambiguous)
 	}
 }
 
@@ -78,7 +78,7 @@ func TestSysctlForms(t *testing.T) {
 		{"net/ipv4/ip_local_reserved_ports", "\n", "", true},
 		{"net/ipv4/tcp_allowed_congestion_control", "reno cubic\n", "cubic reno", true},
 	} {
-		if got := sysctlHolds(c.key, canonicalSysctl(c.key, c.kernel), canonicalSysctl(c.key, c.declared)); got != c.holds {
+		if got := sysctlHolds(c.key, canonicalSysctl(c.key, c.kernel), canonicalSysctl(c.key, c.declared), 0); got != c.holds {
 			t.Errorf("%s is %q: holds %q = %v", c.key, c.kernel, c.declared, got)
 		}
 	}

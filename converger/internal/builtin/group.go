@@ -48,17 +48,19 @@ func (g *group) Wants(_ *resource.Context, action string) ([]resource.Want, erro
 	if action == accountRemove {
 		return wantAccount(false), nil
 	}
-	return append(g.ownWants(), g.memberWants()...), nil
+	return append(g.entryWants(), g.memberWants()...), nil
 }
 
-func (g *group) ownWants() []resource.Want {
+// entryWants are what groupadd and groupmod see to. gpasswd sees to the members.
+func (g *group) entryWants() []resource.Want {
 	if g.GID == nil {
 		return wantAccount(true)
 	}
 	return append(wantAccount(true), resource.Want{Property: "gid", Value: g.GID.String()})
 }
 
-// memberWants names each member apart under append, since the others are not this resource's.
+// memberWants has one want for the whole list of members. With append it has one for each member that
+// the recipe names, because the others are not this resource's business.
 func (g *group) memberWants() (wants []resource.Want) {
 	if g.Members != nil && !g.Append {
 		return []resource.Want{{Property: "members", Value: strings.Join(sortedNames(g.Members), ",")}}
@@ -89,8 +91,8 @@ func groupState(found *host.Account) accountState {
 	return state
 }
 
-func (g *group) read(ctx *resource.Context) (accountState, error) {
-	found, err := findAccount(ctx.Host.Groups, g.Name, true)
+func (g *group) read(h *host.Host) (accountState, error) {
+	found, err := findAccount(h.Groups, g.Name, true)
 	return groupState(found), err
 }
 
@@ -107,15 +109,13 @@ func (g *group) Plan(ctx *resource.Context, action string) ([]resource.Step, err
 		return g.planRemove(ctx, *found)
 	}
 	state := groupState(found)
-	own, members := state.differences(g.ownWants()), state.differences(g.memberWants())
-	if all := slices.Concat(own, members); all != nil && found != nil && !found.IsLocal {
+	entry, members := state.differences(g.entryWants()), state.differences(g.memberWants())
+	if all := slices.Concat(entry, members); all != nil && found != nil && !found.IsLocal {
 		return nil, notLocalAccount(g.Name, all[0])
 	}
-	var steps []resource.Step
-	if own != nil {
-		if steps, err = g.planOwn(ctx, found, own); err != nil {
-			return nil, err
-		}
+	steps, err := g.planEntry(ctx, found, entry)
+	if err != nil {
+		return nil, err
 	}
 	for _, change := range members {
 		step, err := g.memberStep(ctx, change)
@@ -127,7 +127,10 @@ func (g *group) Plan(ctx *resource.Context, action string) ([]resource.Step, err
 	return steps, nil
 }
 
-func (g *group) planOwn(ctx *resource.Context, found *host.Account, changes []event.Change) ([]resource.Step, error) {
+func (g *group) planEntry(ctx *resource.Context, found *host.Account, changes []event.Change) ([]resource.Step, error) {
+	if changes == nil {
+		return nil, nil
+	}
 	defaults, err := readAccountDefaults(ctx.Host)
 	if err != nil {
 		return nil, err
@@ -149,7 +152,7 @@ func (g *group) planOwn(ctx *resource.Context, found *host.Account, changes []ev
 	users, err := ctx.Host.Users.Local()
 	pretend := func() {
 		ctx.Host.Groups.Pretend(after)
-		// groupmod takes along those whose primary group it is.
+		// groupmod also changes the gid of the users whose primary group this is.
 		for _, u := range users {
 			if found != nil && u.GID == found.ID {
 				u.GID = after.ID

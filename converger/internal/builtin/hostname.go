@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"agentd/converger/event"
+	"agentd/converger/internal/host"
 	"agentd/converger/resource"
 )
 
@@ -67,20 +66,30 @@ func (h *hostname) Wants(*resource.Context, string) ([]resource.Want, error) {
 }
 
 func (h *hostname) Plan(ctx *resource.Context, _ string) ([]resource.Step, error) {
-	setting := liveSetting{subject: "the host's name", property: "hostname", read: os.Hostname}
+	setting := liveSetting{subject: "the host's name", property: "hostname", read: kernelHostname}
 	now, err1 := setting.plan(ctx.Host, string(h.Name), func() error {
 		ctx.Host.CountAsCommand()
-		return os.NewSyscallError("cannot set the host's name", unix.Sethostname([]byte(h.Name)))
+		return os.NewSyscallError("cannot set the host's name", ctx.Host.System.SetHostname(string(h.Name)))
 	})
-	atBoot, err2 := planLines(ctx, "/etc/hostname", func(lines []string) ([]string, *event.Change) {
-		return replaceLines(lines, "/etc/hostname", string(h.Name), func([]string) bool { return true })
-	})
+	atBoot, err2 := planOnlyLine(ctx, "/etc/hostname", string(h.Name))
 	hosts, err3 := h.planHosts(ctx)
 	steps := slices.Concat(now, atBoot, hosts)
 	if len(steps) > 0 {
 		steps = append(steps, resource.Step{Apply: func() error { ctx.ReloadFacts(); return nil }})
 	}
 	return steps, cmp.Or(err1, err2, err3)
+}
+
+func kernelHostname(h *host.Host) (string, error) {
+	kernel, err := h.System.Uname()
+	return kernel.Hostname, err
+}
+
+// planOnlyLine makes line the only one in a file, comments aside.
+func planOnlyLine(ctx *resource.Context, path, line string) ([]resource.Step, error) {
+	return planLines(ctx, path, func(lines []string) ([]string, *event.Change) {
+		return replaceLines(lines, path, line, func([]string) bool { return true })
+	})
 }
 
 func (h *hostname) planHosts(ctx *resource.Context) ([]resource.Step, error) {

@@ -4,12 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
@@ -69,7 +66,8 @@ func (m moduleFile) file() (f *file, action string) {
 	return systemFile(m.path, configHeader()+m.line+"\n"), action
 }
 
-// goal is what an action leaves: files made before the module's state is set, that state, and files made after.
+// goal says what an action does, in order: the files to write or delete first, whether the module is
+// then loaded or unloaded ("" for neither), and the files to write once that has worked.
 func (k *kernelModule) goal(action string) (before []moduleFile, state string, after []moduleFile) {
 	name := string(k.Name)
 	setting := func(label, line string) moduleFile {
@@ -115,16 +113,16 @@ func (k *kernelModule) Wants(ctx *resource.Context, action string) ([]resource.W
 }
 
 // state counts a module that is built into the kernel as loaded.
-func (k *kernelModule) state() (string, error) {
+func (k *kernelModule) state(h *host.Host) (string, error) {
 	name := moduleName(string(k.Name))
-	if _, err := os.Stat("/sys/module/" + name); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := h.System.Stat("/sys/module/" + name); !errors.Is(err, fs.ErrNotExist) {
 		return moduleLoaded, err
 	}
-	var system unix.Utsname
-	if err := unix.Uname(&system); err != nil {
+	kernel, err := h.System.Uname()
+	if err != nil {
 		return "", err
 	}
-	builtIn, err := os.ReadFile("/lib/modules/" + unix.ByteSliceToString(system.Release[:]) + "/modules.builtin")
+	builtIn, err := h.System.ReadFile("/lib/modules/" + kernel.Release + "/modules.builtin")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	} else if strings.Contains(strings.ReplaceAll(string(builtIn), "-", "_"), "/"+name+".ko\n") {

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -102,14 +103,14 @@ func (m *mount) Wants(_ *resource.Context, action string) ([]resource.Want, erro
 	return []resource.Want{m.goal(action), {Property: "=mount", Value: m.source() + " " + m.point()}}, nil
 }
 
-// state refuses to take another filesystem for this one.
-func (m *mount) state() (string, error) {
-	found, err := mounts.At(m.point())
+// state is mounted or unmounted. It is an error if some other filesystem is at the mount point.
+func (m *mount) state(h *host.Host) (string, error) {
+	found, err := mounts.At(h.System, m.point())
 	if err != nil || found == nil {
 		return unmounted, err
 	}
 	isBind := slices.ContainsFunc(strings.Split(m.options(), ","), func(option string) bool { return option == "bind" || option == "rbind" })
-	if m.Device != "" && !found.IsOf(m.source(), isBind) {
+	if m.Device != "" && !found.IsOf(h.System, m.source(), isBind) {
 		return "", fmt.Errorf("%s is mounted at %s, not %s; unmount it first, with a mount that has the action umount and no device", found.Source, m.point(), m.source())
 	}
 	return mounted, nil
@@ -140,10 +141,8 @@ func (m *mount) Plan(ctx *resource.Context, action string) ([]resource.Step, err
 	set := func() error { return m.unmount(ctx) }
 	if action == mountMount {
 		set = func() error { return m.mount(ctx, m.options()) }
-		if exists, err := ctx.Host.Exists(m.point()); err != nil {
-			return nil, err
-		} else if !exists {
-			return nil, host.Missing("the mount point " + m.point() + " does not exist; declare it first, with directory")
+		if exists, err := ctx.Host.Exists(m.point()); !exists {
+			return nil, cmp.Or(err, host.Missing("the mount point "+m.point()+" does not exist; declare it first, with directory"))
 		}
 	}
 	steps, err := setting.plan(ctx.Host, goal.Value, set)
@@ -151,7 +150,7 @@ func (m *mount) Plan(ctx *resource.Context, action string) ([]resource.Step, err
 		m.warnOfMissingOptions(ctx)
 	}
 	for i := range steps {
-		// What lies below the mount point will be something else.
+		// A dry run cannot know which files will be below the mount point afterwards.
 		steps[i].Partial = true
 	}
 	return steps, err
@@ -160,7 +159,7 @@ func (m *mount) Plan(ctx *resource.Context, action string) ([]resource.Step, err
 // warnOfMissingOptions looks only at the options that restrict a mount, which the kernel shows as they
 // are given. It respells or leaves out most others: size=1m reads back as size=1024k.
 func (m *mount) warnOfMissingOptions(ctx *resource.Context) {
-	found, _ := mounts.At(m.point())
+	found, _ := mounts.At(ctx.Host.System, m.point())
 	given := strings.Split(m.options(), ",")
 	var missing []string
 	for _, pair := range [][2]string{{"ro", "rw"}, {"nodev", "dev"}, {"noexec", "exec"}, {"nosuid", "suid"}} {
@@ -182,7 +181,7 @@ func (m *mount) remount(ctx *resource.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	state, err := m.state()
+	state, err := m.state(ctx.Host)
 	if err == nil && state != mounted {
 		err = fmt.Errorf("nothing is mounted at %s after the remount; check its device", m.point())
 	}

@@ -20,18 +20,18 @@ func (m *mount) planTable(ctx *resource.Context, line string) ([]resource.Step, 
 	owns := func(fields []string) bool {
 		if m.FSType == "swap" {
 			// Swap areas have no mount point to tell them apart.
-			return mounts.SameSource(mounts.Unescape(fields[0]), m.source())
+			return mounts.SameSource(ctx.Host.System, mounts.Unescape(fields[0]), m.source())
 		}
 		return len(fields) > 1 && path.Clean(mounts.Unescape(fields[1])) == m.point() &&
-			(line != "" || m.Device == "" || mounts.SameSource(mounts.Unescape(fields[0]), m.source()))
+			(line != "" || m.Device == "" || mounts.SameSource(ctx.Host.System, mounts.Unescape(fields[0]), m.source()))
 	}
 	steps, err := planLines(ctx, fstab, func(lines []string) ([]string, *event.Change) {
 		edited, change := replaceLines(lines, "fstab", line, owns)
-		if change == nil || mounts.CleanLine(change.From) == line {
+		if change == nil || mounts.CleanLine(ctx.Host.System, change.From) == line {
 			return lines, nil
 		}
 		// `mount -a` goes from top to bottom, so a new last line would cover the mounts below its folder.
-		if below := slices.IndexFunc(lines, m.liesAbove); change.From == "" && below >= 0 {
+		if below := slices.IndexFunc(lines, m.enclosesMountOf); change.From == "" && below >= 0 {
 			edited = slices.Insert(lines, below, line)
 		}
 		return edited, change
@@ -54,8 +54,8 @@ func (m *mount) planTable(ctx *resource.Context, line string) ([]resource.Step, 
 	}.after(ctx, steps)
 }
 
-// liesAbove reports whether a line of fstab mounts something inside this mount.
-func (m *mount) liesAbove(line string) bool {
+// enclosesMountOf reports whether a line of fstab mounts something inside this mount.
+func (m *mount) enclosesMountOf(line string) bool {
 	fields := strings.Fields(line)
 	return len(fields) > 1 && fields[0][0] != '#' &&
 		strings.HasPrefix(path.Clean(mounts.Unescape(fields[1])), strings.TrimSuffix(m.point(), "/")+"/")

@@ -41,6 +41,7 @@ func (r *reboot) Plan(ctx *resource.Context, action string) ([]resource.Step, er
 		Name: rebootWork, NeedsSuccess: true, EndsRun: action == rebootNow,
 		Do: func(after context.Context) error { return systemd.RunFatal(after, ctx.Host, shutdown) },
 	}
+	// A later request does not put off a reboot_now.
 	for _, earlier := range ctx.Host.Postponed() {
 		if earlier.Name == rebootWork && earlier.EndsRun {
 			work = earlier

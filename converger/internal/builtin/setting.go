@@ -8,20 +8,30 @@ import (
 	"agentd/converger/resource"
 )
 
-// liveSetting is one value that the kernel holds, and no file.
+// liveSetting is a value that the kernel or a tool holds, so that it cannot be managed as a file.
 type liveSetting struct {
 	// subject names it in errors, and tells it from all others.
 	subject, property string
-	read              func() (string, error)
+	read              func(*host.Host) (string, error)
 }
 
-type pretendedSettings struct{ values map[string]string }
+// pretendedSettings holds the values that a dry run has set, by subject.
+type pretendedSettings map[string]string
+
+// keptMap is host.Kept for a map, which it makes on first use.
+func keptMap[M ~map[K]V, K comparable, V any](h *host.Host) M {
+	kept := host.Kept[M](h)
+	if *kept == nil {
+		*kept = M{}
+	}
+	return *kept
+}
 
 func (s liveSetting) current(h *host.Host) (string, error) {
-	if pretended, found := host.Kept[pretendedSettings](h).values[s.subject]; found {
+	if pretended, found := keptMap[pretendedSettings](h)[s.subject]; found {
 		return pretended, nil
 	}
-	return s.read()
+	return s.read(h)
 }
 
 // plan calls set if the value is not want, and then reads it again.
@@ -36,7 +46,7 @@ func (s liveSetting) plan(h *host.Host, want string, set func() error) ([]resour
 			if err := set(); err != nil {
 				return err
 			}
-			now, err := s.read()
+			now, err := s.read(h)
 			if err == nil && now != want {
 				err = fmt.Errorf("%s is %q after the change, not %q", s.subject, now, want)
 			}
@@ -47,9 +57,5 @@ func (s liveSetting) plan(h *host.Host, want string, set func() error) ([]resour
 }
 
 func (s liveSetting) pretend(h *host.Host, value string) {
-	kept := host.Kept[pretendedSettings](h)
-	if kept.values == nil {
-		kept.values = map[string]string{}
-	}
-	kept.values[s.subject] = value
+	keptMap[pretendedSettings](h)[s.subject] = value
 }

@@ -48,7 +48,7 @@ func (s *sshAuthorizedKey) Validate() error {
 	return nil
 }
 
-// lines is what each fingerprint's line must be, or "" for none.
+// lines maps each key's fingerprint to the line that the action must leave, or to "" if it must leave none.
 func (s *sshAuthorizedKey) lines(action string) map[string]string {
 	options := strings.Join(plainTexts(s.Options), ",")
 	lines := map[string]string{}
@@ -72,7 +72,7 @@ func (s *sshAuthorizedKey) Wants(_ *resource.Context, action string) (wants []re
 	return wants, nil
 }
 
-// edit returns the new text, and the state of the old. Lines that it does not manage keep their bytes.
+// edit returns the new text of the file, and which keys the old text has. Other lines stay byte for byte.
 func (s *sshAuthorizedKey) edit(old, action string) (string, accountState) {
 	lines, state := s.lines(action), accountState{}
 	var kept, present []string
@@ -84,6 +84,7 @@ func (s *sshAuthorizedKey) edit(old, action string) (string, accountState) {
 			kept = append(kept, line)
 			continue
 		case earlier != "":
+			// A key that is listed again counts as a difference, and only its first line stays.
 			key.line, wanted = earlier+"\n"+key.line, ""
 		}
 		state["key "+key.fingerprint], present = key.line, append(present, key.fingerprint)
@@ -144,7 +145,7 @@ func (s *sshAuthorizedKey) Plan(ctx *resource.Context, action string) ([]resourc
 	write := host.Write{Content: host.Text(text)}
 	var steps []resource.Step
 	if entry.Kind == host.Absent {
-		if steps, write.Access, err = s.planPlace(ctx, entry, owner); err != nil {
+		if steps, write.Access, err = s.planNewFile(ctx, entry, owner); err != nil {
 			return nil, err
 		}
 	}
@@ -178,8 +179,8 @@ func (s *sshAuthorizedKey) inspect(h *host.Host, owner host.Account) (entry host
 	return entry, content, err
 }
 
-// planPlace makes .ssh if that is missing, and says whose a new file is.
-func (s *sshAuthorizedKey) planPlace(ctx *resource.Context, entry host.Entry, owner host.Account) ([]resource.Step, host.Access, error) {
+// planNewFile makes .ssh if that is missing, and returns the owner and mode for the new file.
+func (s *sshAuthorizedKey) planNewFile(ctx *resource.Context, entry host.Entry, owner host.Account) ([]resource.Step, host.Access, error) {
 	if s.Path != "" {
 		return nil, host.Access{Mode: host.To(0o644)}, entry.Unreachable
 	}

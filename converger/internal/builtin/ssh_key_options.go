@@ -26,7 +26,7 @@ var (
 	sshOptionInValue = lazyPattern(`(?:,|^"[^"]*"\s)\s*` + sshKnownOption + `\s*(?:,|$)`)
 )
 
-// lazyPattern keeps the compiling of a pattern out of the start of every run.
+// lazyPattern compiles a pattern on first use, so that runs that do not need it start faster.
 func lazyPattern(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -43,9 +43,9 @@ type sudo struct {
 	Visudo          nonEmpty       `prop:"visudo_binary,trim" default:"/usr/sbin/visudo" doc:"The program that checks the file."`
 
 	file *managedFile
-	// text and doubts are set by load.
-	text   string
-	doubts []string
+	// text and ambiguous are set by load.
+	text      string
+	ambiguous []string
 }
 
 type sudoAlias struct {
@@ -72,10 +72,10 @@ func (s *sudo) rules() *sudoers {
 		w.alias(alias)
 	}
 	for _, name := range s.EnvKeepAdd {
-		fmt.Fprintf(w, "Defaults env_keep += \"%s\"\n", w.fit("a variable", unwrap(name, `"`, `"`)))
+		fmt.Fprintf(w, "Defaults env_keep += \"%s\"\n", w.checked(sudoVariableForm, unwrap(name, `"`, `"`)))
 	}
 	for _, name := range s.EnvKeepSubtract {
-		fmt.Fprintf(w, "Defaults env_keep -= \"%s\"\n", w.fit("a variable", unwrap(name, `"`, `"`)))
+		fmt.Fprintf(w, "Defaults env_keep -= \"%s\"\n", w.checked(sudoVariableForm, unwrap(name, `"`, `"`)))
 	}
 	tags := ""
 	for i, isSet := range []bool{s.NoExec, s.NoPassword, s.SetEnv} {
@@ -85,11 +85,11 @@ func (s *sudo) rules() *sudoers {
 	}
 	for _, name := range w.subjects(s.Users, s.Groups) {
 		for _, setting := range s.Defaults {
-			fmt.Fprintf(w, "Defaults:%s %s\n", name, w.fit("a setting", setting))
+			fmt.Fprintf(w, "Defaults:%s %s\n", name, w.checked(sudoSettingForm, setting))
 		}
 		for _, list := range w.commandLists(s.Commands) {
-			list[0].runas, list[0].tags = cmp.Or(list[0].runas, w.fit("a runas", unwrap(s.Runas, "(", ")"))), tags+list[0].tags
-			fmt.Fprintf(w, "%s %s=%s\n", name, w.fit("a host", s.Host), joinSudoCommands(list))
+			list[0].runas, list[0].tags = cmp.Or(list[0].runas, w.checked(sudoRunasForm, unwrap(s.Runas, "(", ")"))), tags+list[0].tags
+			fmt.Fprintf(w, "%s %s=%s\n", name, w.checked(sudoHostForm, s.Host), joinSudoCommands(list))
 		}
 	}
 	return w
@@ -113,7 +113,7 @@ func (s *sudo) load(ctx *resource.Context) (*host.Content, error) {
 	} else if len(s.Users)+len(s.Groups) == 0 && (len(s.Defaults) > 0 || len(s.Aliases)+len(s.EnvKeepAdd)+len(s.EnvKeepSubtract) == 0) {
 		err = errors.New("it applies to nobody; give users, groups or template")
 	}
-	s.text, s.doubts = text, rules.doubts
+	s.text, s.ambiguous = text, rules.ambiguous
 	return new(host.Text(text)), err
 }
 
@@ -137,17 +137,15 @@ func (s *sudo) Wants(ctx *resource.Context, action string) ([]resource.Want, err
 func (s *sudo) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
 	if action == actionCreate {
 		folder := filepath.Dir(string(s.managed().Path))
-		if exists, err := ctx.Host.Exists(folder); err != nil {
-			return nil, err
-		} else if !exists {
-			return nil, host.Missing(folder + ` does not exist; install sudo first, with package("sudo")`)
+		if exists, err := ctx.Host.Exists(folder); !exists {
+			return nil, cmp.Or(err, host.Missing(folder+` does not exist; install sudo first, with package("sudo")`))
 		}
 	}
 	steps, err := s.managed().plan(ctx, action, s)
 	if err != nil || action == actionDelete && len(steps) == 0 {
 		return nil, err
 	}
-	for _, item := range s.doubts {
+	for _, item := range s.ambiguous {
 		warnf(ctx, `%q is taken for one command with a comma in its arguments; give several commands as a list, or write \, if that is meant`, item)
 	}
 	s.warnIfOverruled(ctx)

@@ -1,25 +1,22 @@
 package builtin
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"agentd/converger/command"
 	"agentd/converger/internal/host"
 	"agentd/converger/resource"
 )
 
-var sudoersLines = sync.OnceValue(func() (s struct{ alias, rule, fault, include, capitals *regexp.Regexp }) {
-	s.alias = regexp.MustCompile(`(?:^\w+_Alias\s|:)\s*([A-Z][A-Z\d_]*)\s*=`)
-	s.rule = regexp.MustCompile(`^((?:\\.|, *|[^\s\\])+)\s+[^=]+=\s*(.+)$`)
-	s.fault = regexp.MustCompile(`^(visudo: |/\S*: |/.*:\d+: )`)
-	s.include = regexp.MustCompile(`(?m)^\s*[@#]include`)
-	s.capitals = regexp.MustCompile(sudoTag + `|\b[A-Z][A-Z\d_]*\b`)
-	return s
-})
+var (
+	sudoAliasDefinition = lazyPattern(`(?:^\w+_Alias\s|:)\s*([A-Z][A-Z\d_]*)\s*=`)
+	sudoRuleLine        = lazyPattern(`^((?:\\.|, *|[^\s\\])+)\s+[^=]+=\s*(.+)$`)
+	sudoIncludeLine     = lazyPattern(`(?m)^\s*[@#]include`)
+	sudoTagOrAlias      = lazyPattern(sudoTag + `|\b[A-Z][A-Z\d_]*\b`)
+	visudoFault         = lazyPattern(`^(visudo: |/\S*: |/.*:\d+: )`)
+)
 
 func (s *sudo) mainFile() string { return strings.TrimSuffix(string(s.ConfigPrefix), "/") + "/sudoers" }
 
@@ -35,7 +32,7 @@ func (s *sudo) fragments() fragmentSet {
 // command, and value says whether it is forbidden or needs a password.
 func parseSudoRules(lines []fragmentLine) (settings []fragmentSetting) {
 	for _, line := range lines {
-		rule := sudoersLines().rule.FindStringSubmatch(line.text)
+		rule := sudoRuleLine().FindStringSubmatch(line.text)
 		if rule == nil || strings.HasPrefix(rule[1], "Defaults") || strings.HasSuffix(rule[1], "_Alias") {
 			continue
 		}
@@ -58,7 +55,7 @@ func parseSudoRules(lines []fragmentLine) (settings []fragmentSetting) {
 // hasAliases reports whether the file may define or use an alias. If not, no other file can make it
 // invalid, and a run that leaves it unchanged need not start visudo.
 func (s *sudo) hasAliases() bool {
-	return slices.ContainsFunc(sudoersLines().capitals.FindAllString(s.text, -1), func(word string) bool {
+	return slices.ContainsFunc(sudoTagOrAlias().FindAllString(s.text, -1), func(word string) bool {
 		return word != "ALL" && !strings.Contains(word, ":")
 	})
 }
@@ -69,7 +66,7 @@ func (s *sudo) whole(ctx *resource.Context, old string) wholeCheck {
 	mentions := []string{own + ":"}
 	for _, line := range fragmentLines(own, old+"\n"+s.text) {
 		if keyword, _, _ := strings.Cut(line.text, "_Alias"); !strings.ContainsAny(keyword, " \t") {
-			for _, alias := range sudoersLines().alias.FindAllStringSubmatch(line.text, -1) {
+			for _, alias := range sudoAliasDefinition().FindAllStringSubmatch(line.text, -1) {
 				mentions = append(mentions, `"`+alias[1]+`"`)
 			}
 		}
@@ -83,7 +80,7 @@ func (s *sudo) whole(ctx *resource.Context, old string) wholeCheck {
 		command: check,
 		faults: func(result command.Result) []string {
 			return linesWhere(result, func(line string) bool {
-				return sudoersLines().fault.MatchString(line) && !strings.HasSuffix(line, ": parsed OK") && !strings.Contains(line, "unable to resolve host")
+				return visudoFault().MatchString(line) && !strings.HasSuffix(line, ": parsed OK") && !strings.Contains(line, "unable to resolve host")
 			})
 		},
 		concerns: func(fault string) bool {
@@ -102,7 +99,7 @@ func (s *sudo) whole(ctx *resource.Context, old string) wholeCheck {
 // warnIfOverruled tells when sudo does not read the file, or another file has the last word on one of its rules.
 func (s *sudo) warnIfOverruled(ctx *resource.Context) {
 	own, set := string(s.managed().Path), s.fragments()
-	if main := readFragment(ctx.Host, s.mainFile()); s.text != "" && main != "" && !sudoersLines().include.MatchString(main) {
+	if main := readFragment(ctx.Host, s.mainFile()); s.text != "" && main != "" && !sudoIncludeLine().MatchString(main) {
 		warnf(ctx, "sudo does not read %s; add the line `@includedir %s.d` to %[2]s", own, s.mainFile())
 	}
 	told := map[fragmentLine]bool{}

@@ -1,12 +1,12 @@
 package builtin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 )
 
@@ -20,46 +20,43 @@ const (
 	sudoSetting = `!*[a-z_]+(?: *[+-]?= *(?:"(?:[^"\\]|\\.)*"|(?:[^\s",\\#]|\\.)+))?`
 )
 
-// sudoForms is what each piece of text must look like to stay one item of the file.
-var sudoForms = sync.OnceValue(func() map[string]*regexp.Regexp {
-	return map[string]*regexp.Regexp{
-		"a user or group": regexp.MustCompile(`^(%:?|\+)?(#\d+|[\pL\d_][\pL\d_.@$\\ -]*)$`),
-		"a host":          regexp.MustCompile(`^[\w.*/+!:, -]+$`),
-		"a runas":         regexp.MustCompile(`^` + sudoRunas + `$`),
-		"an alias":        regexp.MustCompile(`^[A-Z][A-Z\d_]*$`),
-		"a variable":      regexp.MustCompile(`^[\w*%=()/.: -]+$`),
-		"a setting":       regexp.MustCompile(`^` + sudoSetting + `(?: *, *` + sudoSetting + `)*$`),
-		"a command":       regexp.MustCompile(`^!? *([A-Z][A-Z\d_]* *|list|sudoedit|(/|\^/|sudoedit )([^\\]|\\.)*)$`),
-	}
-})
+// sudoForm is what a piece of a recipe's text must look like, so that it cannot spill into another part of a rule.
+type sudoForm struct {
+	noun    string
+	pattern func() *regexp.Regexp
+}
 
-var sudoSyntax = sync.OnceValue(func() (s struct{ prefix, next, regexPart *regexp.Regexp }) {
-	// prefix captures the runas, options, tags and digests in front of a command.
-	s.prefix = regexp.MustCompile(`^ *(?:\((` + sudoRunas + `)\) *)?((?:` + sudoOption + `)*)((?:` + sudoTag + `)*)(` + sudoDigests + `)?`)
-	// next matches the start of a command that has no prefix.
-	s.next = regexp.MustCompile(`^!? *(/|sudoedit |[A-Z][A-Z\d_]* *(,|$))`)
-	// regexPart matches what a backslash would break in a regular expression: {1,3} and [:digit:].
-	s.regexPart = regexp.MustCompile(`\{\d*\\,\d*\}|\[\\:[a-z]+\\:\]`)
-	return s
-})
+var (
+	sudoNameForm     = sudoForm{"a user or group", lazyPattern(`^(%:?|\+)?(#\d+|[\pL\d_][\pL\d_.@$\\ -]*)$`)}
+	sudoHostForm     = sudoForm{"a host", lazyPattern(`^[\w.*/+!:, -]+$`)}
+	sudoRunasForm    = sudoForm{"a runas", lazyPattern(`^` + sudoRunas + `$`)}
+	sudoAliasForm    = sudoForm{"an alias", lazyPattern(`^[A-Z][A-Z\d_]*$`)}
+	sudoVariableForm = sudoForm{"a variable", lazyPattern(`^[\w*%=()/.: -]+$`)}
+	sudoSettingForm  = sudoForm{"a setting", lazyPattern(`^` + sudoSetting + `(?: *, *` + sudoSetting + `)*$`)}
+	sudoCommandForm  = sudoForm{"a command", lazyPattern(`^!? *([A-Z][A-Z\d_]* *|list|sudoedit|(/|\^/|sudoedit )([^\\]|\\.)*)$`)}
 
-// sudoers builds a file, and keeps the first piece of text that does not fit.
+	// sudoPrefix captures the runas, options, tags and digests in front of a command.
+	sudoPrefix = lazyPattern(`^ *(?:\((` + sudoRunas + `)\) *)?((?:` + sudoOption + `)*)((?:` + sudoTag + `)*)(` + sudoDigests + `)?`)
+	// sudoCommandStart matches the start of a command that has no prefix.
+	sudoCommandStart = lazyPattern(`^!? *(/|sudoedit |[A-Z][A-Z\d_]* *(,|$))`)
+	// sudoRegexPart matches what a backslash would break in a regular expression: {1,3} and [:digit:].
+	sudoRegexPart = lazyPattern(`\{\d*\\,\d*\}|\[\\:[a-z]+\\:\]`)
+)
+
+// sudoers builds the text of a file. err is the first fault in what it was given.
 type sudoers struct {
 	strings.Builder
 	err error
-	// doubts lists the commands in which a comma was taken for part of an argument, though a path follows it.
-	doubts []string
+	// ambiguous lists the commands in which a comma was taken for part of an argument, though a path follows it.
+	ambiguous []string
 }
 
-func (w *sudoers) fail(err error) {
-	if w.err == nil {
-		w.err = err
-	}
-}
+func (w *sudoers) fail(err error) { w.err = cmp.Or(w.err, err) }
 
-func (w *sudoers) fit(form, text string) string {
-	if !sudoForms()[form].MatchString(text) || strings.ContainsFunc(text, unicode.IsControl) {
-		w.fail(fmt.Errorf("%q is not %s that sudoers can hold; give one an item, and commands by their full path, or write the file with template", text, form))
+// checked returns text as it is, and notes an error if it does not have the form.
+func (w *sudoers) checked(form sudoForm, text string) string {
+	if !form.pattern().MatchString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+		w.fail(fmt.Errorf("%q is not %s that sudoers can hold; give one an item, and commands by their full path, or write the file with template", text, form.noun))
 	}
 	return text
 }
@@ -85,7 +82,7 @@ func (c sudoCommand) String() string {
 }
 
 func cutSudoPrefix(text string) (c sudoCommand, rest string) {
-	found := sudoSyntax().prefix.FindStringSubmatch(text)
+	found := sudoPrefix().FindStringSubmatch(text)
 	return sudoCommand{runas: found[1], options: found[2], tags: found[3], digests: found[4]}, text[len(found[0]):]
 }
 
@@ -109,12 +106,12 @@ func (w *sudoers) split(item string, isSudoers bool) (list []sudoCommand) {
 		line := strings.TrimRight(rest[:i], " ")
 		next, after := cutSudoPrefix(rest[i+1:])
 		switch hasArguments := strings.Contains(strings.TrimLeft(line, "! "), " "); {
-		case !sudoSyntax().next.MatchString(after):
+		case !sudoCommandStart().MatchString(after):
 		case isSudoers || !hasArguments:
 			c.line = w.command(line)
 			list, c, rest, i = append(list, c), next, after, -1
-		case rest[i+1] == ' ' && !slices.Contains(w.doubts, item):
-			w.doubts = append(w.doubts, item)
+		case rest[i+1] == ' ' && !slices.Contains(w.ambiguous, item):
+			w.ambiguous = append(w.ambiguous, item)
 		}
 	}
 	c.line = w.command(rest)
@@ -124,9 +121,9 @@ func (w *sudoers) split(item string, isSudoers bool) (list []sudoCommand) {
 // command escapes what would end a command, unless the recipe has done so.
 func (w *sudoers) command(line string) string {
 	escape := strings.NewReplacer(`\\`, `\\`, `\,`, `\,`, `\:`, `\:`, `\=`, `\=`, `\#`, `\#`, `,`, `\,`, `:`, `\:`, `=`, `\=`, `#`, `\#`)
-	line = escape.Replace(w.fit("a command", line))
+	line = escape.Replace(w.checked(sudoCommandForm, line))
 	if _, arguments, _ := strings.Cut(line, " "); strings.HasPrefix(arguments, "^") && strings.Index(arguments, "$") == len(arguments)-1 {
-		return sudoSyntax().regexPart.ReplaceAllStringFunc(line, func(part string) string { return strings.ReplaceAll(part, `\`, "") })
+		return sudoRegexPart().ReplaceAllStringFunc(line, func(part string) string { return strings.ReplaceAll(part, `\`, "") })
 	}
 	return line
 }
@@ -160,7 +157,7 @@ func (w *sudoers) alias(alias sudoAlias) {
 	if slices.ContainsFunc(commands, sudoCommand.hasSettings) {
 		w.fail(fmt.Errorf("the alias %s has a runas or tag, which sudoers allows only in a rule; put it in front of the alias in commands", alias.name))
 	}
-	fmt.Fprintf(w, "Cmnd_Alias %s = %s\n", w.fit("an alias", alias.name), joinSudoCommands(commands))
+	fmt.Fprintf(w, "Cmnd_Alias %s = %s\n", w.checked(sudoAliasForm, alias.name), joinSudoCommands(commands))
 }
 
 // names spells users, or with the prefix % groups. Each may be quoted or escaped already.
@@ -173,7 +170,7 @@ func (w *sudoers) names(list []string, prefix string) (names []string) {
 			if name = unwrap(name, `"`, `"`); isGroup {
 				name = "%" + name
 			}
-			name = escape.Replace(w.fit("a user or group", prefix+strings.TrimPrefix(name, prefix)))
+			name = escape.Replace(w.checked(sudoNameForm, prefix+strings.TrimPrefix(name, prefix)))
 			if isExcluded {
 				name = "!" + name
 			}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -59,8 +58,8 @@ func (s *sysctl) Validate() error {
 
 func (s *sysctl) value() string { return spellSysctl(s.procPath(), joinConfig(s.Value, " ")) }
 
-// readBack is the value as the kernel will show it.
-func (s *sysctl) readBack() string { return canonicalSysctl(s.procPath(), s.value()) }
+// canonical is the value as the kernel will show it.
+func (s *sysctl) canonical() string { return canonicalSysctl(s.procPath(), s.value()) }
 
 func (s *sysctl) file() *file {
 	line := string(s.Key) + " = " + s.value() + "\n"
@@ -70,6 +69,7 @@ func (s *sysctl) file() *file {
 	return systemFile(s.path("agentd"), configHeader(s.Comment...)+line)
 }
 
+// path names the file in which writer, which is "agentd" or "chef", keeps this parameter.
 func (s *sysctl) path(writer string) string {
 	return string(s.ConfDir) + "/99-" + writer + "-" + strings.ReplaceAll(string(s.Key), "/", ".") + ".conf"
 }
@@ -81,11 +81,11 @@ func (s *sysctl) Wants(ctx *resource.Context, action string) ([]resource.Want, e
 		return nil, errors.New("the action apply needs a value")
 	}
 	wants, err := systemFileWants(ctx, s.file(), actionCreate)
-	return append(wants, resource.Want{Property: "value", Value: s.readBack()}), err
+	return append(wants, resource.Want{Property: "value", Value: s.canonical()}), err
 }
 
-func (s *sysctl) read() (string, error) {
-	text, err := os.ReadFile("/proc/sys/" + s.procPath())
+func (s *sysctl) read(h *host.Host) (string, error) {
+	text, err := h.System.ReadFile("/proc/sys/" + s.procPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		err = host.Missing(fmt.Sprintf("this kernel has no parameter %s; check the name, load its module first, or set ignore_error: true", s.Key))
 	} else if errors.Is(err, unix.EIO) {
@@ -93,8 +93,8 @@ func (s *sysctl) read() (string, error) {
 		return "", nil
 	}
 	found := canonicalSysctl(s.procPath(), string(text))
-	if sysctlHolds(s.procPath(), found, s.readBack()) {
-		found = s.readBack()
+	if sysctlHolds(s.procPath(), found, s.canonical(), h.System.ClockTick()) {
+		found = s.canonical()
 	}
 	return found, err
 }
@@ -116,7 +116,7 @@ func (s *sysctl) planOwn(ctx *resource.Context, action string) ([]resource.Step,
 	if action == sysctlRemove {
 		return s.file().Plan(ctx, actionDelete)
 	}
-	noteValue(ctx, "the value of /proc/sys/"+s.procPath(), s.readBack())
+	noteValue(ctx, "the value of /proc/sys/"+s.procPath(), s.canonical())
 	atBoot, err := planWithFolder(ctx, s.file(), string(s.ConfDir))
 	if err != nil {
 		return nil, err
@@ -134,13 +134,13 @@ func (s *sysctl) planOwn(ctx *resource.Context, action string) ([]resource.Step,
 func (s *sysctl) planLive(ctx *resource.Context, fileChanges bool) ([]resource.Step, error) {
 	file := "/proc/sys/" + s.procPath()
 	set := func() error { return ctx.Host.Do(ctx, host.Tool("sysctl", "-w", "--", string(s.Key)+"="+s.value())) }
-	if info, err := os.Stat(file); err != nil || info.Mode()&0o444 != 0 {
-		return liveSetting{subject: file, property: "value", read: s.read}.plan(ctx.Host, s.readBack(), set)
+	if info, err := ctx.Host.System.Stat(file); err != nil || info.Mode()&0o444 != 0 {
+		return liveSetting{subject: file, property: "value", read: s.read}.plan(ctx.Host, s.canonical(), set)
 	} else if !fileChanges {
 		return nil, nil
 	}
 	// A write-only parameter, such as net.ipv4.route.flush, has nothing to compare. It is set when its file changes.
-	return []resource.Step{{Changes: []event.Change{{Property: "value", To: s.readBack()}}, Apply: set, Pretend: func() {}}}, nil
+	return []resource.Step{{Changes: []event.Change{{Property: "value", To: s.canonical()}}, Apply: set, Pretend: func() {}}}, nil
 }
 
 // parseSysctl gives each key as a path. A line "-KEY" withdraws the key, and has the scope "-".
@@ -173,7 +173,7 @@ func (s *sysctl) warnOfRivals(ctx *resource.Context) {
 		}
 		return matches && o.path != path.Clean(s.path("chef"))
 	})
-	agrees := func(o fragmentSetting) bool { return o.scope == "" && canonicalSysctl(key, o.value) == s.readBack() }
+	agrees := func(o fragmentSetting) bool { return o.scope == "" && canonicalSysctl(key, o.value) == s.canonical() }
 	winner := -1
 	for i, rival := range rivals {
 		if rival.key == key && set.isAfter(rival, own) {

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // The kernel parses a parameter's value, and shows it in a form of its own. In this file, key is the
@@ -120,18 +118,14 @@ func mergeRanges(list string) string {
 }
 
 // sysctlHolds reports whether found is what the kernel shows once want is set. Both are canonical.
-func sysctlHolds(key, found, want string) bool {
+func sysctlHolds(key, found, want string, tick time.Duration) bool {
 	// Of a row of numbers, such as kernel.printk, one may set only the first few.
 	if strings.HasPrefix(found, want+" ") && strings.Trim(found, "-0123456789 ") == "" {
 		return true
 	}
 	has, err1 := strconv.Atoi(found)
 	wanted, err2 := strconv.Atoi(want)
-	var resolution unix.Timespec
-	if found == want || err1 != nil || err2 != nil || wanted <= 0 || unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &resolution) != nil {
-		return found == want
-	}
-	return isRoundedToTick(key, has, wanted, time.Duration(resolution.Nano()))
+	return found == want || err1 == nil && err2 == nil && wanted > 0 && isRoundedToTick(key, has, wanted, tick)
 }
 
 // isRoundedToTick reports whether has is what becomes of wanted in a parameter that the kernel keeps in

@@ -1,9 +1,9 @@
 package builtin
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strings"
 	"time"
 
@@ -36,9 +36,9 @@ func (t *timezone) Wants(*resource.Context, string) ([]resource.Want, error) {
 	return []resource.Want{{Property: "timezone", Value: string(t.Zone)}, {Property: "/etc/timezone", Value: string(t.Zone)}}, nil
 }
 
-func (t *timezone) check() error {
-	data, err := os.ReadFile(zoneFolder + string(t.Zone))
-	if os.IsNotExist(err) {
+func (t *timezone) check(h *host.Host) error {
+	data, err := h.System.ReadFile(zoneFolder + string(t.Zone))
+	if errors.Is(err, fs.ErrNotExist) {
 		return host.Missing(fmt.Sprintf("there is no time zone %s; see `timedatectl list-timezones`, or install tzdata first", t.Zone))
 	} else if err == nil {
 		_, err = time.LoadLocationFromTZData(string(t.Zone), data)
@@ -50,7 +50,7 @@ func (t *timezone) check() error {
 }
 
 func (t *timezone) Plan(ctx *resource.Context, _ string) (steps []resource.Step, err error) {
-	if err := t.check(); err != nil {
+	if err := t.check(ctx.Host); err != nil {
 		return nil, err
 	}
 	noteValue(ctx, "the time zone", string(t.Zone))
@@ -71,8 +71,6 @@ func (t *timezone) Plan(ctx *resource.Context, _ string) (steps []resource.Step,
 	if exists, err := ctx.Host.Exists("/etc/timezone"); !exists {
 		return steps, err
 	}
-	more, err := planLines(ctx, "/etc/timezone", func(lines []string) ([]string, *event.Change) {
-		return replaceLines(lines, "/etc/timezone", string(t.Zone), func([]string) bool { return true })
-	})
+	more, err := planOnlyLine(ctx, "/etc/timezone", string(t.Zone))
 	return append(steps, more...), err
 }

@@ -81,16 +81,16 @@ func (u *user) Wants(ctx *resource.Context, action string) ([]resource.Want, err
 	case userLock, userUnlock:
 		return wantLocked(action == userLock), nil
 	}
-	return append(u.passwdWants(ctx), u.shadowWants()...), nil
+	return append(u.passwdWants(ctx.Host), u.shadowWants()...), nil
 }
 
-func (u *user) passwdWants(ctx *resource.Context) []resource.Want {
+func (u *user) passwdWants(h *host.Host) []resource.Want {
 	wants := wantAccount(true)
 	if u.UID != nil {
 		wants = append(wants, resource.Want{Property: "uid", Value: u.UID.String()})
 	}
 	if u.Group != "" {
-		wants = append(wants, resource.Want{Property: "gid", Value: ctx.Host.OrLocal().Groups.Canonical(string(u.Group))})
+		wants = append(wants, resource.Want{Property: "gid", Value: h.OrLocal().Groups.Canonical(string(u.Group))})
 	}
 	for i, field := range []*passwdField{u.Comment, u.Home, u.Shell} {
 		if field != nil {
@@ -100,7 +100,7 @@ func (u *user) passwdWants(ctx *resource.Context) []resource.Want {
 	return wants
 }
 
-func (u *user) state(ctx *resource.Context, found *host.Account) accountState {
+func (u *user) state(h *host.Host, found *host.Account) accountState {
 	if found == nil {
 		return nil
 	}
@@ -109,16 +109,16 @@ func (u *user) state(ctx *resource.Context, found *host.Account) accountState {
 	if found.Shell == host.TrimPath(found.Shell) {
 		state["shell"] = host.CleanPath(found.Shell)
 	}
-	// Naming a group may start getent.
+	// Looking up the group's name may start getent, so it is done only if the recipe gives a group.
 	if u.Group != "" {
-		state["gid"] = ctx.Host.Groups.Name(found.GID)
+		state["gid"] = h.Groups.Name(found.GID)
 	}
 	return state
 }
 
-func (u *user) read(ctx *resource.Context) (accountState, error) {
-	found, err := findAccount(ctx.Host.Users, u.Name, true)
-	return u.state(ctx, found), err
+func (u *user) read(h *host.Host) (accountState, error) {
+	found, err := findAccount(h.Users, u.Name, true)
+	return u.state(h, found), err
 }
 
 func (u *user) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
@@ -134,35 +134,33 @@ func (u *user) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 	case action == userLock || action == userUnlock:
 		return planPasswordLock(ctx, u.Name, action == userLock)
 	}
-	wants := u.passwdWants(ctx)
+	wants := u.passwdWants(ctx.Host)
 	for _, want := range wants {
 		noteValue(ctx, fmt.Sprintf("the %s of the user %s", want.Property, u.Name), want.Value)
 	}
-	var steps []resource.Step
-	if changes := u.state(ctx, found).differences(wants); changes != nil {
-		if steps, err = u.planPasswd(ctx, found, changes); err != nil {
-			return nil, err
-		}
+	steps, err := u.planPasswd(ctx, found, u.state(ctx.Host, found).differences(wants))
+	if err != nil {
+		return nil, err
 	}
-	if u.ManageHome && found != nil {
-		home, err := u.planMissingHome(ctx, *found)
-		if err != nil {
-			return nil, err
-		}
-		steps = append(steps, home...)
+	home, err := u.planMissingHome(ctx.Host, found)
+	if err != nil {
+		return nil, err
 	}
-	more, err := u.planShadow(ctx, u.Name, found == nil)
-	return append(steps, more...), err
+	shadow, err := u.planShadow(ctx, u.Name, found == nil)
+	return slices.Concat(steps, home, shadow), err
 }
 
 func (u *user) planPasswd(ctx *resource.Context, found *host.Account, changes []event.Change) ([]resource.Step, error) {
-	if found == nil {
+	switch {
+	case changes == nil:
+		return nil, nil
+	case found == nil:
 		return u.planAdd(ctx, changes)
-	} else if !found.IsLocal {
+	case !found.IsLocal:
 		return nil, notLocalAccount(u.Name, changes[0])
 	}
 	after := *found
-	options, err := u.options(ctx, changes, &after, "--home")
+	options, err := u.options(ctx.Host, changes, &after, "--home")
 	movesHome := u.ManageHome && after.Home != found.Home
 	if movesHome {
 		options = append(options, "--move-home")
@@ -180,19 +178,20 @@ func (u *user) planPasswd(ctx *resource.Context, found *host.Account, changes []
 	return []resource.Step{step}, err
 }
 
-// options spells changes for useradd or usermod, and makes them in after.
-func (u *user) options(ctx *resource.Context, changes []event.Change, after *host.Account, homeOption string) (options []string, err error) {
+// options turns changes into options for useradd or usermod, which differ only in homeOption.
+// It also applies them to after, which is the account that a dry run goes on with.
+func (u *user) options(h *host.Host, changes []event.Change, after *host.Account, homeOption string) (options []string, err error) {
 	for _, change := range changes {
 		switch change.Property {
 		case "uid":
 			options, after.ID = append(options, "--uid", change.To), uint32(*u.UID)
 			if u.NonUnique {
 				options = append(options, "--non-unique")
-			} else if err := refuseTakenID(ctx.Host.Users, u.Name, *u.UID); err != nil {
+			} else if err := refuseTakenID(h.Users, u.Name, *u.UID); err != nil {
 				return nil, err
 			}
 		case "gid":
-			primary, err := ctx.Host.Groups.Get(string(u.Group))
+			primary, err := h.Groups.Get(string(u.Group))
 			if err != nil {
 				return nil, err
 			}
@@ -218,14 +217,14 @@ func (u *user) planAdd(ctx *resource.Context, changes []event.Change) ([]resourc
 		Name: name, ID: defaults.nextID(ctx.Host.Users, "UID", u.System), GID: defaults.number("GROUP", 100),
 		Home: cmp.Or(defaults["HOME"], "/home") + "/" + name, Shell: defaults["SHELL"],
 	}
-	options, err := u.options(ctx, changes, &after, "--home-dir")
+	options, err := u.options(ctx.Host, changes, &after, "--home-dir")
 	if err != nil {
 		return nil, err
 	}
 	makesGroup := u.Group == "" && defaults.makesUserGroups()
 	if makesGroup {
-		// Joining it unasked could grant whatever that group may do.
-		if namesake, err := findAccount(ctx.Host.Groups, u.Name, false); err != nil || namesake != nil {
+		// useradd cannot make the group, and to join an existing one unasked would grant its rights.
+		if existing, err := findAccount(ctx.Host.Groups, u.Name, false); err != nil || existing != nil {
 			return nil, cmp.Or(err, fmt.Errorf("a group named %s exists already; give gid: %q to make it the user's, or name another group", name, name))
 		}
 		if after.GID = after.ID; refuseTakenID(ctx.Host.Groups, u.Name, accountID(after.ID)) != nil {
@@ -241,7 +240,7 @@ func (u *user) planAdd(ctx *resource.Context, changes []event.Change) ([]resourc
 	}
 	pretend := func() {
 		ctx.Host.Users.Pretend(after)
-		pretendShadow(ctx.Host, u.Name, newShadow)
+		keptMap[pretendedShadow](ctx.Host)[u.Name] = newShadow
 		if makesGroup {
 			ctx.Host.Groups.Pretend(host.Account{Name: name, ID: after.GID})
 		}
@@ -275,25 +274,25 @@ func (u *user) planRemove(ctx *resource.Context, found host.Account) ([]resource
 	groups, err := ctx.Host.Groups.Local()
 	pretend := func() {
 		ctx.Host.Users.PretendRemove(found.Name)
-		pretendUserLeaves(ctx, found, groups, defaults)
+		pretendUserLeaves(ctx.Host, found, groups, defaults)
 		if home.Kind != host.Absent {
 			ctx.Host.PretendRemove(home)
 		}
 	}
-	changes := u.state(ctx, &found).differences(wantAccount(false))
+	changes := u.state(ctx.Host, &found).differences(wantAccount(false))
 	return []resource.Step{accountStep(ctx, changes, u.read, pretend, host.Tool(append(args, "--", found.Name)...))}, err
 }
 
 // pretendUserLeaves takes a user out of its groups, and removes its own if nobody else needs that.
-func pretendUserLeaves(ctx *resource.Context, gone host.Account, groups []host.Account, defaults accountDefaults) {
-	heir, _ := firstAccount(ctx.Host.Users, func(a host.Account) bool { return a.GID == gone.GID })
+func pretendUserLeaves(h *host.Host, gone host.Account, groups []host.Account, defaults accountDefaults) {
+	otherUser, _ := firstAccount(h.Users, func(a host.Account) bool { return a.GID == gone.GID })
 	for _, g := range groups {
 		others := slices.DeleteFunc(slices.Clone(g.Members), func(name string) bool { return name == gone.Name })
-		if g.Name == gone.Name && g.ID == gone.GID && len(others) == 0 && heir == nil && defaults.makesUserGroups() {
-			ctx.Host.Groups.PretendRemove(g.Name)
+		if g.Name == gone.Name && g.ID == gone.GID && len(others) == 0 && otherUser == nil && defaults.makesUserGroups() {
+			h.Groups.PretendRemove(g.Name)
 		} else if len(others) < len(g.Members) {
 			g.Members = others
-			ctx.Host.Groups.Pretend(g)
+			h.Groups.Pretend(g)
 		}
 	}
 }

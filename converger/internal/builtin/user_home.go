@@ -15,8 +15,11 @@ import (
 const noHome = "/nonexistent"
 
 // planMissingHome makes the home of a user who already exists, which usermod never does.
-func (u *user) planMissingHome(ctx *resource.Context, found host.Account) ([]resource.Step, error) {
-	h, after := ctx.Host, found
+func (u *user) planMissingHome(h *host.Host, found *host.Account) ([]resource.Step, error) {
+	if !u.ManageHome || found == nil {
+		return nil, nil
+	}
+	after := *found
 	if u.Home != nil {
 		after.Home = string(*u.Home)
 	}
@@ -32,7 +35,8 @@ func (u *user) planMissingHome(ctx *resource.Context, found host.Account) ([]res
 			return nil, err
 		}
 	}
-	if _, err := u.options(ctx, u.state(ctx, &found).differences(u.passwdWants(ctx)), &after, "--home"); err != nil {
+	// The home goes to the uid and gid that the user will have after usermod.
+	if _, err := u.options(h, u.state(h, found).differences(u.passwdWants(h)), &after, "--home"); err != nil {
 		return nil, err
 	}
 	defaults, err := readAccountDefaults(h)
@@ -59,7 +63,7 @@ func (u *user) planMissingHome(ctx *resource.Context, found host.Account) ([]res
 	}}, nil
 }
 
-// pretendHome foresees a new home. If that cannot be planned, the real run says why.
+// pretendHome shows a new home to the rest of a dry run. An error is left for the real run to report.
 func (d accountDefaults) pretendHome(h *host.Host, user host.Account) {
 	parts, _ := d.planHome(h, user)
 	for _, part := range parts {
@@ -67,7 +71,7 @@ func (d accountDefaults) pretendHome(h *host.Host, user host.Account) {
 	}
 }
 
-// pretendMovedHome foresees the folder that usermod moves a home to, but not what it will hold.
+// pretendMovedHome shows a dry run the folder that usermod moves a home to, but not its content.
 func pretendMovedHome(h *host.Host, from string, user host.Account) {
 	old, oldErr := h.Inspect(from)
 	moved, err := h.Inspect(user.Home)

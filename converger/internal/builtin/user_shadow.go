@@ -57,22 +57,15 @@ func (e *expiryDate) Set(v any) error {
 // shadowEntry is a line of /etc/shadow, with dates in the words of the properties.
 type shadowEntry struct{ hash, expires, inactive string }
 
-// newShadow is what useradd leaves. Its defaults may set the other fields, so they are always written.
+// newShadow is the entry of a new user. The host's defaults decide its other fields, so they are left
+// unknown here, and a recipe's values for them always count as changes.
 var newShadow = shadowEntry{hash: "!"}
 
-// pretendedShadow is what a dry run has made of the entries.
-type pretendedShadow struct{ entries map[accountName]shadowEntry }
-
-func pretendShadow(h *host.Host, name accountName, entry shadowEntry) {
-	kept := host.Kept[pretendedShadow](h)
-	if kept.entries == nil {
-		kept.entries = map[accountName]shadowEntry{}
-	}
-	kept.entries[name] = entry
-}
+// pretendedShadow holds the entries that a dry run has changed.
+type pretendedShadow map[accountName]shadowEntry
 
 func readShadow(h *host.Host, name accountName) (shadowEntry, error) {
-	if entry, found := host.Kept[pretendedShadow](h).entries[name]; found {
+	if entry, found := keptMap[pretendedShadow](h)[name]; found {
 		return entry, nil
 	}
 	text, err := readAccountFile(h, "/etc/shadow")
@@ -97,7 +90,7 @@ func readShadow(h *host.Host, name accountName) (shadowEntry, error) {
 	return shadowEntry{}, fmt.Errorf("/etc/shadow has no entry for %s; for a local user run pwconv, and for any other use its directory service", name)
 }
 
-// showHash keeps the hash itself out of changes. The lock is a property of its own.
+// showHash gives a digest of a hash, since changes are logged. It ignores the "!" of a lock, which is a property of its own.
 func showHash(hash string) string {
 	if bare := strings.TrimLeft(hash, "!"); bare != "" {
 		hash = bare
@@ -133,7 +126,8 @@ func (p *shadowProperties) shadowWants() (wants []resource.Want) {
 	return wants
 }
 
-// planShadow follows useradd too, which takes a hash only on its command line and gives a system account no expiry.
+// planShadow also serves new users. useradd would show the hash on its command line, and it gives a
+// system account no expiry.
 func (p *shadowProperties) planShadow(ctx *resource.Context, name accountName, isNew bool) (steps []resource.Step, err error) {
 	wants, entry := p.shadowWants(), newShadow
 	if wants == nil {
@@ -155,7 +149,7 @@ func (p *shadowProperties) planShadow(ctx *resource.Context, name accountName, i
 			entry.inactive = change.To
 			tool = host.Tool("usermod", "--inactive", change.To, "--", string(name))
 		default:
-			entry.hash = p.replacing(entry)
+			entry.hash = p.newHash(entry)
 			tool = host.Tool("chpasswd", "--encrypted")
 			tool.Input = string(name) + ":" + entry.hash + "\n"
 		}
@@ -164,8 +158,8 @@ func (p *shadowProperties) planShadow(ctx *resource.Context, name accountName, i
 	return steps, nil
 }
 
-// replacing keeps a lock that was put on a real password. A bare "!" only says that none was ever set.
-func (p *shadowProperties) replacing(old shadowEntry) string {
+// newHash keeps a lock that was put on a real password. A bare "!" only says that none was ever set.
+func (p *shadowProperties) newHash(old shadowEntry) string {
 	if old.isLocked() && strings.Trim(old.hash, "!*") != "" {
 		return "!" + strings.TrimLeft(string(p.Password), "!")
 	}
@@ -173,11 +167,11 @@ func (p *shadowProperties) replacing(old shadowEntry) string {
 }
 
 func shadowStep(ctx *resource.Context, name accountName, after shadowEntry, changes []event.Change, tools ...command.Command) resource.Step {
-	read := func(*resource.Context) (accountState, error) {
-		now, err := readShadow(ctx.Host, name)
+	read := func(h *host.Host) (accountState, error) {
+		now, err := readShadow(h, name)
 		return now.state(), err
 	}
-	return accountStep(ctx, changes, read, func() { pretendShadow(ctx.Host, name, after) }, tools...)
+	return accountStep(ctx, changes, read, func() { keptMap[pretendedShadow](ctx.Host)[name] = after }, tools...)
 }
 
 func planPasswordLock(ctx *resource.Context, name accountName, lock bool) ([]resource.Step, error) {
@@ -192,7 +186,7 @@ func planPasswordLock(ctx *resource.Context, name accountName, lock bool) ([]res
 	} else if bare == "" {
 		return nil, fmt.Errorf(`%s has no password, so unlocking would let anyone in; first give password a hash, or "*" for SSH keys only`, name)
 	}
-	// usermod takes off one mark at a time, and passwd -l puts on two on some systems.
+	// usermod takes off one "!" at a time, and passwd -l puts on two on some systems.
 	tools := slices.Repeat([]command.Command{host.Tool("usermod", "--unlock", "--", string(name))}, len(entry.hash)-len(bare))
 	entry.hash = bare
 	return []resource.Step{shadowStep(ctx, name, entry, changes, tools...)}, nil

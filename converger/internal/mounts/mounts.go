@@ -1,11 +1,13 @@
 // Package mounts reads the kernel's table of mounts, and knows how fstab(5) spells a field.
+//
+// One filesystem has many names: a device, a link to it, a label, a UUID or an image file. The kernel
+// may show another name than the recipe gave, so sources are compared by what they lead to.
 package mounts
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 )
 
 // Mount is a mounted filesystem.
@@ -22,18 +25,20 @@ type Mount struct {
 	// Options are those of the mount and of its filesystem, as the kernel spells them.
 	Options []string
 
-	point, fstype, number string
+	point, fstype string
+	// number is the device's, as MAJOR:MINOR.
+	number string
 }
 
 // At returns the uppermost mount at a path, or nil.
-func At(point string) (*Mount, error) {
-	point, err := filepath.EvalSymlinks(point)
+func At(files system.Files, point string) (*Mount, error) {
+	point, err := files.EvalSymlinks(point)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	table, err := os.ReadFile("/proc/self/mountinfo")
+	table, err := files.ReadFile("/proc/self/mountinfo")
 	var found *Mount
 	for line := range strings.Lines(string(table)) {
 		fields := strings.Split(line, " ")
@@ -46,33 +51,33 @@ func At(point string) (*Mount, error) {
 }
 
 // IsOf reports whether source is what is mounted.
-func (m *Mount) IsOf(source string, bind bool) bool {
+func (m *Mount) IsOf(files system.Files, source string, bind bool) bool {
 	if bind {
-		from, err1 := os.Stat(source)
-		at, err2 := os.Stat(m.point)
-		return err1 == nil && err2 == nil && os.SameFile(from, at)
+		from, err1 := files.Stat(source)
+		at, err2 := files.Stat(m.point)
+		return err1 == nil && err2 == nil && system.InfoOf(from).Inode == system.InfoOf(at).Inode
 	}
-	var device unix.Stat_t
-	if unix.Stat(resolve(source), &device) == nil && device.Mode&unix.S_IFMT == unix.S_IFBLK &&
-		m.number == fmt.Sprintf("%d:%d", unix.Major(device.Rdev), unix.Minor(device.Rdev)) {
+	if found, err := files.Stat(resolve(files, source)); err == nil {
+		if info := system.InfoOf(found); info.Mode&unix.S_IFMT == unix.S_IFBLK && m.number == fmt.Sprintf("%d:%d", unix.Major(info.Device), unix.Minor(info.Device)) {
+			return true
+		}
+	}
+	if image, err := files.ReadFile("/sys/dev/block/" + m.number + "/loop/backing_file"); err == nil && SameSource(files, strings.TrimSpace(string(image)), source) {
 		return true
 	}
-	if image, err := os.ReadFile("/sys/dev/block/" + m.number + "/loop/backing_file"); err == nil && SameSource(strings.TrimSpace(string(image)), source) {
-		return true
-	}
-	// For these the source is a free label, or is respelled by a mount helper.
-	return SameSource(m.Source, source) || !strings.Contains(m.Source+source, "/") && !strings.Contains(source, "=") || strings.HasPrefix(m.fstype, "fuse.")
+	// The source of a filesystem such as tmpfs is only a label, and FUSE helpers respell theirs, so any will do for those.
+	return SameSource(files, m.Source, source) || !strings.Contains(m.Source+source, "/") && !strings.Contains(source, "=") || strings.HasPrefix(m.fstype, "fuse.")
 }
 
-// SameSource allows for tags such as UUID=, links and a final slash.
-func SameSource(a, b string) bool { return resolve(a) == resolve(b) }
+// SameSource reports whether two sources name one thing. It allows for tags such as UUID=, links and a final slash.
+func SameSource(files system.Files, a, b string) bool { return resolve(files, a) == resolve(files, b) }
 
-func resolve(source string) string {
+func resolve(files system.Files, source string) string {
 	if tag, name, _ := strings.Cut(source, "="); slices.Contains([]string{"UUID", "LABEL", "PARTUUID", "PARTLABEL"}, tag) {
 		source = "/dev/disk/by-" + strings.ToLower(tag) + "/" + strings.NewReplacer(" ", `\x20`, "/", `\x2f`).Replace(strings.Trim(name, `"`))
 	}
 	if filepath.IsAbs(source) {
-		if target, err := filepath.EvalSymlinks(source); err == nil {
+		if target, err := files.EvalSymlinks(source); err == nil {
 			source = target
 		}
 	}
@@ -88,12 +93,12 @@ func CleanSource(source string) string {
 }
 
 // CleanLine does the same for the source and the mount point in a line of fstab.
-func CleanLine(line string) string {
+func CleanLine(files system.Files, line string) string {
 	fields := strings.Fields(line)
 	if len(fields) > 1 {
 		fields[0], fields[1] = CleanSource(fields[0]), host.CleanPath(fields[1])
 		// A device or an image file cannot be opened with a final slash, so that line must be mended.
-		if _, err := os.Stat(Unescape(strings.Fields(line)[0])); errors.Is(err, unix.ENOTDIR) {
+		if _, err := files.Stat(Unescape(strings.Fields(line)[0])); errors.Is(err, unix.ENOTDIR) {
 			return line
 		}
 	}
