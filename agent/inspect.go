@@ -75,7 +75,7 @@ func (i *Inspector) host() compiler.Host {
 
 // sideEngine runs commands and looks at paths outside a converge, so it records nothing.
 func sideEngine(ctx context.Context, secrets *redact.Redactor, sink event.Sink) *converger.Engine {
-	return converger.New(ctx, converger.Options{DryRun: true, Ledger: &ledger{}, Secrets: secrets, Sink: sink})
+	return converger.New(ctx, converger.Options{DryRun: true, Ledger: &recorder{}, Secrets: secrets, Sink: sink})
 }
 
 // onlooker runs recipes' commands, but leaves compile_time resources alone.

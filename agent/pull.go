@@ -148,9 +148,9 @@ func (r *run) fallBack(failure error) (*compiler.Program, error) {
 
 // compile runs the recipes or, if they are a new commit's and fail, those of the last good one.
 // spoiled is the failure of a compile_time resource of the commit that was given up.
-func (r *run) compile(ctx context.Context, program *compiler.Program, engine *converger.Engine, ledger *ledger) (spoiled, err error) {
+func (r *run) compile(ctx context.Context, program *compiler.Program, engine *converger.Engine, rec *recorder) (spoiled, err error) {
 	engine.ReloadFacts = program.ReloadFacts
-	ledger.Compilation, err = program.Compile(ctx, engine, r.secrets, r.sink)
+	rec.causes.Compilation, err = program.Compile(ctx, engine, r.secrets, r.sink)
 	switch {
 	case r.pull == nil:
 		return nil, err
@@ -171,14 +171,14 @@ func (r *run) compile(ctx context.Context, program *compiler.Program, engine *co
 		return spoiled, err
 	}
 	engine.StartOver()
-	ledger.survey.StartOver(r.surveyed()...)
+	rec.inventory.StartOver(r.surveyed()...)
 	if !r.settings.DryRun {
 		// If the run is killed, its record must name the commit that it was converging.
 		if err := r.store.Commit(r.record.Run, state.Batch{Run: &r.record}); err != nil {
 			return spoiled, err
 		}
 	}
-	_, err = r.compile(ctx, program, engine, ledger)
+	_, err = r.compile(ctx, program, engine, rec)
 	return spoiled, err
 }
 

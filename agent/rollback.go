@@ -36,7 +36,7 @@ func Rollback(ctx context.Context, settings Settings, number uint64, force bool,
 	}
 	r.resume(record.Origin)
 	r.record.RunList, r.record.RollbackOf = original.RunList, number
-	return r.execute(ctx, func(ctx context.Context, engine *converger.Engine, _ *ledger) (err error) {
+	return r.execute(ctx, func(ctx context.Context, engine *converger.Engine, _ *recorder) (err error) {
 		if plan == nil {
 			if plan, err = r.planRollback(ctx, original, record, force); err != nil {
 				return err

@@ -47,20 +47,19 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 		return nil, fmt.Errorf("cannot write the profile: %w", err)
 	}
 	// A run is recorded even if its data files did not load, so that history shows why hosts stand still.
-	return r.execute(ctx, func(ctx context.Context, engine *converger.Engine, ledger *ledger) error {
+	return r.execute(ctx, func(ctx context.Context, engine *converger.Engine, rec *recorder) error {
 		if failure != nil {
 			return failure
 		}
 		r.profile.ended("load")
-		spoiled, err := r.compile(ctx, program, engine, ledger)
+		spoiled, err := r.compile(ctx, program, engine, rec)
 		r.profile.ended("compile")
 		// The run may be killed after it has put a secret on the host.
 		if r.saveTraces(); err != nil {
 			return err
 		}
 		r.converged = true
-		ledger.survey.Expect(len(ledger.Compilation.Collection.Items))
-		err = engine.Converge(ledger.Compilation.Collection)
+		err = engine.Converge(rec.causes.Compilation.Collection)
 		r.whole = err == nil && !engine.EndsEarly()
 		return errors.Join(spoiled, err)
 	})
@@ -142,7 +141,7 @@ func (r *run) say(level event.Level, text string) {
 func (r *run) warn(text string) { r.say(event.Warn, text) }
 
 // work is what a run does between its two records.
-type work func(context.Context, *converger.Engine, *ledger) error
+type work func(context.Context, *converger.Engine, *recorder) error
 
 func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error) {
 	r.record.Time = r.started.UTC()
@@ -155,25 +154,17 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 
 	ctx, cancel := r.deadline(stop)
 	defer cancel()
-	ledger := newLedger(r.store, explain.New(r.store, r.secrets, r.key, r.warn), r.record.Run, owed)
-	ledger.survey = inventory.New(r.store, r.surveyed()...)
-	ledger.backups = undo.Begin(r.settings.StateDir, r.record.Run, r.settings.origin())
-	ledger.Commits = blame.New(r.settings.Repo, slices.Concat(r.settings.Files, r.settings.JSON))
-	ledger.Commits.Run = &r.record
+	rec := r.newRecorder(owed)
 	engine := converger.New(ctx, converger.Options{
-		Run: r.record.Run, DryRun: r.settings.DryRun, Owed: owed, Ledger: ledger, Secrets: r.secrets, Sink: r.timeAndPass, Stop: stop.Done(),
-		StateDir: r.settings.StateDir, Did: ledger.did, Idle: ledger.survey.Idle, Ran: r.profile.commandTimer(), Prunes: r.settings.Prune,
+		Run: r.record.Run, DryRun: r.settings.DryRun, Owed: owed, Ledger: rec, Secrets: r.secrets, Sink: r.timeAndPass, Stop: stop.Done(),
+		StateDir: r.settings.StateDir, Did: rec.did, Idle: rec.inventory.Idle, Ran: r.profile.commandTimer(), Prunes: r.settings.Prune,
 		RunList: r.record.RunList,
 	})
 	failure := engine.Recover()
 	if failure == nil {
-		failure = do(ctx, engine, ledger)
+		failure = do(ctx, engine, rec)
 	}
-	if !r.settings.Prune {
-		// Nothing more will act, and taking stock needs the room. Replays make their own collection.
-		engine.Release()
-	}
-	failure = errors.Join(failure, r.review(engine, ledger.survey))
+	failure = errors.Join(failure, r.review(engine, rec.inventory))
 	r.profile.ended("converge")
 	summary, err := engine.Close()
 	r.profile.ended("sync")
@@ -181,9 +172,9 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 	r.conclude(summary, errors.Join(failure, err))
 
 	if !r.settings.DryRun {
-		batch := r.finish(stop, ledger)
+		batch := r.finish(stop, rec)
 		r.record.Seconds, batch.Run = time.Since(r.started).Seconds(), &r.record
-		if err := ledger.commit(batch); err != nil {
+		if err := rec.commit(batch); err != nil {
 			r.conclude(summary, errors.Join(failure, err))
 		} else {
 			r.retain(stop)
@@ -204,6 +195,18 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 	return &r.record, nil
 }
 
+func (r *run) newRecorder(owed []event.Owed) *recorder {
+	s := &r.settings
+	commits := blame.New(s.Repo, slices.Concat(s.Files, s.JSON))
+	commits.Run = &r.record
+	return &recorder{
+		store: r.store, run: r.record.Run, owed: newOwedUpdates(owed),
+		causes:    explain.New(r.store, r.secrets, r.key, commits, r.warn),
+		inventory: inventory.New(r.store, r.surveyed()...),
+		backups:   undo.Begin(s.StateDir, r.record.Run, s.origin()),
+	}
+}
+
 // afterRecord does what may end the agent, and amends the record if that fails.
 func (r *run) afterRecord(engine *converger.Engine, summary converger.Summary, failure error) {
 	if err := engine.AfterRecord(r.record.Status == event.Success); err != nil {
@@ -216,16 +219,16 @@ func (r *run) afterRecord(engine *converger.Engine, summary converger.Summary, f
 }
 
 // finish returns all that is left to store.
-func (r *run) finish(stop context.Context, ledger *ledger) state.Batch {
-	if err := ledger.backups.Close(); err != nil {
+func (r *run) finish(stop context.Context, rec *recorder) state.Batch {
+	if err := rec.backups.Close(); err != nil {
 		r.warn("this run may not be able to be rolled back: " + err.Error())
 	}
-	batch, err := ledger.Finish(stop, r.record.Run)
+	batch, err := rec.causes.Finish(stop, r.record.Run)
 	if err != nil {
 		r.warn("the next run may not be able to explain its changes: " + err.Error())
 	}
-	r.reportFlapping(ledger.survey.Flapping(ledger.Changes))
-	blobs, err := ledger.survey.Blobs()
+	r.reportFlapping(rec.inventory.Flapping(rec.causes.Changes))
+	blobs, err := rec.inventory.Blobs()
 	if err != nil {
 		r.warn("later runs may not know what this one made: " + err.Error())
 	}

@@ -37,15 +37,16 @@ func DirectTasks(ctx context.Context, settings Settings, request compiler.TaskRe
 	if err != nil {
 		return nil, errors.New(describe(err, r.secrets))
 	}
-	return r.execute(ctx, func(ctx context.Context, engine *converger.Engine, ledger *ledger) (err error) {
-		ledger.unlisted, ledger.Tasks, engine.ReloadFacts = true, true, program.ReloadFacts
+	return r.execute(ctx, func(ctx context.Context, engine *converger.Engine, rec *recorder) (err error) {
+		rec.markAsTask()
+		engine.ReloadFacts = program.ReloadFacts
 		defer func() {
 			// A body may have made an argument sensitive.
 			r.record.Tasks = nil
 			r.noteCalls(request)
 		}()
 		c, err := program.Compile(ctx, engine, r.secrets, r.sink)
-		ledger.Compilation = c
+		rec.causes.Compilation = c
 		if r.saveTraces(); err != nil {
 			return err
 		}

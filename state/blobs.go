@@ -68,5 +68,5 @@ func putBlob(all *bbolt.Bucket, name, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return own.Put([]byte(blobKey), seal(name, data))
+	return own.Put([]byte(blobKey), seal(name, slices.Clip(data)))
 }

@@ -28,10 +28,9 @@ type Store struct {
 	run       *storedRun
 	owed      map[owedKey]*storedOwed
 	lastOrder uint64
-	// ahead holds the results of CommitAhead until aheadDone says that they are stored.
-	ahead     []Record
-	aheadDone chan error
-	extent    extent
+	// unstored holds the results that CommitAhead could not store.
+	unstored []Record
+	extent   extent
 }
 
 // DamagedError is what a reader gets from a damaged history. A writer mends it instead.
@@ -60,8 +59,7 @@ type Batch struct {
 	Owe []event.Owed
 	// Settle removes. It is applied before Owe, so a notification in both stays owed.
 	Settle []event.Owed
-	// Blobs are opaque and may be large. A nil one is deleted. To save a copy, storing one may
-	// write to its spare capacity, as append does.
+	// Blobs are opaque and may be large. A nil one is deleted.
 	Blobs map[string][]byte
 	// Run, if set, replaces the run's record.
 	Run *event.RunFinished
@@ -115,9 +113,7 @@ func (s *Store) Commit(run uint64, b Batch) error {
 			record.Tenure = s.run.Tenure
 		}
 	}
-	if s.Behind() {
-		b.Results = slices.Concat(s.ahead, b.Results)
-	}
+	b.Results = slices.Concat(s.unstored, b.Results)
 	owing := s.planOwed(b.Settle, b.Owe)
 	err := s.use(writing, func(tx *bbolt.Tx) error {
 		if err := putRecords(tx, run, b.Results); err != nil {
@@ -134,7 +130,7 @@ func (s *Store) Commit(run uint64, b Batch) error {
 	if err != nil {
 		return err
 	}
-	s.ahead = nil
+	s.unstored = nil
 	s.mirrorOwed(owing)
 	if record != nil && run == s.run.Run {
 		s.run = record
@@ -142,10 +138,19 @@ func (s *Store) Commit(run uint64, b Batch) error {
 	return nil
 }
 
+// CommitAhead stores results. If that fails, they go with the next Commit, which reports its own failure.
+func (s *Store) CommitAhead(run uint64, results []Record) {
+	if s.Commit(run, Batch{Results: results}) != nil {
+		s.unstored = append(s.unstored, results...)
+	}
+}
+
+// Behind reports whether CommitAhead has left results for a Commit.
+func (s *Store) Behind() bool { return len(s.unstored) > 0 }
+
 // use runs work in a transaction. A writer that finds damage runs it again on a fresh file; a
 // reader that finds no file does not run it at all.
 func (s *Store) use(how access, work func(*bbolt.Tx) error) error {
-	s.awaitAhead()
 	err := transact(s.path, how, work)
 	missing := errors.Is(err, fs.ErrNotExist)
 	reason, damaged := errors.AsType[damage](err)

@@ -162,10 +162,8 @@ func TestResultsThatCannotGoAheadGoWithTheNextCommit(t *testing.T) {
 
 	s.CommitAhead(run.Run, result(0))
 	equal(t, "behind", s.Behind(), false)
-	must(0, os.Rename(s.path, s.path+".away"))(t)
-	s.CommitAhead(run.Run, result(1))
+	s.CommitAhead(run.Run+1, result(1)) // refused, since that run has not begun
 	equal(t, "behind", s.Behind(), true)
-	must(0, os.Rename(s.path+".away", s.path))(t)
 	s.CommitAhead(run.Run, result(2))
 	must(0, s.Commit(run.Run, Batch{Results: result(3)}))(t)
 	equal(t, "stored", len(must(s.RecordsAfter(0))(t)), 4)

@@ -296,10 +296,10 @@ func (q *inquiry) blame(r *question, changes []*change) (causes []event.Cause) {
 		if cause.Kind == event.CauseRecipe && strings.HasPrefix(r.Result.DeclaredAt, cause.Name+":") {
 			cause.At = r.Result.DeclaredAt
 		}
-		if q.Commits != nil && c.showsAt(cause.At) {
-			if bundle := q.Commits.BundleOf(cause.At); bundle != "" {
+		if q.commits != nil && c.showsAt(cause.At) {
+			if bundle := q.commits.BundleOf(cause.At); bundle != "" {
 				cause.Bundle = bundle
-			} else if commit, found := q.Commits.Of(q.stop, cause.At); found {
+			} else if commit, found := q.commits.Of(q.stop, cause.At); found {
 				commit.Subject = q.secrets.Text(commit.Subject)
 				cause.Commit = &commit
 			}

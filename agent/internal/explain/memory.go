@@ -2,11 +2,9 @@ package explain
 
 import (
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 
-	"agentd/agent/internal/pieces"
 	"agentd/converger/event"
 	"agentd/converger/resource"
 	"agentd/converger/value"
@@ -157,24 +155,22 @@ func (t *Tracker) save(run uint64, digest, snapshotID string) (map[string][]byte
 	if blobs[headBlob], err = event.Marshal(next); same || err != nil {
 		return blobs, err
 	}
-	var list pieces.List
-	named := map[string]bool{}
-	for r := range t.recall().updated(snapshotID) {
-		list.Add(r)
-		named[r.Snapshot] = true
+	m := t.recall()
+	t.updateMemory(m, snapshotID)
+	records, named := make([]*record, 0, len(m.records)), map[string]bool{}
+	for _, key := range value.Keys(m.records) {
+		r := m.records[key]
+		records, named[r.Snapshot] = append(records, r), true
 	}
-	t.actions = nil // joining needs the room
-	if blobs[resourcesBlob], err = list.Join("[", "]"); err != nil {
+	if blobs[resourcesBlob], err = event.Marshal(records); err != nil {
 		return nil, err
 	}
 	return blobs, t.saveSnapshots(blobs, snapshotID, named)
 }
 
-// updated yields all records in the order of their keys, with new ones for the resources that this
-// run reached. It keeps none of those, as together they are several times the size of their JSON.
-func (m *memory) updated(snapshotID string) iter.Seq[*record] {
-	t := m.tracker
-	converged, incomplete, rewritten := map[string][]*action{}, map[string]bool{}, map[string]bool{}
+// updateMemory replaces the records of the resources that this run converged.
+func (t *Tracker) updateMemory(m *memory, snapshotID string) {
+	fresh, incomplete, rewritten := map[string]*record{}, map[string]bool{}, map[string]bool{}
 	for i := range t.actions {
 		a := &t.actions[i]
 		if !a.converged() || t.takenBack[a.key] {
@@ -182,52 +178,40 @@ func (m *memory) updated(snapshotID string) iter.Seq[*record] {
 			m.noteMiss(a)
 			continue
 		}
-		converged[a.key] = append(converged[a.key], a)
+		if fresh[a.key] == nil {
+			fresh[a.key] = &record{Key: a.key, Snapshot: snapshotID}
+		}
+		t.remember(fresh[a.key], a)
 		if slices.ContainsFunc(a.wants, resource.Want.IsContent) {
 			rewritten[a.path] = true
 		}
 	}
-	for key, r := range m.records {
+	for _, r := range m.records {
 		// A path stays secret until its content is replaced.
 		r.Secret = r.Secret && !rewritten[r.Path]
-		if _, reached := converged[key]; !reached {
-			converged[key] = nil
-		}
 	}
-	return func(yield func(*record) bool) {
-		for _, key := range value.Keys(converged) {
-			if r := m.renewed(key, converged[key], snapshotID, incomplete[key]); r != nil && !yield(r) {
-				return
-			}
+	for key, r := range fresh {
+		if earlier := m.records[key]; earlier != nil {
+			r.inherit(earlier, incomplete[key])
+		}
+		if r.Actions != nil || r.Secret {
+			m.records[key] = r
 		}
 	}
 }
 
-// renewed is a resource's record after these actions, or nil if there is nothing to remember.
-func (m *memory) renewed(key string, actions []*action, snapshotID string, incomplete bool) *record {
-	earlier := m.records[key]
-	if len(actions) == 0 {
-		return earlier
+// inherit keeps what this run did not learn anew: everything if the resource only ran when notified,
+// and, if the run is incomplete, the actions that did not converge.
+func (r *record) inherit(earlier *record, incomplete bool) {
+	r.Secret = r.Secret || earlier.Secret
+	if r.Actions == nil {
+		r.Actions, r.Snapshot, r.Skipped = earlier.Actions, earlier.Snapshot, earlier.Skipped
 	}
-	r := &record{Key: key, Snapshot: snapshotID}
-	for _, a := range actions {
-		m.tracker.remember(r, a)
-	}
-	if earlier != nil {
-		r.Secret = r.Secret || earlier.Secret
-		if r.Actions == nil {
-			r.Actions, r.Snapshot, r.Skipped = earlier.Actions, earlier.Snapshot, earlier.Skipped
-		}
-		for name, wants := range earlier.Actions {
-			if _, done := r.Actions[name]; !done && incomplete {
-				r.Actions[name] = wants
-			}
+	for name, wants := range earlier.Actions {
+		if _, done := r.Actions[name]; !done && incomplete {
+			r.Actions[name] = wants
 		}
 	}
-	if r.Actions == nil && !r.Secret {
-		return earlier
-	}
-	return r
 }
 
 func (m *memory) noteMiss(a *action) {

@@ -9,10 +9,10 @@ import (
 // Unstored counts the results that Pending would return.
 func (t *Tracker) Unstored() int { return len(t.reported) - t.stored }
 
-// Stored says that history has what Pending returned. Those results whose causes are final are let
+// MarkStored says that history has what Pending returned. Those results whose causes are final are let
 // go, so that a run which changes much does not hold all of its diffs.
-func (t *Tracker) Stored() {
-	for ; t.stored < len(t.reported) && !t.finished; t.stored++ {
+func (t *Tracker) MarkStored() {
+	for ; t.stored < len(t.reported); t.stored++ {
 		r := t.reported[t.stored]
 		if t.awaitsInquiry(r) {
 			continue

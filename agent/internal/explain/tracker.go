@@ -25,11 +25,11 @@ type Tracker struct {
 	secrets *redact.Redactor
 	key     []byte
 	warn    func(string)
+	// commits finds the commits of causes. If it is nil, they have none.
+	commits *blame.Finder
 
 	// Compilation is set once the recipes have compiled.
 	Compilation *compiler.Compilation
-	// Commits finds the commits of causes. Without it they have none.
-	Commits *blame.Finder
 	// Tasks marks a task run, whose inputs are no baseline for the next converge.
 	Tasks bool
 
@@ -43,7 +43,6 @@ type Tracker struct {
 	// children holds the changes inside each custom action that has not ended yet.
 	children map[*converger.Observation][]*report
 	memory   *memory
-	finished bool
 	// common holds the fingerprints of short values, such as modes and owners, which recur.
 	common map[string]string
 	// takenBack holds the keys whose changes in this run a transaction has put back.
@@ -75,9 +74,9 @@ type report struct {
 }
 
 // New returns a Tracker. key seals what it stores.
-func New(store *state.Store, secrets *redact.Redactor, key []byte, warn func(string)) *Tracker {
+func New(store *state.Store, secrets *redact.Redactor, key []byte, commits *blame.Finder, warn func(string)) *Tracker {
 	return &Tracker{
-		store: store, secrets: secrets, key: key, warn: warn, digest: sha256.New(),
+		store: store, secrets: secrets, key: key, commits: commits, warn: warn, digest: sha256.New(),
 		children: map[*converger.Observation][]*report{}, takenBack: map[string]bool{}, common: map[string]string{},
 	}
 }
@@ -93,9 +92,6 @@ func (t *Tracker) Observe(o *converger.Observation) {
 	a := action{
 		key: r.Key, name: r.Action, path: r.Path, outcome: r.Outcome, wants: o.Wants, upstream: o.Upstream,
 		secret: o.Secret || o.Sensitive, notified: len(o.Senders) > 0,
-	}
-	if t.actions == nil && t.Compilation != nil {
-		t.actions = make([]action, 0, len(t.Compilation.Collection.Items))
 	}
 	t.actions = append(t.actions, a)
 	if !a.notified || a.secret {
@@ -194,7 +190,6 @@ func (t *Tracker) Finish(ctx context.Context, run uint64) (state.Batch, error) {
 	_, _ = io.WriteString(t.digest, id)
 	var err error
 	batch.Blobs, err = t.save(run, t.secrets.Fingerprint(hex.EncodeToString(t.digest.Sum(nil))), id)
-	t.actions, t.memory, t.finished = nil, nil, true
 	return batch, err
 }
 

@@ -125,9 +125,6 @@ func (s *Survey) Observe(o *converger.Observation) {
 	s.digest.Write(s.line)
 }
 
-// Expect makes room for this many resources.
-func (s *Survey) Expect(resources int) { s.seen = slices.Grow(s.seen, resources) }
-
 // Idle notes a resource that is declared, but was not planned.
 func (s *Survey) Idle(key, path string) {
 	if _, noted := s.idle[key]; !noted {
@@ -145,9 +142,6 @@ func (s *Survey) Did(deed converger.Deed) {
 		for i := range deed.Effects {
 			deed.Effects[i].Old = ""
 		}
-	}
-	if s.deeds == nil {
-		s.deeds = make([]converger.Deed, 0, cap(s.seen)-len(s.seen))
 	}
 	s.deeds = append(s.deeds, deed)
 }
@@ -179,15 +173,15 @@ func (s *Survey) touchedPaths() bool {
 	return slices.ContainsFunc(s.deeds, func(d converger.Deed) bool { return len(d.Effects) > 0 })
 }
 
-// Blobs returns those that may have changed, and lets go of the stock. They must be stored together,
+// Blobs returns those that may have changed. They must be stored together,
 // as the head vouches for the stock.
 func (s *Survey) Blobs() (blobs map[string][]byte, err error) {
 	blobs = map[string][]byte{}
 	if s.stock != nil {
 		s.absorb()
-		blobs[stockBlob], err = s.stock.encode()
+		blobs[stockBlob], err = event.Marshal(s.stock)
 	}
-	if s.stock = nil; err == nil && !reflect.DeepEqual(s.head, s.storedHead) {
+	if err == nil && !reflect.DeepEqual(s.head, s.storedHead) {
 		blobs[headBlob], err = event.Marshal(s.head)
 	}
 	return blobs, err

@@ -6,9 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"agentd/agent/internal/pieces"
 	"agentd/converger"
-	"agentd/converger/value"
 )
 
 // stock is read only when something has changed.
@@ -29,23 +27,6 @@ type made struct {
 	converger.Image
 	// Keys holds every resource that has had a hand in it.
 	Keys []string `json:"keys"`
-}
-
-// encode gives what event.Marshal would, and empties k as it goes.
-func (k *stock) encode() ([]byte, error) {
-	var list pieces.List
-	drain(&list, "resources", k.Resources)
-	drain(&list, "made", k.Made)
-	return list.Join("{", "}")
-}
-
-func drain[V any](list *pieces.List, name string, members map[string]V) {
-	list.Open(name)
-	for _, key := range value.Keys(members) {
-		list.AddMember(key, members[key])
-		delete(members, key)
-	}
-	list.Close()
 }
 
 func (i Item) isGone() bool {

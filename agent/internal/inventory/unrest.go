@@ -25,11 +25,8 @@ type Flap struct {
 	Cause event.CauseKind
 }
 
-// Flapping takes the run's changes with their causes. It is for after Review, and lets go of what
-// the run has seen.
+// Flapping takes the run's changes with their causes. It is for after Review.
 func (s *Survey) Flapping(changes iter.Seq2[string, []event.Cause]) (flaps []Flap) {
-	sightings := s.seen
-	s.seen = nil
 	if !s.changed && len(s.head.Streaks) == 0 {
 		return nil
 	}
@@ -43,11 +40,11 @@ func (s *Survey) Flapping(changes iter.Seq2[string, []event.Cause]) (flaps []Fla
 	earlier, streaks := s.head.Streaks, map[string]int{}
 	if !s.whole && earlier != nil {
 		streaks = maps.Clone(earlier)
-		for _, seen := range sightings {
+		for _, seen := range s.seen {
 			delete(streaks, seen.Key)
 		}
 	}
-	for _, seen := range sightings {
+	for _, seen := range s.seen {
 		if cause := restless[seen.Key]; seen.mayFlap && cause != "" && streaks[seen.Key] == 0 {
 			if streaks[seen.Key] = earlier[seen.Key] + 1; streaks[seen.Key] >= flappingAfter {
 				flaps = append(flaps, Flap{seen.Item, streaks[seen.Key], cause})

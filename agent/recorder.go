@@ -1,0 +1,103 @@
+package agent
+
+import (
+	"fmt"
+	"slices"
+
+	"agentd/agent/internal/explain"
+	"agentd/agent/internal/inventory"
+	"agentd/agent/internal/undo"
+	"agentd/converger"
+	"agentd/converger/event"
+	"agentd/state"
+)
+
+// resultsPerCommit is how many results may wait in memory before they are stored.
+const resultsPerCommit = 512
+
+// recorder is the run's converger.Ledger. It passes what the engine reports to the three parts that
+// follow a run, which know nothing of each other, and it alone commits their output to history.
+//
+// It makes as few commits as safety allows: one before a change whose notification is not on disk yet,
+// one before a command, and one at the end.
+type recorder struct {
+	store *state.Store
+	// run is zero in a dry run, which stores nothing.
+	run  uint64
+	owed *owedUpdates
+	// failedAt is how many results were waiting when a commit last failed.
+	failedAt int
+
+	causes    *explain.Tracker
+	inventory *inventory.Survey
+	backups   *undo.Backups
+	// isTask keeps the run out of the inventory, since a task's resources belong to no run list.
+	isTask bool
+}
+
+// markAsTask is called before a run of tasks begins to act.
+func (r *recorder) markAsTask() { r.isTask, r.causes.Tasks = true, true }
+
+// Observe implements converger.Ledger.
+func (r *recorder) Observe(o *converger.Observation) {
+	r.causes.Observe(o)
+	if !r.isTask {
+		r.inventory.Observe(o)
+	}
+	// After a failure the results wait for the next commit, which reports its own error.
+	if waiting := r.causes.Unstored(); waiting >= resultsPerCommit+2*r.failedAt && r.Flush() != nil {
+		r.failedAt = waiting
+	}
+}
+
+func (r *recorder) did(deed converger.Deed) {
+	r.backups.Add(deed)
+	if !r.isTask {
+		r.inventory.Did(deed)
+	}
+}
+
+// HeldSecret implements converger.Ledger.
+func (r *recorder) HeldSecret(path string) bool { return r.causes.HeldSecret(path) }
+
+// Owe implements converger.Ledger.
+func (r *recorder) Owe(o event.Owed) error {
+	o.Senders = slices.Clip(o.Senders)
+	if isOnDisk := r.owed.add(o); isOnDisk {
+		return nil
+	}
+	return r.Flush()
+}
+
+// Settle implements converger.Ledger.
+func (r *recorder) Settle(o event.Owed) {
+	o.Senders = nil
+	r.owed.add(o)
+}
+
+// Flush implements converger.Ledger.
+func (r *recorder) Flush() error {
+	if r.run == 0 {
+		return nil
+	}
+	r.backups.Flush()
+	if r.causes.Unstored() == 0 && r.owed.isEmpty() {
+		return nil
+	}
+	if err := r.commit(state.Batch{Results: r.causes.Pending()}); err != nil {
+		return err
+	}
+	r.causes.MarkStored()
+	r.failedAt = 0
+	return nil
+}
+
+// commit stores a batch, together with the changes to owed notifications.
+func (r *recorder) commit(batch state.Batch) error {
+	r.owed.addTo(&batch)
+	if err := r.store.Commit(r.run, batch); err != nil {
+		return fmt.Errorf("cannot record the run: %w", err)
+	}
+	r.owed.markStored()
+	return nil
+}
