@@ -3,8 +3,6 @@ package syntax
 import (
 	"strings"
 
-	"github.com/nikolalohinski/gonja/v2/tokens"
-
 	"agentd/compiler/internal/jinja/filters"
 	"agentd/compiler/internal/jinja/py"
 )
@@ -42,7 +40,7 @@ func (r *reader) chain(operand func() Expr, operators ...string) Expr {
 	defer r.restoreNesting(r.nesting)
 	left := operand()
 	for r.at(operators...) {
-		at, operator := r.here(), r.tag.Next().Val
+		at, operator := r.here(), r.next().text
 		if r.deepen(); operator == "and" || operator == "or" {
 			left = &Logic{at, operator == "and", left, operand()}
 		} else {
@@ -76,7 +74,7 @@ func (r *reader) compare() Expr {
 		case r.takePair("not", "in"):
 			chain.Operators = append(chain.Operators, "not in")
 		case r.at("==", "!=", "<", "<=", ">", ">=", "in"):
-			chain.Operators = append(chain.Operators, r.tag.Next().Val)
+			chain.Operators = append(chain.Operators, r.next().text)
 		case len(chain.Operators) == 0:
 			return first
 		default:
@@ -103,7 +101,7 @@ func (r *reader) filtered() Expr {
 func (r *reader) signed() Expr {
 	defer r.restoreNesting(r.nesting)
 	if r.at("-", "+") {
-		at, sign := r.here(), r.tag.Next().Val
+		at, sign := r.here(), r.next().text
 		r.deepen()
 		return &Unary{at, sign, r.signed()}
 	}
@@ -128,11 +126,11 @@ func (r *reader) postfix() Expr {
 
 func (r *reader) attribute(of Expr) Expr {
 	at, token := r.here(), r.current()
-	if token.Type != tokens.Integer && token.Type != tokens.Float {
+	if token.kind != integerToken && token.kind != floatToken {
 		return &Attribute{at, of, r.name()}
 	}
 	// The lexer reads the indexes of pairs.0.1 as one float.
-	for index := range strings.SplitSeq(r.tag.Next().Val, ".") {
+	for index := range strings.SplitSeq(r.next().text, ".") {
 		of = &Item{at, of, r.integer(at, index)}
 	}
 	return of
@@ -164,7 +162,7 @@ func (r *reader) arguments() []Argument {
 		at, keyword := r.here(), ""
 		switch {
 		case r.at("*", "**"):
-			keyword = r.tag.Next().Val
+			keyword = r.next().text
 		case r.followedBy("="):
 			keyword = r.name()
 			r.take("=")
@@ -212,13 +210,11 @@ func (r *reader) filter(subject Expr) Expr {
 func (r *reader) test(subject Expr) Expr {
 	negated := r.take("not")
 	test := &Apply{At: r.here(), Builtin: r.builtin(filters.Test), Subject: subject}
-	switch r.current().Type {
-	case tokens.LeftParenthesis:
+	switch kind := r.current().kind; {
+	case r.at("("):
 		test.Arguments = r.arguments()
-	case tokens.Name, tokens.String, tokens.Integer, tokens.Float, tokens.LeftBracket, tokens.LeftBrace:
-		if !r.at("and", "or", "if", "else") {
-			test.Arguments = []Argument{{Value: r.postfix()}}
-		}
+	case r.at("[", "{"), kind != operatorToken && kind != endOfTag && !r.at("and", "or", "if", "else"):
+		test.Arguments = []Argument{{Value: r.postfix()}}
 	}
 	if negated {
 		return &Unary{test.At, "not", test}

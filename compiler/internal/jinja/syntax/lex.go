@@ -2,212 +2,214 @@ package syntax
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
-	"unicode"
-	"unicode/utf8"
-
-	"github.com/nikolalohinski/gonja/v2/config"
-	"github.com/nikolalohinski/gonja/v2/tokens"
 
 	"agentd/compiler/internal/jinja/py"
 )
 
-const (
-	// printTag stands for {{ }}, which gonja's parser hands to us only if it looks like a tag.
-	printTag = "{{"
-	// endOfTag closes each tag's arguments. Unlike gonja's own marker, it has a position.
-	endOfTag = tokens.Semicolon
-)
+// delimiters are the marks that open and close one kind of tag.
+type delimiters struct{ open, close string }
 
-// mask hides what gonja's lexer gets wrong, escapes in strings and line breaks in tags. It keeps
-// every offset, so that the real text of a token can be cut from the source.
-func mask(source string) string {
-	masked := []byte(source)
-	for i := 0; i < len(masked); i++ {
-		switch masked[i] {
-		case '\n', '\f', '\v':
-			masked[i] = ' '
-		case '\\':
-			if i+1 < len(masked) && strings.IndexByte(`\'"`, masked[i+1]) >= 0 {
-				masked[i+1] = '_'
-			}
-		}
-	}
-	return string(masked)
+// dialect holds the settings of a Jinja2 environment that decide how text is split into tags.
+type dialect struct {
+	print, block, comment delimiters
+	// trimBlocks drops the line break that follows a block tag or a comment.
+	trimBlocks bool
+	// endRaw finds the start of the tag that ends a raw block.
+	endRaw *regexp.Regexp
 }
 
-// lexer rewrites gonja's tokens: it applies whitespace control, drops comments and raw tags, and
-// refuses the characters that gonja skips.
+// ansible is the dialect of Ansible's template module.
+var ansible = dialect{
+	print:      delimiters{"{{", "}}"},
+	block:      delimiters{"{%", "%}"},
+	comment:    delimiters{"{#", "#}"},
+	trimBlocks: true,
+	endRaw:     regexp.MustCompile(`\{%[-+]?[\s\v]*endraw`),
+}
+
+// lexer splits a template into a flat list of tokens. A tag becomes its name, the tokens inside it,
+// and an endOfTag. The lexer also applies whitespace control and drops comments and raw tags, so the
+// parser sees none of those.
 type lexer struct {
+	dialect
 	template *Template
-	stream   *tokens.Stream
-	out      []*tokens.Token
-	// done is the offset up to which the source is accounted for.
-	done int
+	// rest is the part of the source that is still to be read.
+	rest   string
+	tokens []token
+	// brackets holds the closing bracket for each one that is open, innermost last.
+	brackets []byte
 	// plain holds the text outside tags, comments and raw blocks.
 	plain []span
 }
 
-func lex(t *Template, settings *config.Config) ([]*tokens.Token, error) {
-	l := &lexer{template: t, stream: tokens.LexAll(mask(t.source), settings)}
+func lex(t *Template, d dialect) ([]token, error) {
+	l := &lexer{dialect: d, template: t, rest: t.source}
 	err := l.run()
 	// ERB that happens to hold {{ or {# is better told that it is ERB.
 	hasJinja := err == nil && (len(l.plain) != 1 || l.plain[0] != span{0, len(t.source)})
-	return l.out, cmp.Or(t.refuseERB(l.plain, hasJinja), err)
+	return l.tokens, cmp.Or(t.refuseERB(l.plain, hasJinja), err)
 }
 
-func (l *lexer) run() error {
-	for !l.stream.EOF() {
-		if l.stream.IsError() {
-			return l.template.Errorf(At(l.stream.Current().Pos), "this raw block is never closed; add {%% endraw %%}")
-		}
-		var err error
-		switch token := l.stream.Next(); token.Type {
-		case tokens.Data:
-			l.plain = append(l.plain, span{l.done, token.Pos + len(token.Val)})
-			l.text(token)
-		case tokens.CommentBegin:
-			err = l.comment(token)
-		default:
-			err = l.tag(token)
-		}
-		if err != nil {
-			return err
+func (l *lexer) run() (err error) {
+	for l.rest != "" && err == nil {
+		length, kind := l.nextTag()
+		start := int(l.here())
+		l.plain = append(l.plain, span{start, start + length})
+		l.text(length, kind.open)
+		switch kind {
+		case l.comment:
+			err = l.skipComment()
+		case l.print, l.block:
+			err = l.tag(kind)
 		}
 	}
-	return nil
+	return err
 }
 
-func (l *lexer) emit(kind tokens.Type, text string, at int) {
-	l.out = append(l.out, &tokens.Token{Type: kind, Val: text, Pos: at})
+// nextTag finds the next tag or comment. If there is none, offset is the end of the text.
+func (l *lexer) nextTag() (offset int, kind delimiters) {
+	kinds := []delimiters{l.comment, l.print, l.block}
+	for offset := range len(l.rest) {
+		for _, kind := range kinds {
+			if l.rest[offset] == kind.open[0] && strings.HasPrefix(l.rest[offset:], kind.open) {
+				return offset, kind
+			}
+		}
+	}
+	return len(l.rest), delimiters{}
 }
 
-func (l *lexer) text(token *tokens.Token) {
-	text := l.template.source[l.done : token.Pos+len(token.Val)]
-	if next := l.stream.Current(); !l.stream.End() && strings.HasSuffix(next.Val, "-") {
+func (l *lexer) here() At { return At(len(l.template.source) - len(l.rest)) }
+
+// emit makes a token of the next length bytes.
+func (l *lexer) emit(kind tokenKind, length int) {
+	l.tokens = append(l.tokens, token{kind, l.rest[:length], l.here()})
+	l.rest = l.rest[length:]
+}
+
+// text emits the length bytes that come before the delimiter opener.
+func (l *lexer) text(length int, opener string) {
+	text, rest := l.rest[:length], l.rest[length:]
+	if strings.HasPrefix(rest, opener+"-") {
 		text = strings.TrimRightFunc(text, py.IsSpace)
 	}
 	if text != "" {
-		l.emit(tokens.Data, text, l.done)
+		l.emit(plainText, len(text))
+	}
+	l.rest = rest
+}
+
+// enter steps over an opening delimiter and its sign for whitespace control.
+func (l *lexer) enter(kind delimiters) {
+	l.rest = l.rest[len(kind.open):]
+	if startsWithAny(l.rest, "+-") {
+		l.rest = l.rest[1:]
 	}
 }
 
-// leave steps over a closing delimiter and the whitespace that it swallows.
-func (l *lexer) leave(end *tokens.Token, trimNewline bool) {
-	rest := l.template.source[end.Pos+len(end.Val):]
+// leave steps over a closing delimiter, as it is written, and the whitespace that it swallows.
+func (l *lexer) leave(closer string, trimNewline bool) {
+	l.rest = l.rest[len(closer):]
 	switch {
-	case end.Val[0] == '-':
-		rest = strings.TrimLeftFunc(rest, py.IsSpace)
-	case end.Val[0] != '+' && trimNewline:
-		rest = strings.TrimPrefix(rest, "\n")
+	case closer[0] == '-':
+		l.rest = strings.TrimLeftFunc(l.rest, py.IsSpace)
+	case closer[0] != '+' && trimNewline:
+		l.rest = strings.TrimPrefix(l.rest, "\n")
 	}
-	l.done = len(l.template.source) - len(rest)
 }
 
-func (l *lexer) comment(begin *tokens.Token) error {
-	for !l.stream.End() {
-		if token := l.stream.Next(); token.Type == tokens.CommentEnd {
-			l.leave(token, true)
-			return nil
-		}
+func (l *lexer) skipComment() error {
+	opened := l.here()
+	l.enter(l.comment)
+	content, _, closed := strings.Cut(l.rest, l.comment.close)
+	if !closed {
+		return l.template.Errorf(opened, "this comment is never closed; add %s, or write %s '%s' %s to print these characters",
+			l.comment.close, l.print.open, l.comment.open, l.print.close)
 	}
-	return l.template.Errorf(At(begin.Pos), "this comment is never closed; add #}, or write {{ '{#' }} to print these characters")
+	start, end := len(content), len(content)+len(l.comment.close)
+	if strings.HasSuffix(content, "-") || strings.HasSuffix(content, "+") {
+		start--
+	}
+	l.rest = l.rest[start:]
+	l.leave(l.rest[:end-start], l.trimBlocks)
+	return nil
 }
 
-func (l *lexer) tag(begin *tokens.Token) error {
-	start, closer := len(l.out), "%}"
-	l.done = begin.Pos + len(begin.Val)
-	l.emit(tokens.BlockBegin, "", begin.Pos)
-	name := &tokens.Token{Type: tokens.Name, Val: printTag, Pos: begin.Pos}
-	if begin.Type == tokens.BlockBegin {
-		name = l.stream.Next()
-		l.done = name.Pos + len(name.Val)
+func (l *lexer) tag(kind delimiters) error {
+	opened, first := l.here(), len(l.tokens)
+	if l.enter(kind); kind == l.print {
+		l.tokens = append(l.tokens, token{tagName, printTag, opened})
 	} else {
-		closer = "}}"
+		l.rest = strings.TrimLeft(l.rest, blanks)
+		l.emit(tagName, nameLength(l.rest))
 	}
-	// gonja keeps the first name; the second tells the tag's parser what and where it is.
-	l.out = append(l.out, name, name)
-	end, err := l.arguments(begin, closer)
+	closer, err := l.arguments(opened, kind)
 	if err != nil {
 		return err
 	}
-	l.leave(end, closer == "%}" && name.Val != "raw")
-	switch bare := len(l.out) == start+3; {
-	case name.Val == "comment":
-		return l.template.Errorf(At(name.Pos), `there is no tag "comment"; write {# ... #}`)
-	case name.Val == "raw" && bare:
-		l.out = l.out[:start]
-		return l.raw(begin)
-	}
-	l.emit(endOfTag, closer, end.Pos)
-	l.emit(tokens.BlockEnd, "", end.Pos)
-	return nil
-}
-
-func (l *lexer) raw(begin *tokens.Token) error {
-	if l.stream.Current().Type == tokens.Data {
-		l.text(l.stream.Next())
-	}
-	for _, want := range []string{"{%", "endraw", "%}"} {
-		if l.stream.End() || strings.Trim(l.stream.Current().Val, "+-") != want {
-			return l.template.Errorf(At(begin.Pos), "this raw block is never closed; add {%% endraw %%}")
-		}
-		if token := l.stream.Next(); token.Type == tokens.BlockEnd {
-			l.leave(token, true)
-		}
-	}
-	return nil
-}
-
-// arguments emits the tokens inside a tag and returns its closing delimiter.
-func (l *lexer) arguments(begin *tokens.Token, closer string) (*tokens.Token, error) {
-	for {
-		rest := strings.TrimLeft(l.template.source[l.done:], " \t\n\f\v")
-		at := len(l.template.source) - len(rest)
-		first, _ := utf8.DecodeRuneInString(rest)
-		switch {
-		case rest == "":
-			return nil, l.template.Errorf(At(begin.Pos), "this tag is never closed; add %s", closer)
-		case l.stream.End() || l.stream.Current().Pos != at || !startsToken(first):
-			return nil, l.unreadable(At(at), first, closer)
-		}
-		token := l.stream.Next()
-		l.done = at + len(token.Val)
-		switch token.Type {
-		case tokens.BlockEnd, tokens.VariableEnd:
-			if !strings.HasSuffix(token.Val, closer) {
-				return nil, l.template.Errorf(At(at), "expected %s, not %s", closer, token.Val)
-			}
-			return token, nil
-		case tokens.String:
-			l.done += len(`""`)
-			token.Val = l.template.source[at+1 : l.done-1]
-		case tokens.In, tokens.Is, tokens.And, tokens.Or, tokens.Not:
-			// gonja knows a keyword only when a space follows, so all are matched as names.
-			token.Type = tokens.Name
-		case tokens.Addition:
-			if begin.Val == "{{" && at == begin.Pos+len("{{") {
-				continue // {{+ is whitespace control
-			}
-		}
-		l.out = append(l.out, token)
-	}
-}
-
-func startsToken(r rune) bool {
-	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(`_"',|+-~:.%/<>*!=(){}[]`, r)
-}
-
-func (l *lexer) unreadable(at At, first rune, closer string) error {
+	name, bare := l.tokens[first], len(l.tokens) == first+1
+	l.tokens = append(l.tokens, token{endOfTag, kind.close, l.here()})
+	l.leave(closer, kind == l.block && l.trimBlocks && name.text != "raw")
 	switch {
-	case first == '"' || first == '\'':
-		return l.template.Errorf(at, "this string is never closed; add %c", first)
-	case unicode.IsDigit(first):
-		return l.template.Errorf(at, "this is not a valid number; quote it if it is meant as text")
-	case strings.ContainsRune(")]}", first):
-		return l.template.Errorf(at, "%q closes nothing here; check the brackets, and end the tag with %s", first, closer)
-	case first == '!' || first == '&':
-		return l.template.Errorf(at, `unexpected %q; the logical operators are "and", "or" and "not"`, first)
+	case name.text == "comment":
+		return l.template.Errorf(name.at, `there is no tag "comment"; write %s ... %s`, l.comment.open, l.comment.close)
+	case name.text == "raw" && bare:
+		l.tokens = l.tokens[:first]
+		return l.raw(opened)
+	case name.text == "raw":
+		// The tag stays in the list, and the parser refuses its arguments.
+		return l.raw(l.here())
 	}
-	return l.template.Errorf(at, "unexpected %q inside a tag; if this is meant as text, put it between {%% raw %%} and {%% endraw %%}", first)
+	return nil
+}
+
+// raw emits the content of a raw block as text, and steps over the tag that ends it.
+func (l *lexer) raw(opened At) error {
+	if found := l.endRaw.FindStringIndex(l.rest); found != nil {
+		l.text(found[0], l.block.open)
+		l.rest = strings.TrimLeft(l.rest[found[1]-found[0]:], blanks)
+		if closer := l.closer(l.block); strings.HasSuffix(closer, l.block.close) {
+			l.leave(closer, l.trimBlocks)
+			return nil
+		}
+	}
+	return l.template.Errorf(opened, "this raw block is never closed; add %s endraw %s", l.block.open, l.block.close)
+}
+
+// arguments emits the tokens inside a tag. It stops before the closing delimiter and returns that.
+func (l *lexer) arguments(opened At, kind delimiters) (closer string, err error) {
+	for err == nil {
+		l.rest = strings.TrimLeft(l.rest, blanks)
+		switch closer = l.closer(kind); {
+		case l.rest == "":
+			err = l.template.Errorf(opened, "this tag is never closed; add %s", kind.close)
+		case closer == "":
+			err = l.token(kind)
+		case !strings.HasSuffix(closer, kind.close):
+			err = l.template.Errorf(l.here(), "expected %s, not %s", kind.close, closer)
+		default:
+			return closer, nil
+		}
+	}
+	return "", err
+}
+
+// closer returns the closing delimiter that comes next, with its sign, or "" if there is none.
+// After a sign it also finds the delimiter of the other kind of tag, so that the error can name it.
+func (l *lexer) closer(kind delimiters) string {
+	// In {{ {'a': {}} }}, the first }} closes two dicts and not the tag.
+	if strings.HasPrefix(l.rest, kind.close) && !l.atClosingBracket() {
+		return kind.close
+	}
+	if !startsWithAny(l.rest, "+-") {
+		return ""
+	}
+	for _, closer := range []string{"-" + l.block.close, "+" + l.block.close, "-" + l.print.close} {
+		if strings.HasPrefix(l.rest, closer) {
+			return l.rest[:len(closer)]
+		}
+	}
+	return ""
 }

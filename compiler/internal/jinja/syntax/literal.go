@@ -6,21 +6,19 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/nikolalohinski/gonja/v2/tokens"
 )
 
 func (r *reader) primary() Expr {
 	at := r.here()
-	switch r.current().Type {
-	case tokens.Name:
+	switch r.current().kind {
+	case nameToken:
 		return r.nameOrConstant(at, r.name())
-	case tokens.String:
+	case stringToken:
 		return r.adjacentStrings(at)
-	case tokens.Integer:
-		return r.integer(at, r.tag.Next().Val)
-	case tokens.Float:
-		text := r.tag.Next().Val
+	case integerToken:
+		return r.integer(at, r.next().text)
+	case floatToken:
+		text := r.next().text
 		number, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
 		if err != nil || strings.HasSuffix(text, ".") {
 			r.failAt(at, "%s is not a valid number", text)
@@ -93,9 +91,10 @@ func (r *reader) integer(at At, text string) Expr {
 
 func (r *reader) adjacentStrings(at At) Expr {
 	var text []byte
-	for r.current().Type == tokens.String {
+	for r.current().kind == stringToken {
 		var err error
-		if text, err = appendUnescaped(text, r.tag.Next().Val); err != nil {
+		quoted := r.next().text
+		if text, err = appendUnescaped(text, quoted[1:len(quoted)-1]); err != nil {
 			r.failAt(at, "%w", err)
 		}
 	}

@@ -4,24 +4,20 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-
-	"github.com/nikolalohinski/gonja/v2/nodes"
-	"github.com/nikolalohinski/gonja/v2/parser"
-	"github.com/nikolalohinski/gonja/v2/tokens"
 )
 
 // maxNesting bounds the depth of the tree, and so the stack that walks it. Each operator, filter
 // or attribute in a chain is a level.
 const maxNesting = 500
 
-// reader parses the tags that gonja hands over. After the first error it sees only the end of
-// the tag, so the grammar needs no error handling of its own.
+// reader builds the tree from the tokens, by recursive descent. After the first error it sees only
+// the end of a tag, so the grammar needs no error handling of its own.
 type reader struct {
 	template *Template
-	document *parser.Parser
-	tag      *parser.Parser
-	err      error
-	nesting  int
+	// tokens holds those that are still to be read.
+	tokens  []token
+	err     error
+	nesting int
 	// open holds the names of the enclosing tags, outermost first.
 	open   []string
 	inLoop bool
@@ -29,57 +25,41 @@ type reader struct {
 	mentions struct{ varargs, kwargs, caller int }
 }
 
-// parsed carries a Statement through gonja's tree.
-type parsed struct {
-	statement Statement
-	name      *tokens.Token
-}
-
-func (p parsed) Position() *tokens.Token { return p.name }
-func (p parsed) String() string          { return p.name.Val }
-
-// Get implements parser.ControlStructureGetter. It accepts every name, to word its own errors.
-func (r *reader) Get(string) (parser.ControlStructureParser, bool) {
-	return func(_, tag *parser.Parser) (nodes.ControlStructure, error) {
-		defer r.restoreNesting(r.nesting)
-		r.tag = tag
-		name := tag.Next()
-		r.deepen()
-		r.open = append(r.open, name.Val)
-		statement := r.statement(name.Val, At(name.Pos))
-		r.open = r.open[:len(r.open)-1]
-		r.endTag()
-		return parsed{statement, name}, r.err
-	}, true
-}
-
-func statements(list []nodes.Node) []Statement {
-	body := make([]Statement, len(list))
-	for i, node := range list {
-		switch node := node.(type) {
-		case *nodes.Data:
-			body[i] = &Text{At(node.Data.Pos), node.Data.Val}
-		case *nodes.ControlStructureBlock:
-			body[i] = node.ControlStructure.(parsed).statement
+// statements parses text and tags up to one of the tags in ends, whose name it consumes and returns.
+// At the end of the template, or after an error, end is empty.
+func (r *reader) statements(ends ...string) (body []Statement, end string) {
+	for len(r.tokens) > 0 && r.err == nil {
+		switch first := r.next(); {
+		case first.kind == plainText:
+			body = append(body, &Text{first.at, first.text})
+		case slices.Contains(ends, first.text):
+			return body, first.text
+		default:
+			body = append(body, r.tag(first))
 		}
 	}
-	return body
+	return body, ""
+}
+
+// tag parses the rest of a tag, and its body and end tag if it has them.
+func (r *reader) tag(name token) Statement {
+	defer r.restoreNesting(r.nesting)
+	r.deepen()
+	r.open = append(r.open, name.text)
+	statement := r.statement(name.text, name.at)
+	r.open = r.open[:len(r.open)-1]
+	r.endTag()
+	return statement
 }
 
 // body ends the current tag and parses up to one of the tags in ends, which becomes current.
 func (r *reader) body(opened At, ends ...string) (body []Statement, end string) {
 	r.take(":")
-	if r.endTag(); r.err != nil {
-		return nil, ""
-	}
-	wrapper, tag, err := r.document.WrapUntil(ends...)
-	if err != nil {
+	r.endTag()
+	if body, end = r.statements(ends...); end == "" {
 		r.failAt(opened, "this block is never closed; add {%% %s %%}", ends[len(ends)-1])
-		return nil, ""
 	}
-	r.tag = tag
-	tag.Consume()
-	return statements(wrapper.Nodes), wrapper.EndTag
+	return body, end
 }
 
 func (r *reader) deepen() {
@@ -98,42 +78,48 @@ func (r *reader) failAt(at At, format string, args ...any) {
 
 func (r *reader) expected(what string) {
 	token := r.current()
-	found := strconv.Quote(token.Val)
-	if token.Type == tokens.String {
+	found := strconv.Quote(token.text)
+	if token.kind == stringToken {
 		found = "a string"
 	}
 	r.failAt(r.here(), "expected %s, not %s", what, found)
 }
 
-func (r *reader) current() *tokens.Token {
+func (r *reader) current() token {
 	if r.err != nil {
-		return &tokens.Token{Type: endOfTag}
+		return token{kind: endOfTag}
 	}
-	return r.tag.Current()
+	return r.tokens[0]
 }
 
-func (r *reader) here() At { return At(r.current().Pos) }
+// next consumes the current token.
+func (r *reader) next() token {
+	current := r.current()
+	if r.err == nil {
+		r.tokens = r.tokens[1:]
+	}
+	return current
+}
 
-func (r *reader) atEnd() bool { return r.current().Type == endOfTag }
+func (r *reader) here() At { return r.current().at }
+
+func (r *reader) atEnd() bool { return r.current().kind == endOfTag }
 
 // at reports whether the current token is one of the keywords or operators.
-func (r *reader) at(words ...string) bool {
-	token := r.current()
-	return token.Type != tokens.String && slices.Contains(words, token.Val)
-}
+func (r *reader) at(words ...string) bool { return slices.Contains(words, r.current().text) }
 
 func (r *reader) atPair(first, second string) bool {
 	return r.at(first) && r.followedBy(second)
 }
 
 func (r *reader) followedBy(word string) bool {
-	return !r.atEnd() && r.tag.Peek().Type != tokens.String && r.tag.Peek().Val == word
+	return !r.atEnd() && r.tokens[1].text == word
 }
 
 func (r *reader) take(word string) bool {
 	found := r.at(word)
 	if found {
-		r.tag.Consume()
+		r.next()
 	}
 	return found
 }
@@ -152,14 +138,15 @@ func (r *reader) endTag() {
 	if !r.atEnd() {
 		r.expected("the end of the tag")
 	}
+	r.next()
 }
 
 func (r *reader) name() string {
-	if token := r.current(); token.Type != tokens.Name || isDigit(token.Val[0]) {
+	if token := r.current(); token.kind != nameToken || isDigit(token.text[0]) {
 		r.expected("a name")
 		return ""
 	}
-	return r.tag.Next().Val
+	return r.next().text
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -1,6 +1,6 @@
-// Package syntax turns a template's text into a tree. gonja splits the text into tokens and pairs
-// the tags; the grammar inside a tag is here, because gonja's binds tests, "in" and the inline if
-// differently from Jinja2.
+// Package syntax turns a template's text into a tree. The lexer (lex.go and token.go) splits the text
+// into tokens, and the reader builds statements and expressions from them by Jinja2's grammar. Each
+// node keeps only its byte offset, which becomes a line and a column when there is an error to show.
 package syntax
 
 import (
@@ -9,10 +9,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/nikolalohinski/gonja/v2/config"
-	"github.com/nikolalohinski/gonja/v2/parser"
-	"github.com/nikolalohinski/gonja/v2/tokens"
 
 	"agentd/converger/diag"
 )
@@ -35,22 +31,14 @@ func Parse(name string, text []byte) (*Template, error) {
 	if err := t.decode(string(text)); err != nil {
 		return nil, err
 	}
-	settings := config.New()
-	settings.KeepTrailingNewline = true
-	list, err := lex(t, settings)
+	tokens, err := lex(t, ansible)
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{template: t}
-	r.document = parser.NewParser(name, tokens.NewStream(list), settings, nil, r)
-	root, err := r.document.Parse()
-	if r.err != nil {
+	r := &reader{template: t, tokens: tokens}
+	if t.Body, _ = r.statements(); r.err != nil {
 		return nil, r.err
 	}
-	if err != nil {
-		return nil, t.Place(0, err)
-	}
-	t.Body = statements(root.Nodes)
 	return t, nil
 }
 
