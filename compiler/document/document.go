@@ -5,11 +5,8 @@ import (
 	"bytes"
 	"path"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"agentd/compiler/internal/charset"
 	"agentd/converger/diag"
 	"agentd/converger/value"
 )
@@ -78,20 +75,14 @@ func Text(name string, data []byte) ([]byte, error) {
 	if len(data) > value.MaxText {
 		return nil, diag.Errorf(diag.Pos{File: name}, "the file is larger than the limit of %d MiB; split it", value.MaxText>>20)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := charset.Decode(data, charset.UTF8)
 	if err != nil {
 		return nil, diag.Errorf(diag.Pos{File: name}, "%w; save the file as UTF-8", err)
 	}
-	if utf8.Valid(text) {
-		return text, nil
+	if offset := charset.FirstInvalid(string(text)); offset >= 0 {
+		return nil, diag.Errorf(position(name, text, offset), "byte 0x%X is not valid UTF-8; save the file as UTF-8", text[offset])
 	}
-	for offset := 0; ; {
-		r, size := utf8.DecodeRune(text[offset:])
-		if r == utf8.RuneError && size == 1 {
-			return nil, diag.Errorf(position(name, text, offset), "byte 0x%X is not valid UTF-8; save the file as UTF-8", text[offset])
-		}
-		offset += size
-	}
+	return text, nil
 }
 
 func position(name string, text []byte, offset int) diag.Pos {

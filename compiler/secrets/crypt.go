@@ -6,16 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"unicode/utf8"
 
 	"filippo.io/age"
 	"filippo.io/age/armor"
+
+	"agentd/compiler/internal/charset"
 )
 
 // MaxSize is the size in bytes of the largest secret.
 const MaxSize = 1 << 20
-
-const byteOrderMark = "\ufeff"
 
 var errTooLarge = fmt.Errorf("a secret holds at most %d MB; encrypt a larger file with age, and keep its key as the secret", MaxSize>>20)
 
@@ -85,12 +86,12 @@ func unarmored(file io.Reader) io.Reader {
 // Text is a secret as recipes see it. One line of text loses the line end and byte order mark that
 // echo and editors add; anything else, such as a PEM key, is kept exactly.
 func Text(plain []byte) string {
-	line := bytes.TrimPrefix(plain, []byte(byteOrderMark))
-	if ended, found := bytes.CutSuffix(line, []byte("\n")); found {
-		line = bytes.TrimSuffix(ended, []byte("\r"))
+	line := charset.TrimMark(string(plain))
+	if ended, found := strings.CutSuffix(line, "\n"); found {
+		line = strings.TrimSuffix(ended, "\r")
 	}
-	if !utf8.Valid(line) || bytes.ContainsAny(line, "\n\x00") {
+	if !utf8.ValidString(line) || strings.ContainsAny(line, "\n\x00") {
 		return string(plain)
 	}
-	return string(line)
+	return line
 }

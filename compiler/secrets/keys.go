@@ -11,9 +11,8 @@ import (
 	"strings"
 
 	"filippo.io/age"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"agentd/compiler/internal/charset"
 	"agentd/converger/diag"
 )
 
@@ -50,7 +49,7 @@ func (s *Store) Keygen() (string, error) {
 func readKeys(path string, take func(key string) error) error {
 	data, err := os.ReadFile(path)
 	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		data, err = charset.Decode(data, charset.UTF8)
 	}
 	if err != nil {
 		return err

@@ -11,9 +11,8 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/text/transform"
-
 	"agentd/compiler/document"
+	"agentd/compiler/internal/charset"
 	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/trust"
 	"agentd/converger/value"
@@ -104,15 +103,18 @@ func (p place) read() ([]byte, error) {
 
 // text reads the file as UTF-8 without a byte order mark.
 func (p place) text(encodingName string) (string, error) {
-	decoder, err := decoderFor(encodingName)
-	if err != nil {
-		return "", err
+	encoding := charset.Named(encodingName)
+	if encoding == nil {
+		return "", misuse("the encoding %q is not supported; use utf-8, utf-16, utf-16-le, utf-16-be, latin-1 or cp1252", encodingName)
 	}
 	data, err := p.read()
 	if err != nil {
 		return "", err
 	}
-	if data, _, err = transform.Bytes(decoder, data); err != nil {
+	if encoding != charset.UTF8 {
+		data, err = charset.Decode(data, encoding)
+	}
+	if err != nil {
 		return "", fmt.Errorf("%s cannot be read as %s (%w); give its own encoding, which for UTF-16 without a byte order mark is utf-16-le or utf-16-be",
 			p, encodingName, err)
 	}
@@ -164,5 +166,5 @@ func (c *Call) readText(name, encoding string) (file, text string, err error) {
 	if strings.Contains(text, "\x00") {
 		err = fmt.Errorf("%s has NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8, or give the option encoding, such as utf-16-le", p)
 	}
-	return p.String(), strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
+	return p.String(), charset.UnixLines(text), err
 }

@@ -165,7 +165,7 @@ func createOnce(path, text string) error {
 		return err
 	}
 	defer folder.Close()
-	name := ".password-"+rand.Text()
+	name := ".password-" + rand.Text()
 	draft, err := folder.OpenAt(name, path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
 	if err != nil {
 		return &fs.PathError{Op: "create", Path: path, Err: err}

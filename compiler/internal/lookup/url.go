@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
+	"agentd/compiler/internal/charset"
 	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
@@ -51,7 +51,7 @@ func fetchURL(c *Call) ([]any, error) {
 			return nil, fmt.Errorf("%s: %w", redact.URL(request.URL), err)
 		}
 		if o.SplitLines {
-			return splitLines(strings.TrimPrefix(body, "\ufeff"))
+			return splitLines(charset.TrimMark(body))
 		}
 		return []any{body}, nil
 	})

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"agentd/compiler/internal/charset"
 	"agentd/converger/diag"
 )
 
@@ -53,15 +53,9 @@ func (t *Template) decode(text string) error {
 	if problem != nil {
 		return &diag.Error{Pos: diag.Pos{File: t.Name, Line: 1}, Err: problem}
 	}
-	text = strings.TrimPrefix(text, "\ufeff")
-	t.source = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	if utf8.ValidString(t.source) {
-		return nil
-	}
-	for at, r := range t.source {
-		if r == utf8.RuneError && !strings.HasPrefix(t.source[at:], "\ufffd") {
-			return diag.Errorf(t.Position(At(at)), "the byte 0x%02x is not valid UTF-8; save the template as UTF-8", t.source[at])
-		}
+	t.source = charset.UnixLines(charset.TrimMark(text))
+	if at := charset.FirstInvalid(t.source); at >= 0 {
+		return diag.Errorf(t.Position(At(at)), "the byte 0x%02x is not valid UTF-8; save the template as UTF-8", t.source[at])
 	}
 	return nil
 }
