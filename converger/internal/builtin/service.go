@@ -59,9 +59,7 @@ func (s *service) Wants(_ *resource.Context, action string) ([]resource.Want, er
 	return unitWants(s.unitName(), s.User, action), nil
 }
 
-func (s *service) manager(ctx *resource.Context) systemd.Manager {
-	return systemd.Manager{Host: ctx.Host, User: string(s.User), Timeout: s.Timeout}
-}
+func (s *service) units(ctx *resource.Context) units { return unitsOf(ctx, s.User, s.Timeout) }
 
 func (s *service) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
 	remedy := "only systemd can " + action + " a service"
@@ -74,11 +72,11 @@ func (s *service) Plan(ctx *resource.Context, action string) ([]resource.Step, e
 	if err := s.needUnit(ctx, remedy); err != nil {
 		return nil, err
 	}
-	return planUnit(ctx, s.manager(ctx), s.unitName(), action)
+	return s.units(ctx).plan(s.unitName(), action)
 }
 
 func (s *service) needUnit(ctx *resource.Context, remedy string) error {
-	if err := needSystemd(ctx.Host, remedy); err != nil {
+	if err := s.units(ctx).needBooted(remedy); err != nil {
 		return err
 	}
 	return systemd.CheckName(s.unitName())

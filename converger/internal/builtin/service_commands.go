@@ -3,7 +3,6 @@ package builtin
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -11,12 +10,10 @@ import (
 
 	"agentd/converger/command"
 	"agentd/converger/internal/host"
-	"agentd/converger/internal/systemd"
+	"agentd/converger/internal/initsys"
+	"agentd/converger/internal/system"
 	"agentd/converger/resource"
 )
-
-// assumedServices holds the states that a dry run has pretended for services with their own commands.
-type assumedServices struct{ active map[nonEmpty]string }
 
 func (s *service) hasCommands() bool {
 	return cmp.Or(s.StartCommand, s.StopCommand, s.RestartCommand, s.ReloadCommand, s.InitCommand) != ""
@@ -25,16 +22,16 @@ func (s *service) hasCommands() bool {
 // commandsFor lists the resource's own lines for an action, or for "status".
 func (s *service) commandsFor(action string) []string {
 	own := map[string]nonEmpty{
-		unitStart: s.StartCommand, unitStop: s.StopCommand, unitRestart: s.RestartCommand, unitReload: s.ReloadCommand, "status": s.StatusCommand,
+		initsys.Start: s.StartCommand, initsys.Stop: s.StopCommand, initsys.Restart: s.RestartCommand, initsys.Reload: s.ReloadCommand, "status": s.StatusCommand,
 	}[action]
 	supported, stated := s.Supports[action]
 	switch {
 	case own != "":
 		return []string{string(own)}
-	case s.InitCommand != "" && (supported || !stated || action == unitReload):
+	case s.InitCommand != "" && (supported || !stated || action == initsys.Reload):
 		return []string{string(s.InitCommand) + " " + action}
-	case action == unitRestart:
-		if lines := append(s.commandsFor(unitStop), s.commandsFor(unitStart)...); len(lines) == 2 {
+	case action == initsys.Restart:
+		if lines := append(s.commandsFor(initsys.Stop), s.commandsFor(initsys.Start)...); len(lines) == 2 {
 			return lines
 		}
 	}
@@ -45,32 +42,32 @@ func (s *service) command(line string) command.Command {
 	return command.Command{Line: line, User: string(s.User), Timeout: s.Timeout}
 }
 
-// status asks the resource's own command, else the process table, else systemd.
-func (s *service) status(ctx *resource.Context) (systemd.Unit, error) {
-	if assumed := host.Kept[assumedServices](ctx.Host).active[s.Name]; assumed != "" {
-		return systemd.Unit{Active: assumed}, nil
+// status asks the resource's own command, else the process table, else the init system.
+func (s *service) status(ctx *resource.Context) (initsys.Unit, error) {
+	if active := s.assumed(ctx).active; active != "" {
+		return initsys.Unit{Active: active}, nil
 	}
 	var running bool
 	var err error
 	switch lines := s.commandsFor("status"); {
 	case lines != nil:
 		running, err = s.askStatus(ctx, lines[0])
-	case s.Pattern != "" && s.commandsFor(unitStart) != nil || s.Pattern != "" && s.needUnit(ctx, "") != nil:
-		running, err = processMatches(regexp.MustCompile(string(s.Pattern)))
+	case s.Pattern != "" && s.commandsFor(initsys.Start) != nil || s.Pattern != "" && s.needUnit(ctx, "") != nil:
+		running, err = processMatches(ctx.Host.System, regexp.MustCompile(string(s.Pattern)))
 	default:
 		if err := s.needUnit(ctx, "give the service a status_command or pattern, to tell whether it is running"); err != nil {
-			return systemd.Unit{}, err
+			return initsys.Unit{}, err
 		}
-		unit, err := s.manager(ctx).Unit(ctx, s.unitName())
+		unit, err := s.units(ctx).read(s.unitName())
 		if err == nil && !unit.Found && unit.Stopped() {
 			err = host.Missing("there is no unit " + unit.ID + "; give the service a status_command or pattern, to tell whether it is running")
 		}
 		return unit, err
 	}
 	if running {
-		return systemd.Unit{Active: systemd.Active}, err
+		return initsys.Unit{Active: initsys.Active}, err
 	}
-	return systemd.Unit{Active: systemd.Inactive}, err
+	return initsys.Unit{Active: initsys.Inactive}, err
 }
 
 func (s *service) askStatus(ctx *resource.Context, line string) (bool, error) {
@@ -82,13 +79,13 @@ func (s *service) askStatus(ctx *resource.Context, line string) (bool, error) {
 	return result.Status == 0, err
 }
 
-func processMatches(pattern *regexp.Regexp) (bool, error) {
-	entries, err := os.ReadDir("/proc")
+func processMatches(sys system.System, pattern *regexp.Regexp) (bool, error) {
+	entries, err := sys.ReadDir("/proc")
 	for _, entry := range entries {
-		if pid, notProcess := strconv.Atoi(entry.Name()); notProcess != nil || pid == os.Getpid() {
+		if pid, notProcess := strconv.Atoi(entry.Name()); notProcess != nil || pid == sys.Self().PID {
 			continue
 		}
-		line, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline") // it may have ended
+		line, _ := sys.ReadFile("/proc/" + entry.Name() + "/cmdline") // it may have ended
 		if len(line) > 0 && pattern.MatchString(strings.TrimSpace(strings.ReplaceAll(string(line), "\x00", " "))) {
 			return true, nil
 		}
@@ -97,9 +94,9 @@ func processMatches(pattern *regexp.Regexp) (bool, error) {
 }
 
 func (s *service) planCommands(ctx *resource.Context, action string) ([]resource.Step, error) {
-	var found systemd.Unit
+	var found initsys.Unit
 	var err error
-	if action != unitRestart {
+	if action != initsys.Restart {
 		if found, err = s.status(ctx); err != nil || !jobIsNeeded(action, found) {
 			return nil, err
 		}
@@ -114,33 +111,27 @@ func (s *service) planCommands(ctx *resource.Context, action string) ([]resource
 	return []resource.Step{{
 		Changes: unitChange(action, runState(found)),
 		Apply:   func() error { return s.runCommands(ctx, action, lines) },
-		Pretend: func() { s.assume(ctx, action) },
+		Pretend: func() { s.assumed(ctx).active = activeAfter(action) },
 		Partial: true,
 	}}, nil
 }
 
-// planOwnStatus has systemctl act on what status_command found.
-func (s *service) planOwnStatus(ctx *resource.Context, action string, found systemd.Unit) ([]resource.Step, error) {
-	unit, err := s.manager(ctx).Unit(ctx, s.unitName())
+// planOwnStatus has the init system act on what status_command found.
+func (s *service) planOwnStatus(ctx *resource.Context, action string, found initsys.Unit) ([]resource.Step, error) {
+	unit, err := s.units(ctx).read(s.unitName())
 	if err != nil {
 		return nil, err
 	}
 	unit.Active = cmp.Or(found.Active, unit.Active)
-	steps, err := (&unitControl{Manager: s.manager(ctx), ctx: ctx, unit: unit}).planJob(action)
+	steps, err := (&unitControl{s.units(ctx), unit}).planJob(action)
 	for i := range steps {
-		steps[i].Pretend = func() { s.assume(ctx, action) }
+		steps[i].Pretend = func() { s.assumed(ctx).active = activeAfter(action) }
 	}
 	return steps, err
 }
 
-func (s *service) assume(ctx *resource.Context, action string) {
-	kept := host.Kept[assumedServices](ctx.Host)
-	if kept.active == nil {
-		kept.active = map[nonEmpty]string{}
-	}
-	if kept.active[s.Name] = systemd.Active; action == unitStop {
-		kept.active[s.Name] = systemd.Inactive
-	}
+func (s *service) assumed(ctx *resource.Context) *assumedState {
+	return assumed(ctx.Host, assumedKey{service: string(s.Name)})
 }
 
 func (s *service) runCommands(ctx *resource.Context, action string, lines []string) error {
@@ -152,17 +143,21 @@ func (s *service) runCommands(ctx *resource.Context, action string, lines []stri
 			return &command.Error{Reason: fmt.Sprintf("`%s` exited with status %d", line, result.Status), Output: result.Output()}
 		}
 	}
-	if action == unitReload || action == unitRestart && s.commandsFor("status") == nil && s.Pattern == "" {
+	if action == initsys.Reload || action == initsys.Restart && s.commandsFor("status") == nil && s.Pattern == "" {
 		return nil
 	}
 	// A daemon may take a moment to appear or go after its command has returned.
 	const patience = 5 * time.Second
-	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+	clock := ctx.Host.System
+	for began := clock.Now(); ; {
 		found, err := s.status(ctx)
-		if err != nil || found.Running() == (action != unitStop) {
+		if err != nil || found.Running() == (action != initsys.Stop) {
 			return err
-		} else if time.Since(began) > min(patience, s.Timeout) {
+		} else if clock.Now().Sub(began) > min(patience, s.Timeout) {
 			return fmt.Errorf("it is %s after `%s`; check that command, and status_command or pattern", runState(found), lines[len(lines)-1])
+		}
+		if err := clock.Sleep(ctx, 100*time.Millisecond); err != nil {
+			return err
 		}
 	}
 }

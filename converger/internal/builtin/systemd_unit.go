@@ -9,14 +9,9 @@ import (
 
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/initsys"
 	"agentd/converger/internal/systemd"
 	"agentd/converger/resource"
-)
-
-const (
-	unitPreset   = "preset"
-	unitReenable = "reenable"
-	unitRevert   = "revert"
 )
 
 var systemdUnitType = resource.Define[systemdUnit](resource.Type{
@@ -29,12 +24,12 @@ var systemdUnitType = resource.Define[systemdUnit](resource.Type{
 	Actions: slices.Concat(unitActions, []resource.Action{
 		{Name: actionCreate, Description: "Write the unit's file, or the drop-in. A running unit is not restarted."},
 		{Name: actionDelete, Description: "Delete the unit's file, or the drop-in. Stop and disable the unit first."},
-		{Name: unitTryRestart, Description: "Restart it, if it is running.", Imperative: true},
-		{Name: unitReloadOrRestart, Description: "Reload it if it can be, and otherwise restart or start it.", Imperative: true},
-		{Name: unitReloadOrTryRestart, Description: "As reload_or_restart, if it is running.", Imperative: true},
-		{Name: unitReenable, Description: "Make its links anew from its [Install] section.", Imperative: true},
-		{Name: unitPreset, Description: "Enable or disable it as the host's preset files say.", Imperative: true},
-		{Name: unitRevert, Description: "Go back to the vendor's unit, deleting drop-ins and overriding files.", Imperative: true},
+		{Name: initsys.TryRestart, Description: "Restart it, if it is running.", Imperative: true},
+		{Name: initsys.ReloadOrRestart, Description: "Reload it if it can be, and otherwise restart or start it.", Imperative: true},
+		{Name: initsys.ReloadOrTryRestart, Description: "As reload_or_restart, if it is running.", Imperative: true},
+		{Name: initsys.Reenable, Description: "Make its links anew from its [Install] section.", Imperative: true},
+		{Name: initsys.Preset, Description: "Enable or disable it as the host's preset files say.", Imperative: true},
+		{Name: initsys.Revert, Description: "Go back to the vendor's unit, deleting drop-ins and overriding files.", Imperative: true},
 	}),
 })
 
@@ -65,15 +60,18 @@ func (u *systemdUnit) fileName() string {
 	return string(u.Name) + ".d/" + strings.TrimSuffix(string(u.DropIn), ".conf") + ".conf"
 }
 
-func (u *systemdUnit) manager(ctx *resource.Context) systemd.Manager {
-	return systemd.Manager{Host: ctx.Host, User: string(u.User)}
+func (u *systemdUnit) folder() string { return systemd.Folder(string(u.User)) }
+
+// verify judges the unit as it would be with text in this resource's file.
+func (u *systemdUnit) verify(ctx *resource.Context, text string) (warnings []string, err error) {
+	return initSystem(ctx.Host, u.User, 0).Verify(ctx, string(u.Name), u.fileName(), text)
 }
 
 func (u *systemdUnit) file(ctx *resource.Context, action string) (*file, error) {
 	if u.Content == nil && action == actionCreate {
 		return nil, errors.New("the action create needs content")
 	}
-	f := systemFile(u.manager(ctx).Folder()+"/"+u.fileName(), "")
+	f := systemFile(u.folder()+"/"+u.fileName(), "")
 	f.Content = (*string)(u.Content)
 	if u.Verify {
 		f.Verify = verifiers{{function: unitVerifier{u, ctx}}}
@@ -93,12 +91,12 @@ func (u *systemdUnit) Wants(ctx *resource.Context, action string) ([]resource.Wa
 }
 
 func (u *systemdUnit) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
-	manager := u.manager(ctx)
+	units := unitsOf(ctx, u.User, 0)
 	if action != actionCreate && action != actionDelete {
-		if err := needSystemd(ctx.Host, "use service, with commands of its own"); err != nil {
+		if err := units.needBooted("use service, with commands of its own"); err != nil {
 			return nil, err
 		}
-		return planUnit(ctx, manager, string(u.Name), action)
+		return units.plan(string(u.Name), action)
 	}
 	steps, err := u.planFile(ctx, action)
 	if err == nil && action == actionCreate {
@@ -107,13 +105,13 @@ func (u *systemdUnit) Plan(ctx *resource.Context, action string) ([]resource.Ste
 	if err != nil || !u.TriggersReload {
 		return steps, err
 	}
-	if err := needSystemd(ctx.Host, "to manage only the file, set triggers_reload: false"); err != nil {
+	if err := units.needBooted("to manage only the file, set triggers_reload: false"); err != nil {
 		return nil, err
 	}
 	// Reading also shows, before the file is written, that there is a manager to reload.
-	unit, err := manager.Unit(ctx, string(u.Name))
+	unit, err := units.read(string(u.Name))
 	if len(steps) > 0 || unit.Stale {
-		steps = append(steps, resource.Step{Apply: func() error { return manager.Reload(ctx) }})
+		steps = append(steps, resource.Step{Apply: func() error { return units.manager.Reload(ctx) }})
 	}
 	return steps, err
 }
@@ -146,12 +144,11 @@ type unitVerifier struct {
 }
 
 func (v unitVerifier) Call(...any) (any, error) {
-	u := v.unit
-	ignored, err := u.manager(v.ctx).Verify(v.ctx, string(u.Name), u.fileName(), string(*u.Content))
+	warnings, err := v.unit.verify(v.ctx, string(*v.unit.Content))
 	if v.isOldFault(err) {
 		return true, nil
 	}
-	for _, line := range ignored {
+	for _, line := range warnings {
 		v.ctx.Log(event.Warn, line)
 	}
 	return true, err

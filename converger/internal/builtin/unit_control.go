@@ -8,23 +8,12 @@ import (
 
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/initsys"
 	"agentd/converger/internal/systemd"
 	"agentd/converger/resource"
 )
 
 const (
-	unitEnable             = "enable"
-	unitDisable            = "disable"
-	unitMask               = "mask"
-	unitUnmask             = "unmask"
-	unitStart              = "start"
-	unitStop               = "stop"
-	unitRestart            = "restart"
-	unitReload             = "reload"
-	unitTryRestart         = "try_restart"
-	unitReloadOrRestart    = "reload_or_restart"
-	unitReloadOrTryRestart = "reload_or_try_restart"
-
 	unitRunning = "running"
 	unitStopped = "stopped"
 )
@@ -32,26 +21,26 @@ const (
 // unitActions are those of both service and systemd_unit.
 var unitActions = []resource.Action{
 	{Name: resource.Nothing, Description: "Wait for a notification."},
-	{Name: unitEnable, Description: "Have it start at boot. A static unit is left as it is."},
-	{Name: unitDisable, Description: "Keep it from starting at boot."},
-	{Name: unitStart, Description: "Start it, unless it is running."},
-	{Name: unitStop, Description: "Stop it, if it is running."},
-	{Name: unitRestart, Description: "Restart it, or start it if it is stopped.", Imperative: true},
-	{Name: unitReload, Description: "Have it read its configuration again, if it is running.", Imperative: true},
-	{Name: unitMask, Description: "Make it impossible to start. It is not stopped."},
-	{Name: unitUnmask, Description: "Undo mask."},
+	{Name: initsys.Enable, Description: "Have it start at boot. A static unit is left as it is."},
+	{Name: initsys.Disable, Description: "Keep it from starting at boot."},
+	{Name: initsys.Start, Description: "Start it, unless it is running."},
+	{Name: initsys.Stop, Description: "Stop it, if it is running."},
+	{Name: initsys.Restart, Description: "Restart it, or start it if it is stopped.", Imperative: true},
+	{Name: initsys.Reload, Description: "Have it read its configuration again, if it is running.", Imperative: true},
+	{Name: initsys.Mask, Description: "Make it impossible to start. It is not stopped."},
+	{Name: initsys.Unmask, Description: "Undo mask."},
 }
 
 // unitGoal is the state that an action ends in. Imperative actions have none.
 func unitGoal(action string) resource.Want {
 	switch action {
-	case unitEnable, unitDisable:
+	case initsys.Enable, initsys.Disable:
 		return resource.Want{Property: "boot", Value: action + "d"}
-	case unitMask, unitUnmask:
+	case initsys.Mask, initsys.Unmask:
 		return resource.Want{Property: "mask", Value: action + "ed"}
-	case unitStart:
+	case initsys.Start:
 		return resource.Want{Property: "state", Value: unitRunning}
-	case unitStop:
+	case initsys.Stop:
 		return resource.Want{Property: "state", Value: unitStopped}
 	}
 	return resource.Want{Property: "run", Value: action}
@@ -69,39 +58,30 @@ func unitChange(action, from string) []event.Change {
 	return []event.Change{{Property: goal.Property, From: from, To: goal.Value}}
 }
 
-func needSystemd(h *host.Host, remedy string) error {
-	booted, err := systemd.Booted(h)
-	if err == nil && !booted {
-		err = errors.New("this host is not run by systemd; " + remedy)
-	}
-	return err
-}
-
-// unitControl plans the actions that go through systemctl.
+// unitControl plans the actions that the init system carries out on one unit.
 type unitControl struct {
-	systemd.Manager
-	ctx  *resource.Context
-	unit systemd.Unit
+	units
+	unit initsys.Unit
 }
 
-func planUnit(ctx *resource.Context, manager systemd.Manager, name, action string) (steps []resource.Step, err error) {
-	c := &unitControl{Manager: manager, ctx: ctx}
-	if c.unit, err = c.Unit(ctx, name); err != nil {
+func (u units) plan(name, action string) (steps []resource.Step, err error) {
+	c := &unitControl{units: u}
+	if c.unit, err = u.read(name); err != nil {
 		return nil, err
 	}
-	if !c.unit.Found && ctx.Unforeseen && (action == unitStop || action == unitDisable) {
+	if !c.unit.Found && u.ctx.Unforeseen && (action == initsys.Stop || action == initsys.Disable) {
 		return nil, resource.Unsure("there is no unit " + name + " yet, but an earlier change may bring it")
 	}
 	switch action {
-	case unitEnable, unitDisable, unitMask, unitUnmask:
+	case initsys.Enable, initsys.Disable, initsys.Mask, initsys.Unmask:
 		steps, err = c.planFileState(action)
-	case unitPreset, unitReenable, unitRevert:
+	case initsys.Preset, initsys.Reenable, initsys.Revert:
 		steps, err = c.planRelink(action)
 	default:
 		steps, err = c.planJob(action)
 	}
 	if len(steps) == 0 && c.unit.Stale {
-		steps = []resource.Step{{Apply: func() error { return c.Reload(ctx) }}}
+		steps = []resource.Step{{Apply: func() error { return u.manager.Reload(u.ctx) }}}
 	}
 	return steps, err
 }
@@ -117,32 +97,10 @@ func (c *unitControl) usable() error {
 	return nil
 }
 
-func (c *unitControl) systemctl(args ...string) error {
-	if err := c.Refresh(c.ctx, c.unit.ID); err != nil {
-		return err
-	}
-	return c.Do(c.ctx, append(args, "--", c.unit.ID)...)
-}
-
-// fileStateDiffers gives the From of the change that action must make, or "" for none.
-func fileStateDiffers(action, state string) string {
-	masked := state == systemd.Masked || state == systemd.MaskedRuntime
-	switch {
-	case action == unitEnable && (state == systemd.Disabled || state == systemd.EnabledRuntime || strings.HasPrefix(state, "linked") || masked),
-		action == unitDisable && (state == systemd.Enabled || state == systemd.EnabledRuntime),
-		action == unitMask && state == systemd.MaskedRuntime,
-		action == unitUnmask && masked:
-		return state
-	case action == unitMask && !masked:
-		return "unmasked"
-	}
-	return ""
-}
-
 func (c *unitControl) planFileState(action string) ([]resource.Step, error) {
-	state, err := c.FileState(c.ctx, c.unit)
-	if err == nil && action == unitEnable {
-		c.unit.Masked = strings.HasPrefix(state, systemd.Masked)
+	state, err := c.fileState(c.unit)
+	if err == nil && action == initsys.Enable {
+		c.unit.Masked = strings.HasPrefix(state, initsys.Masked)
 		err = c.usable()
 	}
 	switch {
@@ -150,66 +108,45 @@ func (c *unitControl) planFileState(action string) ([]resource.Step, error) {
 		return nil, err
 	case state == "bad":
 		return nil, fmt.Errorf("systemd cannot read the file of %s; see `systemctl status %[1]s`", c.unit.ID)
-	case action == unitDisable && state == systemd.Static:
+	case action == initsys.Disable && state == initsys.Static:
 		c.ctx.Log(event.Warn, c.unit.ID+" is static, so it cannot be disabled and other units may start it; mask it to prevent that")
 	}
-	from := fileStateDiffers(action, state)
-	if from == "" {
+	if !initsys.ChangesFileState(action, state) {
 		return nil, nil
 	}
-	after := map[string]string{unitEnable: systemd.Enabled, unitDisable: systemd.Disabled, unitMask: systemd.Masked, unitUnmask: systemd.Disabled}[action]
+	if action == initsys.Mask && state != initsys.MaskedRuntime {
+		state = "unmasked"
+	}
+	after := map[string]string{initsys.Enable: initsys.Enabled, initsys.Disable: initsys.Disabled, initsys.Mask: initsys.Masked, initsys.Unmask: initsys.Disabled}[action]
 	return []resource.Step{{
-		Changes: unitChange(action, from),
-		Apply:   func() error { return c.setFileState(action) },
-		Pretend: func() { c.Assume(c.unit.ID, systemd.Assumption{FileState: after}) },
+		Changes: unitChange(action, state),
+		Apply:   func() error { return c.manager.Configure(c.ctx, action, c.unit) },
+		Pretend: func() { c.assumed(c.unit.ID).fileState = after },
 	}}, nil
 }
 
-func (c *unitControl) setFileState(action string) error {
-	attempts := [][]string{{action}}
-	if action == unitDisable || action == unitUnmask {
-		attempts = append(attempts, []string{action, "--runtime"})
-	}
-	var state string
-	for _, args := range attempts {
-		if err := c.KeepingProcess(c.ctx, c.unit, func() error { return c.systemctl(args...) }); err != nil {
-			return err
-		}
-		unit, err := c.Unit(c.ctx, c.unit.ID)
-		if err != nil {
-			return err
-		}
-		if state, err = c.FileState(c.ctx, unit); err != nil || fileStateDiffers(action, state) == "" {
-			return err
-		}
-	}
-	return fmt.Errorf("%s is %s after systemctl %s; check its [Install] section, and name an instance if it is a template", c.unit.ID, state, action)
-}
-
-// planRelink is for the actions whose outcome only systemctl can work out.
+// planRelink is for the actions whose outcome only the init system can work out.
 func (c *unitControl) planRelink(action string) ([]resource.Step, error) {
-	if action != unitRevert {
+	if action != initsys.Revert {
 		if err := c.usable(); err != nil {
 			return nil, err
 		}
 	}
-	return []resource.Step{{Changes: unitChange(action, ""), Apply: func() error { return c.systemctl(action) }}}, nil
+	return []resource.Step{{Changes: unitChange(action, ""), Apply: func() error { return c.manager.Configure(c.ctx, action, c.unit) }}}, nil
 }
 
 // jobIsNeeded says whether action has anything to do.
-func jobIsNeeded(action string, unit systemd.Unit) bool {
+func jobIsNeeded(action string, unit initsys.Unit) bool {
 	switch action {
-	case unitStart:
+	case initsys.Start:
 		return !unit.Running()
-	case unitStop:
-		return !unit.Stopped()
-	case unitReload, unitTryRestart, unitReloadOrTryRestart:
+	case initsys.Stop, initsys.Reload, initsys.TryRestart, initsys.ReloadOrTryRestart:
 		return !unit.Stopped()
 	}
 	return true
 }
 
-func runState(unit systemd.Unit) string {
+func runState(unit initsys.Unit) string {
 	switch {
 	case unit.Running():
 		return unitRunning
@@ -225,61 +162,48 @@ func (c *unitControl) planJob(action string) ([]resource.Step, error) {
 		return nil, fmt.Errorf("%s is a template, which cannot run; name an instance, as in %s", id, strings.Replace(id, "@", "@main", 1))
 	}
 	// A reload of a unit that does not exist is a mistake, not a stopped service.
-	if action != unitStop && needed || action == unitReload && !c.unit.Found {
+	if action != initsys.Stop && needed || action == initsys.Reload && !c.unit.Found {
 		if err := c.usable(); err != nil {
 			return nil, err
 		}
 	}
-	// The agent's own unit is up for as long as its end waits for this run, and starts with new settings.
-	if !needed || (action == unitStart || action == unitReload) && c.unit.Active == systemd.Deactivating && systemd.RunsAgent(id) {
+	// While the agent's own unit waits for this run before it restarts, it counts as running. It needs no
+	// reload either, since it will start with the new settings.
+	if !needed || (action == initsys.Start || action == initsys.Reload) && c.unit.Active == initsys.Deactivating && c.manager.RunsAgent(id) {
 		return nil, nil
-	}
-	after := systemd.Assumption{Active: systemd.Active}
-	if action == unitStop {
-		after.Active = systemd.Inactive
 	}
 	step := resource.Step{
 		Changes: unitChange(action, runState(c.unit)),
-		Apply:   func() error { return c.runJob(action) },
-		Pretend: func() { c.Assume(id, after) },
+		Apply:   func() error { return c.manager.RunJob(c.ctx, action, id) },
+		Pretend: func() { c.assumed(id).active = activeAfter(action) },
 		Partial: true,
 	}
-	if action != unitReload && systemd.RunsAgent(id) {
+	if action != initsys.Reload && c.manager.RunsAgent(id) {
 		step.Apply = func() error {
 			c.postpone(action)
-			c.Assume(id, after)
-			return c.Refresh(c.ctx, id)
+			c.assumed(id).active = activeAfter(action)
+			return c.manager.Refresh(c.ctx, id)
 		}
 	}
 	return []resource.Step{step}, nil
 }
 
-func systemctlVerb(action string) string { return strings.ReplaceAll(action, "_", "-") }
-
-func (c *unitControl) postpone(action string) {
-	if action == unitStart {
-		// It follows a stop that is still waiting.
-		action = unitRestart
+func activeAfter(job string) string {
+	if job == initsys.Stop {
+		return initsys.Inactive
 	}
-	c.ctx.Log(event.Info, fmt.Sprintf("the agent runs in %s, so its %s waits until this run is recorded", c.unit.ID, action))
-	c.Host.Postpone(host.Postponed{
-		Name: "the job for " + c.unit.ID,
-		Do:   func(ctx context.Context) error { return c.Queue(ctx, systemctlVerb(action), c.unit.ID) },
-	})
+	return initsys.Active
 }
 
-func (c *unitControl) runJob(action string) error {
-	err := c.systemctl(systemctlVerb(action))
-	if err == nil && action == unitStop {
-		var unit systemd.Unit
-		if unit, err = c.Unit(c.ctx, c.unit.ID); err == nil && !unit.Stopped() {
-			err = fmt.Errorf("%s is %s again after it was stopped; stop the socket, timer or path that starts it first", unit.ID, unit.Active)
-		}
-	} else if err == nil {
-		err = c.CheckStarted(c.ctx, c.unit.ID)
+// postpone keeps a job that would end the agent until the run has been recorded.
+func (c *unitControl) postpone(action string) {
+	if action == initsys.Start {
+		// It follows a stop that is still waiting.
+		action = initsys.Restart
 	}
-	if err != nil {
-		return c.WithJournal(c.ctx, c.unit.ID, err)
-	}
-	return nil
+	c.ctx.Log(event.Info, fmt.Sprintf("the agent runs in %s, so its %s waits until this run is recorded", c.unit.ID, action))
+	c.ctx.Host.Postpone(host.Postponed{
+		Name: "the job for " + c.unit.ID,
+		Do:   func(ctx context.Context) error { return c.manager.QueueJob(ctx, action, c.unit.ID) },
+	})
 }

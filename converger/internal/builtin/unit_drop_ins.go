@@ -79,7 +79,7 @@ func (u *systemdUnit) warnOfRivals(ctx *resource.Context, changes bool) {
 	if u.DropIn == "" && !changes {
 		return
 	}
-	folder := u.manager(ctx).Folder()
+	folder := u.folder()
 	own := folder + "/" + u.fileName()
 	set := fragmentSet{folders: dropInFolders(path.Base(folder), string(u.Name)), reads: hasExtension(".conf"), parse: parseUnit}
 	ours, theirs := parseUnit(fragmentLines(own, string(*u.Content))), set.others(ctx.Host, own, func(fragmentSetting) bool { return true })
@@ -110,7 +110,7 @@ func (v unitVerifier) isOldFault(refusal error) bool {
 	if !isRefused || u.DropIn == "" || strings.Contains(with.Output, "not found") {
 		return false
 	}
-	_, err := u.manager(v.ctx).Verify(v.ctx, string(u.Name), u.fileName(), "[Unit]\n")
+	_, err := u.verify(v.ctx, "[Unit]\n")
 	if without, isRefused := errors.AsType[*command.Error](err); !isRefused || without.Output != with.Output {
 		return false
 	}

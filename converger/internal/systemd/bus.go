@@ -3,25 +3,36 @@ package systemd
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/godbus/dbus/v5"
+
+	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 )
 
 const (
 	busName = "org.freedesktop.systemd1"
 	busRoot = "/org/freedesktop/systemd1"
-	// busPatience is how long an answer may take before systemctl is asked instead.
-	busPatience = time.Second
+	// busTimeout is how long an answer may take before systemctl is asked instead.
+	busTimeout = time.Second
 )
 
 // bus reads from systemd's private socket, which needs root but no D-Bus daemon. It is only a
 // short cut: whatever it cannot answer is put to systemctl, whose errors are the ones reported.
 type bus struct {
-	conn   *dbus.Conn
-	failed bool
+	conn *dbus.Conn
+	// unusable means that there is no use in trying to connect.
+	unusable bool
+}
+
+// bus is unusable for a user's manager, and on any machine but this one, whose socket it would be.
+func (m Manager) bus() *bus {
+	if sys := m.Host.System; m.User != "" || sys != system.Local() || sys.Self().UID != 0 {
+		return &bus{unusable: true}
+	}
+	return host.Kept[bus](m.Host)
 }
 
 // open connects for as long as ctx lasts.
@@ -29,19 +40,19 @@ func (b *bus) open(ctx context.Context) bool {
 	if b.conn != nil && b.conn.Connected() {
 		return true
 	}
-	if b.failed || os.Geteuid() != 0 {
+	if b.unusable {
 		return false
 	}
 	conn, err := dbus.Dial("unix:path=/run/systemd/private", dbus.WithContext(ctx))
 	if err == nil {
-		watchdog := time.AfterFunc(busPatience, func() { conn.Close() })
+		watchdog := time.AfterFunc(busTimeout, func() { conn.Close() })
 		defer watchdog.Stop()
 		if err = conn.Auth([]dbus.Auth{dbus.AuthExternal("0")}); err != nil {
 			conn.Close()
 		}
 	}
-	b.conn, b.failed = conn, err != nil
-	return !b.failed
+	b.conn, b.unusable = conn, err != nil
+	return !b.unusable
 }
 
 // properties sends all its questions before it waits, and spells the answers as systemctl show does.
@@ -49,7 +60,7 @@ func (b *bus) properties(ctx context.Context, unit string, names []string) (map[
 	if !b.open(ctx) {
 		return nil, false
 	}
-	ctx, cancel := context.WithTimeout(ctx, busPatience)
+	ctx, cancel := context.WithTimeout(ctx, busTimeout)
 	defer cancel()
 	object, calls := b.conn.Object(busName, objectPath(unit)), make([]*dbus.Call, len(names))
 	for i, name := range names {
@@ -80,7 +91,7 @@ func (b *bus) fileState(ctx context.Context, unit string) (state string, ok bool
 	if !b.open(ctx) {
 		return "", false
 	}
-	ctx, cancel := context.WithTimeout(ctx, busPatience)
+	ctx, cancel := context.WithTimeout(ctx, busTimeout)
 	defer cancel()
 	err := b.conn.Object(busName, busRoot).CallWithContext(ctx, busName+".Manager.GetUnitFileState", 0, unit).Store(&state)
 	return state, err == nil

@@ -2,10 +2,11 @@ package systemd
 
 import (
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
+
+	"agentd/converger/command"
 )
 
 var suffixes = []string{".service", ".socket", ".target", ".timer", ".path", ".mount", ".automount", ".swap", ".slice", ".scope", ".device"}
@@ -41,18 +42,9 @@ func fileNames(name string) []string {
 	return []string{name}
 }
 
-// RunsAgent reports whether this process belongs to the service id.
-func RunsAgent(id string) bool {
-	groups, _ := os.ReadFile("/proc/self/cgroup") // without control groups there is no systemd
-	for line := range strings.Lines(string(groups)) {
-		if !strings.HasPrefix(line, "0::") && !strings.Contains(line, ":name=systemd:") {
-			continue
-		}
-		for _, part := range slices.Backward(strings.Split(strings.TrimSpace(line), "/")) {
-			if strings.HasSuffix(part, ".service") {
-				return part == id
-			}
-		}
-	}
-	return false
+// RunsAgent implements initsys.Manager.
+func (m Manager) RunsAgent(id string) bool {
+	groups, _ := m.Host.System.ReadFile("/proc/self/cgroup") // without control groups there is no systemd
+	service, _ := command.ServiceOf(string(groups))
+	return service == id
 }

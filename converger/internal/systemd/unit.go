@@ -4,93 +4,62 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path"
-	"slices"
 	"strings"
-	"time"
 
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/initsys"
 )
 
-// The states that matter here, in systemd's words.
-const (
-	Active         = "active"
-	Inactive       = "inactive"
-	Deactivating   = "deactivating"
-	Failed         = "failed"
-	Enabled        = "enabled"
-	EnabledRuntime = "enabled-runtime"
-	Disabled       = "disabled"
-	Static         = "static"
-	Masked         = "masked"
-	MaskedRuntime  = "masked-runtime"
-	NotFound       = "not-found"
-)
-
-// Unit is what systemd says of a unit.
-type Unit struct {
-	// ID is its own name, also when it was asked for by an alias.
-	ID     string
-	Active string
-	// Found is also true of a unit whose file systemd has yet to read.
-	Found, Masked bool
-	// Stale means that its files have changed since systemd read them.
-	Stale bool
-
-	fragment, dropIns string
+// loadedUnit is what systemd itself says of a unit.
+type loadedUnit struct {
+	initsys.Unit
+	dropIns string
 }
 
-// Running is true of a unit that is up, also while it reloads.
-func (u Unit) Running() bool {
-	return u.Active == Active || u.Active == "reloading" || u.Active == "refreshing"
-}
+type unitKey struct{ user, name string }
 
-// Stopped is false of a unit that is on its way up or down.
-func (u Unit) Stopped() bool { return u.Active == Inactive || u.Active == Failed }
+// unitCache holds systemd's answers until the host runs another command.
+type unitCache struct {
+	units    map[unitKey]loadedUnit
+	commands int
+}
 
 var unitProperties = []string{"Id", "LoadState", "ActiveState", "NeedDaemonReload", "FragmentPath", "DropInPaths"}
 
-// Unit reads a unit's state, allowing for what is assumed.
-func (m Manager) Unit(ctx context.Context, name string) (Unit, error) {
-	kept, key := host.Kept[memory](m.Host), unitKey{m.User, name}
-	if kept.units == nil || kept.asOf != m.Host.Commands() {
-		kept.units, kept.asOf = map[unitKey]Unit{}, m.Host.Commands()
+// Unit implements initsys.Manager.
+func (m Manager) Unit(ctx context.Context, name string) (initsys.Unit, error) {
+	cache, key := host.Kept[unitCache](m.Host), unitKey{m.User, name}
+	if cache.units == nil || cache.commands != m.Host.Commands() {
+		cache.units, cache.commands = map[unitKey]loadedUnit{}, m.Host.Commands()
 	}
-	unit, known := kept.units[key]
+	unit, known := cache.units[key]
 	if !known {
 		var err error
 		if unit, err = m.read(ctx, name); err != nil {
-			return unit, err
+			return unit.Unit, err
 		}
-		kept.units[key] = unit
+		cache.units[key] = unit
 	}
-	assumed := m.assumption(unit.ID)
-	unit.Active = cmp.Or(assumed.Active, unit.Active)
-	if assumed.FileState != "" {
-		unit.Masked = assumed.FileState == Masked
-	}
-	return unit, m.compareFiles(&unit)
+	err := m.compareFiles(&unit)
+	return unit.Unit, err
 }
 
-func (m Manager) read(ctx context.Context, name string) (unit Unit, err error) {
+func (m Manager) read(ctx context.Context, name string) (unit loadedUnit, err error) {
 	if IsTemplate(name) {
 		// systemd never loads a template, only its instances.
-		return Unit{ID: name, Active: Inactive}, nil
+		return loadedUnit{Unit: initsys.Unit{ID: name, Active: initsys.Inactive}}, nil
 	}
-	var found map[string]string
-	if m.User == "" {
-		found, _ = host.Kept[memory](m.Host).bus.properties(ctx, name, unitProperties)
-	}
-	if found == nil {
+	found, answered := m.bus().properties(ctx, name, unitProperties)
+	if !answered {
 		if found, err = m.show(ctx, name, unitProperties...); err != nil {
 			return unit, err
 		}
 	}
-	return Unit{
-		ID: found["Id"], Active: found["ActiveState"], Found: found["LoadState"] != NotFound, Masked: found["LoadState"] == Masked,
-		Stale: found["NeedDaemonReload"] == yes, fragment: found["FragmentPath"], dropIns: found["DropInPaths"],
-	}, nil
+	return loadedUnit{dropIns: found["DropInPaths"], Unit: initsys.Unit{
+		ID: found["Id"], Active: found["ActiveState"], File: found["FragmentPath"],
+		Found: found["LoadState"] != initsys.NotFound, Masked: found["LoadState"] == initsys.Masked, Stale: found["NeedDaemonReload"] == yes,
+	}}, nil
 }
 
 func (m Manager) show(ctx context.Context, name string, properties ...string) (map[string]string, error) {
@@ -114,9 +83,9 @@ func (m Manager) show(ctx context.Context, name string, properties ...string) (m
 }
 
 // compareFiles notices what NeedDaemonReload does not: a new file, and a unit's first drop-in.
-func (m Manager) compareFiles(unit *Unit) error {
+func (m Manager) compareFiles(unit *loadedUnit) error {
 	if !unit.Found {
-		file, err := m.findFile(unit.ID)
+		file, err := m.FindFile(unit.ID)
 		if unit.Found = file != ""; !unit.Found && err == nil {
 			unit.Found, err = m.hasScript(unit.ID)
 		}
@@ -128,20 +97,20 @@ func (m Manager) compareFiles(unit *Unit) error {
 	}
 	// A pretended file is no reason to reload, so this looks at the real ones.
 	for _, name := range fileNames(unit.ID) {
-		own := m.Folder() + "/" + name
-		if info, err := os.Lstat(own); err == nil && info.Mode().IsRegular() && isVendors(unit.fragment) && path.Base(unit.fragment) == name {
+		own := Folder(m.User) + "/" + name
+		if info, err := m.Host.System.Lstat(own); err == nil && info.Mode().IsRegular() && isVendors(unit.File) && path.Base(unit.File) == name {
 			unit.Stale = true
 		}
-		dropIns, _ := os.ReadDir(own + ".d") // most units have none
+		dropIns, _ := m.Host.System.ReadDir(own + ".d") // most units have none
 		for _, file := range dropIns {
 			if name := file.Name(); path.Ext(name) == ".conf" && name[0] != '.' && !strings.Contains(unit.dropIns, "/"+name) {
 				unit.Stale = true
 			}
 		}
 	}
-	if strings.HasPrefix(unit.fragment, m.Folder()+"/") {
-		if exists, err := m.Host.Exists(unit.fragment); !exists {
-			file, err2 := m.findFile(unit.ID)
+	if strings.HasPrefix(unit.File, Folder(m.User)+"/") {
+		if exists, err := m.Host.Exists(unit.File); !exists {
+			file, err2 := m.FindFile(unit.ID)
 			unit.Found = file != ""
 			return cmp.Or(err, err2)
 		}
@@ -153,11 +122,11 @@ func isVendors(file string) bool {
 	return strings.HasPrefix(file, "/usr/") || strings.HasPrefix(file, "/lib/")
 }
 
-// findFile returns the file that defines a unit, which a dry run may have pretended, or "".
-func (m Manager) findFile(id string) (string, error) {
+// FindFile returns the file that defines a unit, which a dry run may have pretended, or "".
+func (m Manager) FindFile(id string) (string, error) {
 	for _, name := range fileNames(id) {
 		for _, root := range []string{"/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"} {
-			file := path.Join(root, "systemd", path.Base(m.Folder()), name)
+			file := path.Join(root, "systemd", path.Base(Folder(m.User)), name)
 			if exists, err := m.Host.Exists(file); exists || err != nil {
 				return file, err
 			}
@@ -177,41 +146,18 @@ func (m Manager) hasScript(id string) (bool, error) {
 	}
 	entry, err := m.Host.Inspect("/etc/init.d/" + name)
 	if err == nil && entry.Kind == host.Symlink {
-		info, dangling := os.Stat(entry.Path)
+		info, dangling := m.Host.System.Stat(entry.Path)
 		return dangling == nil && info.Mode().IsRegular() && info.Mode()&0o100 != 0, nil
 	}
 	return entry.Kind == host.File && entry.Mode&0o100 != 0, err
 }
 
-// Refresh reloads systemd if a unit's files have changed.
+// Refresh implements initsys.Manager.
 func (m Manager) Refresh(ctx context.Context, name string) error {
-	delete(host.Kept[memory](m.Host).units, unitKey{m.User, name})
+	delete(host.Kept[unitCache](m.Host).units, unitKey{m.User, name})
 	unit, err := m.Unit(ctx, name)
 	if err != nil || !unit.Stale {
 		return err
 	}
 	return m.Reload(ctx)
-}
-
-// CheckStarted fails unless a unit that was just started is up, or has run to its end as it should.
-func (m Manager) CheckStarted(ctx context.Context, id string) error {
-	ask := func() (map[string]string, error) {
-		return m.show(ctx, id, "ActiveState", "SubState", "Type", "Result", "ConditionResult")
-	}
-	found, err := ask()
-	if err == nil && slices.Contains([]string{"simple", "exec", "idle"}, found["Type"]) {
-		// These count as started before their program has read its configuration.
-		time.Sleep(100 * time.Millisecond)
-		found, err = ask()
-	}
-	switch state := found["ActiveState"]; {
-	case err != nil || Unit{Active: state}.Running():
-		return err
-	case state == Inactive && found["Type"] == "oneshot" && found["Result"] == "success":
-		return nil
-	case state == Inactive && found["ConditionResult"] == "no":
-		return fmt.Errorf("%s is not running after its start: it ended at once, or a Condition of its unit is not met", id)
-	default:
-		return fmt.Errorf("%s did not stay up: it is %s (%s)", id, state, found["SubState"])
-	}
 }

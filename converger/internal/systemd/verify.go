@@ -2,7 +2,6 @@ package systemd
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,20 +19,20 @@ const madeUp = "54917"
 // instances stand in for a word, an escaped path and a port: what most templates expect.
 var instances = []string{"i" + madeUp, "-i" + madeUp, madeUp}
 
-// Verify has systemd-analyze judge a unit as it would be with text in the file name, which is
-// relative to Folder. It returns what systemd would ignore in that file.
-func (m Manager) Verify(ctx context.Context, unit, name, text string) (ignored []string, err error) {
+// Verify implements initsys.Manager, with systemd-analyze.
+func (m Manager) Verify(ctx context.Context, unit, name, text string) (warnings []string, err error) {
+	files := m.Host.System
 	// The file must bear its real name, which a temporary one beside the target cannot.
-	scratch, err := os.MkdirTemp("", "agentd-unit-")
+	scratch, err := files.MkdirTemp("agentd-unit-")
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = files.RemoveAll(scratch) }() // the verdict holds even if this fails
 	file := filepath.Join(scratch, name)
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+	if err := files.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+	if err := files.ReplaceFile(file, []byte(text), 0o600); err != nil {
 		return nil, err
 	}
 	var found verdict
@@ -48,11 +47,11 @@ func (m Manager) Verify(ctx context.Context, unit, name, text string) (ignored [
 		return nil, &command.Error{Reason: "systemd-analyze verify refused the new content, so the file is as it was", Output: strings.Join(found.complaints, "")}
 	}
 	for _, line := range found.complaints {
-		if strings.HasPrefix(line, m.Folder()+"/"+name+":") {
-			ignored = append(ignored, strings.TrimSpace(line))
+		if strings.HasPrefix(line, Folder(m.User)+"/"+name+":") {
+			warnings = append(warnings, strings.TrimSpace(line))
 		}
 	}
-	return ignored, nil
+	return warnings, nil
 }
 
 func namesToVerify(unit string) (names []string) {
@@ -100,7 +99,7 @@ func (m Manager) analyze(ctx context.Context, scratch, unit, text string) (verdi
 	result, err := m.Host.Ask(ctx, c)
 	v := verdict{failed: result.Status != 0}
 	template := strings.NewReplacer("@i"+madeUp, "@", "@-i"+madeUp, "@", "@"+madeUp, "@").Replace(unit)
-	for line := range strings.Lines(strings.NewReplacer(scratch, m.Folder(), unit, template).Replace(result.Output())) {
+	for line := range strings.Lines(strings.NewReplacer(scratch, Folder(m.User), unit, template).Replace(result.Output())) {
 		program := missingProgram().FindStringSubmatch(line)
 		switch {
 		case template != unit && strings.Contains(line, madeUp):
