@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"agentd/agent/internal/handler"
 	"agentd/agent/internal/metrics"
 	"agentd/converger/event"
 	"agentd/converger/redact"
+	"agentd/converger/resource"
 	"agentd/state"
 )
 
@@ -42,9 +42,9 @@ func Announce(settings Settings, failure error, sink event.Sink) {
 	if _, paused := errors.AsType[*Pause](failure); busy || paused || settings.DryRun {
 		return
 	}
-	r := &run{settings: settings, sink: sink, secrets: redact.New(nil), store: state.Open(settings.StateDir, nil)}
+	r := &run{sys: resource.LocalSystem(), settings: settings, sink: sink, secrets: redact.New(nil), store: state.Open(settings.StateDir, nil)}
 	r.record = event.RunFinished{
-		Status: event.Failure, Time: time.Now().UTC(), Node: settings.NodeName, RunList: []string{}, Error: describe(failure, r.secrets),
+		Status: event.Failure, Time: r.sys.Now().UTC(), Node: settings.NodeName, RunList: []string{}, Error: describe(failure, r.secrets),
 	}
 	r.announceStatus()
 }

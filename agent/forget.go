@@ -6,6 +6,7 @@ import (
 
 	"agentd/agent/internal/inventory"
 	"agentd/converger/event"
+	"agentd/converger/resource"
 	"agentd/state"
 )
 
@@ -32,7 +33,7 @@ func Forget(ctx context.Context, settings Settings, match func(name string) bool
 		return nil, err
 	}
 	owed = slices.DeleteFunc(owed, func(o event.Owed) bool { return !match(o.Target) })
-	items, blobs, err := inventory.Forget(store, func(i Undeclared) bool { return match(i.Resource) || i.Path != "" && match(i.Path) })
+	items, blobs, err := inventory.Forget(resource.LocalSystem(), store, func(i Undeclared) bool { return match(i.Resource) || i.Path != "" && match(i.Path) })
 	if err != nil {
 		return nil, err
 	}

@@ -70,12 +70,12 @@ func (i *Inspector) Redacted(err error) error {
 }
 
 func (i *Inspector) host() compiler.Host {
-	return onlooker{sideEngine(i.ctx, i.Secrets, i.sink)}
+	return onlooker{sideEngine(i.ctx, i.options.System, i.Secrets, i.sink)}
 }
 
 // sideEngine runs commands and looks at paths outside a converge, so it records nothing.
-func sideEngine(ctx context.Context, secrets *redact.Redactor, sink event.Sink) *converger.Engine {
-	return converger.New(ctx, converger.Options{DryRun: true, Ledger: &recorder{}, Secrets: secrets, Sink: sink})
+func sideEngine(ctx context.Context, sys resource.System, secrets *redact.Redactor, sink event.Sink) *converger.Engine {
+	return converger.New(ctx, converger.Options{System: sys, DryRun: true, Ledger: &recorder{}, Secrets: secrets, Sink: sink})
 }
 
 // onlooker runs recipes' commands, but leaves compile_time resources alone.

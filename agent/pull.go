@@ -50,7 +50,7 @@ func (s Settings) selection() string {
 
 // shell runs the agent's own commands, which are no part of the converge.
 func (r *run) shell(ctx context.Context) func(command.Command) (command.Result, error) {
-	return sideEngine(ctx, r.secrets, r.sink).Shell
+	return sideEngine(ctx, r.sys, r.secrets, r.sink).Shell
 }
 
 // load pulls the repo, if it has a source, and expands the run list.
@@ -72,7 +72,7 @@ func (r *run) load(stop context.Context) (*compiler.Program, error) {
 	}
 	if s.DryRun {
 		var err error
-		if r.scratch, err = os.MkdirTemp("", "agentd-pull-"); err != nil {
+		if r.scratch, err = r.sys.MkdirTemp("agentd-pull-"); err != nil {
 			return nil, fmt.Errorf("a dry run needs a temporary folder to pull to: %w", err)
 		}
 	}

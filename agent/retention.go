@@ -17,7 +17,7 @@ func (r *run) retain(stop context.Context) {
 	if err == nil {
 		err = r.store.Compact(stop, state.Compaction{
 			Limits: r.settings.History, MemosAfter: covered,
-			Dropping: func(firstKept uint64) error { return undo.DropBefore(r.settings.StateDir, firstKept) },
+			Dropping: func(firstKept uint64) error { return undo.DropBefore(r.sys, r.settings.StateDir, firstKept) },
 		})
 	}
 	if err != nil && stop.Err() == nil {

@@ -57,7 +57,7 @@ func Rollback(ctx context.Context, settings Settings, number uint64, force bool,
 }
 
 func (r *run) planRollback(ctx context.Context, original *event.RunFinished, record *undo.Record, force bool) (*undo.Plan, error) {
-	plan, err := record.Plan(sideEngine(ctx, r.secrets, nil), original.Run)
+	plan, err := record.Plan(r.sys, sideEngine(ctx, r.sys, r.secrets, nil), original.Run)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (r *run) backupsOf(number uint64) (*event.RunFinished, *undo.Record, error)
 	if len(changed) == 0 && original.Status != event.Interrupted {
 		return nil, nil, fmt.Errorf("run %d changed nothing; `agent why-changed` shows the last run that did", number)
 	}
-	record, err := undo.Read(r.settings.StateDir, number)
+	record, err := undo.Read(r.sys, r.settings.StateDir, number)
 	if record != nil || err != nil {
 		return original, record, err
 	}
@@ -112,8 +112,9 @@ func (r *run) backupsOf(number uint64) (*event.RunFinished, *undo.Record, error)
 		strings.Join(changed[:min(len(changed), mostNamed)], "\n  "))
 }
 
-func (s Settings) origin() undo.Origin {
-	folder, _ := os.Getwd()
+func (r *run) origin() undo.Origin {
+	s := &r.settings
+	folder, _ := r.sys.Getwd()
 	return undo.Origin{
 		Folder: folder, Repo: s.Repo, Files: s.Files, Override: s.Override, RunList: s.RunList, JSON: s.JSON,
 		Environment: s.Environment, NodeName: s.NodeName, LookupPath: s.LookupPath, Identity: s.Identity, Pushed: s.Pushed,

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"agentd/converger/command"
 	"agentd/converger/event"
 	"agentd/converger/redact"
+	"agentd/converger/resource"
 	"agentd/cookbooks"
 	"agentd/state"
 )
@@ -38,7 +38,7 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 	defer release()
 	r.profile = profile
 	program, failure := r.load(ctx)
-	defer os.RemoveAll(r.scratch)
+	defer r.sys.RemoveAll(r.scratch)
 	r.noteOneOff(failure)
 	if errors.Is(failure, compiler.ErrNoRunList) {
 		return nil, failure
@@ -67,7 +67,7 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 
 // open takes the lock, unless it is for a dry run.
 func open(ctx context.Context, settings Settings, sink event.Sink) (r *run, release func(), err error) {
-	r, release = &run{settings: settings, sink: sink, stop: ctx.Done()}, func() {}
+	r, release = &run{sys: resource.LocalSystem(), settings: settings, sink: sink, stop: ctx.Done()}, func() {}
 	r.store = state.Open(settings.StateDir, r.warn)
 	r.record = event.RunFinished{Status: event.Running, Node: settings.NodeName, RunList: []string{}, DryRun: settings.DryRun}
 	if settings.DryRun {
@@ -90,21 +90,24 @@ func open(ctx context.Context, settings Settings, sink event.Sink) (r *run, rele
 			return nil, nil, err
 		}
 	}
-	r.started, r.secrets = time.Now(), redact.New(r.key)
+	r.started, r.secrets = r.sys.Now(), redact.New(r.key)
 	rememberSecrets(r.secrets, settings.StateDir, sink)
 	return r, release, nil
 }
 
 func (s Settings) compilerOptions() compiler.Options {
 	return compiler.Options{
-		Repo: s.Repo, Embedded: cookbooks.FS, Types: converger.Types(),
+		System: resource.LocalSystem(), Repo: s.Repo, Embedded: cookbooks.FS, Types: converger.Types(),
 		Files: s.Files, Override: s.Override, JSON: s.JSON, RunList: s.RunList,
 		Environment: s.Environment, NodeName: s.NodeName, StateDir: s.StateDir, DryRun: s.DryRun,
 		LookupPath: s.LookupPath, Identity: s.Identity, Trust: s.trust(), Pushed: s.Pushed, Secret: s.Secret,
 	}
 }
 
+// run is the state of one run, from taking the lock to the last record.
 type run struct {
+	// sys is the one System that the compiler, the engine and the recorder all use.
+	sys      resource.System
 	settings Settings
 	sink     event.Sink
 	key      []byte
@@ -130,7 +133,7 @@ type run struct {
 
 func (r *run) compilerOptions() compiler.Options {
 	options := r.settings.compilerOptions()
-	options.Stop = r.stop
+	options.System, options.Stop = r.sys, r.stop
 	return options
 }
 
@@ -158,7 +161,7 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 	engine := converger.New(ctx, converger.Options{
 		Run: r.record.Run, DryRun: r.settings.DryRun, Owed: owed, Ledger: rec, Secrets: r.secrets, Sink: r.timeAndPass, Stop: stop.Done(),
 		StateDir: r.settings.StateDir, Did: rec.did, Idle: rec.inventory.Idle, Ran: r.profile.commandTimer(), Prunes: r.settings.Prune,
-		RunList: r.record.RunList,
+		RunList: r.record.RunList, System: r.sys,
 	})
 	failure := engine.Recover()
 	if failure == nil {
@@ -172,8 +175,8 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 	r.conclude(summary, errors.Join(failure, err))
 
 	if !r.settings.DryRun {
-		batch := r.finish(stop, rec)
-		r.record.Seconds, batch.Run = time.Since(r.started).Seconds(), &r.record
+		batch := r.finish(stop, engine, rec)
+		r.record.Seconds, batch.Run = r.sys.Now().Sub(r.started).Seconds(), &r.record
 		if err := rec.commit(batch); err != nil {
 			r.conclude(summary, errors.Join(failure, err))
 		} else {
@@ -182,7 +185,7 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 		r.announce()
 		r.afterRecord(engine, summary, failure)
 	} else {
-		r.record.Seconds = time.Since(r.started).Seconds()
+		r.record.Seconds = r.sys.Now().Sub(r.started).Seconds()
 	}
 	r.profile.ended("record")
 	if err := r.profile.save(r.secrets.Text); err != nil {
@@ -202,8 +205,8 @@ func (r *run) newRecorder(owed []event.Owed) *recorder {
 	return &recorder{
 		store: r.store, run: r.record.Run, owed: newOwedUpdates(owed),
 		causes:    explain.New(r.store, r.secrets, r.key, commits, r.warn),
-		inventory: inventory.New(r.store, r.surveyed()...),
-		backups:   undo.Begin(s.StateDir, r.record.Run, s.origin()),
+		inventory: inventory.New(r.sys, r.store, r.surveyed()...),
+		backups:   undo.Begin(r.sys, s.StateDir, r.record.Run, r.origin()),
 	}
 }
 
@@ -219,11 +222,11 @@ func (r *run) afterRecord(engine *converger.Engine, summary converger.Summary, f
 }
 
 // finish returns all that is left to store.
-func (r *run) finish(stop context.Context, rec *recorder) state.Batch {
+func (r *run) finish(stop context.Context, engine *converger.Engine, rec *recorder) state.Batch {
 	if err := rec.backups.Close(); err != nil {
 		r.warn("this run may not be able to be rolled back: " + err.Error())
 	}
-	batch, err := rec.causes.Finish(stop, r.record.Run)
+	batch, err := rec.causes.Finish(stop, r.record.Run, engine.Shadow)
 	if err != nil {
 		r.warn("the next run may not be able to explain its changes: " + err.Error())
 	}

@@ -1,6 +1,7 @@
 package converger
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -77,7 +78,7 @@ func (e *Engine) act(it *item, action string, senders []event.Sender) error {
 func (e *Engine) begin(it *item, action string, senders []event.Sender) *turn {
 	t := &turn{item: it, action: action}
 	t.result = event.Result{
-		Run: e.Run, Time: now(), Resource: it.ID(), Key: it.key, Action: action, DeclaredAt: it.At.String(),
+		Run: e.Run, Time: e.now(), Resource: it.ID(), Key: it.key, Action: action, DeclaredAt: it.At.String(),
 	}
 	if owner := it.scope.owner; owner != nil {
 		t.result.Within = slices.Concat(owner.result.Within, []string{e.Secrets.Text(owner.ID())})
@@ -90,7 +91,7 @@ func (e *Engine) begin(it *item, action string, senders []event.Sender) *turn {
 	return t
 }
 
-func now() time.Time { return time.Now().UTC() }
+func (e *Engine) now() time.Time { return e.System.Now().UTC() }
 
 func (t *turn) loadOptions() error {
 	if t.options != nil {
@@ -110,12 +111,18 @@ func (t *turn) retries(err error) int {
 	return int(t.options.Retries)
 }
 
+// sleep ends early if the run is stopped.
 func (e *Engine) sleep(delay time.Duration) error {
-	select {
-	case <-time.After(delay):
-	case <-e.Stop:
-	case <-e.ctx.Done():
-	}
+	ctx, cancel := context.WithCancel(e.ctx)
+	defer cancel()
+	go func(stop <-chan struct{}) {
+		select {
+		case <-stop:
+			cancel()
+		case <-ctx.Done():
+		}
+	}(e.Stop)
+	_ = e.System.Sleep(ctx, delay) // stopped gives the reason
 	return e.stopped()
 }
 
@@ -147,11 +154,10 @@ func (e *Engine) attempt(t *turn) error {
 	if t.reversal != nil {
 		resolved = t.reversal.resolved()
 	}
-	t.result.Path, t.seen.Relative = absolute(resolved.Path), resolved.Path != "" && !filepath.IsAbs(resolved.Path)
+	t.result.Path, t.seen.Relative = e.absolute(resolved.Path), resolved.Path != "" && !filepath.IsAbs(resolved.Path)
 	e.noteSecrets(t, resolved.Values)
-	ctx := e.context
-	ctx.Unforeseen = e.dry.opaque
-	if t.seen.Wants, err = wants(ctx, t.Declaration, resolved, t.action); err != nil {
+	e.context.Unforeseen = e.dry.opaque
+	if t.seen.Wants, err = e.wants(t.Declaration, resolved, t.action); err != nil {
 		return e.dry.excuse(t, err, inRecipe)
 	}
 	// A lazy value or template that read a secret may have changed it beyond recognition.
@@ -160,13 +166,13 @@ func (e *Engine) attempt(t *turn) error {
 	if resolved.Planner == nil {
 		return e.dry.excuse(t, e.runBody(t, resolved.Values), inRecipe)
 	}
-	return e.planAndApply(t, ctx, resolved)
+	return e.planAndApply(t, resolved)
 }
 
-func (e *Engine) planAndApply(t *turn, ctx *resource.Context, resolved resource.Resolved) error {
+func (e *Engine) planAndApply(t *turn, resolved resource.Resolved) error {
 	t.planner = resolved.Planner
 	secretUses := e.Secrets.Uses()
-	steps, err := resolved.Planner.Plan(ctx, t.action)
+	steps, err := resolved.Planner.Plan(e.context, t.action)
 	// A configure function that edits a file runs only now.
 	if _, edits := resolved.Planner.(resource.Configurable); edits && e.Secrets.Uses() != secretUses {
 		t.seen.Secret = true
@@ -292,16 +298,16 @@ func count(counted *bool, total *int) {
 
 // wants is the state that a resource asks for. A leading = marks the entries that are not in the
 // words of Change.From.
-func wants(ctx *resource.Context, d *resource.Declaration, resolved resource.Resolved, action string) (list []resource.Want, err error) {
+func (e *Engine) wants(d *resource.Declaration, resolved resource.Resolved, action string) (list []resource.Want, err error) {
 	if wanter, ok := resolved.Planner.(resource.Wanter); ok {
-		list, err = wanter.Wants(ctx, action)
+		list, err = wanter.Wants(e.context, action)
 	} else {
 		for _, given := range resolved.Values {
 			list = append(list, resource.Want{Property: "=" + given.Property.Name, Value: value.Show(given.Value)})
 		}
 	}
 	if resolved.Path != d.Name && resolved.Path != "" {
-		list = append(list, resource.Want{Property: "=at", Value: absolute(resolved.Path)})
+		list = append(list, resource.Want{Property: "=at", Value: e.absolute(resolved.Path)})
 	}
 	if !slices.Contains(d.Actions, action) {
 		list = append(list, resource.Want{Property: "=notified"})

@@ -11,10 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
-
 	"agentd/converger/event"
 	"agentd/converger/internal/exactjson"
+	"agentd/converger/internal/system"
 )
 
 const changeLogName = "pending-changes"
@@ -42,12 +41,13 @@ type waiting struct {
 // Any change may need an entry, and a commit to history for each would be slow. So the log is a file
 // of JSON lines, which is synced before commands and rewritten as the run ends.
 type changeLog struct {
+	files system.Files
 	// path is empty if nothing is to be stored.
 	path    string
 	runList []string
 	// byKey holds each resource's changes, oldest first. The last one stands for them all.
 	byKey map[string][]*pendingChange
-	file  *os.File
+	file  system.File
 	// stored means that the file exists; unsynced, that it has lines which a power cut might lose.
 	stored, unsynced bool
 	// readErr bars every write, since that could replace entries which were not read.
@@ -63,12 +63,12 @@ type changeLine struct {
 }
 
 func openChangeLog(options Options) *changeLog {
-	l := &changeLog{byKey: map[string][]*pendingChange{}, runList: options.RunList}
+	l := &changeLog{files: options.System, byKey: map[string][]*pendingChange{}, runList: options.RunList}
 	if options.StateDir == "" {
 		return l
 	}
 	path := filepath.Join(options.StateDir, changeLogName)
-	text, err := os.ReadFile(path)
+	text, err := l.files.ReadFile(path)
 	for text := range bytes.Lines(text) {
 		// A line that was cut short is about a change which was never made.
 		if line := (changeLine{}); exactjson.Unmarshal(text, &line) == nil {
@@ -141,7 +141,7 @@ func (l *changeLog) append(line changeLine) error {
 	}
 	text, err := exactjson.Marshal(line)
 	if err = cmp.Or(err, l.readErr); err == nil && l.file == nil {
-		l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		l.file, err = l.files.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		// The last line of a killed run may lack its end.
 		text = append([]byte("\n"), text...)
 	}
@@ -190,9 +190,9 @@ func (l *changeLog) close() {
 		}
 	}
 	if len(text) == 0 {
-		_ = os.Remove(l.path)
+		_ = l.files.Remove(l.path)
 	} else {
-		_ = renameio.WriteFile(l.path, text, 0o600, renameio.WithTempDir(filepath.Dir(l.path)))
+		_ = l.files.ReplaceFile(l.path, text, 0o600)
 	}
 }
 

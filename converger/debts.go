@@ -77,7 +77,7 @@ func (e *Engine) StartOver() {
 	failed := e.debts.failedSenders
 	e.debts.inherit(owed)
 	e.debts.failedSenders = failed
-	e.newRoot()
+	e.root = e.newScope(nil)
 }
 
 func (ds *debts) open(d *debt) bool { return ds.byPair[d.pair()] == d }

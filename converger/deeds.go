@@ -168,10 +168,10 @@ func (e *Engine) Look(path string, like Image) (Image, error) {
 // noteIdle tells of a resource that is declared, but whose actions were not planned.
 func (e *Engine) noteIdle(it *item) {
 	if e.Idle != nil {
-		e.Idle(it.key, e.Secrets.Text(absolute(it.PlainPath())))
+		e.Idle(it.key, e.Secrets.Text(e.absolute(it.PlainPath())))
 	}
 }
 
 func (e *Engine) newResult(by Author, action string) event.Result {
-	return event.Result{Run: e.Run, Time: now(), Resource: by.Resource, Key: by.Key, Action: action, DeclaredAt: by.At}
+	return event.Result{Run: e.Run, Time: e.now(), Resource: by.Resource, Key: by.Key, Action: action, DeclaredAt: by.At}
 }

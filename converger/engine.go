@@ -89,6 +89,8 @@ type Engine struct {
 	// steps counts those that were applied or pretended.
 	steps int
 	ahead lookahead
+	// shadow is set if the engine only replays another run.
+	shadow *Shadow
 }
 
 // Summary counts a run's resources.
@@ -114,13 +116,8 @@ func New(ctx context.Context, options Options) *Engine {
 		e.declared = declaredKeys{}
 	}
 	e.debts.inherit(options.Owed)
-	e.newRoot()
+	e.root = e.newScope(nil)
 	return e
-}
-
-func (e *Engine) newRoot() {
-	e.root = &scope{engine: e, Collection: &resource.Collection{}}
-	e.root.inherited = e.debts.owedIn(e.root)
 }
 
 // flush comes before each command, which might end the agent or the host.
@@ -194,6 +191,12 @@ func (e *Engine) Close() (Summary, error) {
 
 // converge gives a resource its turn in the collection.
 func (e *Engine) converge(it *item) error {
+	if e.shadow != nil {
+		if it.Actions[0] != resource.Nothing {
+			e.replay(it)
+		}
+		return e.ctx.Err()
+	}
 	e.declared.add(it)
 	for _, action := range it.Actions {
 		if action == resource.Nothing {

@@ -42,17 +42,17 @@ func keyPart(id string, secrets *redact.Redactor) string {
 }
 
 // localKey names a declaration within its scope, the same way in every run and from any folder.
-func localKey(d *resource.Declaration, secrets *redact.Redactor) string {
+func (e *Engine) localKey(d *resource.Declaration) string {
 	id := d.ID()
 	if d.NameIsPath() {
-		if path := absolute(d.Name); path != d.Name {
+		if path := e.absolute(d.Name); path != d.Name {
 			id = d.Type.Name + "[" + path + "]"
 		}
 	}
 	if d.Occurrence > 0 {
-		return numbered(keyPart(id, secrets), d)
+		return numbered(keyPart(id, e.Secrets), d)
 	}
-	return keyPart(id, secrets)
+	return keyPart(id, e.Secrets)
 }
 
 func numbered(key string, d *resource.Declaration) string {

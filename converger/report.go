@@ -102,7 +102,7 @@ func (t *turn) tell(err error) string {
 // report redacts a turn's result, and hands it to the ledger and the sink.
 func (e *Engine) report(t *turn, err error) {
 	r := &t.result
-	r.Seconds = time.Since(r.Time).Seconds()
+	r.Seconds = e.now().Sub(r.Time).Seconds()
 	if err != nil && !errors.Is(err, ErrStopped) {
 		r.Error = e.Secrets.Message(t.tell(err))
 		if failed, ok := errors.AsType[*command.Error](err); ok && !t.seen.Sensitive {

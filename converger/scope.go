@@ -2,9 +2,9 @@ package converger
 
 import (
 	"fmt"
-	"path/filepath"
 
 	"agentd/converger/event"
+	"agentd/converger/internal/system"
 	"agentd/converger/resource"
 )
 
@@ -34,6 +34,13 @@ type scope struct {
 	indexed                  int
 	// hostReads is a dry run's count when the action's own code last had its turn.
 	hostReads int
+}
+
+// newScope returns the scope of a custom action or, if owner is nil, the root.
+func (e *Engine) newScope(owner *turn) *scope {
+	s := &scope{engine: e, Collection: &resource.Collection{}, owner: owner, expectsSubscribers: owner != nil, hostReads: e.dry.hostReads}
+	s.inherited = e.debts.owedIn(s)
+	return s
 }
 
 // item is a declaration in its scope.
@@ -77,17 +84,18 @@ func (s *scope) item(d *resource.Declaration) *item {
 		if s.items == nil {
 			s.items = make(map[*resource.Declaration]*item, len(s.Items))
 		}
-		it = &item{Declaration: d, scope: s, key: joinKey(s.ownerKey(), localKey(d, s.engine.Secrets))}
+		it = &item{Declaration: d, scope: s, key: joinKey(s.ownerKey(), s.engine.localKey(d))}
 		s.items[d] = it
 	}
 	return it
 }
 
-func absolute(path string) string {
+// absolute leaves a path as it is if the working folder is gone.
+func (e *Engine) absolute(path string) string {
 	if path == "" {
 		return ""
 	}
-	if whole, err := filepath.Abs(path); err == nil {
+	if whole, err := system.Abs(e.System, path); err == nil {
 		return whole
 	}
 	return path
@@ -147,8 +155,7 @@ func (e *Engine) runBody(t *turn, values []resource.Given) (err error) {
 	if len(t.result.Within) == deepest {
 		return fmt.Errorf("custom resources nest more than %d deep; look for one that declares itself", deepest)
 	}
-	s := &scope{engine: e, Collection: &resource.Collection{}, owner: t, hostReads: e.dry.hostReads}
-	s.expectsSubscribers, s.inherited = true, e.debts.owedIn(s)
+	s := e.newScope(t)
 	e.declared.enter(t.item)
 	if t.Type.Atomic {
 		err = e.runAtomically(s, values)

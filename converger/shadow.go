@@ -4,20 +4,17 @@ import (
 	"context"
 
 	"agentd/converger/event"
-	"agentd/converger/internal/host"
 	"agentd/converger/internal/system"
 	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
 
-// Shadow finds what each resource of a collection would ask for, without a host. It follows a
-// real run: it evaluates the actions that ran there, and runs their blocks.
+// Shadow replays a run, to find what each resource would have asked for with other inputs. It is an
+// Engine on a recorded System. The real run has settled the guards and notifications, so that engine
+// takes just the actions that ran there, and stops each one before it would look at the host.
 type Shadow struct {
-	ctx     context.Context
-	secrets *redact.Redactor
-	// host only names accounts.
-	host *host.Host
-	ran  map[string][]string
+	engine *Engine
+	ran    map[string][]string
 	// Texts holds what each resource.Rewriter found in the real run.
 	Texts map[Action]string
 	// Wants and Errors hold the outcome for each action that it reached.
@@ -30,93 +27,82 @@ type Action struct {
 	Key, Name string
 }
 
-// NewShadow takes the actions that ran, by Result.Key.
+// NewShadow is Engine.Shadow for a run on this machine whose engine is not at hand.
 func NewShadow(ctx context.Context, secrets *redact.Redactor, ran map[string][]string) *Shadow {
-	return &Shadow{ctx: ctx, host: host.New(system.Local()), secrets: secrets, ran: ran, Wants: map[Action][]resource.Want{}, Errors: map[Action]error{}}
+	return New(ctx, Options{Secrets: secrets}).Shadow(ctx, ran)
+}
+
+// Shadow prepares a replay of this engine's run. It takes the actions that ran, by Result.Key.
+func (e *Engine) Shadow(ctx context.Context, ran map[string][]string) *Shadow {
+	s := &Shadow{ran: ran, Wants: make(map[Action][]resource.Want, len(ran)), Errors: map[Action]error{}}
+	s.engine = New(ctx, Options{System: system.Recorded(e.System), Secrets: e.Secrets, Sink: func(event.Event) {}})
+	// All replays share the run's answers about accounts, so none of them has to look one up again.
+	s.engine.shadow, s.engine.host.Users, s.engine.host.Groups = s, e.host.Users, e.host.Groups
+	return s
 }
 
 // Early is Engine.Early.
 func (s *Shadow) Early(collection *resource.Collection, d *resource.Declaration) error {
-	(&shadowScope{Shadow: s, collection: collection}).evaluate(d)
+	s.engine.root.Collection = collection
+	s.engine.replay(s.engine.root.item(d))
 	return nil
 }
 
 // Converge is Engine.Converge.
 func (s *Shadow) Converge(collection *resource.Collection) {
-	root := &shadowScope{Shadow: s, collection: collection}
+	e := s.engine
+	e.root.Collection = collection
 	for _, d := range collection.Items {
-		if !d.CompileTime && d.Actions[0] != resource.Nothing {
-			root.evaluate(d)
+		if !d.CompileTime {
+			_ = e.converge(e.root.item(d)) // the errors are in s.Errors
 		}
 	}
-	root.evaluateNotified()
+	e.replayNotified(e.root)
 }
 
-type shadowScope struct {
-	*Shadow
-	collection *resource.Collection
-	parent     *shadowScope
-	ownerKey   string
-}
-
-func (s *shadowScope) Declare(d *resource.Declaration) error {
-	s.collection.Add(d)
-	if d.Actions[0] != resource.Nothing {
-		s.evaluate(d)
-	}
-	return s.ctx.Err()
-}
-
-func (s *shadowScope) Find(id string) *resource.Declaration {
-	if d := s.collection.Find(id); d != nil || s.parent == nil {
-		return d
-	}
-	return s.parent.Find(id)
-}
-
-// evaluateNotified takes last the resources that only wait for notifications, as most are delayed.
-func (s *shadowScope) evaluateNotified() {
-	for _, d := range s.collection.Items {
+// replayNotified comes last in a scope. It takes the resources that only act when notified, because
+// most notifications are delayed.
+func (e *Engine) replayNotified(s *scope) {
+	for _, d := range s.Items {
 		if d.Actions[0] == resource.Nothing {
-			s.evaluate(d)
+			e.replay(s.item(d))
 		}
 	}
 }
 
-func (s *shadowScope) evaluate(d *resource.Declaration) {
-	key := joinKey(s.ownerKey, localKey(d, s.secrets))
-	for _, name := range s.ran[key] {
-		action := Action{key, name}
-		list, err := s.act(d, action)
-		if err != nil {
-			s.Errors[action] = err
-			continue
+// replay takes each action of a resource that the real run took. A failure stops nothing else.
+func (e *Engine) replay(it *item) {
+	for _, name := range e.shadow.ran[it.key] {
+		if list, err := e.replayAction(it, name); err != nil {
+			e.shadow.Errors[Action{it.key, name}] = err
+		} else {
+			e.shadow.Wants[Action{it.key, name}] = list
 		}
-		s.Wants[action] = list
 	}
 }
 
-func (s *shadowScope) act(d *resource.Declaration, action Action) ([]resource.Want, error) {
-	resolved, err := d.Resolve()
+func (e *Engine) replayAction(it *item, action string) ([]resource.Want, error) {
+	resolved, err := it.Resolve()
 	if err != nil {
 		return nil, err
 	}
-	ctx := &resource.Context{Context: s.ctx, Host: s.host, Sources: d.Sources, Log: func(event.Level, string) {}, Progress: func(string) {}}
-	list, err := wants(ctx, d, resolved, action.Name)
+	// Unlike the real run, a replay must not learn secrets from the templates that it renders.
+	e.context.Sources = it.Sources
+	list, err := e.wants(it.Declaration, resolved, action)
 	rewriter, rewrites := resolved.Planner.(resource.Rewriter)
-	text, found := s.Texts[action]
+	text, found := e.shadow.Texts[Action{it.key, action}]
 	switch {
 	case err != nil:
 	case rewrites && found:
-		text, err = rewriter.Rewrite(action.Name, text)
+		text, err = rewriter.Rewrite(action, text)
 		list = append(list, resource.Rewritten(text))
 	case resolved.Planner == nil:
-		inner := &shadowScope{Shadow: s.Shadow, collection: &resource.Collection{}, parent: s, ownerKey: action.Key}
-		err = d.Type.Body(d, action.Name, resolved.Values, inner)
-		inner.evaluateNotified()
-	case d.Type.Replayed:
+		inner := e.newScope(&turn{item: it, action: action})
+		err = it.Type.Body(it.Declaration, action, resolved.Values, inner)
+		e.replayNotified(inner)
+	case it.Type.Replayed:
 		var steps []resource.Step
-		steps, err = resolved.Planner.Plan(ctx, action.Name)
+		steps, err = resolved.Planner.Plan(e.context, action)
 		for i := 0; i < len(steps) && err == nil; i++ {
 			err = steps[i].Apply()
 		}

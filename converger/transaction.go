@@ -3,7 +3,6 @@ package converger
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 	"agentd/converger/diag"
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 	"agentd/converger/resource"
 	"agentd/converger/value"
 )
@@ -155,8 +155,10 @@ func (e *Engine) checkConfined(from *item, l link) error {
 }
 
 // HalfDone reports whether Recover has a transaction to put back.
-func HalfDone(stateDir string) bool {
-	_, err := os.Lstat(filepath.Join(stateDir, journalName))
+func HalfDone(stateDir string) bool { return halfDone(system.Local(), stateDir) }
+
+func halfDone(files system.Files, stateDir string) bool {
+	_, err := files.Lstat(filepath.Join(stateDir, journalName))
 	return err == nil
 }
 
@@ -165,7 +167,7 @@ func HalfDone(stateDir string) bool {
 func (e *Engine) Recover() error {
 	path := filepath.Join(e.StateDir, journalName)
 	if e.DryRun {
-		if HalfDone(e.StateDir) {
+		if halfDone(e.System, e.StateDir) {
 			e.log(event.Warn, "an earlier run was killed in a transaction, which a real run would first put back", diag.Pos{})
 		}
 		return nil

@@ -21,6 +21,7 @@ type inquiry struct {
 	*Tracker
 	// ctx ends the replays; stop, the whole run.
 	ctx, stop context.Context
+	newShadow NewShadow
 	then      *snapshot
 	changes   []*change
 	ran       map[string][]string
@@ -68,7 +69,7 @@ func outermost(key string) string {
 	return key
 }
 
-func (t *Tracker) inquire(stop context.Context) {
+func (t *Tracker) inquire(stop context.Context, newShadow NewShadow) {
 	bySnapshot := map[string][]*report{}
 	for _, r := range t.held {
 		if r.edited != nil {
@@ -90,7 +91,7 @@ func (t *Tracker) inquire(stop context.Context) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(bySnapshot)) {
 		q := &inquiry{
-			Tracker: t, ctx: ctx, stop: stop, then: t.recall().snapshot(id), ran: ran,
+			Tracker: t, ctx: ctx, stop: stop, newShadow: newShadow, then: t.recall().snapshot(id), ran: ran,
 			asked: map[converger.Action]*question{}, texts: map[converger.Action]string{},
 			trials: map[string]*trial{}, index: map[*change]int{},
 		}

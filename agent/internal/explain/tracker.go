@@ -173,9 +173,12 @@ func (t *Tracker) record(seq int, withMemo bool) state.Record {
 	return stored
 }
 
+// NewShadow prepares one replay of the run. It is converger.Engine.Shadow.
+type NewShadow func(ctx context.Context, ran map[string][]string) *converger.Shadow
+
 // Finish explains the run's edits, and returns all that is left to store. Only Changes may follow it.
-func (t *Tracker) Finish(ctx context.Context, run uint64) (state.Batch, error) {
-	t.inquire(ctx)
+func (t *Tracker) Finish(ctx context.Context, run uint64, newShadow NewShadow) (state.Batch, error) {
+	t.inquire(ctx, newShadow)
 	var batch state.Batch
 	for seq, r := range t.held {
 		if seq >= t.stored || r.wasEdited() {

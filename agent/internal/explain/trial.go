@@ -102,7 +102,7 @@ func (q *inquiry) replay(values map[*change]compiler.Maybe) *trial {
 	if q.ctx.Err() != nil || q.then == nil {
 		return &trial{failed: true}
 	}
-	shadow := converger.NewShadow(q.ctx, q.secrets, q.ran)
+	shadow := q.newShadow(q.ctx, q.ran)
 	shadow.Texts = q.texts
 	recall, strayed := q.recaller(values), false
 	watched := func(key string) (any, bool) {

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"hash"
 	"io"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -42,6 +41,7 @@ type Item struct {
 
 // Survey follows one run.
 type Survey struct {
+	sys   resource.System
 	store *state.Store
 	// list identifies the repo, environment and run list; listHere, those and the working folder,
 	// from which alone a relative path means the same.
@@ -74,9 +74,9 @@ type sighting struct {
 }
 
 // New takes the parts of what makes two runs comparable.
-func New(store *state.Store, list ...string) *Survey {
-	folder, _ := os.Getwd()
-	s := &Survey{store: store, list: listID(list), listHere: listID(append(list, folder)), digest: sha256.New(), idle: map[string]string{}}
+func New(sys resource.System, store *state.Store, list ...string) *Survey {
+	folder, _ := sys.Getwd()
+	s := &Survey{sys: sys, store: store, list: listID(list), listHere: listID(append(list, folder)), digest: sha256.New(), idle: map[string]string{}}
 	_, _ = io.WriteString(s.digest, s.list)
 	return s
 }
@@ -84,7 +84,7 @@ func New(store *state.Store, list ...string) *Survey {
 // StartOver forgets what has been declared so far, but not what has been made.
 func (s *Survey) StartOver(list ...string) {
 	deeds := s.deeds
-	*s = *New(s.store, list...)
+	*s = *New(s.sys, s.store, list...)
 	s.deeds = deeds
 }
 
@@ -155,7 +155,7 @@ func (s *Survey) Review(whole bool) (undeclared []Item, err error) {
 		return nil, nil
 	}
 	digest := hex.EncodeToString(s.digest.Sum(nil)[:12])
-	if !whole || digest != s.head.Digest || s.touchedPaths() || slices.ContainsFunc(s.head.Undeclared, Item.isGone) {
+	if !whole || digest != s.head.Digest || s.touchedPaths() || slices.ContainsFunc(s.head.Undeclared, s.isGone) {
 		if err := s.takeStock(); err != nil {
 			return nil, err
 		}

@@ -3,16 +3,17 @@ package inventory
 import (
 	"slices"
 
-	"agentd/agent/internal/undo"
+	"agentd/agent/internal/paths"
 	"agentd/converger"
 	"agentd/converger/event"
+	"agentd/converger/resource"
 	"agentd/converger/value"
 	"agentd/state"
 )
 
 // Prunable plans the removal of what undeclared resources made. left says, for the rest, what
 // stays and why. It is for after a Review of a whole run.
-func (s *Survey) Prunable(host undo.Host) (reversals []converger.Reversal, left []string, err error) {
+func (s *Survey) Prunable(host paths.Looker) (reversals []converger.Reversal, left []string, err error) {
 	if err := s.takeStock(); err != nil {
 		return nil, nil, err
 	}
@@ -33,11 +34,11 @@ func (s *Survey) Prunable(host undo.Host) (reversals []converger.Reversal, left 
 			continue
 		}
 		key := m.Keys[0]
-		asLeft, err := undo.Matches(host, path, m.Image)
+		asLeft, err := paths.Matches(host, path, m.Image)
 		switch {
 		case err != nil || !asLeft || m.Kind == converger.File && m.Digest == "":
 			left = append(left, path+": it has been changed since the agent left it")
-		case !undo.Empties(path, removed):
+		case !paths.HoldsOnly(s.sys, path, removed):
 			left = append(left, path+": the folder holds other things")
 		default:
 			removed[path] = true
@@ -75,8 +76,8 @@ func (s *Survey) Pruned() {
 }
 
 // Forget returns the undeclared resources that match, and the blobs in which they are unknown.
-func Forget(store *state.Store, match func(Item) bool) (forgotten []Item, blobs map[string][]byte, err error) {
-	s := New(store)
+func Forget(sys resource.System, store *state.Store, match func(Item) bool) (forgotten []Item, blobs map[string][]byte, err error) {
+	s := New(sys, store)
 	if err := load(store, headBlob, &s.head, &s.storedHead); err != nil {
 		return nil, nil, err
 	}

@@ -3,7 +3,6 @@ package inventory
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 
 	"agentd/converger"
@@ -29,8 +28,8 @@ type made struct {
 	Keys []string `json:"keys"`
 }
 
-func (i Item) isGone() bool {
-	_, err := os.Lstat(i.Path)
+func (s *Survey) isGone(i Item) bool {
+	_, err := s.sys.Lstat(i.Path)
 	return i.Path != "" && errors.Is(err, fs.ErrNotExist)
 }
 
@@ -50,7 +49,7 @@ func (s *Survey) takeStock() error {
 		return err
 	}
 	s.stock = taken
-	taken.upgrade(s.seen)
+	taken.upgrade(s.sys, s.seen)
 	for i := range s.seen {
 		seen := &s.seen[i]
 		if !seen.lasting {
@@ -174,7 +173,7 @@ func (s *Survey) findUndeclared() (undeclared []Item) {
 		switch {
 		case heir != "" && made != nil && len(m.Lists) == 1:
 			made.Keys = with(slices.DeleteFunc(made.Keys, func(k string) bool { return k == key }), heir)
-		case heir != "" || m.Path == "" && d.names[m.Resource] || m.isGone():
+		case heir != "" || m.Path == "" && d.names[m.Resource] || s.isGone(m.Item):
 		default:
 			item := m.Item
 			item.Key = key

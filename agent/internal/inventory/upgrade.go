@@ -1,16 +1,17 @@
 package inventory
 
 import (
-	"agentd/agent/internal/undo"
+	"agentd/agent/internal/paths"
 	"agentd/converger"
+	"agentd/converger/resource"
 	"agentd/converger/value"
 )
 
 // upgrade corrects the keys and paths that an older build stored in another form. It changes nothing
 // for an ordinary name.
-func (k *stock) upgrade(seen []sighting) {
+func (k *stock) upgrade(sys resource.System, seen []sighting) {
 	for _, m := range k.Resources {
-		m.Path = undo.RealPath(m.Path)
+		m.Path = paths.Real(sys, m.Path)
 	}
 	renamed := map[string]string{}
 	for i := range seen {
@@ -25,12 +26,12 @@ func (k *stock) upgrade(seen []sighting) {
 		}
 	}
 	for _, stored := range value.Keys(k.Made) {
-		m, path := k.Made[stored], undo.RealPath(stored)
+		m, path := k.Made[stored], paths.Real(sys, stored)
 		if k.Made[path] == nil {
 			delete(k.Made, stored)
 			k.Made[path] = m
 		}
-		m.Target = undo.RealTarget(path, m.Target)
+		m.Target = paths.RealTarget(sys, path, m.Target)
 		for i, key := range m.Keys {
 			if renamed[key] != "" {
 				m.Keys[i] = renamed[key]

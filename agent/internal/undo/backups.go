@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,9 +16,11 @@ import (
 	"strconv"
 	"strings"
 
+	"agentd/agent/internal/paths"
 	"agentd/compiler"
 	"agentd/converger"
 	"agentd/converger/event"
+	"agentd/converger/resource"
 )
 
 const (
@@ -54,18 +57,19 @@ type storedDeed struct {
 // Backups stores one run's deeds. A run that changes no path leaves no file. Nothing is synced:
 // content is checked against its digest before it is used.
 type Backups struct {
+	sys            resource.System
 	stateDir       string
 	run            uint64
 	origin         Origin
 	waiting        []converger.Deed
-	files          []*os.File
+	files          []io.WriteCloser
 	deeds, content *bufio.Writer
 	err            error
 }
 
 // Begin touches no file.
-func Begin(stateDir string, run uint64, origin Origin) *Backups {
-	return &Backups{stateDir: stateDir, run: run, origin: origin}
+func Begin(sys resource.System, stateDir string, run uint64, origin Origin) *Backups {
+	return &Backups{sys: sys, stateDir: stateDir, run: run, origin: origin}
 }
 
 func basePath(stateDir string, run uint64) string {
@@ -94,11 +98,11 @@ func (b *Backups) Add(deed converger.Deed) {
 
 func (b *Backups) create() error {
 	base := basePath(b.stateDir, b.run)
-	if err := os.MkdirAll(filepath.Dir(base), 0o700); err != nil {
+	if err := b.sys.MkdirAll(filepath.Dir(base), 0o700); err != nil {
 		return err
 	}
 	for _, suffix := range []string{deedsSuffix, contentSuffix} {
-		file, err := os.OpenFile(base+suffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		file, err := b.sys.OpenFile(base+suffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err != nil {
 			return err
 		}
@@ -133,12 +137,12 @@ func (b *Backups) Close() error {
 	if b.files == nil {
 		return b.err
 	}
-	return cmp.Or(b.err, trim(b.stateDir, b.run))
+	return cmp.Or(b.err, trim(b.sys, b.stateDir, b.run))
 }
 
 // trim counts back from the run in hand. A higher number is left from a history that was deleted.
-func trim(stateDir string, newest uint64) error {
-	entries, err := os.ReadDir(filepath.Join(stateDir, folderName))
+func trim(sys resource.System, stateDir string, newest uint64) error {
+	entries, err := sys.ReadDir(filepath.Join(stateDir, folderName))
 	sizes := map[uint64]int64{}
 	var runs []uint64
 	for _, entry := range entries {
@@ -156,23 +160,23 @@ func trim(stateDir string, newest uint64) error {
 		}
 		if run > newest || kept > 1 && (kept > mostRuns || total > mostBytes) {
 			old := basePath(stateDir, run)
-			err = cmp.Or(err, os.RemoveAll(old+deedsSuffix), os.RemoveAll(old+contentSuffix))
+			err = cmp.Or(err, sys.RemoveAll(old+deedsSuffix), sys.RemoveAll(old+contentSuffix))
 		}
 	}
 	return err
 }
 
 // DropBefore deletes the backups of all runs before first.
-func DropBefore(stateDir string, first uint64) error {
+func DropBefore(sys resource.System, stateDir string, first uint64) error {
 	folder := filepath.Join(stateDir, folderName)
-	entries, err := os.ReadDir(folder)
+	entries, err := sys.ReadDir(folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	// Going backwards takes a run's deeds before their content, so a kill leaves no half that looks whole.
 	for _, entry := range slices.Backward(entries) {
 		if run, notRun := runOf(entry); notRun == nil && run < first {
-			err = cmp.Or(err, os.Remove(filepath.Join(folder, entry.Name())))
+			err = cmp.Or(err, sys.Remove(filepath.Join(folder, entry.Name())))
 		}
 	}
 	return err
@@ -191,13 +195,13 @@ type Record struct {
 }
 
 // Read returns nil if the run has no backups.
-func Read(stateDir string, run uint64) (*Record, error) {
+func Read(sys resource.System, stateDir string, run uint64) (*Record, error) {
 	base := basePath(stateDir, run)
-	text, err := os.ReadFile(base + deedsSuffix)
+	text, err := sys.ReadFile(base + deedsSuffix)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	content, contentErr := os.ReadFile(base + contentSuffix)
+	content, contentErr := sys.ReadFile(base + contentSuffix)
 	record := new(Record)
 	origin, deeds, _ := bytes.Cut(text, []byte("\n"))
 	if err := cmp.Or(err, contentErr, event.Unmarshal(origin, &record.Origin)); err != nil {
@@ -212,10 +216,20 @@ func Read(stateDir string, run uint64) (*Record, error) {
 			size = min(max(size, 0), len(content))
 			stored.Effects[i].Old, content = string(content[:size]), content[size:]
 			if bytes.Contains(line, []byte(`\ufffd`)) {
-				restoreNames(&stored.Effects[i])
+				restoreNames(sys, &stored.Effects[i])
 			}
 		}
 		record.Deeds = append(record.Deeds, stored.Deed)
 	}
 	return record, nil
+}
+
+// restoreNames finds the real names for an effect that an older build stored. If one cannot be found,
+// it marks the effect as lost, so that no file or link is made under a wrong name.
+func restoreNames(sys resource.System, effect *converger.Effect) {
+	effect.Path = paths.Real(sys, effect.Path)
+	effect.After.Target = paths.RealTarget(sys, effect.Path, effect.After.Target)
+	if _, err := sys.Lstat(effect.Path); err != nil && paths.MayBeLossy(effect.Path) || paths.MayBeLossy(effect.Before.Target) {
+		effect.Lost = "its name or target is not UTF-8, and the agent that changed it did not record those bytes"
+	}
 }

@@ -2,18 +2,19 @@ package undo
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"agentd/agent/internal/paths"
 	"agentd/converger"
 	"agentd/converger/event"
+	"agentd/converger/resource"
 )
 
 // Host is the part of the engine that planning needs.
 type Host interface {
-	Look(path string, like converger.Image) (converger.Image, error)
+	paths.Looker
 	Digest(text string) string
 }
 
@@ -34,7 +35,7 @@ type span struct {
 }
 
 // Plan works out how to bring each path back to what it was before the run.
-func (r *Record) Plan(host Host, run uint64) (*Plan, error) {
+func (r *Record) Plan(sys resource.System, host Host, run uint64) (*Plan, error) {
 	plan, spans := new(Plan), r.spans()
 	for _, deed := range r.Deeds {
 		if deed.Irreversible && len(deed.Effects) > 0 {
@@ -56,16 +57,16 @@ func (r *Record) Plan(host Host, run uint64) (*Plan, error) {
 			plan.Left = append(plan.Left, s.Path+": "+s.Lost)
 			continue
 		}
-		if is, err := Matches(links, s.Path, s.Before); err != nil {
+		if is, err := paths.Matches(links, s.Path, s.Before); err != nil {
 			return nil, err
 		} else if is {
 			continue
 		}
-		if s.Before.Kind != converger.Directory && !links.hide(s.Path) && !Empties(s.Path, removed) {
+		if s.Before.Kind != converger.Directory && !links.hide(s.Path) && !paths.HoldsOnly(sys, s.Path, removed) {
 			plan.Left = append(plan.Left, s.Path+": the folder holds other things now")
 			continue
 		}
-		if is, err := Matches(links, s.Path, s.After); err != nil {
+		if is, err := paths.Matches(links, s.Path, s.After); err != nil {
 			return nil, err
 		} else if !is {
 			plan.Conflicts = append(plan.Conflicts, s.Path)
@@ -80,7 +81,7 @@ func (r *Record) Plan(host Host, run uint64) (*Plan, error) {
 // Looking through it would mistake other files for those that the folder held.
 type linksForFolders struct {
 	Host
-	paths map[string]bool
+	isLink map[string]bool
 }
 
 func findLinks(host Host, spans []*span) (linksForFolders, error) {
@@ -95,7 +96,7 @@ func findLinks(host Host, spans []*span) (linksForFolders, error) {
 			if err != nil {
 				return links, err
 			}
-			links.paths[s.Path] = now.Kind == converger.Symlink
+			links.isLink[s.Path] = now.Kind == converger.Symlink
 		}
 	}
 	return links, nil
@@ -103,7 +104,7 @@ func findLinks(host Host, spans []*span) (linksForFolders, error) {
 
 func (l linksForFolders) hide(path string) bool {
 	folder := filepath.Dir(path)
-	return folder != path && (l.paths[folder] || l.hide(folder))
+	return folder != path && (l.isLink[folder] || l.hide(folder))
 }
 
 // Look implements Host.
@@ -161,19 +162,4 @@ func (s *span) extend(later converger.Effect) {
 		s.Adjusted, s.Before.Digest, s.Old, s.Lost = false, later.Before.Digest, later.Old, later.Lost
 	}
 	s.After = later.After
-}
-
-// Matches reports whether path is as the image says.
-func Matches(host Host, path string, image converger.Image) (bool, error) {
-	now, err := host.Look(path, image)
-	return now == image, err
-}
-
-// Empties reports whether path, if it is a folder, holds nothing but what is to be removed.
-func Empties(path string, removed map[string]bool) bool {
-	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
-		return true
-	}
-	entries, err := os.ReadDir(path)
-	return err == nil && !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !removed[filepath.Join(path, e.Name())] })
 }
