@@ -38,7 +38,7 @@ func (w *Web) get(ctx context.Context, name string) (io.ReadCloser, error) {
 		request.Header.Set("Cache-Control", "no-cache")
 	}
 	address.User, address.RawQuery = nil, ""
-	response, err := resource.HTTPClient(resource.HTTPOptions{Verbatim: true}).Do(request)
+	response, err := resource.LocalSystem().HTTP(resource.HTTPOptions{Verbatim: true}).Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", address, err)
 	}

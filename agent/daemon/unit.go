@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"agentd/converger/command"
+	"agentd/converger/resource"
 )
 
 const (
@@ -61,7 +61,8 @@ func ownUnit() *unit {
 func (u *unit) ask(args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), answerPatience)
 	defer cancel()
-	systemctl, _ := command.FindProgram("systemctl", command.ToolPath())
+	local := resource.LocalSystem()
+	systemctl, _ := local.FindProgram("systemctl", local.ToolPath())
 	for {
 		cmd := exec.CommandContext(ctx, systemctl, append([]string{u.scope}, args...)...)
 		cmd.Env = childEnvironment()

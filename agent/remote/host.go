@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"agentd/converger/command"
+	"agentd/converger/resource"
 )
 
 // Host is one machine, and what a stage says about it.
@@ -58,10 +58,7 @@ func isWord(text, more string) bool {
 	return text != "" && text[0] != '-' && strings.Trim(text, letters+more) == ""
 }
 
-var sshOptions = sync.OnceValue(func() []string {
-	ssh, _ := command.FindProgram("ssh", command.ToolPath())
-	return command.SSHOptions(ssh)
-})
+var sshOptions = sync.OnceValue(resource.LocalSystem().SSHOptions)
 
 // command is the program and arguments that give a shell on the host.
 func (r Route) command(a address) []string {

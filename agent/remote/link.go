@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"agentd/converger/command"
+	"agentd/converger/resource"
 )
 
 // link is the local process that leads to a host's shell. Each read and write gives up after timeout.
@@ -27,7 +27,8 @@ type link struct {
 }
 
 func startLink(words, environment []string, timeout time.Duration) (*link, error) {
-	program, _ := command.FindProgram(words[0], command.ToolPath())
+	local := resource.LocalSystem()
+	program, _ := local.FindProgram(words[0], local.ToolPath())
 	l := &link{process: exec.Command(program, words[1:]...), timeout: timeout, exited: make(chan struct{})}
 	l.process.Args[0] = words[0]
 	theirIn, stdin, err := os.Pipe()

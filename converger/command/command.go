@@ -1,4 +1,4 @@
-// Package command is the one way the agent runs another program: for execute, guards and shell().
+// Package command describes a program to run, and how it ended: for execute, guards and shell().
 package command
 
 import (

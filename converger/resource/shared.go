@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"agentd/converger/internal/git"
 	"agentd/converger/internal/host"
 	"agentd/converger/internal/system"
 	"agentd/converger/internal/web"
@@ -20,6 +21,9 @@ type HTTPOptions = web.Options
 // HTTPClient returns a client that follows the agent's rules for redirects, credentials, proxies
 // and certificate authorities.
 func HTTPClient(options HTTPOptions) web.Client { return web.NewClient(options) }
+
+// Git runs the git program by the same rules as the git resource.
+type Git = git.Runner
 
 // OpenOnHost opens a file or folder for reading, and refuses a link that another user controls.
 // flag is os.O_RDONLY, unix.O_DIRECTORY to list a folder, or unix.O_PATH only to call Stat.

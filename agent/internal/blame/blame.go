@@ -3,9 +3,7 @@ package blame
 
 import (
 	"context"
-	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,6 +12,7 @@ import (
 
 	"agentd/converger/command"
 	"agentd/converger/event"
+	"agentd/converger/resource"
 )
 
 // Bounds for one run. Causes beyond them have no commit.
@@ -106,11 +105,12 @@ func (f *Finder) read(ctx context.Context, path string) []event.Commit {
 	if err != nil {
 		return nil
 	}
-	listing, err := f.blame(ctx, path)
-	if failed, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || !strings.Contains(string(failed.Stderr), "no such path")) {
+	result, err := f.blame(ctx, top, path)
+	// A file that HEAD lacks has only uncommitted lines.
+	if err != nil || result.Status != 0 && !strings.Contains(result.Stderr, "no such path") {
 		return nil
 	}
-	committed, commits := parse(string(listing))
+	committed, commits := parse(result.Stdout)
 	// A shallow clone puts all older work down to its first commits.
 	shallow, _ := os.ReadFile(filepath.Join(top, ".git", "shallow"))
 	for i, commit := range commits {
@@ -127,18 +127,15 @@ func (f *Finder) read(ctx context.Context, path string) []event.Commit {
 
 // blame must start no program that the checkout's config names. So it looks at HEAD, not the working
 // tree, which filters would clean; it converts no text, has no monitor, and can fetch no missing object.
-func (f *Finder) blame(ctx context.Context, path string) ([]byte, error) {
+func (f *Finder) blame(ctx context.Context, top, path string) (command.Result, error) {
 	started := time.Now()
 	defer func() { f.calls, f.spent = f.calls+1, f.spent+time.Since(started) }()
 	ctx, cancel := context.WithTimeout(ctx, mostTime-f.spent)
 	defer cancel()
-	program, _ := command.FindProgram("git", command.ToolPath())
-	git := exec.CommandContext(ctx, program, "--no-pager", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null",
-		"blame", "--porcelain", "--no-textconv", "--encoding=UTF-8", "HEAD", "--", filepath.Base(path))
-	git.Dir, git.WaitDelay = filepath.Dir(path), 100*time.Millisecond
-	git.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") }),
-		"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "GIT_TERMINAL_PROMPT=0")
-	return git.Output()
+	git := resource.Git{Context: ctx, System: resource.LocalSystem(), Isolated: true, Settings: []string{"core.fsmonitor=", "core.hooksPath=/dev/null"}}
+	git.Base = command.Command{Dir: top, Whole: true, Env: map[string]string{"LC_ALL": "C", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}}
+	inner, _ := filepath.Rel(top, path) // both are absolute
+	return git.Run("--no-pager", "blame", "--porcelain", "--no-textconv", "--encoding=UTF-8", "HEAD", "--", inner)
 }
 
 // parse reads blame's porcelain format: each line follows its commit's id, and the first time its details.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agentd/converger/command"
+	"agentd/converger/resource"
 )
 
 const (
@@ -34,35 +35,26 @@ type Git struct {
 	Run     func(command.Command) (command.Result, error)
 }
 
-// git runs one command, and returns what it printed.
-func (g *Git) git(env map[string]string, args ...string) (string, error) {
-	line := []string{"env"}
-	// An agent that a git hook started inherits these, and would work on the hook's repository.
-	for _, name := range []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
-		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE"} {
-		line = append(line, "-u", name)
-	}
-	line = append(line, "git")
-	// Housekeeping in the background would outlive the run lock.
-	for _, setting := range []string{"core.hooksPath=/dev/null", "core.fsmonitor=", "core.autocrlf=false", "core.fsync=committed",
-		"gc.autoDetach=false", "maintenance.autoDetach=false"} {
-		line = append(line, "-c", setting)
-	}
-	// With the ceiling, a damaged checkout is an error instead of part of a repository around it.
-	all := map[string]string{"GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_CEILING_DIRECTORIES": filepath.Dir(g.Folder)}
-	if args[0] == "fetch" || args[0] == "ls-remote" {
-		configured, _ := g.git(nil, "config", "--get", "core.sshCommand") // it fails if there is none
-		if ssh := command.GitSSHCommand(nil, configured); ssh != "" {
-			all["GIT_SSH_COMMAND"] = ssh
-		}
-	}
-	maps.Copy(all, env)
-	return g.run(all, append(line, args...)...)
+// gitSettings keep the checkout's config from starting programs or changing files. They also keep
+// housekeeping in the foreground, since in the background it would outlive the run lock.
+var gitSettings = []string{
+	"core.hooksPath=/dev/null", "core.fsmonitor=", "core.autocrlf=false", "core.fsync=committed",
+	"gc.autoDetach=false", "maintenance.autoDetach=false",
 }
 
-func (g *Git) run(env map[string]string, args ...string) (string, error) {
-	env["PATH"] = command.ToolPath()
-	result, err := g.Run(command.Command{Args: args, Dir: g.Folder, Env: env, Umask: new(fs.FileMode(0o022)), Timeout: g.Timeout})
+// git runs one command with these further variables, and returns what it printed.
+func (g *Git) git(env map[string]string, args ...string) (string, error) {
+	base := g.command(map[string]string{"GIT_NO_REPLACE_OBJECTS": "1"})
+	maps.Copy(base.Env, env)
+	return g.output(resource.Git{System: resource.LocalSystem(), Start: g.Run, Base: base, Settings: gitSettings}.Run(args...))
+}
+
+func (g *Git) command(env map[string]string, args ...string) command.Command {
+	return command.Command{Args: args, Dir: g.Folder, Env: env, Umask: new(fs.FileMode(0o022)), Timeout: g.Timeout}
+}
+
+// output returns what a command printed, or says why it failed.
+func (g *Git) output(result command.Result, err error) (string, error) {
 	if _, timedOut := errors.AsType[*command.Error](err); timedOut {
 		return "", fmt.Errorf("git took longer than %s; raise source_timeout if it needs to, and keep run_timeout at twice that or more", g.Timeout)
 	} else if err == nil && result.Status != 0 {

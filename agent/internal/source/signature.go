@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"agentd/converger/resource"
 )
 
 // verify demands a signature by one of the signers, if there are any. Git picks a verifier by the
@@ -26,7 +28,8 @@ func (g *Git) verify(commit string) error {
 		defer os.RemoveAll(home)
 		// To be in this keyring is to be trusted.
 		ssh, gpg, trust, env["GNUPGHOME"] = "false", "gpg", "undefined", home
-		if _, err := g.run(env, "gpg", "--batch", "--quiet", "--no-autostart", "--import", g.Signers); err != nil {
+		env["PATH"] = resource.LocalSystem().ToolPath()
+		if _, err := g.output(g.Run(g.command(env, "gpg", "--batch", "--quiet", "--no-autostart", "--import", g.Signers))); err != nil {
 			return fmt.Errorf("cannot read the keys in %s: %w", g.Signers, err)
 		}
 	}

@@ -3,11 +3,11 @@ package builtin
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 	"agentd/converger/resource"
 	"agentd/converger/value"
 )
@@ -76,7 +76,7 @@ func (f *managedFile) planEdit(ctx *resource.Context, mayBeMissing bool, edit te
 
 // noteFileEdit names the file by a path without links, so that all who edit it name it alike.
 func noteFileEdit(ctx *resource.Context, file host.Entry, result string, apply func(string) (string, error)) {
-	if path, err := filepath.Abs(file.Path); err == nil {
+	if path, err := system.Abs(ctx.Host.System, file.Path); err == nil {
 		noteEdit(ctx, "the content of "+path, result, apply)
 	}
 }

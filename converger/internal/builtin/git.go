@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"agentd/converger/command"
 	"agentd/converger/internal/git"
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 	"agentd/converger/resource"
 	"agentd/converger/value"
 )
@@ -80,32 +80,32 @@ func (g *gitCheckout) Validate() error {
 // gitRemote is a remote, and the property under which its URL is wanted and changed.
 type gitRemote struct{ property, name, url string }
 
-// remotes lists the repository's own first.
-func (g *gitCheckout) remotes() []gitRemote {
-	address, _ := git.SplitLogin(gitURL(g.Repository))
+// listRemotes puts the repository's own first.
+func (g *gitCheckout) listRemotes(files system.Files) []gitRemote {
+	address, _ := git.SplitLogin(gitURL(files, g.Repository))
 	remotes := []gitRemote{{"remote " + string(g.Remote), string(g.Remote), address}}
 	for _, name := range value.Keys(g.AdditionalRemotes) {
-		remotes = append(remotes, gitRemote{"remote " + name, name, gitURL(g.AdditionalRemotes[name])})
+		remotes = append(remotes, gitRemote{"remote " + name, name, gitURL(files, g.AdditionalRemotes[name])})
 	}
 	return remotes
 }
 
 // gitURL anchors a relative path, since git runs in another folder. To git, a colon before any slash makes a URL.
-func gitURL(address editedLine) string {
+func gitURL(files system.Files, address editedLine) string {
 	if first, _, _ := strings.Cut(string(address), "/"); !strings.Contains(first, ":") {
-		if path, err := filepath.Abs(string(address)); err == nil {
+		if path, err := system.Abs(files, string(address)); err == nil {
 			return path
 		}
 	}
 	return string(address)
 }
 
-func (g *gitCheckout) Wants(_ *resource.Context, action string) ([]resource.Want, error) {
+func (g *gitCheckout) Wants(ctx *resource.Context, action string) ([]resource.Want, error) {
 	wants := wantKind(host.Directory)
 	if action != gitSync {
 		return wants, nil
 	}
-	for _, remote := range g.remotes() {
+	for _, remote := range g.listRemotes(ctx.Host.OrLocal().System) {
 		wants = append(wants, resource.Want{Property: remote.property, Value: remote.url})
 	}
 	if git.IsCommit(string(g.Revision)) {
@@ -133,7 +133,7 @@ func (g *gitCheckout) Plan(ctx *resource.Context, action string) ([]resource.Ste
 	if err = cmp.Or(err, folder.Unreachable); err != nil {
 		return nil, err
 	}
-	path, err := filepath.Abs(folder.Path)
+	path, err := system.Abs(ctx.Host.System, folder.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -145,6 +145,7 @@ func (g *gitCheckout) Plan(ctx *resource.Context, action string) ([]resource.Ste
 		as.Env[name] = string(text)
 	}
 	_, login := git.SplitLogin(string(g.Repository))
-	move := &gitMove{gitCheckout: g, ctx: ctx, action: action, folder: folder, repo: git.Checkout{Context: ctx, Host: ctx.Host, Folder: path, As: as, Login: login}}
+	repo := git.Checkout{Context: ctx, Host: ctx.Host, Folder: path, As: as, Login: login}
+	move := &gitMove{gitCheckout: g, ctx: ctx, action: action, folder: folder, remotes: g.listRemotes(ctx.Host.System), repo: repo}
 	return move.plan()
 }

@@ -16,11 +16,12 @@ import (
 // gitMove is one action of a git resource.
 type gitMove struct {
 	*gitCheckout
-	ctx    *resource.Context
-	action string
-	folder host.Entry
-	repo   git.Checkout
-	target git.Target
+	ctx     *resource.Context
+	action  string
+	folder  host.Entry
+	remotes []gitRemote
+	repo    git.Checkout
+	target  git.Target
 	// isNew means that there is no repository yet.
 	isNew bool
 }
@@ -44,7 +45,7 @@ func (m *gitMove) plan() ([]resource.Step, error) {
 	if err != nil || settled {
 		return nil, err
 	}
-	own := m.remotes()[0]
+	own := m.remotes[0]
 	if m.target, err = m.repo.Resolve(own.url, string(m.Revision)); err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func (m *gitMove) read() (state gitState, err error) {
 		return state, err
 	}
 	state.urls = map[string]string{}
-	for _, remote := range m.remotes() {
+	for _, remote := range m.remotes {
 		if state.urls[remote.name], err = m.repo.URL(remote.name); err != nil {
 			return state, err
 		}
@@ -137,7 +138,7 @@ func (m *gitMove) differences(found gitState) (changes []event.Change) {
 			changes = append(changes, event.Change{Property: property, From: from, To: to})
 		}
 	}
-	for _, remote := range m.remotes() {
+	for _, remote := range m.remotes {
 		compare(remote.property, found.urls[remote.name], remote.url)
 	}
 	compare("revision", found.head, m.target.Commit)
@@ -225,7 +226,7 @@ func (m *gitMove) clear() error {
 
 func (m *gitMove) pretend() {
 	state := gitState{head: m.target.Commit, branch: m.branch(), upstream: m.upstream(), urls: map[string]string{}}
-	for _, remote := range m.remotes() {
+	for _, remote := range m.remotes {
 		state.urls[remote.name] = remote.url
 	}
 	kept := host.Kept[pretendedCheckouts](m.ctx.Host)

@@ -9,7 +9,7 @@ import (
 
 // move brings a repository from what was found to the target.
 func (m *gitMove) move(found gitState) (err error) {
-	for _, remote := range m.remotes() {
+	for _, remote := range m.remotes {
 		if err := m.repo.SetURL(remote.name, remote.url); err != nil {
 			return err
 		}

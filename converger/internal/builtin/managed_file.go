@@ -183,7 +183,7 @@ func (f *managedFile) planWrite(ctx *resource.Context, entry host.Entry, old hos
 func touchStep(h *host.Host, file host.Entry) resource.Step {
 	show := func(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 	return resource.Step{
-		Changes: []event.Change{{Property: "mtime", From: show(file.Modified), To: show(time.Now())}},
+		Changes: []event.Change{{Property: "mtime", From: show(file.Modified), To: show(h.System.Now())}},
 		Apply:   func() error { return h.Touch(file) },
 		Pretend: func() {},
 	}

@@ -1,11 +1,9 @@
 package builtin
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"time"
 
 	"agentd/converger/event"
 	"agentd/converger/internal/download"
@@ -79,10 +77,8 @@ func (f *remoteFetch) tryMirrors() error {
 			return err
 		}
 		f.ctx.Log(event.Warn, fmt.Sprintf("%s; trying again in %s, %d more at most", err, retries.Delay, left))
-		select {
-		case <-time.After(retries.Delay):
-		case <-f.ctx.Done():
-			return context.Cause(f.ctx)
+		if err := f.ctx.Host.System.Sleep(f.ctx, retries.Delay); err != nil {
+			return err
 		}
 	}
 }
@@ -102,12 +98,12 @@ func (f *remoteFetch) try(source webAddress) (err error) {
 }
 
 func (f *remoteFetch) download(source webAddress) (err error) {
-	order := download.Order{Address: source.URL, Folder: filepath.Dir(f.target.Path), Progress: f.ctx.Progress}
+	request := download.Request{Address: source.URL, Folder: filepath.Dir(f.target.Path), Progress: f.ctx.Progress}
 	conditional := f.UseConditionalGet && f.Checksum == ""
 	if conditional && f.noted.Of == f.noteKey(source, f.current) {
-		order.Have = f.usable(f.noted.Version)
+		request.Have = f.usable(f.noted.Version)
 	}
-	if f.spool, err = f.web.Fetch(f.ctx, order); err != nil {
+	if f.spool, err = f.web.Fetch(f.ctx, request); err != nil {
 		return err
 	}
 	if f.spool == nil {

@@ -32,7 +32,7 @@ func (w *webClient) Validate() error {
 }
 
 func (w *webClient) client(ctx *resource.Context) download.Client {
-	client := download.Client{Headers: map[string]string{}, Patience: w.Timeout, Unverified: w.SSLVerifyMode == "verify_none"}
+	client := download.Client{System: ctx.Host.System, Headers: map[string]string{}, Timeout: w.Timeout, Unverified: w.SSLVerifyMode == "verify_none"}
 	for name, text := range w.Headers {
 		client.Headers[name] = string(text)
 		if redact.IsCredentialHeader(name) {

@@ -9,11 +9,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
+
+	"agentd/converger/internal/system"
 )
 
 // Version is how a server tells one content of a URL from another.
@@ -22,12 +24,12 @@ type Version struct {
 	LastModified string `json:"last_modified,omitempty"`
 }
 
-// Order asks for one file.
-type Order struct {
+// Request asks for one file.
+type Request struct {
 	Address *url.URL
 	// Have, if set, is the version that need not be sent again.
 	Have Version
-	// Folder is where the file is bound, and so where there should be room for it.
+	// Folder is where the file will go, and so where there should be room for it.
 	Folder   string
 	Progress func(text string)
 }
@@ -39,7 +41,7 @@ type File struct {
 	Size    int64
 	Version Version
 
-	spool *os.File
+	spool system.File
 }
 
 // Open reads the file from its start. The reader is an io.ReaderAt too.
@@ -58,20 +60,20 @@ func (f *File) Discard() {
 	}
 }
 
-// Fetch makes one attempt. It returns nil if the server says that the order's version is current.
-func (c Client) Fetch(ctx context.Context, order Order) (file *File, err error) {
+// Fetch makes one attempt. It returns nil if the server says that the request's version is current.
+func (c Client) Fetch(ctx context.Context, request Request) (file *File, err error) {
 	conditions := http.Header{}
-	if order.Have.ETag != "" {
-		conditions.Set("If-None-Match", order.Have.ETag)
+	if request.Have.ETag != "" {
+		conditions.Set("If-None-Match", request.Have.ETag)
 	}
-	if order.Have.LastModified != "" {
-		conditions.Set("If-Modified-Since", order.Have.LastModified)
+	if request.Have.LastModified != "" {
+		conditions.Set("If-Modified-Since", request.Have.LastModified)
 	}
-	err = c.exchange(ctx, http.MethodGet, order.Address, "", conditions, func(response *http.Response) (err error) {
+	err = c.exchange(ctx, http.MethodGet, request.Address, "", conditions, func(response *http.Response) (err error) {
 		switch {
 		case response.StatusCode == http.StatusNotModified && len(conditions) > 0:
 		case response.StatusCode == http.StatusOK || response.StatusCode == http.StatusNonAuthoritativeInfo:
-			file, err = receive(response, order)
+			file, err = c.receive(response, request)
 		default:
 			// Other successes, such as 202 and 206, do not carry the whole file.
 			err = &statusError{response.StatusCode, response.Status}
@@ -81,13 +83,13 @@ func (c Client) Fetch(ctx context.Context, order Order) (file *File, err error) 
 	return file, err
 }
 
-func receive(response *http.Response, order Order) (*File, error) {
-	spool, err := newSpool(order.Folder)
+func (c Client) receive(response *http.Response, request Request) (*File, error) {
+	spool, err := newSpool(c.System, request.Folder)
 	if err != nil {
 		return nil, err
 	}
 	sum := sha256.New()
-	progress := &meter{total: response.ContentLength, tell: order.Progress, told: time.Now()}
+	progress := &meter{total: response.ContentLength, tell: request.Progress, now: c.System.Now, told: c.System.Now()}
 	size, err := io.Copy(io.MultiWriter(spool, sum, progress), response.Body)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = fmt.Errorf("the download was cut off after %s", progress)
@@ -104,30 +106,33 @@ func receive(response *http.Response, order Order) (*File, error) {
 	return &File{Digest: "sha256:" + hex.EncodeToString(sum.Sum(nil)), Size: size, Version: version, spool: spool}, nil
 }
 
-// newSpool tries /tmp last, because it is often memory.
-func newSpool(folder string) (*os.File, error) {
+// newSpool opens a temporary file that has no name. It tries /tmp last, because that is often memory.
+func newSpool(files system.Files, folder string) (system.File, error) {
 	for _, place := range []string{folder, "/var/tmp"} {
-		if file, err := os.OpenFile(place, os.O_RDWR|unix.O_TMPFILE, 0o600); err == nil {
+		if file, err := files.OpenFile(place, unix.O_RDWR|unix.O_TMPFILE, 0o600); err == nil {
 			return file, nil
 		}
 	}
-	file, err := os.CreateTemp("", "agentd-download-")
+	folder, err := files.MkdirTemp("agentd-download-")
 	if err != nil {
 		return nil, err
 	}
-	return file, os.Remove(file.Name())
+	file, err := files.OpenFile(filepath.Join(folder, "file"), unix.O_RDWR|unix.O_CREAT|unix.O_EXCL, 0o600)
+	return file, errors.Join(err, files.RemoveAll(folder))
 }
 
+// meter reports progress once a second.
 type meter struct {
 	done, total int64
 	tell        func(string)
+	now         func() time.Time
 	told        time.Time
 }
 
 func (m *meter) Write(piece []byte) (int, error) {
 	m.done += int64(len(piece))
-	if time.Since(m.told) >= time.Second {
-		m.told = time.Now()
+	if now := m.now(); now.Sub(m.told) >= time.Second {
+		m.told = now
 		m.tell("downloaded " + m.String())
 	}
 	return len(piece), nil

@@ -1,4 +1,7 @@
-// Package download makes HTTP requests, and fetches files of any size in constant memory.
+// Package download makes the HTTP requests of resources, and fetches files of any size in constant memory.
+//
+// A download goes to a temporary file that has no name, and is hashed on the way. The caller can so
+// compare it with what the host has before anything is replaced.
 package download
 
 import (
@@ -14,15 +17,17 @@ import (
 	"syscall"
 	"time"
 
+	"agentd/converger/internal/system"
 	"agentd/converger/internal/web"
 	"agentd/converger/redact"
 )
 
 // Client holds what every request of one resource shares.
 type Client struct {
+	System  system.System
 	Headers map[string]string
-	// Patience is the longest wait for a connection, for an answer, and for each next piece of it.
-	Patience time.Duration
+	// Timeout is the longest wait for a connection, for an answer, and for each next piece of it.
+	Timeout time.Duration
 	// Unverified accepts any certificate.
 	Unverified bool
 }
@@ -65,8 +70,8 @@ func check(response *http.Response) error {
 func (c Client) exchange(ctx context.Context, method string, address *url.URL, body string, extra http.Header, read func(*http.Response) error) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(c.Patience, func() {
-		cancel(fmt.Errorf("nothing came for %s; if the server is that slow, raise timeout", c.Patience))
+	watchdog := time.AfterFunc(c.Timeout, func() {
+		cancel(fmt.Errorf("nothing came for %s; if the server is that slow, raise timeout", c.Timeout))
 	})
 	defer watchdog.Stop()
 	defer func() {
@@ -91,12 +96,12 @@ func (c Client) exchange(ctx context.Context, method string, address *url.URL, b
 	if host := request.Header.Get("Host"); host != "" {
 		request.Host = host
 	}
-	response, err := web.NewClient(web.Options{Unverified: c.Unverified, Verbatim: true}).Do(request)
+	response, err := c.System.HTTP(web.Options{Unverified: c.Unverified, Verbatim: true}).Do(request)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	response.Body = watchedBody{response.Body, func() { watchdog.Reset(c.Patience) }}
+	response.Body = watchedBody{response.Body, func() { watchdog.Reset(c.Timeout) }}
 	return read(response)
 }
 

@@ -31,11 +31,7 @@ func (c Checkout) SetURL(remote, url string) error {
 
 // Fetch brings target from remote. With a depth it brings as little else as the server allows.
 func (c Checkout) Fetch(remote string, target Target, depth int) error {
-	c, err := c.withSSH()
-	if err == nil {
-		err = c.forgetClashing(remote, target)
-	}
-	if err != nil {
+	if err := c.forgetClashing(remote, target); err != nil {
 		return err
 	}
 	fetch := func(ref string, options ...string) []string {
@@ -95,10 +91,6 @@ func (c Checkout) Point(commit string) error { return c.do("update-ref", "--no-d
 
 // UpdateSubmodules brings each to its recorded address and commit.
 func (c Checkout) UpdateSubmodules() error {
-	c, err := c.withSSH()
-	if err != nil {
-		return err
-	}
 	if err := c.do("submodule", "--quiet", "sync", "--recursive"); err != nil {
 		return err
 	}

@@ -1,4 +1,8 @@
-// Package git reads and moves a checkout with the git program.
+// Package git runs the host's git program.
+//
+// Runner makes each command, for the git resource, for pulling the repo and for blame alike, so that all
+// three are shielded from the agent's surroundings in the same way. Checkout is the git resource's
+// view of one working tree.
 package git
 
 import (
@@ -6,8 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,32 +32,12 @@ type Checkout struct {
 }
 
 func (c Checkout) command(args ...string) command.Command {
-	run := c.As
-	run.Dir, run.Args = c.Folder, append([]string{"git"}, args...)
-	// With the ceiling, a damaged checkout is an error instead of part of a repository around it.
-	run.Env = map[string]string{"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_CEILING_DIRECTORIES": filepath.Dir(c.Folder)}
-	maps.Copy(run.Env, c.As.Env)
+	runner := Runner{System: c.Host.System, Base: c.As, Start: func(run command.Command) (command.Result, error) { return c.Host.Ask(c.Context, run) }}
+	runner.Base.Dir = c.Folder
 	if c.Login != nil && slices.Contains([]string{"ls-remote", "fetch", "submodule"}, args[0]) {
-		c.Login.offer(&run)
+		c.Login.offer(&runner)
 	}
-	// An agent that a git hook started inherits these, and would work on the hook's repository.
-	for _, name := range []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"} {
-		if _, inherited := os.LookupEnv(name); inherited {
-			run.Args = append([]string{"env", "-u", name}, run.Args...)
-		}
-	}
-	return run
-}
-
-// withSSH returns the checkout with an ssh command that works whatever ssh_config sets up for logins.
-func (c Checkout) withSSH() (Checkout, error) {
-	configured, err := c.ask("config", "--get", "core.sshCommand")
-	if line := command.GitSSHCommand(c.As.Env, configured); line != "" {
-		env := map[string]string{}
-		maps.Copy(env, c.As.Env)
-		env["GIT_SSH_COMMAND"], c.As.Env = line, env
-	}
-	return c, err
+	return runner.Command(args...)
 }
 
 func (c Checkout) do(args ...string) error { return c.Host.Do(c.Context, c.command(args...)) }
@@ -94,10 +76,6 @@ func (c Checkout) Resolve(url, revision string) (Target, error) {
 		return Target{Commit: strings.ToLower(revision)}, nil
 	}
 	c.Folder = "/"
-	c, err := c.withSSH()
-	if err != nil {
-		return Target{}, err
-	}
 	listing, err := c.Host.Query(c.Context, c.command("ls-remote", "--symref", "--", url, revision, revision+"^{}"))
 	if err != nil {
 		return Target{}, err
@@ -147,7 +125,7 @@ func (c Checkout) URL(remote string) (string, error) {
 
 // LacksFiles reports whether nothing was ever checked out, which is when there is no index.
 func (c Checkout) LacksFiles() (bool, error) {
-	if _, err := os.Stat(filepath.Join(c.Folder, ".git", "index")); errors.Is(err, syscall.ENOTDIR) {
+	if _, err := c.Host.System.Stat(filepath.Join(c.Folder, ".git", "index")); errors.Is(err, syscall.ENOTDIR) {
 		// A linked working tree keeps its index elsewhere.
 		return false, nil
 	} else if !errors.Is(err, fs.ErrNotExist) {

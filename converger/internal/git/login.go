@@ -1,11 +1,9 @@
 package git
 
 import (
+	"maps"
 	"net/url"
-	"slices"
 	"strings"
-
-	"agentd/converger/command"
 )
 
 // Login is a user and password for one web server.
@@ -29,9 +27,11 @@ func SplitLogin(address string) (string, *Login) {
 
 // offer passes the login in the environment, which other users cannot read. The empty helper turns
 // off the host's own, which might store it.
-func (l *Login) offer(run *command.Command) {
+func (l *Login) offer(r *Runner) {
 	const helper = `!f() { printf 'username=%s\npassword=%s\n' "$AGENT_GIT_USER" "$AGENT_GIT_PASSWORD"; }; f`
 	setting := "credential." + l.server + ".helper="
-	run.Args = slices.Insert(run.Args, 1, "-c", setting, "-c", setting+helper)
-	run.Env["AGENT_GIT_USER"], run.Env["AGENT_GIT_PASSWORD"] = l.user, l.password
+	env := map[string]string{}
+	maps.Copy(env, r.Base.Env)
+	env["AGENT_GIT_USER"], env["AGENT_GIT_PASSWORD"] = l.user, l.password
+	r.Settings, r.Base.Env = []string{setting, setting + helper}, env
 }

@@ -193,7 +193,7 @@ func parseID(text string) (uint32, bool) {
 // getent returns "" if there is no such entry, or no getent to ask.
 func (h *Host) getent(database, key string) (string, error) {
 	const notFound = 2
-	result, err := h.start(context.Background(), AsTool(command.Command{
+	result, err := h.start(context.Background(), h.AsTool(command.Command{
 		Args: []string{"getent", "--", database, key}, Timeout: time.Minute, Whole: true,
 	}))
 	switch {

@@ -88,7 +88,7 @@ func (h *Host) timed(ctx context.Context, c command.Command) (command.Result, er
 	h.started++
 	h.sight = nil
 	if h.Timed != nil {
-		defer func(start time.Time) { h.Timed(c, time.Since(start)) }(time.Now())
+		defer func(start time.Time) { h.Timed(c, h.System.Now().Sub(start)) }(h.System.Now())
 	}
 	return h.start(ctx, c)
 }

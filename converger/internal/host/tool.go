@@ -14,7 +14,7 @@ import (
 // kept whole. A non-zero status is no error.
 func (h *Host) Ask(ctx context.Context, c command.Command) (command.Result, error) {
 	c.Whole = true
-	return h.timed(ctx, AsTool(c))
+	return h.timed(ctx, h.AsTool(c))
 }
 
 // Query is Ask for a tool that must succeed. It returns stdout.
@@ -28,7 +28,7 @@ func (h *Host) Query(ctx context.Context, c command.Command) (string, error) {
 
 // Do runs one of the system's tools to change the machine. It must succeed.
 func (h *Host) Do(ctx context.Context, c command.Command) error {
-	result, err := h.Run(ctx, AsTool(c))
+	result, err := h.Run(ctx, h.AsTool(c))
 	if err != nil {
 		return err
 	}
@@ -48,16 +48,16 @@ func Succeeded(c command.Command, result command.Result) error {
 
 // HasTool reports whether Ask and Do would find a program.
 func (h *Host) HasTool(name string) bool {
-	_, found := h.System.FindProgram(name, command.ToolPath())
+	_, found := h.System.FindProgram(name, h.System.ToolPath())
 	return found
 }
 
 // AsTool has a tool speak English, and lets it and the tools that it starts be found whatever the
 // agent's PATH. A shell line is the user's own, so it keeps the agent's PATH.
-func AsTool(c command.Command) command.Command {
+func (h *Host) AsTool(c command.Command) command.Command {
 	env := map[string]string{"LC_ALL": "C.UTF-8", "LANGUAGE": ""}
 	if len(c.Args) > 0 {
-		env["PATH"] = command.ToolPath()
+		env["PATH"] = h.System.ToolPath()
 	}
 	maps.Copy(env, c.Env)
 	c.Env = env

@@ -142,7 +142,7 @@ func (d Dnf) spec(p Package) string {
 // for the transaction's lock, and dnf 4 waits for none if exit_on_lock is set.
 func (d Dnf) whenUnlocked(run func(context.Context, command.Command) (command.Result, error), c command.Command) (command.Result, error) {
 	for giveUp := time.After(d.timeout()); ; {
-		result, err := run(d, host.AsTool(c))
+		result, err := run(d, d.Host.AsTool(c))
 		locked := strings.Contains(result.Output(), "Failed to obtain rpm transaction lock") || strings.Contains(result.Output(), " already locked by ")
 		if err != nil || result.Status == 0 || !locked {
 			return result, err

@@ -1,6 +1,7 @@
 package pretend
 
 import (
+	"bytes"
 	"io"
 	"io/fs"
 	"maps"
@@ -77,18 +78,22 @@ func (f *file) Stat() (fs.FileInfo, error) {
 }
 
 func (f *file) Read(buffer []byte) (int, error) {
+	count, err := f.ReadAt(buffer, f.offset)
+	if f.offset += int64(count); count > 0 {
+		return count, nil
+	}
+	return 0, err
+}
+
+func (f *file) ReadAt(buffer []byte, at int64) (int, error) {
 	defer f.lock()()
 	switch {
 	case f.flag&(unix.O_PATH|unix.O_WRONLY) != 0:
 		return 0, pathError("read", f.path, unix.EBADF)
 	case f.node.isFolder():
 		return 0, pathError("read", f.path, unix.EISDIR)
-	case f.offset >= int64(len(f.node.data)):
-		return 0, io.EOF
 	}
-	count := copy(buffer, f.node.data[f.offset:])
-	f.offset += int64(count)
-	return count, nil
+	return bytes.NewReader(f.node.data).ReadAt(buffer, at)
 }
 
 func (f *file) Write(data []byte) (int, error) {

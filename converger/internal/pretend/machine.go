@@ -9,9 +9,11 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -88,6 +90,12 @@ func (m *Machine) FindProgram(name, _ string) (string, bool) {
 	return "/usr/bin/" + name, true
 }
 
+// ToolPath implements system.Programs.
+func (m *Machine) ToolPath() string { return m.Env["PATH"] }
+
+// SSHOptions implements system.Programs. There is no OpenSSH.
+func (*Machine) SSHOptions() []string { return nil }
+
 // Run implements system.Programs. There is no shell, so a command line needs an Answer.
 func (m *Machine) Run(_ context.Context, p system.Process) (command.Result, error) {
 	m.Ran = append(m.Ran, p)
@@ -113,6 +121,14 @@ func (*Machine) Self() system.Self { return system.Self{PID: 2, Umask: umask} }
 func (m *Machine) LookupEnv(name string) (string, bool) {
 	value, set := m.Env[name]
 	return value, set
+}
+
+// Environ implements system.System.
+func (m *Machine) Environ() (variables []string) {
+	for _, name := range slices.Sorted(maps.Keys(m.Env)) {
+		variables = append(variables, name+"="+m.Env[name])
+	}
+	return variables
 }
 
 // Uname implements system.Kernel.

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"agentd/converger/command"
 	"agentd/converger/value"
 )
 
@@ -105,7 +104,7 @@ func (c *wholeCapture) collectPending() error {
 // discardRest leaves a reader for children in the background. It outlives the agent, and ends with them.
 func (c *wholeCapture) discardRest() error {
 	drain := exec.Command(shell, "-c", "exec cat")
-	drain.Stdin, drain.Dir, drain.Env = c.reader, "/", []string{"PATH=" + command.ToolPath()}
+	drain.Stdin, drain.Dir, drain.Env = c.reader, "/", []string{"PATH=" + local{}.ToolPath()}
 	drain.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := drain.Start(); err != nil {
 		return fmt.Errorf("cannot leave a reader for the command's children: %w", err)

@@ -39,6 +39,7 @@ type Files interface {
 type File interface {
 	fs.ReadDirFile
 	io.WriteSeeker
+	io.ReaderAt
 	io.WriterAt
 	Folder
 	Attributes

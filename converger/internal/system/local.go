@@ -14,7 +14,6 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
-	"agentd/converger/command"
 	"agentd/converger/internal/web"
 )
 
@@ -35,6 +34,7 @@ func (local) Self() Self {
 }
 
 func (local) LookupEnv(name string) (string, bool) { return os.LookupEnv(name) }
+func (local) Environ() []string                    { return os.Environ() }
 func (local) Now() time.Time                       { return time.Now() }
 func (local) HTTP(options web.Options) web.Client  { return web.NewClient(options) }
 func (local) SetHostname(name string) error        { return unix.Sethostname([]byte(name)) }
@@ -67,10 +67,6 @@ func (local) ClockTick() time.Duration {
 	var resolution unix.Timespec
 	_ = unix.ClockGetres(unix.CLOCK_MONOTONIC_COARSE, &resolution) // a failure leaves it at 0
 	return time.Duration(resolution.Nano())
-}
-
-func (local) FindProgram(name, searchPath string) (string, bool) {
-	return command.FindProgram(name, searchPath)
 }
 
 func (local) Getwd() (string, error)                       { return os.Getwd() }

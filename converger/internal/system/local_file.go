@@ -40,6 +40,7 @@ func (f *localFile) os() *os.File {
 func (f *localFile) Name() string                               { return f.path }
 func (f *localFile) Stat() (fs.FileInfo, error)                 { return f.os().Stat() }
 func (f *localFile) ReadDir(n int) ([]fs.DirEntry, error)       { return f.os().ReadDir(n) }
+func (f *localFile) ReadAt(into []byte, at int64) (int, error)  { return f.os().ReadAt(into, at) }
 func (f *localFile) Write(data []byte) (int, error)             { return f.os().Write(data) }
 func (f *localFile) WriteString(text string) (int, error)       { return f.os().WriteString(text) }
 func (f *localFile) WriteAt(data []byte, at int64) (int, error) { return f.os().WriteAt(data, at) }

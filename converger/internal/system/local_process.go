@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-
-	"agentd/converger/command"
 )
 
 const (
@@ -37,7 +35,7 @@ func (l local) newProcess(p Process) (*exec.Cmd, error) {
 	process.Path, process.Args = shell, []string{"sh", "-c", "--", p.Line}
 	if len(p.Args) > 0 {
 		var err error
-		if process.Path, err = l.programPath(p.Args[0], cmp.Or(p.Env["PATH"], Getenv(l, "PATH"), command.ToolPath())); err != nil {
+		if process.Path, err = l.programPath(p.Args[0], cmp.Or(p.Env["PATH"], Getenv(l, "PATH"), l.ToolPath())); err != nil {
 			return nil, err
 		}
 		process.Args = slices.Clone(p.Args)

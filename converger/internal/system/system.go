@@ -28,6 +28,8 @@ type System interface {
 	Self() Self
 	// LookupEnv reads the environment that the agent's commands inherit.
 	LookupEnv(name string) (value string, set bool)
+	// Environ lists that environment, as "name=value".
+	Environ() []string
 	Now() time.Time
 	// Sleep returns early, with the cause, if ctx ends.
 	Sleep(ctx context.Context, span time.Duration) error
@@ -46,7 +48,14 @@ type Programs interface {
 	// Run waits for a process to end. A status other than zero is no error.
 	Run(ctx context.Context, p Process) (command.Result, error)
 	// FindProgram looks for a program in the absolute folders of searchPath.
+	// If there is none it returns the name, so that an attempt to start it gives the usual error.
 	FindProgram(name, searchPath string) (path string, found bool)
+	// ToolPath is the PATH for the programs that the agent itself chooses to run: its own PATH, followed
+	// by the system's folders that are missing from it, as the sbin folders are under cron.
+	ToolPath() string
+	// SSHOptions returns the options with which the ssh in ToolPath runs a command over clean pipes.
+	// There are none for a program that is not OpenSSH.
+	SSHOptions() []string
 }
 
 // Process is a command whose user and group have been looked up.

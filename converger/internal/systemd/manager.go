@@ -82,7 +82,7 @@ func (m Manager) changeUnit(ctx context.Context, id string, args ...string) erro
 // RunFatal runs a tool whose success may bring a SIGTERM down on the tool itself.
 func RunFatal(ctx context.Context, h *host.Host, c command.Command) error {
 	const terminated = 128 + 15
-	result, err := h.Run(ctx, host.AsTool(c))
+	result, err := h.Run(ctx, h.AsTool(c))
 	if err != nil || result.Status == terminated {
 		return err
 	}
