@@ -38,26 +38,29 @@ func (d accountDefaults) makesUserGroups() bool {
 	return strings.EqualFold(d["USERGROUPS_ENAB"], "yes")
 }
 
-// nextID is one above the highest in use, or for a system account one below the lowest.
-// kind is "UID" or "GID".
-func (d accountDefaults) nextID(database *host.Accounts, kind string, system bool) uint32 {
+// nextID predicts the number of a new account. kind is "UID" or "GID". The tools take preferred if it is free
+// and in range. Otherwise they go on from the last number in use, upwards for a person and downwards for a
+// system account. Only when that leads out of the range do they look for a gap, from its start.
+func (d accountDefaults) nextID(database *host.Accounts, kind string, system bool, preferred uint32) uint32 {
 	low, high := d.number(kind+"_MIN", 1000), d.number(kind+"_MAX", 60000)
-	next, step := low, uint32(1)
+	first, step := low, uint32(1)
 	if system {
 		low, high = d.number("SYS_"+kind+"_MIN", 101), d.number("SYS_"+kind+"_MAX", low-1)
-		next, step = high, ^uint32(0)
+		first, step = high, ^uint32(0)
 	}
 	all, _ := database.Local() // planning has read it
-	used := map[uint32]bool{}
+	next, used := first, map[uint32]bool{}
 	for _, a := range all {
 		used[a.ID] = true
 		if a.ID >= low && a.ID <= high && (system && a.ID <= next || !system && a.ID >= next) {
 			next = a.ID + step
 		}
 	}
-	if next < low || next > high {
-		for next = min(max(next, low), high); used[next]; {
-			next -= step
+	if preferred > 0 && !used[preferred] && preferred <= high && (system || preferred >= low) {
+		return preferred
+	} else if next < low || next > high {
+		for next = first; used[next]; {
+			next += step
 		}
 	}
 	return next

@@ -135,7 +135,7 @@ func (g *group) planEntry(ctx *resource.Context, found *host.Account, changes []
 	if err != nil {
 		return nil, err
 	}
-	args, after := []string{"groupadd"}, host.Account{Name: string(g.Name), ID: defaults.nextID(ctx.Host.Groups, "GID", g.System)}
+	args, after := []string{"groupadd"}, host.Account{Name: string(g.Name), ID: defaults.nextID(ctx.Host.Groups, "GID", g.System, 0)}
 	if found != nil {
 		args[0], after = "groupmod", *found
 	} else if g.System {

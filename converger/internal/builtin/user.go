@@ -214,7 +214,7 @@ func (u *user) planAdd(ctx *resource.Context, changes []event.Change) ([]resourc
 	}
 	name := string(u.Name)
 	after := host.Account{
-		Name: name, ID: defaults.nextID(ctx.Host.Users, "UID", u.System), GID: defaults.number("GROUP", 100),
+		Name: name, ID: defaults.nextID(ctx.Host.Users, "UID", u.System, 0), GID: defaults.number("GROUP", 100),
 		Home: cmp.Or(defaults["HOME"], "/home") + "/" + name, Shell: defaults["SHELL"],
 	}
 	options, err := u.options(ctx.Host, changes, &after, "--home-dir")
@@ -227,9 +227,7 @@ func (u *user) planAdd(ctx *resource.Context, changes []event.Change) ([]resourc
 		if existing, err := findAccount(ctx.Host.Groups, u.Name, false); err != nil || existing != nil {
 			return nil, cmp.Or(err, fmt.Errorf("a group named %s exists already; give gid: %q to make it the user's, or name another group", name, name))
 		}
-		if after.GID = after.ID; refuseTakenID(ctx.Host.Groups, u.Name, accountID(after.ID)) != nil {
-			after.GID = defaults.nextID(ctx.Host.Groups, "GID", u.System)
-		}
+		after.GID = defaults.nextID(ctx.Host.Groups, "GID", u.System, after.ID)
 	}
 	if u.System {
 		options = append(options, "--system")
