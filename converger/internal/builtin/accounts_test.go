@@ -14,42 +14,72 @@ func init() {
 	cases := map[string][]conformance{
 		"user": {
 			{about: "new", name: "u1", props: props{"uid": "1500", "gid": "users", "comment": "-r Ü", "home": "/srv/a/u1", "shell": "/bin/bash", "manage_home": true, "password": "$6$a$b"},
-				check: `is "$(getent passwd u1)" 'u1:x:1500:100:-r Ü:/srv/a/u1:/bin/bash'; test -f /srv/a/u1/.bashrc; grep -F 'u1:$6$a$b:' /etc/shadow`},
+				pretendCheck: fileMatches("/etc/passwd", "^u1:x:1500:100:-r Ü:/srv/a/u1:/bin/bash$"),
+				check:        `is "$(getent passwd u1)" 'u1:x:1500:100:-r Ü:/srv/a/u1:/bin/bash'; test -f /srv/a/u1/.bashrc; grep -F 'u1:$6$a$b:' /etc/shadow`},
 			{about: "system, with expiry", name: "u2", props: props{"system": true, "expire_date": "2030-01-02", "inactive": int64(3)},
-				check: `test $(id -u u2) -lt 1000; test ! -e /home/u2; grep '^u2:.*:3:21916:$' /etc/shadow`},
-			{about: "leaves the rest alone", setup: "useradd -c Kept -e 2030-01-01 -G users u3", name: "u3", props: props{"action": "manage", "shell": "/bin/false", "expire_date": "never"},
-				check: `is "$(getent passwd u3 | cut -d: -f5,7) $(id -nG u3)" "Kept:/bin/false u3 users"; grep '^u3:.*:::$' /etc/shadow`},
-			{about: "moves the home", setup: "useradd -m u4", name: "u4", props: props{"action": "modify", "home": "/srv/u4", "manage_home": true, "uid": int64(0), "non_unique": true},
-				check: `test -f /srv/u4/.bashrc; test ! -e /home/u4; is $(id -u u4) 0`},
-			{about: "missing home", setup: "useradd -M u9", name: "u9", props: props{"manage_home": true}, check: `is $(stat -c %U /home/u9/.bashrc) u9`},
-			{about: "keeps a lock", setup: `useradd -p '!$6$old' u5`, name: "u5", props: props{"password": "$6$new"}, check: `grep -F 'u5:!$6$new:' /etc/shadow`},
-			{about: "lock", setup: `useradd -p '$6$a' u6`, name: "u6", props: props{"action": "lock"}, check: `grep -F 'u6:!$6$a:' /etc/shadow`},
-			{about: "unlock", setup: `useradd -p '!!$6$a' u7`, name: "u7", props: props{"action": "unlock"}, check: `grep -F 'u7:$6$a:' /etc/shadow`},
-			{about: "remove", setup: "useradd -m u8", name: "u8", props: props{"action": "remove", "manage_home": true}, check: `test ! -e /home/u8; ! id u8`},
+				pretendCheck: fileMatches("/etc/shadow", "^u2:.*:3:21916:$"),
+				check:        `test $(id -u u2) -lt 1000; test ! -e /home/u2; grep '^u2:.*:3:21916:$' /etc/shadow`},
+			{about: "leaves the rest alone", setup: "useradd --comment Kept u3; usermod --expiredate 2030-01-01 u3; gpasswd --add u3 users", name: "u3", props: props{"action": "manage", "shell": "/bin/false", "expire_date": "never"},
+				pretendCheck: fileMatches("/etc/passwd", ":Kept:/home/u3:/bin/false$"),
+				check:        `is "$(getent passwd u3 | cut -d: -f5,7) $(id -nG u3)" "Kept:/bin/false u3 users"; grep '^u3:.*:::$' /etc/shadow`},
+			{about: "moves the home", setup: "useradd --create-home --uid 1504 u4", name: "u4", props: props{"action": "modify", "home": "/srv/u4", "manage_home": true, "uid": int64(0), "non_unique": true},
+				pretendCheck: fileMatches("/srv/u4/.bashrc", ""),
+				check:        `test -f /srv/u4/.bashrc; test ! -e /home/u4; is $(id -u u4) 0`},
+			{about: "missing home", setup: "useradd --no-create-home u9", name: "u9", props: props{"manage_home": true},
+				pretendCheck: fileMatches("/home/u9/.bashrc", ""),
+				check:        `is $(stat -c %U /home/u9/.bashrc) u9`},
+			{about: "keeps a lock", setup: `useradd u5; printf 'u5:!$6$old\n' | chpasswd --encrypted`, name: "u5", props: props{"password": "$6$new"},
+				pretendCheck: fileMatches("/etc/shadow", `^u5:!\$6\$new:`),
+				check:        `grep -F 'u5:!$6$new:' /etc/shadow`},
+			{about: "lock", setup: `useradd u6; printf 'u6:$6$a\n' | chpasswd --encrypted`, name: "u6", props: props{"action": "lock"},
+				pretendCheck: fileMatches("/etc/shadow", `^u6:!\$6\$a:`),
+				check:        `grep -F 'u6:!$6$a:' /etc/shadow`},
+			{about: "unlock", setup: `useradd u7; printf 'u7:!!$6$a\n' | chpasswd --encrypted`, name: "u7", props: props{"action": "unlock"},
+				pretendCheck: fileMatches("/etc/shadow", `^u7:\$6\$a:`),
+				check:        `grep -F 'u7:$6$a:' /etc/shadow`},
+			{about: "remove", setup: "useradd --create-home u8", name: "u8", props: props{"action": "remove", "manage_home": true},
+				pretendCheck: pathIsGone("/home/u8"),
+				check:        `test ! -e /home/u8; ! id u8`},
 		},
 		"group": {
-			{about: "new", name: "g1", props: props{"gid": int64(1600), "members": []any{"daemon", "bin"}}, check: `is $(getent group g1) g1:x:1600:bin,daemon`},
-			{about: "append", setup: "groupadd -g 1602 -U bin,sys g2", name: "g2", props: props{"action": "modify", "append": true, "members": "daemon", "excluded_members": "sys"},
-				check: `is $(getent group g2) g2:x:1602:bin,daemon`},
-			{about: "keeps members", setup: "groupadd -U bin g3", name: "g3", props: props{"action": "manage", "gid": int64(1700)}, check: `is $(getent group g3) g3:x:1700:bin`},
-			{about: "empties", setup: "groupadd -g 1604 -U bin g4", name: "g4", props: props{"members": []any{}}, check: `is $(getent group g4) g4:x:1604:`},
+			{about: "new", name: "g1", props: props{"gid": int64(1600), "members": []any{"daemon", "bin"}},
+				pretendCheck: fileMatches("/etc/group", "^g1:x:1600:bin,daemon$"),
+				check:        `is $(getent group g1) g1:x:1600:bin,daemon`},
+			{about: "append", setup: "groupadd --gid 1602 g2; gpasswd --members bin,sys g2", name: "g2", props: props{"action": "modify", "append": true, "members": "daemon", "excluded_members": "sys"},
+				pretendCheck: fileMatches("/etc/group", "^g2:x:1602:bin,daemon$"),
+				check:        `is $(getent group g2) g2:x:1602:bin,daemon`},
+			{about: "keeps members", setup: "groupadd --gid 1603 g3; gpasswd --add bin g3", name: "g3", props: props{"action": "manage", "gid": int64(1700)},
+				pretendCheck: fileMatches("/etc/group", "^g3:x:1700:bin$"),
+				check:        `is $(getent group g3) g3:x:1700:bin`},
+			{about: "empties", setup: "groupadd --gid 1604 g4; gpasswd --add bin g4", name: "g4", props: props{"members": []any{}},
+				pretendCheck: fileMatches("/etc/group", "^g4:x:1604:$"),
+				check:        `is $(getent group g4) g4:x:1604:`},
 			{about: "remove", setup: "groupadd g5", name: "g5", props: props{"action": "remove"}, check: `! getent group g5`},
 		},
 		"ssh_authorized_key": {
-			{about: "new", setup: "useradd -m k1", name: "k", props: props{"user": "k1", "key": firstSSHKey + " a b\n", "options": []any{"restrict", `command=echo "a", b`}},
-				check: `cd /home/k1; is "$(stat -c %U%a .ssh .ssh/* | xargs)" "k1700 k1600"; is "$(cat .ssh/*)" 'restrict,command="echo \"a\", b" ` + firstSSHKey + ` a b'; ssh-keygen -lf .ssh/*`},
+			{about: "new", setup: "useradd --create-home k1", name: "k", props: props{"user": "k1", "key": firstSSHKey + " a b\n", "options": []any{"restrict", `command=echo "a", b`}},
+				pretendCheck: fileMatches("/home/k1/.ssh/authorized_keys", `^restrict,command="echo \\"a\\", b" `+firstSSHKey+" a b$"),
+				check:        `cd /home/k1; is "$(stat -c %U%a .ssh .ssh/* | xargs)" "k1700 k1600"; is "$(cat .ssh/*)" 'restrict,command="echo \"a\", b" ` + firstSSHKey + ` a b'; ssh-keygen -lf .ssh/*`},
 			{about: "no final newline", setup: "printf '" + secondSSHKey + "' > keys", name: "k", props: props{"user": "root", "path": "keys", "key": firstSSHKey},
-				check: `is "$(xargs < keys)" "` + secondSSHKey + " " + firstSSHKey + `"; is $(wc -l < keys) 2`},
+				pretendCheck: fileMatches("keys", secondSSHKey+"\n"+firstSSHKey+"\n"),
+				check:        `is "$(xargs < keys)" "` + secondSSHKey + " " + firstSSHKey + `"; is $(wc -l < keys) 2`},
 			{about: "exclusive", setup: `printf '# note\nfrom="a b" ` + firstSSHKey + `\r\n` + secondSSHKey + `\n` + firstSSHKey + `\n' > keys`, name: "k",
-				props: props{"user": "root", "path": "keys", "key": firstSSHKey, "exclusive": true}, check: `is "$(xargs < keys)" "# note ` + firstSSHKey + `"`},
+				props:        props{"user": "root", "path": "keys", "key": firstSSHKey, "exclusive": true},
+				pretendCheck: fileMatches("keys", `\A# note\n`+firstSSHKey+`\n\z`),
+				check:        `is "$(xargs < keys)" "# note ` + firstSSHKey + `"`},
 			{about: "delete", setup: `printf 'no-pty ` + firstSSHKey + ` old\n` + secondSSHKey + `\n' > keys`, name: "k",
-				props: props{"action": "delete", "user": "root", "path": "keys", "key": firstSSHKey}, check: `is "$(cat keys)" "` + secondSSHKey + `"`},
+				props:        props{"action": "delete", "user": "root", "path": "keys", "key": firstSSHKey},
+				pretendCheck: fileMatches("keys", `\A`+secondSSHKey+`\n\z`),
+				check:        `is "$(cat keys)" "` + secondSSHKey + `"`},
 		},
 		"sudo": {
 			{about: "a comma stays an argument", name: "a.b", props: props{"users": "daemon, bin", "groups": "domain users", "nopasswd": true, "commands": []any{"/bin/echo a=b:#, ALL", "WEB"},
 				"defaults": "!requiretty", "env_keep_add": "A", "command_aliases": props{"name": "web", "command_list": "/bin/true"}},
-				check: `is $(stat -c %a /etc/sudoers.d/a__b) 440; as="runuser -u bin -- sudo -n"; $as /bin/echo 'a=b:#,' ALL; $as /bin/true; ! $as /bin/ls`},
-			{about: "delete", setup: "touch /etc/sudoers.d/old", name: "old", props: props{"action": "delete"}, check: "test ! -e /etc/sudoers.d/old"},
+				pretendCheck: fileMatches("/etc/sudoers.d/a__b", `^bin ALL=\(ALL\) NOPASSWD:/bin/echo .*\\, ALL, WEB$`),
+				check:        `is $(stat -c %a /etc/sudoers.d/a__b) 440; as="runuser -u bin -- sudo -n"; $as /bin/echo 'a=b:#,' ALL; $as /bin/true; ! $as /bin/ls`},
+			{about: "delete", setup: "printf '' > /etc/sudoers.d/old", name: "old", props: props{"action": "delete"},
+				pretendCheck: pathIsGone("/etc/sudoers.d/old"),
+				check:        "test ! -e /etc/sudoers.d/old"},
 		},
 	}
 	for _, list := range cases {
@@ -57,7 +87,7 @@ func init() {
 			list[i].watch = "cat /etc/passwd /etc/group /etc/shadow; find /home /etc/sudoers.d"
 		}
 	}
-	addSystemCases(cases)
+	addSystemCases(onBothHosts(cases))
 }
 
 func TestAccountsRefuseWhenPlanning(t *testing.T) {
@@ -86,7 +116,7 @@ func TestAccountsRefuseWhenPlanning(t *testing.T) {
 		{declared{"sudo", "a", props{"users": "a", "commands": `/bin/a \`}}, "not a command"},
 		{declared{"sudo", "a", props{"users": "a", "runas": "a) ALL, (b"}}, "not a runas"},
 	} {
-		if _, _, err := newRun(t).plan(c.declared); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, _, err := newRunOn(t, debianAfter(t, "")).plan(c.declared); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%v: got %v, want %q", c.declared, err, c.want)
 		}
 	}

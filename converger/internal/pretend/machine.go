@@ -49,6 +49,8 @@ type Machine struct {
 	working  string
 	now      time.Time
 	programs map[string]Program
+	// lines holds the stand-ins for the few shell lines that a resource type itself writes.
+	lines map[string]Program
 }
 
 const umask = 0o022
@@ -58,7 +60,7 @@ func New() *Machine {
 	m := &Machine{
 		Env:     map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root"},
 		Kernel:  system.Uname{Name: "Linux", Hostname: "pretend", Release: "6.1.0", Version: "#1 SMP", Machine: "x86_64"},
-		working: "/", now: time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC), programs: map[string]Program{},
+		working: "/", now: time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC), programs: map[string]Program{}, lines: map[string]Program{},
 	}
 	m.root = m.newNode(nil, unix.S_IFDIR|0o755)
 	for _, folder := range []string{"/etc", "/home", "/opt", "/proc", "/root", "/run", "/srv", "/sys", "/tmp", "/usr/bin", "/usr/sbin", "/var/lib"} {
@@ -104,7 +106,9 @@ func (m *Machine) Run(_ context.Context, p system.Process) (command.Result, erro
 			return result, nil
 		}
 	}
-	if len(p.Args) == 0 {
+	if program := m.lines[p.Line]; program != nil {
+		return program(m, p), nil
+	} else if len(p.Args) == 0 {
 		return command.Result{}, fmt.Errorf("the pretend host has no answer for the command %q", p.Line)
 	}
 	program := m.programs[path.Base(p.Args[0])]
