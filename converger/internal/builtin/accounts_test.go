@@ -1,8 +1,13 @@
 package builtin
 
 import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+
+	"agentd/converger/command"
 )
 
 const (
@@ -118,6 +123,58 @@ func TestAccountsRefuseWhenPlanning(t *testing.T) {
 	} {
 		if _, _, err := newRunOn(t, debianAfter(t, "")).plan(c.declared); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%v: got %v, want %q", c.declared, err, c.want)
+		}
+	}
+}
+
+func TestDirectoryAccountsAreNotChanged(t *testing.T) {
+	m := debianAfter(t, "")
+	answerWith(m, "getent -- passwd ldap", command.Result{Stdout: "ldap:*:5000:100::/home/ldap:/bin/sh\n"})
+	r := newRunOn(t, m)
+	if _, err := r.apply(declared{"user", "ldap", props{"shell": "/bin/bash"}}); !strings.Contains(errorText(err), "comes from a directory service") {
+		t.Errorf("got %v", err)
+	}
+	for _, given := range []props{{"shell": "/bin/sh", "manage_home": true}, {"action": "remove"}} {
+		if changes, err := r.apply(declared{"user", "ldap", given}); changes != nil || err != nil {
+			t.Errorf("%v: got %v, %v", given, changes, err)
+		}
+	}
+}
+
+func randomAccountResource(random *rand.Rand) declared {
+	pick := func(choices ...any) any { return choices[random.IntN(len(choices))] }
+	name := func() string { return pick("a", "b", "c").(string) }
+	id := pick(int64(500), int64(1000), int64(1001), int64(60000))
+	user := pick(props{}, props{"system": true}, props{"uid": id}, props{"gid": name()}, props{"manage_home": true}, props{"password": "$6$a"},
+		props{"action": "lock"}, props{"action": "unlock"}, props{"action": "remove"})
+	group := pick(props{}, props{"system": true}, props{"gid": id}, props{"members": name()}, props{"members": name(), "append": true},
+		props{"excluded_members": name()}, props{"action": "remove"})
+	return pick(declared{"user", name(), user.(props)}, declared{"group", name(), group.(props)}).(declared)
+}
+
+// A dry run must report what the real run will, and must end with the same accounts, numbers included.
+// The expiry of a new user is left out, since a dry run does not claim to know it.
+func TestDryRunPredictsAccounts(t *testing.T) {
+	accounts := func(r *run) string {
+		users, _ := r.Host.Users.Local()
+		groups, _ := r.Host.Groups.Local()
+		var lines []string
+		for _, a := range slices.Concat(users, groups) {
+			lines = append(lines, fmt.Sprintln(a.Name, a.ID, a.GID, a.Home, a.Shell, sortedNames(a.Members)))
+		}
+		return strings.Join(sortedNames(lines), "")
+	}
+	for seed := range uint64(40) {
+		// Debian's packages take system numbers from the bottom of the range, where useradd would end.
+		const setup = "useradd --uid 101 --gid nogroup sshd; groupadd --gid 101 ssh"
+		random, dry, live := rand.New(rand.NewPCG(seed, 0)), newRunOn(t, debianAfter(t, setup)), newRunOn(t, debianAfter(t, setup))
+		for range 15 {
+			d := randomAccountResource(random)
+			predicted, dryErr := dry.pretend(d)
+			changes, err := live.apply(d)
+			if got, want := fmt.Sprintln(predicted, dryErr)+accounts(dry), fmt.Sprintln(changes, err)+accounts(live); got != want {
+				t.Fatalf("seed %d, %v: the dry run has\n%s\nbut the real one has\n%s", seed, d, got, want)
+			}
 		}
 	}
 }
