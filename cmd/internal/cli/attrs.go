@@ -13,8 +13,6 @@ import (
 	"agentd/converger/diag"
 )
 
-func init() { commands = append(commands, attrsCommand, factsCommand) }
-
 func attrsCommand() *cobra.Command {
 	var asJSON, explain, recipes bool
 	cmd := &cobra.Command{

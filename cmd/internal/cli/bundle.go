@@ -17,8 +17,6 @@ import (
 	"agentd/converger/event"
 )
 
-func init() { commands = append(commands, bundleCommand) }
-
 func bundleCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bundle",
@@ -41,7 +39,7 @@ type bundler struct {
 	keyFile  string
 }
 
-// command completes cmd with the common flags and work.
+// command adds the common flags to cmd, and makes work its RunE.
 func (b *bundler) command(cmd *cobra.Command, work func(args []string) error) *cobra.Command {
 	addJSONFlag(cmd, &b.asJSON)
 	cmd.Flags().StringVar(&b.keyFile, "key", "", "the signing key's `FILE` (default: bundle.key in the state folder)")
@@ -52,12 +50,12 @@ func (b *bundler) command(cmd *cobra.Command, work func(args []string) error) *c
 				return fmt.Errorf("--%s: is empty; give a value, or leave it out", name)
 			}
 		}
-		if b.settings, err = settings.Load(cmd, nil); err != nil {
+		if b.settings, err = loadSettings(cmd, nil); err != nil {
 			return err
 		}
 		b.cmd, b.out = cmd, report.NewOutput(os.Stdout)
 		b.keyFile = cmp.Or(b.keyFile, filepath.Join(b.settings.StateDir, "bundle.key"))
-		b.log = report.NewConsole(report.NewOutput(os.Stderr), report.NewOutput(os.Stderr), b.settings.LogLevel, false)
+		b.log = logConsole(b.settings)
 		err = work(args)
 		return cmp.Or(err, b.log.Close(), b.out.Flush())
 	}

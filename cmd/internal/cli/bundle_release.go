@@ -16,12 +16,12 @@ type releaser struct {
 	bundler
 	channel, folder, signers string
 	percent                  int
-	// looksOnly lets --signers do without a signing key.
-	looksOnly bool
-	client    *fleet.Client
+	// readOnly is set for a command that releases nothing. With --signers, it needs no signing key.
+	readOnly bool
+	client   *fleet.Client
 }
 
-// command completes cmd with work on a draft, which is then released.
+// command makes cmd open a draft of the channel's next release, edit it, and then release it.
 func (r *releaser) command(cmd *cobra.Command, edit func(d *bundle.Draft, args []string) error) *cobra.Command {
 	cmd.Flags().StringVar(&r.channel, "channel", "", "the `FLEET/CHANNEL`, which its nodes have as source_ref")
 	cmd.Flags().StringVar(&r.folder, "folder", "", "the `FOLDER` that a web server serves (default: the NATS object store)")
@@ -69,7 +69,7 @@ func (r *releaser) keys() (key *bundle.Key, signers []bundle.PublicKey, err erro
 	switch {
 	case err == nil:
 		return key, append(signers, key.Public()), nil
-	case r.looksOnly && signers != nil:
+	case r.readOnly && signers != nil:
 		return nil, signers, nil
 	}
 	return nil, nil, err
@@ -95,7 +95,7 @@ func (r *releaser) connect() (err error) {
 
 func (r *releaser) finish(draft *bundle.Draft, key *bundle.Key) error {
 	release, err := draft.Released()
-	if !r.looksOnly {
+	if !r.readOnly {
 		if release, err = draft.Commit(r.cmd.Context(), key, r.warn); err != nil {
 			return failure(err.Error())
 		}
@@ -147,11 +147,12 @@ func promoteCommand() *cobra.Command {
 		if err := d.Promote(r.percent); err != nil || force {
 			return err
 		}
-		return r.vet(d.Current)
+		return r.checkCanaries(d.Current)
 	})
 }
 
-func (r *releaser) vet(release *bundle.Release) error {
+// checkCanaries fails unless the nodes that have the canary bundle report that they are well.
+func (r *releaser) checkCanaries(release *bundle.Release) error {
 	if r.settings.Fleet.URL == "" {
 		return failure("without nats_url there are no reports, so how the canary nodes are is not known; look at them yourself, and give --force")
 	}
@@ -181,7 +182,7 @@ start of a digest that "agent bundle status" lists, goes back further. This make
 }
 
 func bundleStatusCommand() *cobra.Command {
-	r := releaser{looksOnly: true}
+	r := releaser{readOnly: true}
 	cmd := &cobra.Command{Use: "status", Short: "Show what is released", Args: takes(0, 0)}
 	return r.command(cmd, func(*bundle.Draft, []string) error { return nil })
 }

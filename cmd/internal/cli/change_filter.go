@@ -6,12 +6,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"agentd/cmd/internal/settings"
 	"agentd/converger/diag"
 	"agentd/converger/event"
 	"agentd/state"
@@ -34,7 +34,7 @@ func (f *changeFilter) addFlags(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("cause", cobra.FixedCompletions(causeKinds, cobra.ShellCompDirectiveNoFileComp))
 }
 
-// query takes one target or none.
+// query turns the flags, and the target if there is one, into a search of history.
 func (f *changeFilter) query(h history, targets []string) (q state.Query, err error) {
 	if len(targets) > 0 {
 		if q, err = targetQuery(targets[0]); err != nil {
@@ -80,10 +80,8 @@ func targetQuery(target string) (state.Query, error) {
 }
 
 func parseSince(text string, now time.Time) (time.Time, error) {
-	if count, inDays := strings.CutSuffix(text, "d"); inDays {
-		if days, err := strconv.ParseUint(count, 10, 16); err == nil {
-			return now.AddDate(0, 0, -int(days)), nil
-		}
+	if days, ok := settings.ParseDays(text); ok {
+		return now.AddDate(0, 0, -days), nil
 	}
 	for _, unit := range []string{"", "s"} { // a bare number is seconds
 		if age, err := time.ParseDuration(text + unit); err == nil && age >= 0 {

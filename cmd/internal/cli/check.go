@@ -7,8 +7,6 @@ import (
 	"agentd/cmd/internal/settings"
 )
 
-func init() { commands = append(commands, checkCommand) }
-
 func checkCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{

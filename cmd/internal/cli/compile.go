@@ -7,8 +7,6 @@ import (
 	"agentd/cmd/internal/settings"
 )
 
-func init() { commands = append(commands, compileCommand) }
-
 func compileCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{

@@ -2,15 +2,12 @@ package cli
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"agentd/cmd/internal/report"
 )
-
-func init() { commands = append(commands, docsCommand) }
 
 func docsCommand() *cobra.Command {
 	var asJSON bool
@@ -69,13 +66,5 @@ func writeReference(folder string, types []report.TypeDoc, withIndex bool) error
 	if withIndex {
 		pages["README.md"] = report.MarkdownIndex(types)
 	}
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return err
-	}
-	for name, page := range pages {
-		if err := os.WriteFile(filepath.Join(folder, name), page.Bytes(), 0o666); err != nil {
-			return err
-		}
-	}
-	return nil
+	return writeFiles(folder, pages)
 }

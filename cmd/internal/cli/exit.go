@@ -29,7 +29,7 @@ type failure string
 
 func (f failure) Error() string { return string(f) }
 
-// exitError has the exit code that a run elsewhere has earned: on other hosts, or in the daemon.
+// exitError carries the exit code of a run that was made elsewhere: on other hosts, or in the daemon.
 type exitError struct {
 	Code int
 	Text string

@@ -3,10 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"agentd/cmd/internal/settings"
 	"agentd/converger/diag"
 )
 
@@ -23,4 +25,49 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 
 func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "write JSON")
+}
+
+// setsFormat marks a --json flag that stands for --format json.
+const setsFormat = "sets-format"
+
+// addJSONFormatFlag is addJSONFlag for the commands that make a run, whose format is a setting.
+func addJSONFormatFlag(cmd *cobra.Command) {
+	cmd.Flags().Bool("json", false, "the same as --format json")
+	cmd.Flag("json").Annotations = map[string][]string{setsFormat: {"json"}}
+}
+
+// loadSettings is settings.Load, followed by the flag of addJSONFormatFlag.
+func loadSettings(cmd *cobra.Command, files []string) (*settings.All, error) {
+	s, err := settings.Load(cmd, files)
+	if given, _ := cmd.Flags().GetBool("json"); given && err == nil && cmd.Flag("json").Annotations[setsFormat] != nil {
+		s.Format = settings.JSON
+	}
+	return s, err
+}
+
+// withSettings makes the RunE of a command that starts by loading its settings.
+func withSettings(work func(cmd *cobra.Command, s *settings.All, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		s, err := loadSettings(cmd, nil)
+		if err != nil {
+			return err
+		}
+		return work(cmd, s, args)
+	}
+}
+
+// durationFlag reads a flag that is a length of time. It is zero only if the flag was not given.
+func durationFlag(cmd *cobra.Command, name string) (time.Duration, error) {
+	flag := cmd.Flags().Lookup(name)
+	if !flag.Changed {
+		return 0, nil
+	}
+	text := flag.Value.String()
+	if days, ok := settings.ParseDays(text); ok && days > 0 {
+		return time.Duration(days) * settings.Day, nil
+	}
+	if d, err := settings.ParseDuration(text); err == nil && d > 0 {
+		return d, nil
+	}
+	return 0, fmt.Errorf(`--%s: must be seconds or a duration such as "90m" or "2d", and more than 0, not %q`, name, text)
 }

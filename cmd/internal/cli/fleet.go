@@ -15,8 +15,6 @@ import (
 	"agentd/cmd/internal/settings"
 )
 
-func init() { commands = append(commands, fleetCommand) }
-
 func fleetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fleet",
@@ -27,7 +25,7 @@ func fleetCommand() *cobra.Command {
 	return cmd
 }
 
-// withFleet gives cmd the server's flags, and work to do as an operator.
+// withFleet adds the fleet server's flags to cmd, and makes it connect as an operator before it calls work.
 func withFleet(cmd *cobra.Command, work func(ctx context.Context, client *fleet.Client, args []string) error) *cobra.Command {
 	settings.AddFlags(cmd, settings.Fleet)
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
@@ -43,7 +41,7 @@ func withFleet(cmd *cobra.Command, work func(ctx context.Context, client *fleet.
 }
 
 func connectFleet(cmd *cobra.Command) (*fleet.Client, error) {
-	s, err := settings.Load(cmd, nil)
+	s, err := loadSettings(cmd, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +66,7 @@ func fleetInitCommand() *cobra.Command {
 	return withFleet(cmd, func(ctx context.Context, client *fleet.Client, _ []string) (err error) {
 		layout := fleet.Layout{Replicas: int(replicas)}
 		// A bare 30 that was meant as days would wipe the reports.
-		if layout.Retention, err = spanFlag(cmd, "retention"); err != nil || layout.Retention != 0 && layout.Retention < time.Hour {
+		if layout.Retention, err = durationFlag(cmd, "retention"); err != nil || layout.Retention != 0 && layout.Retention < time.Hour {
 			return fmt.Errorf(`--retention: must be an hour or more, such as "90d" or "12h", not %q`, cmd.Flag("retention").Value)
 		}
 		if maxSize != "" {

@@ -89,5 +89,3 @@ func fleetPage(cmd *cobra.Command, since string) (page []byte, err error) {
 	changes, garbled, err := client.Changes(cmd.Context(), q)
 	return report.FleetHTML(nodes, changes, garbled, q.Since, time.Now()), err
 }
-
-func warn(text string) { fmt.Fprintln(os.Stderr, "warning:", report.Printable(text)) }

@@ -17,7 +17,7 @@ import (
 // defaultStep is the time between two nodes' triggered runs.
 const defaultStep = 100 * time.Millisecond
 
-// selectNodes goes by the arguments and --role.
+// selectNodes returns the nodes that match both the names, which may be globs, and the roles.
 func selectNodes(ctx context.Context, client *fleet.Client, names, roles []string) ([]*fleet.Node, error) {
 	nodes, err := client.Nodes(ctx)
 	if err != nil {
@@ -42,7 +42,7 @@ func fleetStatusCommand() *cobra.Command {
 	cmd.Flags().String("max-age", "", "also take a node for silent if it has not reported within this `DURATION`")
 	addJSONFlag(cmd, &asJSON)
 	return withFleet(cmd, func(ctx context.Context, client *fleet.Client, names []string) error {
-		maxAge, err := spanFlag(cmd, "max-age")
+		maxAge, err := durationFlag(cmd, "max-age")
 		if err != nil {
 			return err
 		}
@@ -95,11 +95,11 @@ It exits 1 if a node will not run, because it is paused or has no daemon connect
 		if flag := cmd.Flag("spread"); flag.Value.String() == "0" || flag.Value.String() == "0s" {
 			spread = 0
 		} else if flag.Changed {
-			if spread, err = spanFlag(cmd, "spread"); err != nil || spread > fleet.LongestSpread {
+			if spread, err = durationFlag(cmd, "spread"); err != nil || spread > fleet.LongestSpread {
 				return fmt.Errorf(`--spread: must be a duration of a day at most, such as "10m", not %q`, flag.Value)
 			}
 		}
-		outcomes := client.Trigger(ctx, nodes, whoAmI(), spread)
+		outcomes := client.Trigger(ctx, nodes, invokingUser(), spread)
 		err = show(asJSON, outcomes, func(out *report.Output) { out.Triggered(outcomes) })
 		if slices.ContainsFunc(outcomes, func(t fleet.Triggered) bool { return !t.Triggered }) {
 			return failure("")

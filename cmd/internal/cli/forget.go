@@ -10,8 +10,6 @@ import (
 	"agentd/cmd/internal/settings"
 )
 
-func init() { commands = append(commands, forgetCommand) }
-
 func forgetCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -21,11 +19,7 @@ func forgetCommand() *cobra.Command {
 TARGET is a type[name], a path or a glob. Nothing on the host changes. "agent status" lists what can be forgotten.`,
 		Example: `  agent forget 'service[old-app]'`,
 		Args:    takes(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := settings.Load(cmd, nil)
-			if err != nil {
-				return err
-			}
+		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, args []string) error {
 			q, err := targetQuery(args[0])
 			if err != nil {
 				return err
@@ -47,7 +41,7 @@ TARGET is a type[name], a path or a glob. Nothing on the host changes. "agent st
 					out.Say("Forgot " + item.Resource + ", which is no longer declared")
 				}
 			})
-		},
+		}),
 	}
 	cmd.Flags().String("lock-timeout", "", "wait this `DURATION` for a run to end (default: do not wait)")
 	addJSONFlag(cmd, &asJSON)

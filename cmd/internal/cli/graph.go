@@ -9,8 +9,6 @@ import (
 	"agentd/cmd/internal/settings"
 )
 
-func init() { commands = append(commands, graphCommand) }
-
 func graphCommand() *cobra.Command {
 	var asJSON, asMermaid bool
 	var format string

@@ -19,17 +19,12 @@ type history struct {
 	out *report.Output
 }
 
-// withHistory makes a command's RunE.
+// withHistory makes the RunE of a command that reads history.
 func withHistory(work func(h history, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		s, err := settings.Load(cmd, nil)
-		if err != nil {
-			return err
-		}
+	return withSettings(func(_ *cobra.Command, s *settings.All, args []string) error {
 		h := history{Store: state.Open(s.StateDir, nil), dir: s.StateDir, out: report.NewOutput(os.Stdout)}
-		err = work(h, args)
-		return cmp.Or(err, h.out.Flush())
-	}
+		return cmp.Or(work(h, args), h.out.Flush())
+	})
 }
 
 func (h history) noRuns() string {

@@ -100,7 +100,7 @@ func (f *hostFlags) choose(repo string, named []string) (stage *remote.Stage, ho
 	return stage, hosts, err
 }
 
-// rollout plans the way through the chosen hosts.
+// rollout chooses the hosts, and says how many of them go at a time.
 func (f *hostFlags) rollout(cmd *cobra.Command, s *settings.All, named []string) (*push.Rollout, error) {
 	dialer, hosts, err := f.dial(cmd, s, named)
 	if err != nil {
@@ -133,7 +133,7 @@ func (f *hostFlags) dial(cmd *cobra.Command, s *settings.All, named []string) (*
 	return dialer, hosts, err
 }
 
-// batchSize is how many of so many hosts go at a time.
+// batchSize turns --batch, which may be a share of all hosts, into a number.
 func (f *hostFlags) batchSize(hosts int) (int, error) {
 	if f.batch == "" {
 		return hosts, nil

@@ -15,8 +15,6 @@ import (
 	"agentd/cmd/internal/settings"
 )
 
-func init() { commands = append(commands, initCommand) }
-
 //go:embed starter
 var starter embed.FS
 

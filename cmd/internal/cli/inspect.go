@@ -23,7 +23,7 @@ func withRecipes(work func(inspection) error) func(*cobra.Command, []string) err
 }
 
 func inspectRepo(cmd *cobra.Command, files []string, work func(inspection) error) error {
-	s, err := settings.Load(cmd, files)
+	s, err := loadSettings(cmd, files)
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func inspectRepo(cmd *cobra.Command, files []string, work func(inspection) error
 }
 
 func inspectWith(cmd *cobra.Command, s *settings.All, work func(inspection) error) (err error) {
-	log := report.NewConsole(report.NewOutput(os.Stderr), report.NewOutput(os.Stderr), s.LogLevel, false)
+	log := logConsole(s)
 	if s.Settings, err = agent.Pulled(s.Settings, log.Show); err != nil {
 		return cmp.Or(err, log.Close())
 	}

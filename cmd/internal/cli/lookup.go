@@ -13,8 +13,6 @@ import (
 	"agentd/compiler/document"
 )
 
-func init() { commands = append(commands, lookupCommand) }
-
 func lookupCommand() *cobra.Command {
 	var (
 		asJSON             bool

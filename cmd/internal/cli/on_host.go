@@ -14,7 +14,6 @@ import (
 
 	"agentd/agent/remote"
 	"agentd/cmd/internal/report"
-	"agentd/cmd/internal/settings"
 	"agentd/converger/event"
 )
 
@@ -60,7 +59,7 @@ func alsoOnHost(cmd *cobra.Command) *cobra.Command {
 }
 
 func queryHost(cmd *cobra.Command, flags *hostFlags, named, words []string) error {
-	s, err := settings.Load(cmd, nil)
+	s, err := loadSettings(cmd, nil)
 	if err != nil {
 		return err
 	}

@@ -1,16 +1,11 @@
 package cli
 
 import (
-	"os"
-	"path/filepath"
-
 	"github.com/spf13/cobra"
 
 	"agentd/cmd/internal/manual"
 	"agentd/cmd/internal/settings"
 )
-
-func init() { commands = append(commands, packageFilesCommand) }
 
 func packageFilesCommand() *cobra.Command {
 	return &cobra.Command{
@@ -25,16 +20,7 @@ func packageFilesCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for name, content := range files {
-				path := filepath.Join(args[0], name)
-				if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-					return err
-				}
-				if err := os.WriteFile(path, content.Bytes(), 0o666); err != nil {
-					return err
-				}
-			}
-			return nil
+			return writeFiles(args[0], files)
 		},
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/user"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,8 +17,6 @@ import (
 	"agentd/converger/event"
 	"agentd/state"
 )
-
-func init() { commands = append(commands, pauseCommand, resumeCommand) }
 
 func pauseCommand() *cobra.Command {
 	var reason string
@@ -33,15 +30,15 @@ and replaces any earlier one. "agent trigger" and "agent run --once" still run.`
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			span, err := spanFlag(cmd, "for")
+			span, err := durationFlag(cmd, "for")
 			if err != nil {
 				return err
 			}
-			s, err := settings.Load(cmd, nil)
+			s, err := loadSettings(cmd, nil)
 			if err != nil {
 				return err
 			}
-			pause := &agent.Pause{By: whoAmI(), Reason: reason, Since: time.Now().UTC()}
+			pause := &agent.Pause{By: invokingUser(), Reason: reason, Since: time.Now().UTC()}
 			if span != 0 {
 				pause.Until = pause.Since.Add(span)
 			}
@@ -75,11 +72,7 @@ func resumeCommand() *cobra.Command {
 		Short:             "End a pause; the daemon makes up for a run that it held off",
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := settings.Load(cmd, nil)
-			if err != nil {
-				return err
-			}
+		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, _ []string) error {
 			pause, damage := agent.ReadPause(s.StateDir)
 			if err := agent.SetPause(s.StateDir, nil); err != nil {
 				return fmt.Errorf("cannot resume: %w", err)
@@ -96,39 +89,17 @@ func resumeCommand() *cobra.Command {
 					out.Say("Runs were not paused.")
 				}
 			})
-		},
+		}),
 	}
 	addJSONFlag(cmd, &asJSON)
 	return cmd
 }
 
-// whoAmI names the person behind sudo.
-func whoAmI() string {
+// invokingUser names the person behind sudo.
+func invokingUser() string {
 	name := "uid " + strconv.Itoa(os.Getuid())
 	if account, err := user.Current(); err == nil {
 		name = account.Username
 	}
 	return cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("DOAS_USER"), name)
-}
-
-// spanFlag reads a flag that is a length of time. It is zero only if the flag was not given.
-func spanFlag(cmd *cobra.Command, name string) (time.Duration, error) {
-	flag := cmd.Flags().Lookup(name)
-	if !flag.Changed {
-		return 0, nil
-	}
-	text := flag.Value.String()
-	if count, inDays := strings.CutSuffix(text, "d"); inDays {
-		if days, err := strconv.ParseUint(count, 10, 16); err == nil && days > 0 {
-			return time.Duration(days) * 24 * time.Hour, nil
-		}
-	}
-	unit := ""
-	if strings.Trim(text, "0123456789.") == "" {
-		unit = "s"
-	}
-	if span, err := time.ParseDuration(text + unit); err == nil && span > 0 {
-		return span, nil
-	}
-	return 0, fmt.Errorf(`--%s: must be seconds or a duration such as "90m" or "2d", and more than 0, not %q`, name, text)
 }

@@ -10,19 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/agent/push"
-	"agentd/cmd/internal/report"
 	"agentd/cmd/internal/settings"
 	"agentd/converger/event"
 )
 
-func init() {
-	commands = append(commands, pushCommand)
-	remoteOrders[push.Order] = push.Converge
-}
+func init() { remoteOrders[push.Order] = push.Converge }
 
 func pushCommand() *cobra.Command {
 	var flags hostFlags
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "push [HOST...]",
 		Short: "Converge other hosts, which need nothing installed",
@@ -32,11 +27,7 @@ A HOST is [USER@]NAME[:PORT] for ssh, or docker://NAME. With --stage, it picks o
 		Example: `  agent push web1 web2 -o std_nginx --sudo
   agent push --stage production --roles web --batch 2
   agent push --via 'chroot /mnt sh' -o 'role[base]'`,
-		RunE: func(cmd *cobra.Command, named []string) error {
-			s, err := settings.Load(cmd, nil)
-			if err != nil {
-				return err
-			}
+		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, named []string) error {
 			if cmd.Flags().Changed("max-failures") && !cmd.Flags().Changed("batch") {
 				return errors.New("--max-failures holds back later batches, and without --batch all hosts start at once; give both")
 			}
@@ -44,15 +35,12 @@ A HOST is [USER@]NAME[:PORT] for ssh, or docker://NAME. With --stage, it picks o
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				s.Format = settings.JSON
-			}
 			ends := showPush(rollout, s, func(stop context.Context, _ event.Sink) []*push.HostFinished { return rollout.Run(stop) })
 			return pushOutcome(ends, s.DetailedExitCode)
-		},
+		}),
 	}
 	flags.addFlags(cmd)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
+	addJSONFormatFlag(cmd)
 	settings.AddFlags(cmd, settings.Compile|settings.Once)
 	settings.AddNamedFlags(cmd, "dry-run", "format", "lock-timeout", "run-timeout", "prune")
 	return cmd
@@ -61,7 +49,7 @@ A HOST is [USER@]NAME[:PORT] for ssh, or docker://NAME. With --stage, it picks o
 func showPush(rollout *push.Rollout, s *settings.All, run func(context.Context, event.Sink) []*push.HostFinished) []*push.HostFinished {
 	stop, abort := watchSignals()
 	context.AfterFunc(abort, func() { exit(failure("left at once by a second signal; each host stops after its current resource")) })
-	console := report.NewConsole(report.NewOutput(os.Stdout), report.NewOutput(os.Stderr), s.LogLevel, s.Format == settings.JSON)
+	console := runConsole(s)
 	defer context.AfterFunc(stop, func() { console.Notice("stopping each host after its current resource; signal again to leave at once") })()
 
 	rollout.Events, rollout.Finished = console.From, console.HostFinished

@@ -19,8 +19,6 @@ import (
 	"agentd/state"
 )
 
-func init() { commands = append(commands, reportCommand) }
-
 func reportCommand() *cobra.Command {
 	var file, since string
 	var limit uint32

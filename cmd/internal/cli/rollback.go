@@ -13,10 +13,8 @@ import (
 	"agentd/state"
 )
 
-func init() { commands = append(commands, rollbackCommand) }
-
 func rollbackCommand() *cobra.Command {
-	var force, asJSON bool
+	var force bool
 	cmd := &cobra.Command{
 		Use:   "rollback RUN",
 		Short: "Put back the files, links and modes that a run changed",
@@ -27,14 +25,7 @@ A rollback is recorded as a run. The next run applies the recipes again, so mend
 		Example: `  agent rollback 412 --dry-run
   agent pause --for 2h --reason "bad release" && agent rollback 412`,
 		Args: takes(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := settings.Load(cmd, nil)
-			if err != nil {
-				return err
-			}
-			if asJSON {
-				s.Format = settings.JSON
-			}
+		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, args []string) error {
 			number, err := history{Store: state.Open(s.StateDir, nil), dir: s.StateDir}.runNumber(args[0])
 			if err != nil {
 				return err
@@ -46,10 +37,10 @@ A rollback is recorded as a run. The next run applies the recipes again, so mend
 			return showRun(s, func(stop context.Context, sink event.Sink) (*event.RunFinished, error) {
 				return agent.Rollback(stop, s.Settings, number, force, sink)
 			})
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "also overwrite what has changed since that run")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
+	addJSONFormatFlag(cmd)
 	settings.AddFlags(cmd, settings.Converge|settings.Once)
 	return cmd
 }

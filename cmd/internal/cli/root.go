@@ -1,5 +1,6 @@
-// Package cli is the command line of agent and agentd. Each command is one file, which adds its
-// constructor to commands.
+// Package cli is the command line of agent and agentd. A command reads its flags and settings, hands the
+// work to package agent, and shows the result through package report. Its error becomes the exit code.
+// To add a command, write its constructor in a file of its own and list it in Agent.
 package cli
 
 import (
@@ -15,9 +16,6 @@ import (
 // version is set with -ldflags "-X agentd/cmd/internal/cli.version=1.2.3".
 var version string
 
-// commands are the subcommands of agent.
-var commands []func() *cobra.Command
-
 // Agent is the whole of the agent program. It does not return.
 func Agent() {
 	runProgram(func() *cobra.Command {
@@ -27,9 +25,13 @@ func Agent() {
 			Example: `  agent run --once -o demo     converge the built-in demo
   agent why-changed            explain the last run that changed anything`,
 		}
-		for _, command := range commands {
-			root.AddCommand(command())
-		}
+		root.AddCommand(
+			attrsCommand(), bundleCommand(), checkCommand(), compileCommand(), docsCommand(), factsCommand(),
+			fleetCommand(), forgetCommand(), graphCommand(), initCommand(), lookupCommand(), packageFilesCommand(),
+			pauseCommand(), pushCommand(), reportCommand(), resumeCommand(), rollbackCommand(), runCommand(),
+			runsCommand(), secretCommand(), showCommand(), statusCommand(), taskCommand(), triggerCommand(),
+			whyChangedCommand(),
+		)
 		return root
 	})
 }

@@ -18,10 +18,8 @@ import (
 	"agentd/converger/event"
 )
 
-func init() { commands = append(commands, runCommand) }
-
 func runCommand() *cobra.Command {
-	var once, scheduled, asJSON bool
+	var once, scheduled bool
 	cmd := &cobra.Command{
 		Use:   "run [FILE...]",
 		Short: "Converge this host, once or on a schedule",
@@ -32,13 +30,7 @@ With --once it makes one run. Without, it stays and runs on a schedule, as agent
 		Example: `  agent run --once site.tengo --dry-run
   agent run --once -o 'role[web]' -j overrides.json`,
 		RunE: func(cmd *cobra.Command, files []string) error {
-			load := func() (*settings.All, error) {
-				s, err := settings.Load(cmd, files)
-				if err == nil && asJSON {
-					s.Format = settings.JSON
-				}
-				return s, err
-			}
+			load := func() (*settings.All, error) { return loadSettings(cmd, files) }
 			switch {
 			case scheduled && !once:
 				return errors.New("--scheduled is for a timer's runs; add --once, or leave it out to start the daemon")
@@ -57,7 +49,7 @@ With --once it makes one run. Without, it stays and runs on a schedule, as agent
 	}
 	cmd.Flags().BoolVar(&once, "once", false, "make one run and exit")
 	cmd.Flags().BoolVar(&scheduled, "scheduled", false, "with --once, for a timer: do nothing during a pause or without a run list")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
+	addJSONFormatFlag(cmd)
 	settings.AddFlags(cmd, settings.Compile|settings.Converge|settings.Whole|settings.Once|settings.Daemon)
 	return cmd
 }
@@ -103,8 +95,7 @@ func showRun(s *settings.All, start runner) error {
 	stop, abort := watchSignals()
 	context.AfterFunc(abort, func() { exit(errAborted) })
 
-	console := report.NewConsole(report.NewOutput(os.Stdout), report.NewOutput(os.Stderr), s.LogLevel, s.Format == settings.JSON)
-	run, err := converge(stop, start, console)
+	run, err := converge(stop, start, runConsole(s))
 	switch {
 	case err != nil:
 		return err

@@ -2,8 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func init() { commands = append(commands, runsCommand) }
-
 func runsCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{

@@ -16,8 +16,6 @@ import (
 	"agentd/converger/diag"
 )
 
-func init() { commands = append(commands, secretCommand) }
-
 func secretCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "secret",
@@ -41,13 +39,9 @@ func secretCommand() *cobra.Command {
 }
 
 func withSecrets(work func(store *secrets.Store, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		s, err := settings.Load(cmd, nil)
-		if err != nil {
-			return err
-		}
+	return withSettings(func(_ *cobra.Command, s *settings.All, args []string) error {
 		return work(secrets.Open(s.Repo, s.Identity), args)
-	}
+	})
 }
 
 // takesNoValue does not repeat a second argument, which is likely the secret itself.
@@ -136,12 +130,9 @@ func chooseSecrets(store *secrets.Store, given []string) ([]string, error) {
 }
 
 func printNames(names []string, asJSON bool) error {
-	out := report.NewOutput(os.Stdout)
-	if asJSON {
-		return errors.Join(out.JSON(names), out.Flush())
-	}
-	for _, name := range names {
-		out.Say(name)
-	}
-	return out.Flush()
+	return show(asJSON, names, func(out *report.Output) {
+		for _, name := range names {
+			out.Say(name)
+		}
+	})
 }

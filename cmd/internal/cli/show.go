@@ -8,8 +8,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func init() { commands = append(commands, showCommand) }
-
 func showCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{

@@ -12,7 +12,7 @@ import (
 )
 
 // timeout(1) and sudo deliver one request twice: to the process and to its group.
-const signalEcho = 250 * time.Millisecond
+const duplicateSignalWindow = 250 * time.Millisecond
 
 // watchSignals ends stop at the first request to stop, and abort at the second. It also keeps a
 // closed pipe from killing the process.
@@ -43,7 +43,7 @@ func stopOn(signals ...os.Signal) (stop, abort context.Context) {
 		defer cancelAbort()
 		cancelStop(fmt.Errorf("received %s", unix.SignalName((<-requests).(syscall.Signal))))
 		for first := time.Now(); ; {
-			if <-requests; time.Since(first) > signalEcho {
+			if <-requests; time.Since(first) > duplicateSignalWindow {
 				return
 			}
 		}

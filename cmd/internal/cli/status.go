@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,10 +10,7 @@ import (
 	"agentd/agent"
 	"agentd/agent/daemon"
 	"agentd/cmd/internal/report"
-	"agentd/cmd/internal/settings"
 )
-
-func init() { commands = append(commands, statusCommand) }
 
 func statusCommand() *cobra.Command {
 	var asJSON bool
@@ -27,11 +22,11 @@ It works with the daemon down. It exits 1 if the last run failed or was stale, o
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			maxAge, err := spanFlag(cmd, "max-age")
+			maxAge, err := durationFlag(cmd, "max-age")
 			if err != nil {
 				return err
 			}
-			s, err := settings.Load(cmd, nil)
+			s, err := loadSettings(cmd, nil)
 			if err != nil {
 				return err
 			}
@@ -56,15 +51,4 @@ It works with the daemon down. It exits 1 if the last run failed or was stale, o
 	cmd.Flags().String("max-age", "", "also be overdue if no run began within this `DURATION`; for hosts with a timer")
 	addJSONFlag(cmd, &asJSON)
 	return cmd
-}
-
-// show writes a command's result to stdout, as JSON or as text.
-func show[T any](asJSON bool, result T, text func(*report.Output)) (err error) {
-	out := report.NewOutput(os.Stdout)
-	if asJSON {
-		err = out.JSON(result)
-	} else {
-		text(out)
-	}
-	return cmp.Or(err, out.Flush())
 }

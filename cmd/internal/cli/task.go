@@ -3,23 +3,21 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agentd/agent"
-	"agentd/cmd/internal/report"
 	"agentd/cmd/internal/settings"
 	"agentd/compiler"
 	"agentd/converger/event"
 )
 
-func init() { commands = append(commands, taskCommand) }
-
 func taskCommand() *cobra.Command {
 	var flags hostFlags
-	var list, prerequisites, trace, asJSON bool
+	var list, prerequisites, trace bool
 	cmd := &cobra.Command{
 		Use:   "task NAME[ARGS]... [KEY=VALUE...]",
 		Short: "Run tasks, here or on the hosts of a stage",
@@ -31,16 +29,13 @@ KEY=VALUE sets an environment variable, and args.KEY.`,
 		RunE: func(cmd *cobra.Command, words []string) error {
 			request := taskRequest(words)
 			if list || prerequisites {
-				return listTasks(cmd, &flags, request, prerequisites, asJSON)
+				return listTasks(cmd, &flags, request, prerequisites)
 			} else if len(request.Calls) == 0 {
 				return errors.New("name a task to run; `agent task --list` shows them")
 			}
-			s, err := settings.Load(cmd, nil)
+			s, err := loadSettings(cmd, nil)
 			if err != nil {
 				return err
-			}
-			if asJSON {
-				s.Format = settings.JSON
 			}
 			if flags.given() {
 				return runOnStage(cmd, s, &flags, request, trace)
@@ -59,7 +54,7 @@ KEY=VALUE sets an environment variable, and args.KEY.`,
 	cmd.Flags().BoolVarP(&list, "list", "T", false, "list the tasks, and run none")
 	cmd.Flags().BoolVarP(&prerequisites, "prereqs", "P", false, "list the tasks with their needs and hooks, and run none")
 	cmd.Flags().BoolVarP(&trace, "trace", "t", false, "log each task as it begins, with those that led to it")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
+	addJSONFormatFlag(cmd)
 	settings.AddFlags(cmd, settings.Compile|settings.Converge|settings.Once)
 	return cmd
 }
@@ -76,12 +71,12 @@ func taskRequest(words []string) compiler.TaskRequest {
 	return request
 }
 
-func listTasks(cmd *cobra.Command, flags *hostFlags, request compiler.TaskRequest, prerequisites, asJSON bool) error {
-	s, err := settings.Load(cmd, nil)
+func listTasks(cmd *cobra.Command, flags *hostFlags, request compiler.TaskRequest, prerequisites bool) error {
+	s, err := loadSettings(cmd, nil)
 	if err != nil {
 		return err
 	}
-	if err := flags.adoptStage(cmd, s); err != nil {
+	if err := flags.applyStage(cmd, s); err != nil {
 		return err
 	}
 	return inspectWith(cmd, s, func(i inspection) error {
@@ -89,12 +84,11 @@ func listTasks(cmd *cobra.Command, flags *hostFlags, request compiler.TaskReques
 		switch {
 		case err != nil:
 			return err
-		case asJSON || s.Format == settings.JSON:
+		case s.Format == settings.JSON:
 			return i.out.JSON(tasks)
 		case len(tasks) == 0:
-			note := report.NewOutput(os.Stderr)
-			note.Say("there are no tasks; define some in cookbooks/NAME/tasks/default.tengo")
-			return note.Flush()
+			_, err := fmt.Fprintln(os.Stderr, "there are no tasks; define some in cookbooks/NAME/tasks/default.tengo")
+			return err
 		}
 		i.out.Tasks(tasks, prerequisites)
 		return nil

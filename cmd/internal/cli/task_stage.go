@@ -36,8 +36,8 @@ func runOnStage(cmd *cobra.Command, s *settings.All, flags *hostFlags, request c
 	return err
 }
 
-// adoptStage gives settings the stage's attributes and environment, for a look at its tasks from here.
-func (f *hostFlags) adoptStage(cmd *cobra.Command, s *settings.All) error {
+// applyStage gives settings the stage's attributes and environment, for a look at its tasks from here.
+func (f *hostFlags) applyStage(cmd *cobra.Command, s *settings.All) error {
 	if !f.given() {
 		return nil
 	}

@@ -15,8 +15,6 @@ import (
 	"agentd/state"
 )
 
-func init() { commands = append(commands, triggerCommand) }
-
 func triggerCommand() *cobra.Command {
 	var wait, asJSON bool
 	cmd := &cobra.Command{
@@ -25,12 +23,8 @@ func triggerCommand() *cobra.Command {
 		Long:              "Make the daemon run now, or as soon as its current run has ended. It does so during a pause too.",
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			s, err := settings.Load(cmd, nil)
-			if err != nil {
-				return err
-			}
-			outcome, err := daemon.AskForRun(s.StateDir, "triggered by "+whoAmI(), wait)
+		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, _ []string) error {
+			outcome, err := daemon.AskForRun(s.StateDir, "triggered by "+invokingUser(), wait)
 			switch {
 			case errors.Is(err, daemon.ErrDown):
 				return fmt.Errorf("no daemon uses the state folder %s; start it, or use `agent run --once`", s.StateDir)
@@ -42,7 +36,7 @@ func triggerCommand() *cobra.Command {
 				})
 			}
 			return showOutcome(outcome, s.StateDir, asJSON)
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the run, show it, and exit as it does")
 	addJSONFlag(cmd, &asJSON)

@@ -12,8 +12,6 @@ import (
 	"agentd/state"
 )
 
-func init() { commands = append(commands, whyChangedCommand) }
-
 func whyChangedCommand() *cobra.Command {
 	var filter changeFilter
 	var asJSON bool

@@ -70,7 +70,7 @@ func (c *Console) Show(e event.Event) {
 }
 
 func (c *Console) show(e event.Event) {
-	if m, isLog := e.(*event.Message); isLog && weight(m.Level) < weight(c.level) {
+	if m, isLog := e.(*event.Message); isLog && severity(m.Level) < severity(c.level) {
 		return
 	}
 	if c.asJSON {
@@ -146,7 +146,7 @@ func (o *Output) message(m *event.Message) {
 	o.lines(2, plain, "", rest)
 }
 
-func weight(level event.Level) int {
+func severity(level event.Level) int {
 	switch level {
 	case event.Debug:
 		return 0

@@ -28,13 +28,10 @@ func (o *Output) Findings(findings []compiler.Finding) {
 		}
 		o.Say("")
 	}
-	switch len(findings) {
-	case 0:
+	if len(findings) == 0 {
 		o.Say("No findings.")
-	case 1:
-		o.Say("1 finding.")
-	default:
-		o.Say(fmt.Sprintf("%d findings.", len(findings)))
+	} else {
+		o.Say(plural(len(findings), "finding") + ".")
 	}
 }
 

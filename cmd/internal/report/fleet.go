@@ -13,15 +13,15 @@ import (
 
 const widestNodeName = 40
 
-// worstFirst keeps the order among nodes of one health.
+// worstFirst sorts nodes by health. Those of equal health keep their order.
 func worstFirst(nodes []*fleet.Node) []*fleet.Node {
 	return slices.SortedStableFunc(slices.Values(nodes), func(a, b *fleet.Node) int {
 		return slices.Index(fleet.Healths, a.Health) - slices.Index(fleet.Healths, b.Health)
 	})
 }
 
-// census is such as "1 failed, 212 healthy".
-func census(nodes []*fleet.Node) string {
+// countByHealth counts the nodes by health, as in "1 failed, 212 healthy".
+func countByHealth(nodes []*fleet.Node) string {
 	counts := map[fleet.Health]int{}
 	for _, n := range nodes {
 		counts[n.Health]++
@@ -82,17 +82,12 @@ func (o *Output) Nodes(nodes []*fleet.Node, now time.Time) {
 	const rest = "  %-15s  %-16s  %-12s  %s"
 	o.line(0, span{bold, strings.TrimSpace(fmt.Sprintf("%-*s  %-10s"+rest, width, "NODE", "STATUS", "HEARD", "LAST RUN", "RELEASE", ""))})
 	for _, n := range worstFirst(nodes) {
-		colour := yellow
-		if n.Health.NeedsAttention() {
-			colour = red
-		} else if n.Health == fleet.Healthy {
-			colour = green
-		}
+		colour := healthStyle(n.Health.NeedsAttention(), n.Health == fleet.Healthy)
 		o.line(0, span{plain, fmt.Sprintf("%-*s  ", width, n.Name)}, span{colour, fmt.Sprintf("%-10s", n.Health)},
 			span{plain, strings.TrimRight(fmt.Sprintf(rest, ago(n.Heard, now), lastRunOf(n), release(n), remarks(n)), " ")})
 	}
 	o.line(0)
-	o.line(0, span{bold, count(len(nodes), "node") + ": " + census(nodes)})
+	o.line(0, span{bold, count(len(nodes), "node") + ": " + countByHealth(nodes)})
 }
 
 // Triggered names the nodes that will not run, and counts the others.

@@ -70,10 +70,10 @@ func causeLabel(c event.Cause) string {
 	case event.CauseNew, event.CausePrune, event.CauseAlways:
 		c.At = ""
 	case event.CauseAttribute:
-		text = c.Name + " " + strings.TrimPrefix(movement(c), "went ")
+		text = c.Name + " " + strings.TrimPrefix(valueChange(c), "went ")
 	default:
 		if c.From != nil || c.To != nil {
-			text += " " + strings.TrimPrefix(movement(c), "went ")
+			text += " " + strings.TrimPrefix(valueChange(c), "went ")
 		}
 	}
 	if c.At != "" {
@@ -119,7 +119,7 @@ func (o *Output) FleetChangesJSON(changes []fleet.Change) error {
 	}
 	list := make([]withNode, len(changes))
 	for i, c := range changes {
-		list[i] = withNode{c.Node, resultJSON{c.Result, append([]event.Change{}, c.Changes...), append([]event.Cause{}, c.Causes...)}}
+		list[i] = withNode{c.Node, newResultJSON(c.Result)}
 	}
 	return o.JSON(list)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"agentd/converger/event"
 )
@@ -72,12 +73,8 @@ func hashSource(text markup) string {
 
 func number(n int) string { return humanize.Comma(int64(n)) }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
+// count is such as "1 run" or "1,200 runs".
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 type summarySection struct {
 	First, Last *event.RunFinished

@@ -21,7 +21,6 @@ func FleetHTML(nodes []*fleet.Node, changes []fleet.Change, garbled []string, si
 }
 
 func (w *htmlWriter) fleetSummary(nodes []*fleet.Node, changes []fleet.Change, since time.Time) {
-	const card = `<div class="card"><dt>%s</dt><dd class="%s">%s</dd><dd class="note">%s%s</dd></div>` + "\n"
 	var troubled, others []*fleet.Node
 	releases, alarm := map[string]bool{}, "success"
 	for _, n := range nodes {
@@ -34,8 +33,8 @@ func (w *htmlWriter) fleetSummary(nodes []*fleet.Node, changes []fleet.Change, s
 	}
 	delete(releases, "-")
 	w.put(`<dl class="summary">`)
-	w.put(card, "Nodes", "", number(len(nodes)), census(others), "")
-	w.put(card, "Need attention", alarm, number(len(troubled)), census(troubled), "")
+	w.put(card, "Nodes", "", number(len(nodes)), countByHealth(others), "")
+	w.put(card, "Need attention", alarm, number(len(troubled)), countByHealth(troubled), "")
 	w.put(card, "Changes", "", number(len(changes)), "since ", since)
 	w.put(card, "Releases in use", "", number(len(releases)), someOf(releases), "")
 	w.put("</dl>\n")
@@ -60,13 +59,9 @@ func (w *htmlWriter) fleetNodes(nodes []*fleet.Node) {
 		return
 	}
 	w.put(`<div class="card"><table><thead><tr><th scope="col">Node</th><th scope="col">Last run and release</th></tr></thead><tbody>`)
+	classes := map[style]string{green: "success", yellow: "ignored", red: "failed"}
 	for _, n := range nodes[:min(len(nodes), mostNodeRows)] {
-		class := "ignored"
-		if n.Health.NeedsAttention() {
-			class = "failed"
-		} else if n.Health == fleet.Healthy {
-			class = "success"
-		}
+		class := classes[healthStyle(n.Health.NeedsAttention(), n.Health == fleet.Healthy)]
 		w.put(`<tr><th scope="row"><span class="badge %s">%s</span> <b>%s</b><p class="note">%s</p></th>`, class, n.Health, n.Name, remarks(n))
 		w.put(`<td>%s<br><span class="note">heard %s`, lastRunOf(n), n.Heard)
 		w.putIf(release(n) != "-", "<br><code>%s</code>", release(n))
@@ -74,6 +69,6 @@ func (w *htmlWriter) fleetNodes(nodes []*fleet.Node) {
 	}
 	w.put("</tbody></table></div>")
 	w.putIf(len(nodes) > mostNodeRows, `<p class="notice">Left out: %s. <code>agent fleet status</code> lists all.</p>`,
-		census(nodes[min(len(nodes), mostNodeRows):]))
+		countByHealth(nodes[min(len(nodes), mostNodeRows):]))
 	w.put("</section>\n")
 }

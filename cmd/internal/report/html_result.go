@@ -126,7 +126,7 @@ func (l *listSection) block(text string, isDiff bool) []textLine {
 		if i < head || i >= tail {
 			shown := textLine{Text: strings.TrimSuffix(line, "\n")}
 			if isDiff {
-				shown.Class = diffClass(line)
+				shown.Class = diffClasses[line[0]]
 			}
 			block, l.text = append(block, shown), l.text+len(shortLine(shown.Text))+markupCost
 		} else if i == head {
@@ -134,18 +134,6 @@ func (l *listSection) block(text string, isDiff bool) []textLine {
 		}
 	}
 	return block
-}
-
-func diffClass(line string) string {
-	switch line[0] {
-	case '+':
-		return "add"
-	case '-':
-		return "del"
-	case '@', '\\':
-		return "hunk"
-	}
-	return ""
 }
 
 // shortLine spells out what could disguise text, such as a change of writing direction. Escaping

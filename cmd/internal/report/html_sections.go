@@ -8,6 +8,9 @@ import (
 
 const mostSlowRows = 15
 
+// card is one box of a page's summary. It takes a title, a class, a value, and a note in two parts.
+const card = `<div class="card"><dt>%s</dt><dd class="%s">%s</dd><dd class="note">%s%s</dd></div>` + "\n"
+
 func (w *htmlWriter) empty(p Period) {
 	w.put(`<section class="card empty">`)
 	if p.Recorded > 0 {
@@ -20,7 +23,6 @@ func (w *htmlWriter) empty(p Period) {
 }
 
 func (w *htmlWriter) summary(s summarySection) {
-	const card = `<div class="card"><dt>%s</dt><dd class="%s">%s</dd><dd class="note">%s%s</dd></div>` + "\n"
 	last, alarm := s.Last, ""
 	if s.Unfinished > 0 {
 		alarm = "failed"

@@ -67,10 +67,20 @@ type resultJSON struct {
 	Causes  []event.Cause  `json:"causes"`
 }
 
+func newResultJSON(r *event.Result) resultJSON {
+	return resultJSON{r, append([]event.Change{}, r.Changes...), append([]event.Cause{}, r.Causes...)}
+}
+
+// fullRunJSON is a run_finished event with the run's results in it.
+type fullRunJSON struct {
+	runJSON
+	Results []resultJSON `json:"results"`
+}
+
 func resultsJSON(results []*state.Explained) []resultJSON {
 	list := make([]resultJSON, len(results))
 	for i, r := range results {
-		list[i] = resultJSON{r.Result, append([]event.Change{}, r.Changes...), append([]event.Cause{}, r.Causes...)}
+		list[i] = newResultJSON(r.Result)
 	}
 	return list
 }
@@ -86,10 +96,7 @@ func (o *Output) RunsJSON(runs []*event.RunFinished) error {
 
 // RunJSON writes a run_finished event with the run's results in it.
 func (o *Output) RunJSON(run *event.RunFinished, results []*state.Explained) error {
-	return o.JSON(struct {
-		runJSON
-		Results []resultJSON `json:"results"`
-	}{runJSON{run.Name(), run}, resultsJSON(results)})
+	return o.JSON(fullRunJSON{runJSON{run.Name(), run}, resultsJSON(results)})
 }
 
 // ChangesJSON writes an array of changes with their causes.

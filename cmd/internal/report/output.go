@@ -1,4 +1,6 @@
-// Package report writes runs and history for people, as text, and for programs, as JSON.
+// Package report writes runs and history for people, as text or a web page, and for programs, as JSON.
+// It decides nothing: commands hand it finished results. Text from hosts and recipes is never trusted, so
+// all of it passes through a span or through htmlWriter.put, which escape it.
 package report
 
 import (

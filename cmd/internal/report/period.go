@@ -66,20 +66,16 @@ func (p Period) slowest() []*slowAction {
 
 // PeriodJSON writes every run with its results, and the slowest actions.
 func (o *Output) PeriodJSON(p Period) error {
-	type fullRun struct {
-		runJSON
-		Results []resultJSON `json:"results"`
-	}
-	runs := make([]fullRun, len(p.Runs))
+	runs := make([]fullRunJSON, len(p.Runs))
 	for i, run := range p.Runs {
 		results, err := p.resultsOf(run)
 		if err != nil {
 			return err
 		}
-		runs[i] = fullRun{runJSON{run.Name(), run}, resultsJSON(results)}
+		runs[i] = fullRunJSON{runJSON{run.Name(), run}, resultsJSON(results)}
 	}
 	return o.JSON(struct {
-		Runs    []fullRun     `json:"runs"`
+		Runs    []fullRunJSON `json:"runs"`
 		Slowest []*slowAction `json:"slowest"`
 	}{runs, p.slowest()})
 }

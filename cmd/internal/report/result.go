@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"agentd/converger/event"
 )
 
@@ -74,17 +76,25 @@ func (o *Output) changes(depth int, changes []event.Change) {
 
 func (o *Output) diff(depth int, diff string) {
 	for line := range strings.Lines(diff) {
-		s := plain
-		switch line[0] {
-		case '+':
-			s = green
-		case '-':
-			s = red
-		case '@', '\\':
-			s = faint
-		}
-		o.line(depth, span{s, strings.TrimSuffix(line, "\n")})
+		o.line(depth, span{diffStyles[line[0]], strings.TrimSuffix(line, "\n")})
 	}
+}
+
+// A line of a diff gets its look from its first character: a style on a terminal, and a class on a page.
+var (
+	diffStyles  = map[byte]style{'+': green, '-': red, '@': faint, '\\': faint}
+	diffClasses = map[byte]string{'+': "add", '-': "del", '@': "hunk", '\\': "hunk"}
+)
+
+// healthStyle is for the health of this host, or of a node of the fleet.
+func healthStyle(needsAttention, healthy bool) style {
+	switch {
+	case healthy:
+		return green
+	case needsAttention:
+		return red
+	}
+	return yellow
 }
 
 func statusStyle(status event.Status) style {
@@ -130,12 +140,8 @@ func (o *Output) summary(run *event.RunFinished) {
 	o.line(0, span{statusStyle(run.Status), name + " " + ending}, span{plain, counts + " (" + elapsed(run.Seconds) + ")"})
 }
 
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
+// plural is count without the commas, for lines that scripts may read.
+func plural(n int, noun string) string { return fmt.Sprint(n, " ", english.PluralWord(n, noun, "")) }
 
 func elapsed(seconds float64) string {
 	d := time.Duration(seconds * float64(time.Second))

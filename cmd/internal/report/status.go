@@ -9,7 +9,7 @@ import (
 	"agentd/converger/event"
 )
 
-// Status writes how a host stands.
+// Status writes the host's health, its latest runs, and whatever needs attention.
 func (o *Output) Status(s *agent.Status, now time.Time) {
 	when := func(t time.Time) string { return t.Local().Format(time.DateTime) + ", " + ago(t, now) }
 	ran := func(label string, run *event.RunFinished) {
@@ -18,13 +18,7 @@ func (o *Output) Status(s *agent.Status, now time.Time) {
 				run.Run, when(run.Time), run.Status, run.Changed, run.Total, whatRan(run)+commitOf(run).text))
 		}
 	}
-	colour := yellow
-	if s.Health == agent.Healthy {
-		colour = green
-	} else if s.Health.NeedsAttention() {
-		colour = red
-	}
-	o.field("status", colour, string(s.Health))
+	o.field("status", healthStyle(s.Health.NeedsAttention(), s.Health == agent.Healthy), string(s.Health))
 	for line := range strings.Lines(s.Reason) {
 		o.field("", plain, strings.TrimSuffix(line, "\n"))
 	}
@@ -55,7 +49,7 @@ func (o *Output) Status(s *agent.Status, now time.Time) {
 			o.field("warning", yellow, warning)
 		}
 	}
-	o.leftovers(s)
+	o.pendingItems(s)
 }
 
 func nextRunNote(s *agent.Status) string {
@@ -68,7 +62,7 @@ func nextRunNote(s *agent.Status) string {
 	return ""
 }
 
-func (o *Output) leftovers(s *agent.Status) {
+func (o *Output) pendingItems(s *agent.Status) {
 	for _, owed := range s.Owed {
 		text := owed.Action + " " + owed.Target
 		if len(owed.Senders) > 0 {

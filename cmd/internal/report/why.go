@@ -20,7 +20,8 @@ const (
 	longestValue  = 120
 )
 
-// row is a statement with an aside that says where or when, or else the details of a change.
+// row is one line of an explanation, with an aside at its right that says where or when. If details
+// is set, the row stands instead for the lines that show what that result changed.
 type row struct {
 	depth       int
 	style       style
@@ -91,7 +92,7 @@ func appendReasons(rows []row, depth int, change *state.Explained) []row {
 }
 
 func causeRow(depth int, cause event.Cause, notifier *state.Explained, run uint64) row {
-	r := row{depth: depth, text: "because " + reason(cause), aside: whereabouts(cause)}
+	r := row{depth: depth, text: "because " + reason(cause), aside: causePlace(cause)}
 	if notifier != nil {
 		r.text, r.aside = "because "+notifier.Resource+" "+whatItDid(notifier.Result), notifier.DeclaredAt
 	}
@@ -104,7 +105,7 @@ func causeRow(depth int, cause event.Cause, notifier *state.Explained, run uint6
 	return r
 }
 
-func whereabouts(c event.Cause) string {
+func causePlace(c event.Cause) string {
 	switch {
 	case !c.Modified.IsZero():
 		return "mtime " + c.Modified.UTC().Format(time.RFC3339)
@@ -134,6 +135,9 @@ func reason(c event.Cause) string {
 	detail := ""
 	if c.Name != "" {
 		detail = ": " + c.Name
+		if (c.Kind == event.CauseDrift || c.Kind == event.CauseRecipe) && (c.From != nil || c.To != nil) {
+			detail += " " + valueChange(c)
+		}
 	}
 	switch c.Kind {
 	case event.CauseNew:
@@ -149,21 +153,15 @@ func reason(c event.Cause) string {
 		if c.Run != 0 {
 			return fmt.Sprintf("run %d rolled it back", c.Run)
 		}
-		if c.Name != "" && (c.From != nil || c.To != nil) {
-			detail += " " + movement(c)
-		}
 		if c.Task != "" {
 			return "something else changed the host, probably the task " + c.Task + detail
 		}
 		return "something else changed the host" + detail
 	case event.CauseAttribute, event.CauseData, event.CauseUpstream:
-		return cmp.Or(c.Name, "an input") + " " + movement(c)
+		return cmp.Or(c.Name, "an input") + " " + valueChange(c)
 	case event.CauseFact:
-		return "the fact " + c.Name + " " + movement(c)
+		return "the fact " + c.Name + " " + valueChange(c)
 	case event.CauseRecipe:
-		if c.Name != "" && (c.From != nil || c.To != nil) {
-			detail += " " + movement(c)
-		}
 		return "its recipe was edited" + detail
 	case event.CauseSource:
 		return cmp.Or(c.Name, "its source") + " was edited"
@@ -177,20 +175,20 @@ func reason(c event.Cause) string {
 	return "of a cause of kind " + string(c.Kind) + detail
 }
 
-func movement(c event.Cause) string {
+func valueChange(c event.Cause) string {
 	switch {
 	case c.From == nil && c.To == nil:
 		return "changed"
 	case c.From == nil:
-		return "became " + brief(c.To)
+		return "became " + shortValue(c.To)
 	case c.To == nil:
-		return "is no longer " + brief(c.From)
+		return "is no longer " + shortValue(c.From)
 	}
-	return "went " + brief(c.From) + " -> " + brief(c.To)
+	return "went " + shortValue(c.From) + " -> " + shortValue(c.To)
 }
 
-// brief undoes the escapes that JSON puts on HTML's characters, and cuts a long value short.
-func brief(v json.RawMessage) string {
+// shortValue undoes the escapes that JSON puts on HTML's characters, and cuts a long value short.
+func shortValue(v json.RawMessage) string {
 	text := strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(v))
 	if utf8.RuneCountInString(text) > longestValue {
 		return fmt.Sprintf("%.*s...", longestValue, text)

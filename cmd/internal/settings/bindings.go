@@ -23,7 +23,7 @@ type shape int
 const (
 	single shape = iota
 	boolean
-	// A list's flag repeats. In a variable, commas part a nameList and colons a pathList.
+	// A list's flag repeats. In a variable, commas separate the items of a nameList, and colons those of a pathList.
 	nameList
 	pathList
 )
@@ -77,11 +77,7 @@ func choice[T ~string](field *T, allowed ...T) binding {
 
 func duration(field *time.Duration) binding {
 	return one(field, func(item, _ string) (time.Duration, error) {
-		unit := ""
-		if strings.Trim(item, "0123456789.") == "" {
-			unit = "s"
-		}
-		d, err := time.ParseDuration(item + unit)
+		d, err := ParseDuration(item)
 		if err != nil || d < 0 {
 			return 0, fmt.Errorf(`must be seconds or a duration such as "5m", not %q`, item)
 		}
@@ -92,11 +88,8 @@ func duration(field *time.Duration) binding {
 // age demands a unit, since a bare 30 that was meant as days would wipe history.
 func age(field *time.Duration) binding {
 	return one(field, func(item, _ string) (time.Duration, error) {
-		const day = 24 * time.Hour
-		if number, inDays := strings.CutSuffix(item, "d"); inDays {
-			if days, err := strconv.ParseUint(number, 10, 16); err == nil {
-				return time.Duration(days) * day, nil
-			}
+		if days, ok := ParseDays(item); ok {
+			return time.Duration(days) * Day, nil
 		}
 		d, err := time.ParseDuration(item)
 		if err != nil || d < 0 {

@@ -1,4 +1,5 @@
-// Package settings gathers each setting from its flag, its AGENTD_* variable or agentd.yaml.
+// Package settings gathers each setting from its flag, its AGENTD_* variable or agentd.yaml, in that order
+// of rank. One row of the table in this file defines all three, and the entry in the manual too.
 package settings
 
 import (
