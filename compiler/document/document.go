@@ -1,4 +1,6 @@
 // Package document reads JSON and YAML into values that remember their file and line, and writes both.
+// Errors and explanations can then point at the line that set a value. Input that a library would accept
+// with a surprising meaning, such as a repeated key, is refused.
 package document
 
 import (

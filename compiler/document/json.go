@@ -140,7 +140,7 @@ func jsonNumber(number json.Number, at diag.Pos) (v any, problem *diag.Error) {
 	return v, nil
 }
 
-// explainJSON names the habit behind a syntax error.
+// explainJSON names the common mistake behind a syntax error, such as a trailing comma.
 func explainJSON(name string, text []byte, syntax *json.SyntaxError) *diag.Error {
 	message := syntax.Error()
 	offset := max(int(syntax.Offset)-1, 0)

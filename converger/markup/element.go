@@ -1,5 +1,5 @@
-// Package markup is the XML tree that configure blocks change. What they do not touch is written
-// back as it was typed.
+// Package markup is the XML tree that configure blocks change. Each part keeps the text that it was
+// parsed from, so what a block does not touch is written back exactly as it was typed.
 package markup
 
 import (
@@ -246,7 +246,7 @@ func (e *Element) Remove(pattern *Element) {
 	}
 }
 
-// Copy is deep.
+// Copy returns a deep copy.
 func (e *Element) Copy() *Element {
 	c := *e
 	c.attributes, c.content = slices.Clone(e.attributes), slices.Clone(e.content)
@@ -258,15 +258,15 @@ func (e *Element) Copy() *Element {
 	return &c
 }
 
-// Meaning leaves out comments, the order of attributes, and the white space between elements.
-// It stops at the size of the largest text.
+// Meaning returns a text that is equal for elements that mean the same. It leaves out comments, the
+// order of attributes, and the white space between elements. It stops at the size of the largest text.
 func (e *Element) Meaning() string {
 	var b strings.Builder
-	e.mean(&b)
+	e.writeMeaning(&b)
 	return b.String()
 }
 
-func (e *Element) mean(b *strings.Builder) {
+func (e *Element) writeMeaning(b *strings.Builder) {
 	if b.Len() > value.MaxText {
 		return
 	}
@@ -285,7 +285,7 @@ func (e *Element) mean(b *strings.Builder) {
 	for _, p := range e.content {
 		if text += p.text; p.element != nil {
 			flush(false)
-			p.element.mean(b)
+			p.element.writeMeaning(b)
 		}
 	}
 	flush(len(e.Children()) == 0)

@@ -58,7 +58,7 @@ func (w *writer) element(e *Element, indent string) {
 
 func (w *writer) content(e *Element, indent string) {
 	inner := cmp.Or(e.childIndent(), indent+w.unit)
-	// Among words, white space would be more text.
+	// If the element also holds text, a new child gets no line of its own, since that would change the text.
 	mixed := slices.ContainsFunc(e.content, func(p piece) bool { return p.isText && !p.isSpace() })
 	for i, p := range e.content {
 		if p.element == nil {

@@ -75,7 +75,7 @@ func Scalar(v any) (string, bool) {
 	return String(v)
 }
 
-// List lets one item stand for a list of one.
+// List returns v if it is a list, and otherwise a list of v alone.
 func List(v any) []any {
 	if items, ok := v.([]any); ok {
 		return items
@@ -138,7 +138,7 @@ func Equal(a, b any) bool {
 	return a == b
 }
 
-// IsLate reports whether v is, or holds, a function.
+// IsLate reports whether v is, or holds, a function. Such a value is not known until it is resolved.
 func IsLate(v any) bool {
 	switch v := v.(type) {
 	case Func:
@@ -202,7 +202,7 @@ func (r *resolver) resolve(v any, depth int) (any, error) {
 	return v, nil
 }
 
-// countItems stands for the memory of v, in which 32 bytes of text count as an item.
+// countItems estimates the memory of v in items. 32 bytes of text count as one.
 func countItems(v any) (items int) {
 	const bytesPerItem = 32
 	switch v := v.(type) {

@@ -72,7 +72,7 @@ func resumeCommand() *cobra.Command {
 		Short:             "End a pause; the daemon makes up for a run that it held off",
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, _ []string) error {
+		RunE: withSettings(func(_ *cobra.Command, s *settings.All, _ []string) error {
 			pause, damage := agent.ReadPause(s.StateDir)
 			if err := agent.SetPause(s.StateDir, nil); err != nil {
 				return fmt.Errorf("cannot resume: %w", err)

@@ -25,7 +25,7 @@ A rollback is recorded as a run. The next run applies the recipes again, so mend
 		Example: `  agent rollback 412 --dry-run
   agent pause --for 2h --reason "bad release" && agent rollback 412`,
 		Args: takes(1, 1),
-		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, args []string) error {
+		RunE: withSettings(func(_ *cobra.Command, s *settings.All, args []string) error {
 			number, err := history{Store: state.Open(s.StateDir, nil), dir: s.StateDir}.runNumber(args[0])
 			if err != nil {
 				return err

@@ -23,7 +23,7 @@ func triggerCommand() *cobra.Command {
 		Long:              "Make the daemon run now, or as soon as its current run has ended. It does so during a pause too.",
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, _ []string) error {
+		RunE: withSettings(func(_ *cobra.Command, s *settings.All, _ []string) error {
 			outcome, err := daemon.AskForRun(s.StateDir, "triggered by "+invokingUser(), wait)
 			switch {
 			case errors.Is(err, daemon.ErrDown):

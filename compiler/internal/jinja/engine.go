@@ -28,10 +28,7 @@ type Loader func(name, from string) (display string, text []byte, err error)
 
 // Object is a map whose entries are fetched on demand. Get may return another Object or any
 // value that package value defines.
-type Object interface {
-	Get(key string) (v any, found bool, err error)
-	Keys() ([]string, error)
-}
+type Object = py.Object
 
 // Function is a global such as lookup or query. variables gives the names visible at the call,
 // as plain values; Objects are left out.

@@ -7,8 +7,8 @@ import (
 	"agentd/converger/redact"
 )
 
-// WatchSecrets tells secrets what templates make of them, so that an error or a command's output that
-// quotes the result can be masked.
+// WatchSecrets tells the redactor about each text that a template derives from a secret, so that an
+// error or a command's output that quotes it can be masked.
 func (e *Engine) WatchSecrets(secrets *redact.Redactor) { e.secrets = secrets }
 
 // noteMade is told that a filter, method, slice or % operator made result of its operands.

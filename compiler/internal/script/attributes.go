@@ -18,7 +18,7 @@ type Attributes interface {
 	Read(path []string, at diag.Pos) (any, error)
 }
 
-// Level is a global that is written path by path, as default is.
+// Level is a precedence level of attributes, such as default: a global that is written path by path.
 type Level interface {
 	Name() string
 	Write(path []string, n *document.Node) error
@@ -53,8 +53,8 @@ func (o *levelObject) IsFalsy() bool {
 	return !found
 }
 
-// settle turns node or a level into the map that it stands for now.
-func (rt *Runtime) settle(o object) (object, error) {
+// currentValue turns node or a level into the map that it stands for now.
+func (rt *Runtime) currentValue(o object) (object, error) {
 	switch o := o.(type) {
 	case *attributesObject:
 		v, err := o.tree.Read(nil, diag.Pos{})
@@ -144,13 +144,13 @@ func (rt *Runtime) readLevel(o *levelObject, keys []object) (object, []object, e
 }
 
 func (rt *Runtime) writeLevel(o *levelObject, keys []object, v object, at diag.Pos) error {
-	// The tree keeps each item with its position.
+	// A write costs more than a copy, because the attribute tree keeps each item with its position.
 	const stepsPerWrite, stepsPerItem = 10, 4
 	path, err := rt.below(o, keys)
 	if err != nil {
 		return err
 	}
-	var size extent
+	var size valueSize
 	plain, err := rt.toValueAt(v, 0, &size)
 	if err != nil {
 		return fmt.Errorf("%s %w", &levelObject{level: o.level, path: path}, err)

@@ -92,8 +92,8 @@ func (rt *Runtime) call(callee object, args []object, spread bool, file *File, a
 			rt.steps += len(s) / bytesPerStep
 		}
 		return rt.madeFrom(rt.noteCall(callee, rt.fromValue(result), args), args, false), nil
-	case *foreignFunction:
-		result, err := rt.callForeign(callee, args)
+	case *moduleFunction:
+		result, err := rt.callModule(callee, args)
 		return rt.madeFrom(rt.noteCall(callee, result, args), args, false), err
 	}
 	return nil, fmt.Errorf("cannot call %s", rt.describe(callee))
@@ -115,17 +115,17 @@ func (c *Call) Charge(steps int) error { return c.rt.charge(steps) }
 
 // Value is a deep copy of argument i.
 func (c *Call) Value(i int) (any, error) {
-	return c.value(i, &extent{})
+	return c.value(i, &valueSize{})
 }
 
-func (c *Call) value(i int, total *extent) (any, error) {
+func (c *Call) value(i int, total *valueSize) (any, error) {
 	v, err := c.rt.toValueAt(c.args[i], 0, total)
 	if err == nil {
 		return v, nil
 	}
-	if u, ok := errors.AsType[*unusable](err); ok && len(u.path) > 0 {
+	if u, ok := errors.AsType[*unusableError](err); ok && len(u.path) > 0 {
 		at := keyPosition(c.args[i], u.path, c.At)
-		return nil, diag.Errorf(at, "%s: %s %w", c.Name, u.path[0], &unusable{what: u.what, path: u.path[1:]})
+		return nil, diag.Errorf(at, "%s: %s %w", c.Name, u.path[0], &unusableError{what: u.what, path: u.path[1:]})
 	}
 	return nil, c.badArgument(i, err)
 }
@@ -137,7 +137,7 @@ func (c *Call) badArgument(i int, err error) error {
 // Values is Value for the arguments from first on.
 func (c *Call) Values(first int) ([]any, error) {
 	var values []any
-	var total extent
+	var total valueSize
 	for i := first; i < len(c.args); i++ {
 		v, err := c.value(i, &total)
 		if err != nil {
@@ -202,7 +202,7 @@ func (c *Call) integer(i int) (int64, error) {
 
 // argument is argument i, which must be a T.
 func argument[T object](c *Call, i int, want string) (T, error) {
-	o, err := c.rt.settle(c.args[i])
+	o, err := c.rt.currentValue(c.args[i])
 	typed, ok := asMap(o).(T)
 	if !ok {
 		typed, ok = asList(o).(T)

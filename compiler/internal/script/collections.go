@@ -13,7 +13,7 @@ import (
 )
 
 func length(c *Call) (object, error) {
-	o, err := c.rt.settle(c.args[0])
+	o, err := c.rt.currentValue(c.args[0])
 	switch o := o.(type) {
 	case nil:
 		return nil, err
@@ -32,7 +32,7 @@ func length(c *Call) (object, error) {
 func deepCopy(c *Call) (object, error) { return c.rt.copyOf(c.args[0], 0) }
 
 func (rt *Runtime) copyOf(o object, depth int) (object, error) {
-	o, err := rt.settle(o)
+	o, err := rt.currentValue(o)
 	var keys []string
 	var items []object
 	switch o := o.(type) {
@@ -66,7 +66,7 @@ func (rt *Runtime) copyOf(o object, depth int) (object, error) {
 	return &dict{fields: fields}, err
 }
 
-// chargeElement is for a walk through e, which may hold one child many times over.
+// chargeElement charges for a walk through e, which may hold one child many times over.
 func (rt *Runtime) chargeElement(e *markup.Element) error {
 	const stepsPerElement = 8
 	err := rt.charge(stepsPerElement + e.Size())
@@ -207,7 +207,7 @@ func sorted(c *Call) (object, error) {
 func splice(c *Call) (object, error) {
 	l, err := argument[*list](c, 0, "a list")
 	if err == nil {
-		err = c.rt.own(l)
+		err = c.rt.prepareWrite(l)
 	}
 	if err != nil {
 		return nil, err

@@ -11,33 +11,33 @@ import (
 	"agentd/converger/diag"
 )
 
-// firstSegmentSize suits a small repo; a full-sized pool is a megabyte that each collection scans.
-const firstSegmentSize = 1 << 11
+// firstPoolSize suits a small repo; a full-sized pool is a megabyte that the garbage collector must scan.
+const firstPoolSize = 1 << 11
 
 var errTooManyConstants = fmt.Errorf("the script has more than %d values and operations; split it into several recipes, or loop over data", maxConstants)
 
 // compile turns a file into a function, so that its variables are locals and return works.
 func (rt *Runtime) compile(file *File) (*closure, error) {
-	parsed, err := parse(file)
+	parsed, err := Parse(file)
 	if err != nil {
 		return nil, err
 	}
 	unit := &unit{file: file}
-	r := &rewriter{syntax: parsed, rt: rt, unit: unit}
+	r := &rewriter{Tree: parsed, rt: rt, unit: unit}
 	body := r.function(&parser.FuncLit{
 		Type: &parser.FuncType{Params: &parser.IdentList{}},
-		Body: &parser.BlockStmt{Stmts: parsed.statements},
+		Body: &parser.BlockStmt{Stmts: parsed.Statements},
 	})
 	if r.err != nil {
 		return nil, r.err
 	}
-	if rt.segment == nil {
-		rt.segment = &segment{constants: make([]object, 0, firstSegmentSize)}
+	if rt.constantPool == nil {
+		rt.constantPool = &constantPool{constants: make([]object, 0, firstPoolSize)}
 	}
-	constants, err := r.emit(body, rt.segment.constants)
-	if err == nil && len(constants) > cap(rt.segment.constants) {
-		rt.segment = &segment{constants: make([]object, 0, maxConstants)}
-		constants, err = r.emit(body, rt.segment.constants)
+	constants, err := r.emit(body, rt.constantPool.constants)
+	if err == nil && len(constants) > cap(rt.constantPool.constants) {
+		rt.constantPool = &constantPool{constants: make([]object, 0, maxConstants)}
+		constants, err = r.emit(body, rt.constantPool.constants)
 	}
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (rt *Runtime) compile(file *File) (*closure, error) {
 	if len(constants) > maxConstants {
 		return nil, diag.At(diag.Pos{File: file.Name}, errTooManyConstants)
 	}
-	rt.segment.constants, unit.segment = constants, rt.segment
+	rt.constantPool.constants, unit.constantPool = constants, rt.constantPool
 	// The outermost function is the last constant to be finished.
 	code, _ := constants[len(constants)-1].(*tengo.CompiledFunction)
 	return &closure{unit: unit, code: code, at: diag.Pos{File: file.Name, Line: 1}}, nil
@@ -53,8 +53,8 @@ func (rt *Runtime) compile(file *File) (*closure, error) {
 
 // unit is a compiled file.
 type unit struct {
-	file    *File
-	segment *segment
+	file         *File
+	constantPool *constantPool
 }
 
 func (r *rewriter) emit(body *parser.FuncLit, pool []object) ([]object, error) {
@@ -63,7 +63,7 @@ func (r *rewriter) emit(body *parser.FuncLit, pool []object) ([]object, error) {
 		if placed, ok := errors.AsType[*tengo.CompilerError](err); ok {
 			return nil, r.errorf(placed.Node.Pos(), "%w", placed.Err)
 		}
-		return nil, diag.At(diag.Pos{File: r.file.Name}, err)
+		return nil, diag.At(diag.Pos{File: r.File.Name}, err)
 	}
 	return compiler.Bytecode().Constants, nil
 }
@@ -91,5 +91,5 @@ func (r *rewriter) operation(p parser.Pos, do func([]object) (object, error), ar
 	if len(args) > maxLocals {
 		r.fail(p, "there are more than %d arguments here; pass a list", maxLocals)
 	}
-	return &parser.CallExpr{Func: r.constant(&site{file: r.file, at: r.position(p), do: do}), Args: args}
+	return &parser.CallExpr{Func: r.constant(&site{file: r.File, at: r.Position(p), do: do}), Args: args}
 }

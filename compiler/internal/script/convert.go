@@ -18,14 +18,15 @@ import (
 
 var errTooDeep = fmt.Errorf("contains itself, or nests more than %d deep", value.MaxDepth)
 
-// unusable is a part of a value that cannot leave a script. Its text follows the value's name.
-type unusable struct {
+// unusableError is a part of a value that cannot leave a script. Its text is the
+// end of a sentence that the caller starts with the value's name.
+type unusableError struct {
 	what string
 	// path leads to it from the outermost map.
 	path []string
 }
 
-func (u *unusable) Error() string {
+func (u *unusableError) Error() string {
 	where := ""
 	for _, key := range u.path {
 		where += "." + key
@@ -37,9 +38,9 @@ func (u *unusable) Error() string {
 }
 
 // toValue deep-copies o. Closures stay uncalled; derived attributes are evaluated.
-func (rt *Runtime) toValue(o object) (any, error) { return rt.toValueAt(o, 0, &extent{}) }
+func (rt *Runtime) toValue(o object) (any, error) { return rt.toValueAt(o, 0, &valueSize{}) }
 
-func (rt *Runtime) toValueAt(o object, depth int, total *extent) (any, error) {
+func (rt *Runtime) toValueAt(o object, depth int, total *valueSize) (any, error) {
 	if spelled, ok := rt.spelled[o]; ok {
 		return spelled, nil
 	}
@@ -57,7 +58,7 @@ func (rt *Runtime) toValueAt(o object, depth int, total *extent) (any, error) {
 		return nil, nil
 	case *tengo.Float:
 		if math.IsNaN(o.Value) || math.IsInf(o.Value, 0) {
-			return nil, &unusable{what: "not a finite number"}
+			return nil, &unusableError{what: "not a finite number"}
 		}
 		return o.Value, nil
 	case *tengo.Char:
@@ -71,7 +72,7 @@ func (rt *Runtime) toValueAt(o object, depth int, total *extent) (any, error) {
 	case *dict:
 		return rt.mapValue(o, depth, total)
 	case *attributesObject, *levelObject:
-		settled, err := rt.settle(o)
+		settled, err := rt.currentValue(o)
 		if err != nil {
 			return nil, err
 		}
@@ -80,7 +81,7 @@ func (rt *Runtime) toValueAt(o object, depth int, total *extent) (any, error) {
 	if o.CanCall() {
 		return function{rt, o}, nil
 	}
-	return nil, &unusable{what: rt.describe(o)}
+	return nil, &unusableError{what: rt.describe(o)}
 }
 
 func (rt *Runtime) descend(size, depth int) error {
@@ -90,7 +91,7 @@ func (rt *Runtime) descend(size, depth int) error {
 	return rt.charge(2 + size)
 }
 
-func (rt *Runtime) listValue(l *list, depth int, total *extent) (any, error) {
+func (rt *Runtime) listValue(l *list, depth int, total *valueSize) (any, error) {
 	if l.view != nil {
 		return total.resolve(l.view)
 	}
@@ -103,7 +104,7 @@ func (rt *Runtime) listValue(l *list, depth int, total *extent) (any, error) {
 	return items, err
 }
 
-func (rt *Runtime) mapValue(d *dict, depth int, total *extent) (any, error) {
+func (rt *Runtime) mapValue(d *dict, depth int, total *valueSize) (any, error) {
 	if d.view != nil {
 		return total.resolve(d.view)
 	}
@@ -123,7 +124,7 @@ func (rt *Runtime) mapValue(d *dict, depth int, total *extent) (any, error) {
 }
 
 func within(key string, err error) {
-	if u, ok := errors.AsType[*unusable](err); ok {
+	if u, ok := errors.AsType[*unusableError](err); ok {
 		u.path = append([]string{key}, u.path...)
 	}
 }
@@ -174,7 +175,7 @@ func (rt *Runtime) fromValue(v any) object {
 			return v.Call(args...)
 		}}
 	case Attribute:
-		// A view fails only on a derived attribute, and Value is resolved at its top.
+		// viewOf can fail only on a function, and an Attribute's Value is never one.
 		view, _ := rt.viewOf(v.Value, v.Path)
 		return view
 	}
@@ -203,7 +204,7 @@ func (f function) Call(args ...any) (any, error) {
 	if !ok {
 		return nil, errors.New("a built-in function cannot be used here; wrap the call in func() { … }")
 	}
-	f.rt.miss.in = nil
+	f.rt.missingKey.in = nil
 	if len(f.rt.active) == 0 {
 		f.rt.watch.Begin()
 	}
@@ -221,16 +222,6 @@ func (f function) Call(args ...any) (any, error) {
 		return nil, diag.Errorf(c.at, "the function's result %w", err).Quote(c.file.Text)
 	}
 	return v, err
-}
-
-// DefinedAt says where a script's function stands.
-func DefinedAt(f value.Func) (diag.Pos, bool) {
-	if f, ok := f.(function); ok {
-		if c, ok := f.callee.(*closure); ok {
-			return c.at, true
-		}
-	}
-	return diag.Pos{}, false
 }
 
 // display is o as text: a string as it is, a list or map with sorted keys. Its error follows the value's name.

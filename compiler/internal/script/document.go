@@ -19,7 +19,7 @@ func (f function) Edit(doc any) (any, error) {
 		return nil, errors.New("a built-in function cannot be used here; wrap the call in func(doc) { … }")
 	}
 	rt := f.rt
-	rt.miss.in, rt.spelled = nil, map[object]value.Spelled{}
+	rt.missingKey.in, rt.spelled = nil, map[object]value.Spelled{}
 	root := rt.fromValue(doc)
 	sections := rt.openSections(doc, root)
 	// Nothing else that takes a script's values knows of spellings.

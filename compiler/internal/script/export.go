@@ -5,6 +5,7 @@ import (
 
 	"github.com/d5/tengo/v2/parser"
 
+	"agentd/converger/diag"
 	"agentd/converger/value"
 )
 
@@ -13,11 +14,11 @@ func ExportedText(file *File, key string) (string, bool) {
 	if !bytes.Contains(file.Text, []byte(key)) {
 		return "", false
 	}
-	parsed, err := parse(file)
+	parsed, err := Parse(file)
 	if err != nil {
 		return "", false
 	}
-	for _, statement := range parsed.statements {
+	for _, statement := range parsed.Statements {
 		export, ok := statement.(*parser.ExportStmt)
 		if !ok {
 			continue
@@ -34,10 +35,23 @@ func ExportedText(file *File, key string) (string, bool) {
 
 // Parameters counts the parameters of a script's function. It is -1 for any other.
 func Parameters(f value.Func) int {
-	if f, ok := f.(function); ok {
-		if c, ok := f.callee.(*closure); ok {
-			return c.code.NumParameters
-		}
+	if c := closureOf(f); c != nil {
+		return c.code.NumParameters
 	}
 	return -1
+}
+
+// DefinedAt says where a script's function stands.
+func DefinedAt(f value.Func) (diag.Pos, bool) {
+	if c := closureOf(f); c != nil {
+		return c.at, true
+	}
+	return diag.Pos{}, false
+}
+
+// closureOf is nil for a function that no script defined.
+func closureOf(f value.Func) *closure {
+	own, _ := f.(function)
+	c, _ := own.callee.(*closure)
+	return c
 }

@@ -42,7 +42,7 @@ func (rt *Runtime) index(o, key object) (object, error) {
 		case !ok:
 			return nil, fmt.Errorf("a list is indexed by an int, not by %s", rt.describe(key))
 		case position.Value < 0 || position.Value >= int64(o.size()):
-			rt.miss.in = nil
+			rt.missingKey.in = nil
 			return tengo.UndefinedValue, nil
 		case o.view != nil:
 			return rt.viewOf(o.view[position.Value], o.path+"[]")
@@ -79,7 +79,7 @@ func (rt *Runtime) indexMap(d *dict, key object) (object, error) {
 	case d.view != nil:
 		return nil, fmt.Errorf("%s has no key %q%s", d.path, name, MissingKeyHint(name, d.keys()))
 	}
-	rt.miss.key, rt.miss.in = name, d
+	rt.missingKey.key, rt.missingKey.in = name, d
 	return tengo.UndefinedValue, nil
 }
 
@@ -125,7 +125,7 @@ func (rt *Runtime) store(root object, keys []object, operator token.Token, v obj
 	if err != nil {
 		return err
 	}
-	// A record is a map, so any other value is for a key.
+	// In an INI section, only a map can replace a record. Any other value sets a key.
 	if _, isMap := v.(*dict); isMap {
 		parent = viewFor(parent, keys[last])
 	} else {
@@ -146,7 +146,7 @@ func (rt *Runtime) store(root object, keys []object, operator token.Token, v obj
 		if position.Value < 0 || position.Value >= int64(parent.size()) {
 			return fmt.Errorf("a list of %s has no item %s; use append to add one", count(parent.size(), "item"), keys[last])
 		}
-		if err = rt.own(parent); err == nil {
+		if err = rt.prepareWrite(parent); err == nil {
 			parent.items[position.Value] = v
 		}
 		return err

@@ -16,7 +16,7 @@ import (
 	"agentd/converger/diag"
 )
 
-// bounded lists the functions without a guard. Each makes at most a few times as much as it is given.
+// bounded lists the functions without a limitCheck. Each makes at most a few times as much as it is given.
 var bounded = map[string]string{
 	"": `bool bytes char float int time type_name is_array is_bool is_bytes is_callable is_char is_error is_float is_function
 		is_immutable_array is_immutable_map is_int is_iterable is_map is_null is_string is_time is_undefined len delete has_key keys`,
@@ -37,8 +37,8 @@ var bounded = map[string]string{
 		time_nanosecond time_unix time_unix_nano time_format time_location time_string is_zero to_local to_utc in_location`,
 }
 
-// selfGuarding lists the functions of ours that check their own size.
-const selfGuarding = `append contains copy format merge range sort splice string
+// selfLimiting lists the functions of ours that check their own size.
+const selfLimiting = `append contains copy format merge range sort splice string
 	text.re_compile.match text.re_compile.find text.re_compile.replace text.re_compile.split`
 
 func TestEveryFunctionIsClassified(t *testing.T) {
@@ -46,7 +46,7 @@ func TestEveryFunctionIsClassified(t *testing.T) {
 	reachable := slices.Collect(coreNames())
 	sources := map[string]string{"rand.rand": `import("rand").rand(1)`, "text.re_compile": `import("text").re_compile("a")`}
 	for _, module := range stdlib.AllModuleNames() {
-		if checkModule(module) == nil {
+		if CheckModule(module) == nil {
 			sources[module] = fmt.Sprintf("import(%q)", module)
 		}
 	}
@@ -61,14 +61,14 @@ func TestEveryFunctionIsClassified(t *testing.T) {
 			}
 		}
 	}
-	listed := slices.AppendSeq(strings.Fields(selfGuarding), maps.Keys(guards))
+	listed := slices.AppendSeq(strings.Fields(selfLimiting), maps.Keys(limitChecks))
 	for prefix, names := range bounded {
 		for name := range strings.FieldsSeq(names) {
 			listed = append(listed, prefix+name)
 		}
 	}
 	for _, name := range reachable {
-		if !slices.Contains(listed, name) && rt.replacement(name) == nil && rt.foreignReplacement(name) == nil {
+		if !slices.Contains(listed, name) && rt.replacement(name) == nil && rt.boundedReplacement(name) == nil {
 			t.Errorf("scripts can call %s; give it a guard, or list it as bounded", name)
 		}
 	}
@@ -125,14 +125,14 @@ func TestPatternFunctionsAgreeWithTengo(t *testing.T) {
 				for _, last := range lasts {
 					args := slices.DeleteFunc([]object{text(pattern), text(subject), last}, func(o object) bool { return o == nil })
 					theirs := stdlib.BuiltinModules["text"][name].(*tengo.UserFunction)
-					show := func(f *foreignFunction) string {
-						result, err := rt.callForeign(f, args)
+					show := func(f *moduleFunction) string {
+						result, err := rt.callModule(f, args)
 						if err != nil {
 							return "failure: " + err.Error()
 						}
 						return fmt.Sprint(rt.display(result))
 					}
-					if got, want := show(rt.native(theirs, "text."+name).(*foreignFunction)), show(&foreignFunction{theirs, name}); got != want {
+					if got, want := show(rt.fromTengo(theirs, "text."+name).(*moduleFunction)), show(&moduleFunction{theirs, name}); got != want {
 						t.Errorf("%s%v = %s, want %s", name, args, got, want)
 					}
 				}

@@ -16,8 +16,8 @@ import (
 
 var modules = []string{"base64", "enum", "fmt", "hex", "json", "math", "rand", "text", "times"}
 
-// checkModule refuses a name that is not one of Tengo's modules that scripts may import.
-func checkModule(name string) error {
+// CheckModule refuses a name that is not one of Tengo's modules that scripts may import.
+func CheckModule(name string) error {
 	if name == "os" {
 		return errors.New("the os module cannot be imported, because its changes would bypass dry runs and history; " +
 			"use resources, or shell, exists, read_file and glob")
@@ -54,7 +54,7 @@ func (rt *Runtime) loadModule(name string, from *File) (object, error) {
 		}
 		return rt.run(file)
 	}
-	if err := checkModule(name); err != nil {
+	if err := CheckModule(name); err != nil {
 		return nil, err
 	}
 	if source, ok := stdlib.SourceModules[name]; ok {
@@ -62,7 +62,7 @@ func (rt *Runtime) loadModule(name string, from *File) (object, error) {
 	}
 	module := &dict{fields: map[string]object{}, frozen: true}
 	for key, member := range stdlib.BuiltinModules[name] {
-		module.fields[key] = rt.native(member, name+"."+key)
+		module.fields[key] = rt.fromTengo(member, name+"."+key)
 		if replacement := rt.replacement(name + "." + key); replacement != nil {
 			module.fields[key] = &builtinObject{name: name + "." + key, core: replacement}
 		}

@@ -7,6 +7,7 @@ import (
 	"weak"
 
 	"github.com/d5/tengo/v2"
+	"github.com/dustin/go-humanize/english"
 
 	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
@@ -38,7 +39,7 @@ type list struct {
 	// shared means that another list may use the same storage, so it is copied before a write.
 	shared bool
 	frozen bool
-	// view holds an attribute's items until they are needed.
+	// view holds an attribute's items, which become objects only when they are needed. path names that attribute.
 	view []any
 	path string
 	// section is set for the records of an INI section.
@@ -83,8 +84,8 @@ func (rt *Runtime) extend(l *list, more []object) (object, error) {
 	return &list{items: append(append(make([]object, 0, size+size/2), items...), more...)}, rt.charge(size / 2)
 }
 
-// own prepares l for a write.
-func (rt *Runtime) own(l *list) error {
+// prepareWrite refuses a frozen list, and gives a shared one storage of its own.
+func (rt *Runtime) prepareWrite(l *list) error {
 	if l.frozen {
 		return readOnly(l.path)
 	}
@@ -194,12 +195,7 @@ func (c *closure) bind(args []object) ([]object, error) {
 	return args, nil
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
+func count(n int, noun string) string { return fmt.Sprint(n, " ", english.PluralWord(n, noun, "")) }
 
 // iterator walks a snapshot, so that a loop may change what it loops over.
 type iterator struct {
@@ -234,7 +230,7 @@ func (i *iterator) Key() object {
 }
 
 func (rt *Runtime) iterate(args []object) (object, error) {
-	o, err := rt.settle(args[0])
+	o, err := rt.currentValue(args[0])
 	if err != nil {
 		return nil, err
 	}
@@ -255,7 +251,7 @@ func (rt *Runtime) iterate(args []object) (object, error) {
 	return nil, fmt.Errorf("cannot loop over %s; give a list or a map", rt.describe(o))
 }
 
-// chargeCharacters is for the copy of its characters that a string keeps once it is indexed or looped over.
+// chargeCharacters charges, once, for the runes that Tengo caches when a string is indexed or looped over.
 func (rt *Runtime) chargeCharacters(s *tengo.String) error {
 	const shortString, bytesPerCharacter = 256, 4
 	if len(s.Value) < shortString || rt.indexed[weak.Make(s)] {
@@ -280,10 +276,10 @@ func (rt *Runtime) entries(d *dict) (keys []string, items []object, err error) {
 func (rt *Runtime) describe(o object) string {
 	switch o := o.(type) {
 	case *tengo.Undefined:
-		if rt.miss.in == nil {
+		if rt.missingKey.in == nil {
 			return "undefined"
 		}
-		return fmt.Sprintf("undefined (a map had no key %q%s)", rt.miss.key, diag.Suggest(rt.miss.key, rt.miss.in.keys()))
+		return fmt.Sprintf("undefined (a map had no key %q%s)", rt.missingKey.key, diag.Suggest(rt.missingKey.key, rt.missingKey.in.keys()))
 	case *tengo.Error:
 		if message, ok := o.Value.(*tengo.String); ok {
 			return fmt.Sprintf("an error value (%s)", message.Value)

@@ -20,10 +20,10 @@ var (
 )
 
 func (rt *Runtime) binary(operator token.Token, left, right object) (result object, err error) {
-	if left, err = rt.settle(left); err != nil {
+	if left, err = rt.currentValue(left); err != nil {
 		return nil, err
 	}
-	if right, err = rt.settle(right); err != nil {
+	if right, err = rt.currentValue(right); err != nil {
 		return nil, err
 	}
 	if operator == token.Equal || operator == token.NotEqual {
@@ -31,7 +31,7 @@ func (rt *Runtime) binary(operator token.Token, left, right object) (result obje
 		return boolean(same == (operator == token.Equal)), err
 	}
 	if e, ok := left.(*element); ok {
-		// These search with the element on the right, and may copy it.
+		// The operators / and - search with the element on the right, and may copy it.
 		if pattern, ok := right.(*element); ok && operator != token.Shl {
 			if err := rt.chargeElement(pattern.xml); err != nil {
 				return nil, err

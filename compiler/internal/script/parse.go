@@ -11,35 +11,40 @@ import (
 	"agentd/converger/diag"
 )
 
-// syntax is a parsed file.
-type syntax struct {
-	file       *File
+// Tree is a parsed file, whose names are not yet resolved.
+type Tree struct {
+	File       *File
+	Statements []parser.Stmt
 	source     *parser.SourceFile
-	statements []parser.Stmt
 }
 
-func (s *syntax) position(p parser.Pos) diag.Pos {
+// Position is the line and column of a node of the tree.
+func (t *Tree) Position(p parser.Pos) diag.Pos {
 	if !p.IsValid() {
-		return diag.Pos{File: s.file.Name, Line: 1}
+		return diag.Pos{File: t.File.Name, Line: 1}
 	}
-	at := s.source.Position(p)
-	return diag.Pos{File: s.file.Name, Line: at.Line, Column: at.Column}
+	at := t.source.Position(p)
+	return diag.Pos{File: t.File.Name, Line: at.Line, Column: at.Column}
 }
 
-func (s *syntax) errorf(p parser.Pos, format string, args ...any) *diag.Error {
-	return diag.Errorf(s.position(p), format, args...).Quote(s.file.Text)
+func (t *Tree) errorf(p parser.Pos, format string, args ...any) *diag.Error {
+	return diag.Errorf(t.Position(p), format, args...).Quote(t.File.Text)
 }
 
-// word is a key or selector as it was typed, before soften hid a keyword from the parser.
-func (s *syntax) word(parsed string, p parser.Pos) string {
-	offset := s.source.Offset(p)
-	if parsed == "" || strings.Trim(parsed, "_") != "" || s.file.Text[offset] == '"' || s.file.Text[offset] == '`' {
+// word is a key or selector as it was typed, before maskForParser hid a keyword from the parser.
+func (t *Tree) word(parsed string, p parser.Pos) string {
+	offset := t.source.Offset(p)
+	if parsed == "" || strings.Trim(parsed, "_") != "" || t.File.Text[offset] == '"' || t.File.Text[offset] == '`' {
 		return parsed
 	}
-	return string(s.file.Text[offset : offset+len(parsed)])
+	return string(t.File.Text[offset : offset+len(parsed)])
 }
 
-func parse(file *File) (*syntax, error) {
+// Key is a key of a map literal as it was typed.
+func (t *Tree) Key(e *parser.MapElementLit) string { return t.word(e.Key, e.KeyPos) }
+
+// Parse reads a file without resolving its names.
+func Parse(file *File) (*Tree, error) {
 	if len(file.Text) > maxScriptSize {
 		return nil, diag.Errorf(diag.Pos{File: file.Name}, "the script is larger than %d MB; split it, or move data to a JSON file", maxScriptSize>>20)
 	}
@@ -47,20 +52,20 @@ func parse(file *File) (*syntax, error) {
 		// A comment on its first line would hide all the rest.
 		return nil, diag.Errorf(diag.Pos{File: file.Name, Line: 1}, "the lines of this script end in CR alone; save it with LF or CRLF line ends")
 	}
-	text, err := soften(file)
+	text, err := maskForParser(file)
 	if err != nil {
 		return nil, err
 	}
-	s := &syntax{file: file, source: parser.NewFileSet().AddFile(file.Name, -1, len(text))}
-	parsed, err := parser.NewParser(s.source, text, nil).ParseFile()
+	t := &Tree{File: file, source: parser.NewFileSet().AddFile(file.Name, -1, len(text))}
+	parsed, err := parser.NewParser(t.source, text, nil).ParseFile()
 	if list, ok := errors.AsType[parser.ErrorList](err); ok {
 		at := diag.Pos{File: file.Name, Line: list[0].Pos.Line, Column: list[0].Pos.Column}
 		return nil, diag.Errorf(at, "%s%s", list[0].Msg, syntaxHint(list[0].Msg)).Quote(file.Text)
 	} else if err != nil {
 		return nil, diag.At(diag.Pos{File: file.Name}, err)
 	}
-	s.statements = parsed.Stmts
-	return s, nil
+	t.Statements = parsed.Stmts
+	return t, nil
 }
 
 func syntaxHint(message string) string {
@@ -81,15 +86,15 @@ func syntaxHint(message string) string {
 	return ""
 }
 
-// soften returns the text with trailing commas blanked, and with keywords that serve as keys or
+// maskForParser returns the text with trailing commas blanked, and with keywords that serve as keys or
 // selectors turned into underscores. Every byte keeps its offset.
-func soften(file *File) ([]byte, error) {
+func maskForParser(file *File) ([]byte, error) {
 	type lexeme struct {
 		kind   token.Token
 		offset int
 	}
 	text := bytes.Clone(file.Text)
-	scratch := &syntax{file: file, source: parser.NewFileSet().AddFile(file.Name, -1, len(text))}
+	scratch := &Tree{File: file, source: parser.NewFileSet().AddFile(file.Name, -1, len(text))}
 	scanner := parser.NewScanner(scratch.source, file.Text, nil, parser.DontInsertSemis)
 	hide := func(keyword lexeme) {
 		copy(text[keyword.offset:], strings.Repeat("_", len(keyword.kind.String())))
@@ -98,11 +103,12 @@ func soften(file *File) ([]byte, error) {
 	for depth, prefixes, links := 0, 0, 0; ; {
 		kind, _, pos := scanner.Scan()
 		current := lexeme{kind, scratch.source.Offset(pos)}
-		// The parser calls itself for each of these.
+		// The parser recurses once for each prefix operator, so a long run of them is limited too.
 		if prefixes++; kind != token.Not && kind != token.Sub && kind != token.Add && kind != token.Xor {
 			prefixes = 0
 		}
-		// A chain of these nests without brackets, and each takes a constant.
+		// Chains of else-if, ?:, selectors and calls nest without brackets. Each link will need a constant,
+		// so that limit is applied here, before the parser recurses.
 		callsResult := opens(kind) && kind != token.LBrace && (previous.kind == token.RParen || previous.kind == token.RBrack)
 		if kind == token.If || kind == token.Question || kind == token.Period || callsResult {
 			links++
@@ -136,17 +142,17 @@ func opens(kind token.Token) bool {
 	return kind == token.LParen || kind == token.LBrack || kind == token.LBrace
 }
 
-// chain splits a.b[c].d into its root and its keys.
-func (s *syntax) chain(e parser.Expr) (root parser.Expr, keys []parser.Expr) {
+// Chain splits a.b[c].d into its root and its keys.
+func (t *Tree) Chain(e parser.Expr) (root parser.Expr, keys []parser.Expr) {
 	switch e := e.(type) {
 	case *parser.SelectorExpr:
-		root, keys = s.chain(e.Expr)
+		root, keys = t.Chain(e.Expr)
 		if name, ok := e.Sel.(*parser.StringLit); ok {
-			return root, append(keys, &parser.StringLit{Value: s.word(name.Value, name.ValuePos), ValuePos: name.ValuePos})
+			return root, append(keys, &parser.StringLit{Value: t.word(name.Value, name.ValuePos), ValuePos: name.ValuePos})
 		}
 		return root, append(keys, e.Sel)
 	case *parser.IndexExpr:
-		root, keys = s.chain(e.Expr)
+		root, keys = t.Chain(e.Expr)
 		return root, append(keys, e.Index)
 	}
 	return e, nil

@@ -12,7 +12,7 @@ import (
 
 // rewriter resolves names and routes operations through sites. This file has the statements.
 type rewriter struct {
-	*syntax
+	*Tree
 	rt       *Runtime
 	unit     *unit
 	injected injected
@@ -58,7 +58,7 @@ func (r *rewriter) enter() (leave func()) {
 
 func (r *rewriter) define(name string, p parser.Pos) {
 	if earlier := r.scope.variables[name]; earlier != nil && name != "_" {
-		r.fail(p, "%s was already declared on line %d; use = to change it", name, r.position(earlier.at).Line)
+		r.fail(p, "%s was already declared on line %d; use = to change it", name, r.Position(earlier.at).Line)
 	}
 	if r.scope.frame.locals++; r.scope.frame.locals > maxLocals {
 		r.fail(p, "more than %d variables are in use at once in one file or function; group some in a map", maxLocals)
@@ -257,11 +257,11 @@ func (r *rewriter) assignment(s *parser.AssignStmt) []parser.Stmt {
 
 // store rewrites a.b[c] = v, and its compound forms.
 func (r *rewriter) store(s *parser.AssignStmt, operator token.Token) parser.Expr {
-	root, keys := r.chain(s.LHS[0])
+	root, keys := r.Chain(s.LHS[0])
 	if s.Token == token.Define || len(keys) == 0 {
 		r.fail(s.Pos(), "%s cannot be used here; a key is set with =, and only a name is declared with :=", s.Token)
 	}
-	rt, at := r.rt, r.position(root.Pos())
+	rt, at := r.rt, r.Position(root.Pos())
 	return r.operation(root.Pos(), func(args []object) (object, error) {
 		last := len(args) - 1
 		return tengo.UndefinedValue, rt.store(args[0], args[1:last], operator, args[last], at)

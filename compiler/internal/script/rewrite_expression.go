@@ -55,8 +55,8 @@ func (r *rewriter) expression(e parser.Expr) parser.Expr {
 			return &parser.CondExpr{Cond: asked, True: r.expression(e.True), False: r.expression(e.False)}
 		})
 	case *parser.SelectorExpr, *parser.IndexExpr:
-		root, keys := r.chain(e)
-		at := r.position(root.Pos())
+		root, keys := r.Chain(e)
+		at := r.Position(root.Pos())
 		r.noteNamed(root, keys, "node")
 		return r.operation(root.Pos(), func(args []object) (object, error) {
 			item, err := rt.follow(args[0], args[1:], at)
@@ -71,7 +71,7 @@ func (r *rewriter) expression(e parser.Expr) parser.Expr {
 	case *parser.ArrayLit, *parser.MapLit:
 		return r.literal(e)
 	case *parser.ImportExpr:
-		file := r.file
+		file := r.File
 		return r.operation(e.TokenPos, func([]object) (object, error) { return rt.importModule(e.ModuleName, file) })
 	case *parser.ImmutableExpr:
 		return r.operation(e.Pos(), freeze, r.expression(e.Expr))
@@ -82,7 +82,7 @@ func (r *rewriter) expression(e parser.Expr) parser.Expr {
 }
 
 func (r *rewriter) closure(e *parser.FuncLit) parser.Expr {
-	rt, unit, at, variadic := r.rt, r.unit, r.position(e.Pos()), e.Type.Params.VarArgs
+	rt, unit, at, variadic := r.rt, r.unit, r.Position(e.Pos()), e.Type.Params.VarArgs
 	before := len(r.named)
 	body := r.function(e)
 	named := slices.Clip(r.named[before:])
@@ -133,7 +133,7 @@ func (r *rewriter) condition(e parser.Expr) parser.Expr {
 }
 
 func (r *rewriter) call(e *parser.CallExpr) parser.Expr {
-	rt, file, at, spread := r.rt, r.file, r.position(e.Pos()), e.Ellipsis.IsValid()
+	rt, file, at, spread := r.rt, r.File, r.Position(e.Pos()), e.Ellipsis.IsValid()
 	name, named := e.Func.(*parser.Ident)
 	if named && r.local(name) == nil {
 		callee := r.global(name)
@@ -144,7 +144,7 @@ func (r *rewriter) call(e *parser.CallExpr) parser.Expr {
 	}
 	var declared diag.Pos
 	if named {
-		declared = r.position(r.local(name).at)
+		declared = r.Position(r.local(name).at)
 	}
 	return r.operation(e.Pos(), func(args []object) (object, error) {
 		if named && !args[0].CanCall() {
@@ -225,11 +225,11 @@ func (r *rewriter) mapBuilder(e *parser.MapLit, parts *[]parser.Expr, size *int)
 	keys, builders := make([]string, len(e.Elements)), make([]builder, len(e.Elements))
 	written := make(map[string]diag.Pos, len(keys))
 	for i, element := range e.Elements {
-		keys[i] = r.word(element.Key, element.KeyPos)
+		keys[i] = r.Key(element)
 		if first, repeated := written[keys[i]]; repeated {
 			r.fail(element.KeyPos, "the key %q is already given on line %d; keep one, or give it a list", keys[i], first.Line)
 		}
-		written[keys[i]] = r.position(element.KeyPos)
+		written[keys[i]] = r.Position(element.KeyPos)
 		builders[i] = r.builder(element.Value, parts, size)
 	}
 	return func(parts []object) object {

@@ -61,12 +61,12 @@ type Runtime struct {
 	watch *limit.Watch
 	env   Environment
 
-	segment   *segment
-	active    []*File
-	steps     int
-	libraries map[string]object
-	words     map[*tengo.String]value.Word
-	joiner    joiner
+	constantPool *constantPool
+	active       []*File
+	steps        int
+	libraries    map[string]object
+	words        map[*tengo.String]value.Word
+	joiner       joiner
 	// indexed holds the long strings whose characters have been charged for.
 	indexed map[weak.Pointer[tengo.String]]bool
 	// spelled is set only while a document enters or leaves a configure block.
@@ -76,8 +76,8 @@ type Runtime struct {
 	watched []string
 	// trace is nil unless Trace was called.
 	trace *tracer
-	// miss is the latest key that a map lacked, to explain the undefined that came of it.
-	miss struct {
+	// missingKey is the latest key that a map lacked, to explain the undefined that came of it.
+	missingKey struct {
 		key string
 		in  *dict
 	}
@@ -132,20 +132,21 @@ func (rt *Runtime) run(file *File) (object, error) {
 	return rt.invoke(body, nil)
 }
 
-// segment is a pool of constants that files share, so that they can share VMs too.
-type segment struct {
+// constantPool holds the constants of several files. A Tengo VM is tied to its constants, so files
+// that share a pool can reuse each other's VMs.
+type constantPool struct {
 	constants []object
-	idle      []*machine
+	idle      []*callVM
 }
 
-// machine is a VM whose whole program is globals[0] = globals[0](globals[1]...).
-type machine struct {
+// callVM is a VM that only calls one function. Its whole program is globals[0] = globals[0](globals[1]...).
+type callVM struct {
 	vm      *tengo.VM
 	globals []object
 	args    tengo.Array
 }
 
-func (s *segment) machine() *machine {
+func (s *constantPool) callVM() *callVM {
 	if last := len(s.idle) - 1; last >= 0 {
 		m := s.idle[last]
 		s.idle = s.idle[:last]
@@ -159,7 +160,7 @@ func (s *segment) machine() *machine {
 	} {
 		program = append(program, instruction...)
 	}
-	m := &machine{}
+	m := &callVM{}
 	m.globals = []object{nil, &m.args}
 	m.vm = tengo.NewVM(&tengo.Bytecode{
 		FileSet:      parser.NewFileSet(),
@@ -187,7 +188,7 @@ func (rt *Runtime) invoke(c *closure, args []object) (result object, err error) 
 			err = diag.Errorf(c.at, "this code could not be run: %v", cause).Quote(c.file.Text)
 		}
 	}()
-	m := c.segment.machine()
+	m := c.constantPool.callVM()
 	m.globals[0], m.args.Value = c.code, args
 	// A VM keeps its error for good, so one that failed is not used again.
 	if err := m.vm.Run(); err != nil {
@@ -196,7 +197,7 @@ func (rt *Runtime) invoke(c *closure, args []object) (result object, err error) 
 		}
 		return nil, diag.At(c.at, err)
 	}
-	c.segment.idle = append(c.segment.idle, m)
+	c.constantPool.idle = append(c.constantPool.idle, m)
 	return m.globals[0], nil
 }
 
@@ -214,7 +215,7 @@ func (rt *Runtime) charge(steps int) error {
 	return rt.watch.Err()
 }
 
-// site is one operation at one place in a file.
+// site is one operation at one place in a file. The rewritten script calls it, and it adds that place to any error.
 type site struct {
 	tengo.ObjectImpl
 	file *File
@@ -241,7 +242,7 @@ func (s *site) Call(args ...object) (object, error) {
 	passed := *placed
 	passed.Callers = append(passed.Callers, s.at)
 	if errors.Is(passed.Err, value.ErrNoResult) {
-		// It is a nested function that gave nothing, which is a failure of this one.
+		// A nested function returned nothing. Callers forgive ErrNoResult, but must not forgive this.
 		passed.Err = errors.New(passed.Err.Error())
 	}
 	return nil, &passed

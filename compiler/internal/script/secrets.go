@@ -12,9 +12,9 @@ import (
 	"agentd/converger/value"
 )
 
-// WatchSecrets tells secrets what scripts make of them. Joining texts and passing them around leave a
-// secret recognisable, so only slices, characters, modules' functions, format and the named
-// Builtins are watched.
+// WatchSecrets tells the redactor about each text that a script derives from a secret, so that it is
+// masked too. Joining texts and passing them around leave a secret recognisable, so only slices,
+// characters, modules' functions, format and the named Builtins are watched.
 func (rt *Runtime) WatchSecrets(secrets *redact.Redactor, builtins ...string) {
 	rt.secrets, rt.watched = secrets, slices.Concat(builtins, []string{"format"})
 }

@@ -19,7 +19,8 @@ type tracer struct {
 	deciding []object
 }
 
-// origin is an attribute, or what was made from other origins. As a graph, it keeps a long chain of additions linear.
+// origin says where a value came from: an attribute, or other origins. They form a graph, since copying
+// a list of attributes at each step would make a long chain of additions quadratic.
 type origin struct {
 	attribute string
 	from      []*origin

@@ -1,4 +1,6 @@
-// Package filters holds the filters and tests of Jinja2 and the common ones of Ansible.
+// Package filters holds the filters and tests of Jinja2 and the common ones of Ansible. Each is a
+// py.Builtin, added to a table under a signature that names its arguments. The parser looks names up here,
+// so an unknown filter is an error before anything is rendered.
 package filters
 
 import (
@@ -51,7 +53,7 @@ func find(t py.Table, kind, name string) (*py.Builtin, error) {
 
 type textRun func(text string, a *py.Args) (any, error)
 
-// printed hands run its subject as it would print.
+// printed makes a filter that works on the text that its subject would print as.
 func printed(run textRun) py.Run {
 	return func(subject any, a *py.Args) (any, error) {
 		text, err := a.Meter.Str(subject)
@@ -62,7 +64,7 @@ func printed(run textRun) py.Run {
 	}
 }
 
-// onText refuses a subject that is not a string.
+// onText makes a filter whose subject must be a string.
 func onText(run textRun) py.Run {
 	return func(subject any, a *py.Args) (any, error) {
 		text, ok := py.Text(subject)
@@ -77,7 +79,7 @@ func changing(change func(string) string) textRun {
 	return func(text string, _ *py.Args) (any, error) { return change(text), nil }
 }
 
-// onItems hands run the items of its subject, which it must not change.
+// onItems makes a filter that works on the items of its subject. run must not change them.
 func onItems(run func(items []any, a *py.Args) (any, error)) py.Run {
 	return func(subject any, a *py.Args) (any, error) {
 		items, err := py.Items(subject)

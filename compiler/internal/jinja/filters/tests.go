@@ -24,9 +24,9 @@ func newTests() py.Table {
 	t.Add("sameas other", func(subject any, a *py.Args) (any, error) { return sameAs(subject, a.Value("other")) }).TakesUndefined = true
 	t.Add("true", func(subject any, _ *py.Args) (any, error) { return sameAs(subject, true) }).TakesUndefined = true
 	t.Add("false", func(subject any, _ *py.Args) (any, error) { return sameAs(subject, false) }).TakesUndefined = true
-	t.Add("odd", func(subject any, _ *py.Args) (any, error) { return leaves(subject, int64(2), 1) })
-	t.Add("even", func(subject any, _ *py.Args) (any, error) { return leaves(subject, int64(2), 0) })
-	t.Add("divisibleby num", func(subject any, a *py.Args) (any, error) { return leaves(subject, a.Value("num"), 0) })
+	t.Add("odd", func(subject any, _ *py.Args) (any, error) { return hasRemainder(subject, int64(2), 1) })
+	t.Add("even", func(subject any, _ *py.Args) (any, error) { return hasRemainder(subject, int64(2), 0) })
+	t.Add("divisibleby num", func(subject any, a *py.Args) (any, error) { return hasRemainder(subject, a.Value("num"), 0) })
 	t.Add("lower", printed(func(text string, _ *py.Args) (any, error) { return py.IsLower(text), nil }))
 	t.Add("upper", printed(func(text string, _ *py.Args) (any, error) { return py.IsUpper(text), nil }))
 	t.Add("filter", onText(func(name string, _ *py.Args) (any, error) { return filterTable()[name] != nil, nil }))
@@ -89,7 +89,7 @@ func sameAs(subject, other any) (bool, error) {
 	return subject == other, nil
 }
 
-func leaves(dividend, divisor any, remainder int64) (bool, error) {
+func hasRemainder(dividend, divisor any, remainder int64) (bool, error) {
 	if _, ok := py.Float(dividend); !ok {
 		return false, py.Mismatch("a number", dividend)
 	}
@@ -98,6 +98,7 @@ func leaves(dividend, divisor any, remainder int64) (bool, error) {
 	return equal, cmp.Or(divisionErr, err)
 }
 
+// decidedBy makes the test any or all: the first item whose truth is decisive gives the result.
 func decidedBy(decisive bool) func([]any, *py.Args) (any, error) {
 	return func(items []any, _ *py.Args) (any, error) {
 		for _, item := range items {

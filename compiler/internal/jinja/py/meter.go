@@ -17,13 +17,13 @@ const (
 	// maxVisits bounds the work inside operators and filters that only looks at items, which is far
 	// cheaper than a step.
 	maxVisits = 200_000_000
-	// shortWork may still be done after the run's timeout.
+	// A render with less work than shortWork still finishes after the run's timeout.
 	shortWork = 1024
 )
 
 // Meter counts the work of a render. The operations whose work can outgrow their operands are its methods.
 type Meter struct {
-	// Watch may be nil.
+	// Watch stops the render at a timeout or a signal. It may be nil.
 	Watch *limit.Watch
 	Steps int
 	// WroteNone is set whenever a null is turned into the text None.
@@ -39,7 +39,7 @@ func (m *Meter) Spend(steps int) error {
 	return m.Visit(0)
 }
 
-// Visit counts looks at items.
+// Visit counts items that an operation only looks at.
 func (m *Meter) Visit(items int) error {
 	if m.visits += items; m.visits > maxVisits {
 		return fmt.Errorf("the template's filters and comparisons look at more than %d million items; look for a search in a long list that is repeated", maxVisits/1_000_000)

@@ -79,7 +79,7 @@ func (w *walker) builtin(e *parser.CallExpr, name string, args []abstract) abstr
 	case strings.HasPrefix(name, "is_") || slices.Contains([]string{"type_name", "delete", "splice"}, name):
 	default:
 		w.readAll(w.list(args), e.Pos())
-		w.lookAtHost(name, args, e.Pos())
+		w.findEarlyFileReads(name, args, e.Pos())
 		if name == "format" || name == "string" {
 			return w.derived(text(name), args...)
 		}
@@ -132,7 +132,7 @@ func (w *walker) declare(e *parser.CallExpr, name string) {
 			w.deferred = append(w.deferred, deferred{c, declared})
 		case ok:
 			// A compile_time resource converges as it is declared, as does any in an action.
-			w.inArm(&arm{}, false, func() exit { w.invoke(c, nil); return staying })
+			w.walkArm(&arm{}, false, func() exit { w.invoke(c, nil); return staying })
 		}
 	})
 	if name == "resource" && len(args) > 0 {
@@ -143,7 +143,7 @@ func (w *walker) declare(e *parser.CallExpr, name string) {
 	}
 }
 
-// argument works out an argument of a declaration, which copies it.
+// argument evaluates an argument of a declaration. Declaring copies the value, so all of it is read.
 func (w *walker) argument(e parser.Expr) abstract {
 	literal, ok := e.(*parser.MapLit)
 	if !ok {

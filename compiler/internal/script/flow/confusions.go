@@ -17,7 +17,8 @@ const (
 	EarlyFile     = "early-file"
 )
 
-// Confusion is a read, At, that does not see what the code at Other suggests.
+// Confusion is a read, At, whose result is not what its author expects, because the code at Other
+// runs in the other phase.
 type Confusion struct {
 	Rule         string
 	At, Other    diag.Pos
@@ -53,7 +54,7 @@ func (w *walker) findLateReads(c *cell) {
 			// Nobody means to capture null: the variable was declared ahead of its value.
 			continue
 		}
-		for _, write := range later[:min(len(later), mostCompared)] {
+		for _, write := range later[:min(len(later), maxCompared)] {
 			if read.declared.leadsTo(write.moment) && !c.accumulates(write, read.declared) {
 				w.Confusions = append(w.Confusions, Confusion{
 					Rule: LateRead, At: read.at(), Other: write.at(),
@@ -66,8 +67,8 @@ func (w *walker) findLateReads(c *cell) {
 	}
 }
 
-// mostCompared is how many writes each read is held against, which keeps the search linear.
-const mostCompared = 200
+// maxCompared is how many writes each read is compared with, which keeps the search linear.
+const maxCompared = 200
 
 // accumulates reports whether a write adds to a total that the closure is there to wait for.
 func (c *cell) accumulates(write access, declared moment) bool {
@@ -75,7 +76,7 @@ func (c *cell) accumulates(write access, declared moment) bool {
 		return false
 	}
 	if loop := write.loopSince(c.born); loop != 0 {
-		// With a closure for each turn, it is that turn's count or path that was meant.
+		// If the same loop declares the resource, its author meant that turn's value and not the total.
 		return loop != declared.loopSince(c.born)
 	}
 	start, isText := c.first.(text)
@@ -92,11 +93,11 @@ func (w *walker) findEarlyReads(c *cell) {
 	reads := c.reads[compiling]
 	if c.owner != nil {
 		whole := c.owner.whole.reads[compiling]
-		reads = slices.Concat(reads, whole[max(0, len(whole)-mostCompared):])
+		reads = slices.Concat(reads, whole[max(0, len(whole)-maxCompared):])
 	}
 	for _, read := range reads {
 		before := late[:sort.Search(len(late), func(i int) bool { return late[i].declared.time > read.time })]
-		for _, write := range slices.Backward(before[max(0, len(before)-mostCompared):]) {
+		for _, write := range slices.Backward(before[max(0, len(before)-maxCompared):]) {
 			if reset := since(resets, write.declared.time); len(reset) > 0 && reset[0].time < read.time {
 				break
 			}

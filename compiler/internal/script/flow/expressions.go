@@ -48,7 +48,7 @@ func (w *walker) expression(e parser.Expr) abstract {
 		side := func(e parser.Expr) func() exit {
 			return func() exit { w.expression(e); return staying }
 		}
-		w.either(e.Cond, side(e.True), side(e.False))
+		w.walkBoth(e.Cond, side(e.True), side(e.False))
 	case *parser.SliceExpr:
 		w.expressions([]parser.Expr{e.Expr, e.Low, e.High})
 	case *parser.SelectorExpr, *parser.IndexExpr:
@@ -148,7 +148,7 @@ func (w *walker) attribute(keys []abstract) *cell {
 	}
 	path := strings.Join(parts, ".")
 	if w.attributes[path] == nil {
-		// No arm is this one, so a value that is assigned is never taken for the one that wins.
+		// Another level may outrank any write. An arm of its own makes each write leave the value unknown.
 		w.attributes[path] = &cell{value: w.unknown(), isAttribute: true, arm: &arm{}}
 	}
 	return w.attributes[path]

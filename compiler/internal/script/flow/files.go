@@ -17,8 +17,8 @@ type creation struct {
 	typeName string
 }
 
-// look is a place in the code that reads a file.
-type look struct {
+// fileRead is a place in the code that reads a file.
+type fileRead struct {
 	pos  parser.Pos
 	file string
 	path text
@@ -55,24 +55,24 @@ func (w *walker) noteCreation(typeName string, name abstract, properties *object
 	}
 }
 
-// setsOnlyAccess tells a file resource that looks after a file which is there already.
+// setsOnlyAccess reports whether a file resource sets only the mode or owner, which suggests that the file exists already.
 func setsOnlyAccess(typeName string, properties *object) bool {
 	given := func(key string) bool { return properties.get(key) != nil }
 	return typeName == "file" && !given("content") && slices.ContainsFunc([]string{"mode", "owner", "group"}, given)
 }
 
-// lookAtHost finds compile-time reads of a file that an earlier resource creates.
-func (w *walker) lookAtHost(function string, args []abstract, p parser.Pos) {
+// findEarlyFileReads finds compile-time reads of a file that an earlier resource creates.
+func (w *walker) findEarlyFileReads(function string, args []abstract, p parser.Pos) {
 	if w.phase != compiling {
 		return
 	}
 	for _, file := range w.filesRead(function, args) {
-		// A test that comes before the resource comes after it in the next turn of a loop.
-		here := look{p, w.tree.File.Name, clean(file)}
-		if w.looked[here] {
+		// Only the first visit counts: in a loop's second turn, a test above the resource would seem to follow it.
+		here := fileRead{p, w.tree.File.Name, clean(file)}
+		if w.seenReads[here] {
 			continue
 		}
-		w.looked[here] = true
+		w.seenReads[here] = true
 		read, makers := w.now(p), w.made[here.path]
 		if i := slices.IndexFunc(makers, func(c creation) bool { return c.leadsTo(read) }); i >= 0 {
 			what := "this file"
@@ -131,7 +131,8 @@ func (w *walker) words(command abstract) (words []text) {
 	return words
 }
 
-// filesOfCommand knows a program given by its path, and the arguments of a few that only read.
+// filesOfCommand returns the files that a command is sure to read: the program, if it is given by its
+// path, or the arguments of a few programs that only read.
 func filesOfCommand(words []text) []text {
 	if len(words) == 0 {
 		return nil

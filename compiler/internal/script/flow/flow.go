@@ -1,4 +1,5 @@
-// Package flow follows a script without running it, to find confusions of the two phases.
+// Package flow follows a script without running it, to find code that confuses the two phases: compile
+// time, when a recipe's own lines run, and converge, when the closures that it gave to resources do.
 //
 // It walks the code as a run would: helpers, libraries and included recipes where they are called,
 // each loop for two turns, both arms of a branch, and last the closures that resources were given.
@@ -16,13 +17,13 @@ import (
 	"agentd/converger/resource"
 )
 
-// Past these, calls are no longer followed and loops get one turn, so the rest of a walk is linear.
+// Past these limits, calls are no longer followed and loops get one turn, so the rest of a walk is linear.
 const (
 	maxSteps = 1_000_000
 	maxDepth = 30
 )
 
-// World is what the outer scope means.
+// World tells the walk what the names that a script does not define stand for.
 type World interface {
 	// Type reports whether a name is a resource type. The type is nil if its properties are not known.
 	Type(name string, from *script.File) (t *resource.Type, isType bool)
@@ -33,8 +34,8 @@ type World interface {
 	Library(name string, from *script.File) *script.Tree
 }
 
-// Survey is what a walk found.
-type Survey struct {
+// Result is what a walk found.
+type Result struct {
 	// Calls lists the file's own calls of outer names, and its imports as calls of "import".
 	Calls      []Call
 	Confusions []Confusion
@@ -47,10 +48,11 @@ type phase int
 const (
 	compiling phase = iota
 	converging
+	// undecided is for code that never runs, or whose phase is not known. Its reads and writes are not noted.
 	undecided
 )
 
-// context is where the walk is.
+// context is the part of the walker's state that is restored when it leaves a function or an arm.
 type context struct {
 	tree  *script.Tree
 	scope *binding
@@ -67,7 +69,7 @@ type context struct {
 
 type walker struct {
 	context
-	Survey
+	Result
 	world World
 	root  *script.Tree
 
@@ -80,7 +82,7 @@ type walker struct {
 	noted                 map[parser.Node]bool
 	exports               map[*script.Tree]abstract
 	made                  map[text][]creation
-	looked                map[look]bool
+	seenReads             map[fileRead]bool
 }
 
 // deferred is a closure that waits for converge.
@@ -89,12 +91,12 @@ type deferred struct {
 	declared moment
 }
 
-// Walk surveys one script.
-func Walk(tree *script.Tree, world World) Survey {
+// Walk follows one script, and the recipes and libraries that it brings in.
+func Walk(tree *script.Tree, world World) Result {
 	w := &walker{
-		world: world, root: tree, Survey: Survey{SelfContained: true},
+		world: world, root: tree, Result: Result{SelfContained: true},
 		attributes: map[string]*cell{}, entered: map[*parser.FuncLit]bool{}, noted: map[parser.Node]bool{},
-		exports: map[*script.Tree]abstract{}, made: map[text][]creation{}, looked: map[look]bool{},
+		exports: map[*script.Tree]abstract{}, made: map[text][]creation{}, seenReads: map[fileRead]bool{},
 	}
 	w.file(tree)
 	for _, d := range w.deferred {
@@ -102,7 +104,7 @@ func Walk(tree *script.Tree, world World) Survey {
 		w.invoke(d.closure, nil)
 	}
 	w.context = context{phase: undecided}
-	// The list grows as functions inside these are met.
+	// Functions that were never called are walked for their names. That may add nested ones to the list.
 	for i := 0; i < len(w.closures); i++ {
 		if c := w.closures[i]; c.tree == tree && !w.entered[c.code] {
 			w.enter(c, nil)
@@ -112,7 +114,7 @@ func Walk(tree *script.Tree, world World) Survey {
 		w.findLateReads(c)
 		w.findEarlyReads(c)
 	}
-	return w.Survey
+	return w.Result
 }
 
 // file walks a script, once, and returns what it exports.
@@ -128,11 +130,12 @@ func (w *walker) file(tree *script.Tree) abstract {
 	return w.exports[tree]
 }
 
+// follows reports whether calls are still followed into their bodies.
 func (w *walker) follows() bool {
 	return w.phase != undecided && w.depth < maxDepth && w.clock < maxSteps
 }
 
-// moment is a place in a script and a time in the walk.
+// moment is a place in a script and a time in the walk, whose clock ticks at each step.
 type moment struct {
 	tree *script.Tree
 	pos  parser.Pos

@@ -7,7 +7,7 @@ import (
 	"agentd/compiler/internal/script"
 )
 
-// exit is how far a statement is sure to jump, nearest first.
+// exit says what a statement is sure to jump out of. Larger values jump further.
 type exit int
 
 const (
@@ -26,8 +26,9 @@ type frame struct {
 	waiting [leavingRun][]*arm
 }
 
-// land resumes the arms that jump here, which are those after the first skipped.
-func (w *walker) land(e exit, skipped int) {
+// resumeJumps marks this point as where the waiting arms continue. The first skipped of them belong
+// to an outer loop, and keep waiting.
+func (w *walker) resumeJumps(e exit, skipped int) {
 	for _, a := range w.frame.waiting[e][skipped:] {
 		a.resume = w.tick()
 	}
@@ -40,7 +41,7 @@ func (w *walker) body(tree *script.Tree, scope *binding, statements []parser.Stm
 	defer func() { w.context, w.depth = outer, w.depth-1 }()
 	w.tree, w.scope, w.frame = tree, scope, &frame{start: w.tick()}
 	w.block(statements)
-	w.land(leavingFunction, 0)
+	w.resumeJumps(leavingFunction, 0)
 	if len(w.frame.results) == 1 {
 		return w.frame.results[0]
 	}
@@ -142,8 +143,8 @@ func (w *walker) target(e parser.Expr) *cell {
 	return w.newCell("", nil)
 }
 
-// inArm walks code that may not run. That which is sure not to is walked only for its names.
-func (w *walker) inArm(a *arm, dead bool, walk func() exit) exit {
+// walkArm walks code that may not run. Dead code is walked only for the names in it.
+func (w *walker) walkArm(a *arm, dead bool, walk func() exit) exit {
 	outer := w.context
 	a.outer, w.arm = w.arm, a
 	if dead {
@@ -160,13 +161,13 @@ func (w *walker) inArm(a *arm, dead bool, walk func() exit) exit {
 	return e
 }
 
-// either walks the two sides of a condition.
-func (w *walker) either(condition parser.Expr, yes, no func() exit) exit {
+// walkBoth walks the two sides of a condition.
+func (w *walker) walkBoth(condition parser.Expr, yes, no func() exit) exit {
 	holds, sure := w.expression(condition).(bool)
 	first := &arm{}
-	afterYes := w.inArm(first, sure && !holds, yes)
+	afterYes := w.walkArm(first, sure && !holds, yes)
 	first.resume = never
-	afterNo := w.inArm(&arm{}, sure && holds, no)
+	afterNo := w.walkArm(&arm{}, sure && holds, no)
 	if afterYes == staying {
 		first.resume = w.tick()
 	}
@@ -176,7 +177,7 @@ func (w *walker) either(condition parser.Expr, yes, no func() exit) exit {
 func (w *walker) branch(s *parser.IfStmt) exit {
 	defer func(scope *binding) { w.scope = scope }(w.scope)
 	w.statement(s.Init)
-	return w.either(s.Cond, func() exit { return w.block(s.Body.Stmts) }, func() exit { return w.statement(s.Else) })
+	return w.walkBoth(s.Cond, func() exit { return w.block(s.Body.Stmts) }, func() exit { return w.statement(s.Else) })
 }
 
 // turns walks a loop's body twice, which shows what one turn does to the closures of another.
@@ -184,13 +185,13 @@ func (w *walker) turns(once bool, turn func() exit) {
 	start, breaks := w.tick(), len(w.frame.waiting[leavingLoop])
 	for range 2 {
 		continues := len(w.frame.waiting[leavingTurn])
-		e := w.inArm(&arm{loop: start}, false, turn)
-		w.land(leavingTurn, continues)
+		e := w.walkArm(&arm{loop: start}, false, turn)
+		w.resumeJumps(leavingTurn, continues)
 		if once || e > leavingTurn || !w.follows() {
 			break
 		}
 	}
-	w.land(leavingLoop, breaks)
+	w.resumeJumps(leavingLoop, breaks)
 }
 
 func (w *walker) loop(s *parser.ForStmt) {

@@ -36,7 +36,7 @@ type object struct {
 	keys   []text
 	// open objects may have more keys than these.
 	open bool
-	// whole is read when all of the object is.
+	// whole records the reads that take the entire object, as a copy or a loop does.
 	whole *cell
 }
 
@@ -82,7 +82,8 @@ type access struct {
 	property string
 	// name is the target of a write as it was typed.
 	name string
-	// A write builds on the old value, grows a list or map, or fills in for null.
+	// These describe a write: it uses the old value, it adds to a list or map, it replaces null, and
+	// it stands in a function that was called after the variable was declared.
 	builds, grows, fills, inHelper bool
 }
 
@@ -97,7 +98,7 @@ func (w *walker) unknown() text {
 	return symbolMark + text(strconv.Itoa(w.symbols)) + symbolMark
 }
 
-// spell is a value as part of a text.
+// spell returns v as it would appear inside a text.
 func (w *walker) spell(v abstract) text {
 	switch v := v.(type) {
 	case text:
@@ -115,7 +116,7 @@ func (w *walker) derived(operation text, operands ...abstract) text {
 	for _, operand := range operands {
 		operation += symbolMark + w.spell(operand)
 	}
-	// Escaped, it stays one word and one part of a path.
+	// Escaping keeps the symbol from being split at spaces or slashes.
 	return symbolMark + text(url.PathEscape(string(operation))) + symbolMark
 }
 
@@ -150,7 +151,7 @@ func (w *walker) read(c *cell, p parser.Pos) abstract {
 	if w.updating != nil && w.updating.target == c {
 		w.updating.builds = true
 		if w.phase == compiling {
-			// Both phases may add to one list.
+			// In x = append(x, …), the read is no mistake: both phases may add to one list.
 			return c.value
 		}
 	}

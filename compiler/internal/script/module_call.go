@@ -12,15 +12,16 @@ import (
 	"agentd/converger/value"
 )
 
-// foreignFunction is a function that knows only Tengo's own arrays and maps.
-type foreignFunction struct {
+// moduleFunction is a function of Tengo's standard modules. It knows only Tengo's own arrays and maps,
+// so its arguments and its result are converted.
+type moduleFunction struct {
 	*tengo.UserFunction
-	// name is the way to it, as "text.split" or "rand.rand.perm".
+	// name is its full name, such as "text.split" or "rand.rand.perm".
 	name string
 }
 
-// foreignReplacement returns our version of a module's function, where Tengo's has no bound.
-func (rt *Runtime) foreignReplacement(name string) tengo.CallableFunc {
+// boundedReplacement returns our version of a module's function, where Tengo's has no bound.
+func (rt *Runtime) boundedReplacement(name string) tengo.CallableFunc {
 	switch name {
 	case "times.sleep":
 		return rt.sleep
@@ -33,11 +34,11 @@ func (rt *Runtime) foreignReplacement(name string) tengo.CallableFunc {
 	return nil
 }
 
-func (rt *Runtime) callForeign(f *foreignFunction, args []object) (object, error) {
+func (rt *Runtime) callModule(f *moduleFunction, args []object) (object, error) {
 	converted, size := make([]object, len(args)), 0
 	for i, arg := range args {
 		var err error
-		if converted[i], err = rt.foreign(arg, true); err != nil {
+		if converted[i], err = rt.toTengo(arg, true); err != nil {
 			return nil, fmt.Errorf("argument %d %w", i+1, err)
 		}
 		// A list is turned into one string, by join and wherever a string is expected.
@@ -46,8 +47,8 @@ func (rt *Runtime) callForeign(f *foreignFunction, args []object) (object, error
 			return nil, limit.ErrText
 		}
 	}
-	if guard := guards[f.name]; guard != nil {
-		if err := guard(rt, converted); err != nil {
+	if check := limitChecks[f.name]; check != nil {
+		if err := check(rt, converted); err != nil {
 			return nil, err
 		}
 	}
@@ -63,12 +64,12 @@ func (rt *Runtime) callForeign(f *foreignFunction, args []object) (object, error
 	if _, isList := result.(*tengo.Array); !isList {
 		err = limit.Text(textSize(result))
 	}
-	return rt.native(result, f.name), cmp.Or(err, rt.charge(0))
+	return rt.fromTengo(result, f.name), cmp.Or(err, rt.charge(0))
 }
 
 // await calls f. Nothing can interrupt Go's own string and pattern functions, so a call that may
 // be slow gets a goroutine, which is left to finish alone if the script must stop.
-func (rt *Runtime) await(f *foreignFunction, args []object, size int) (object, error) {
+func (rt *Runtime) await(f *moduleFunction, args []object, size int) (object, error) {
 	const quickSize = 16 << 10
 	var result object
 	var err error
@@ -109,8 +110,8 @@ func textSize(o object) (size int) {
 	return size
 }
 
-// foreign refuses what Tengo's functions would silently print as "null" or "<map>".
-func (rt *Runtime) foreign(o object, outermost bool) (object, error) {
+// toTengo converts an argument. It refuses what Tengo's functions would silently print as "null" or "<map>".
+func (rt *Runtime) toTengo(o object, outermost bool) (object, error) {
 	switch o := o.(type) {
 	case *tengo.String, *tengo.Bytes, *tengo.Int, *tengo.Float, *tengo.Bool, *tengo.Char, *tengo.Time:
 		return o, nil
@@ -121,7 +122,7 @@ func (rt *Runtime) foreign(o object, outermost bool) (object, error) {
 		items, err := rt.items(o)
 		array := &tengo.Array{Value: make([]object, len(items))}
 		for i := 0; i < len(items) && err == nil; i++ {
-			array.Value[i], err = rt.foreign(items[i], false)
+			array.Value[i], err = rt.toTengo(items[i], false)
 		}
 		return array, err
 	}
@@ -131,8 +132,8 @@ func (rt *Runtime) foreign(o object, outermost bool) (object, error) {
 	return nil, fmt.Errorf("holds %s, which this function cannot take", rt.describe(o))
 }
 
-// native turns a module's member, or the result of its function name, into one of our objects.
-func (rt *Runtime) native(o object, name string) object {
+// fromTengo turns a module's member, or the result of its function name, into one of our objects.
+func (rt *Runtime) fromTengo(o object, name string) object {
 	switch o := o.(type) {
 	case nil:
 		return tengo.UndefinedValue
@@ -141,24 +142,24 @@ func (rt *Runtime) native(o object, name string) object {
 	case *tengo.Error:
 		rt.steps += textSize(o.Value) / bytesPerStep
 	case *tengo.UserFunction:
-		if replacement := rt.foreignReplacement(name); replacement != nil {
+		if replacement := rt.boundedReplacement(name); replacement != nil {
 			o = &tengo.UserFunction{Name: o.Name, Value: replacement}
 		}
-		return &foreignFunction{o, name}
+		return &moduleFunction{o, name}
 	case compiledPattern:
 		rt.steps += o.steps
-		return rt.native(o.ImmutableMap, name)
+		return rt.fromTengo(o.ImmutableMap, name)
 	case *tengo.Array:
 		items := make([]object, len(o.Value))
 		for i, item := range o.Value {
-			items[i] = rt.native(item, name)
+			items[i] = rt.fromTengo(item, name)
 		}
 		rt.steps += len(items)
 		return &list{items: items}
 	case *tengo.ImmutableMap:
 		fields := make(map[string]object, len(o.Value))
 		for key, item := range o.Value {
-			fields[key] = rt.native(item, name+"."+key)
+			fields[key] = rt.fromTengo(item, name+"."+key)
 		}
 		return &dict{fields: fields, frozen: true}
 	}

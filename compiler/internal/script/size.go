@@ -10,11 +10,11 @@ import (
 var errTooLarge = fmt.Errorf("holds more than %d million items or %d MB of text in all; look for a part that it repeats many times",
 	maxSteps/1_000_000, limit.MaxTextInAll>>20)
 
-// extent is the size of a value that leaves a script. A string or attribute that it holds many
+// valueSize is the size of a value that leaves a script. A string or attribute that it holds many
 // times costs the script nothing, but counts each time here, as it does for whatever writes the value out.
-type extent struct{ items, text int }
+type valueSize struct{ items, text int }
 
-func (e *extent) add(items, text int) error {
+func (e *valueSize) add(items, text int) error {
 	if e.items, e.text = e.items+items, e.text+text; e.items > maxSteps || e.text > limit.MaxTextInAll {
 		return errTooLarge
 	}
@@ -22,7 +22,7 @@ func (e *extent) add(items, text int) error {
 }
 
 // resolve evaluates the derived attributes in v, and counts the result.
-func (e *extent) resolve(v any) (any, error) {
+func (e *valueSize) resolve(v any) (any, error) {
 	v, err := value.Resolve(v)
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func (e *extent) resolve(v any) (any, error) {
 	return v, e.count(v)
 }
 
-func (e *extent) count(v any) (err error) {
+func (e *valueSize) count(v any) (err error) {
 	switch v := v.(type) {
 	case string:
 		return e.add(0, len(v))
