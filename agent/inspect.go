@@ -70,7 +70,7 @@ func (i *Inspector) Redacted(err error) error {
 }
 
 func (i *Inspector) host() compiler.Host {
-	return onlooker{sideEngine(i.ctx, i.options.System, i.Secrets, i.sink)}
+	return commandsOnly{sideEngine(i.ctx, i.options.System, i.Secrets, i.sink)}
 }
 
 // sideEngine runs commands and looks at paths outside a converge, so it records nothing.
@@ -78,7 +78,7 @@ func sideEngine(ctx context.Context, sys resource.System, secrets *redact.Redact
 	return converger.New(ctx, converger.Options{System: sys, DryRun: true, Ledger: &recorder{}, Secrets: secrets, Sink: sink})
 }
 
-// onlooker runs recipes' commands, but leaves compile_time resources alone.
-type onlooker struct{ *converger.Engine }
+// commandsOnly runs recipes' commands, but leaves compile_time resources alone.
+type commandsOnly struct{ *converger.Engine }
 
-func (onlooker) Early(*resource.Collection, *resource.Declaration) error { return nil }
+func (commandsOnly) Early(*resource.Collection, *resource.Declaration) error { return nil }

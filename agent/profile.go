@@ -50,7 +50,7 @@ func (p *profile) create() (err error) {
 	return err
 }
 
-// ended closes the phase in hand.
+// ended closes the current phase.
 func (p *profile) ended(phase string) {
 	if p != nil {
 		now := time.Now()

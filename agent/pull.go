@@ -147,8 +147,8 @@ func (r *run) fallBack(failure error) (*compiler.Program, error) {
 }
 
 // compile runs the recipes or, if they are a new commit's and fail, those of the last good one.
-// spoiled is the failure of a compile_time resource of the commit that was given up.
-func (r *run) compile(ctx context.Context, program *compiler.Program, engine *converger.Engine, rec *recorder) (spoiled, err error) {
+// abandonedErr is the failure of a compile_time resource of the commit that was given up.
+func (r *run) compile(ctx context.Context, program *compiler.Program, engine *converger.Engine, rec *recorder) (abandonedErr, err error) {
 	engine.ReloadFacts = program.ReloadFacts
 	rec.causes.Compilation, err = program.Compile(ctx, engine, r.secrets, r.sink)
 	switch {
@@ -165,25 +165,25 @@ func (r *run) compile(ctx context.Context, program *compiler.Program, engine *co
 		return nil, err
 	}
 	if failed, is := errors.AsType[*converger.Failure](err); is {
-		spoiled = failed
+		abandonedErr = failed
 	}
 	if program, err = r.fallBack(err); err != nil {
-		return spoiled, err
+		return abandonedErr, err
 	}
 	engine.StartOver()
-	rec.inventory.StartOver(r.surveyed()...)
+	rec.inventory.StartOver(r.runListIdentity()...)
 	if !r.settings.DryRun {
 		// If the run is killed, its record must name the commit that it was converging.
 		if err := r.store.Commit(r.record.Run, state.Batch{Run: &r.record}); err != nil {
-			return spoiled, err
+			return abandonedErr, err
 		}
 	}
 	_, err = r.compile(ctx, program, engine, rec)
-	return spoiled, err
+	return abandonedErr, err
 }
 
-// surveyed is what identifies a run list from run to run.
-func (r *run) surveyed() []string {
+// runListIdentity is what identifies a run list from run to run.
+func (r *run) runListIdentity() []string {
 	return append([]string{r.settings.home(), r.environment}, r.record.RunList...)
 }
 

@@ -29,7 +29,7 @@ type recorder struct {
 	failedAt int
 
 	causes    *explain.Tracker
-	inventory *inventory.Survey
+	inventory *inventory.Inventory
 	backups   *undo.Backups
 	// isTask keeps the run out of the inventory, since a task's resources belong to no run list.
 	isTask bool

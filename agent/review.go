@@ -13,11 +13,11 @@ import (
 const mostNamed = 20
 
 // review reports what is no longer declared, and prunes it if asked.
-func (r *run) review(engine *converger.Engine, survey *inventory.Survey) error {
-	for _, fight := range survey.Fights() {
+func (r *run) review(engine *converger.Engine, inv *inventory.Inventory) error {
+	for _, fight := range inv.Fights() {
 		r.warn(fight)
 	}
-	undeclared, err := survey.Review(r.whole)
+	undeclared, err := inv.Review(r.whole)
 	if err != nil {
 		r.warn("cannot tell what is no longer declared: " + err.Error())
 	}
@@ -35,7 +35,7 @@ func (r *run) review(engine *converger.Engine, survey *inventory.Survey) error {
 		r.say(event.Info, "no longer declared: "+strings.Join(names, ", ")+"; --prune removes what the agent made, and `agent forget` stops listing one")
 		return nil
 	}
-	reversals, left, err := survey.Prunable(engine)
+	reversals, left, err := inv.Prunable(engine)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (r *run) review(engine *converger.Engine, survey *inventory.Survey) error {
 	if err := engine.Prune(reversals); err != nil {
 		return err
 	}
-	survey.Pruned()
+	inv.Pruned()
 	r.record.Undeclared = 0
 	return nil
 }

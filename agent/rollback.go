@@ -141,7 +141,7 @@ func notifies(plan *undo.Plan, record *undo.Record, owed []event.Owed) bool {
 	for _, o := range owed {
 		isOwed[notificationOf(o)] = true
 	}
-	return slices.ContainsFunc(record.Deeds, func(deed converger.Deed) bool {
+	return slices.ContainsFunc(record.Applied, func(deed converger.Deed) bool {
 		return slices.ContainsFunc(deed.Notifies, func(s converger.Sent) bool { return isOwed[notification{s.TargetKey, s.Action}] })
 	})
 }
@@ -155,7 +155,7 @@ func (r *run) targets(ctx context.Context, engine *converger.Engine, needed bool
 	if err == nil {
 		engine.ReloadFacts = program.ReloadFacts
 		var c *compiler.Compilation
-		if c, err = program.Compile(ctx, onlooker{engine}, r.secrets, r.sink); err == nil {
+		if c, err = program.Compile(ctx, commandsOnly{engine}, r.secrets, r.sink); err == nil {
 			return c.Collection
 		}
 	}

@@ -1,4 +1,6 @@
-// Package agent carries out one run: lock, compile, converge, record.
+// Package agent carries out one run: lock, compile, converge, record. A run hands one System to the compiler and
+// the engine. The engine reports to a recorder, which writes history and feeds the packages explain, inventory and
+// undo. Converges, rollbacks and tasks differ only in the work that they give to execute.
 package agent
 
 import (
@@ -52,7 +54,7 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 			return failure
 		}
 		r.profile.ended("load")
-		spoiled, err := r.compile(ctx, program, engine, rec)
+		abandonedErr, err := r.compile(ctx, program, engine, rec)
 		r.profile.ended("compile")
 		// The run may be killed after it has put a secret on the host.
 		if r.saveTraces(); err != nil {
@@ -61,7 +63,7 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 		r.converged = true
 		err = engine.Converge(rec.causes.Compilation.Collection)
 		r.whole = err == nil && !engine.EndsEarly()
-		return errors.Join(spoiled, err)
+		return errors.Join(abandonedErr, err)
 	})
 }
 
@@ -125,7 +127,7 @@ type run struct {
 
 	environment string
 	profile     *profile
-	// converged is set once resources begin to act; whole, once all of the run list has.
+	// converged is set once resources begin to act. whole is set once the whole run list has converged.
 	converged, whole bool
 	// fleetFailed is set once the fleet server has failed a pull or a report.
 	fleetFailed bool
@@ -143,7 +145,7 @@ func (r *run) say(level event.Level, text string) {
 
 func (r *run) warn(text string) { r.say(event.Warn, text) }
 
-// work is what a run does between its two records.
+// work is what a run does between storing its start and storing its end.
 type work func(context.Context, *converger.Engine, *recorder) error
 
 func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error) {
@@ -159,7 +161,7 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 	defer cancel()
 	rec := r.newRecorder(owed)
 	engine := converger.New(ctx, converger.Options{
-		Run: r.record.Run, DryRun: r.settings.DryRun, Owed: owed, Ledger: rec, Secrets: r.secrets, Sink: r.timeAndPass, Stop: stop.Done(),
+		Run: r.record.Run, DryRun: r.settings.DryRun, Owed: owed, Ledger: rec, Secrets: r.secrets, Sink: r.noteSlowAndEmit, Stop: stop.Done(),
 		StateDir: r.settings.StateDir, Did: rec.did, Idle: rec.inventory.Idle, Ran: r.profile.commandTimer(), Prunes: r.settings.Prune,
 		RunList: r.record.RunList, System: r.sys,
 	})
@@ -205,7 +207,7 @@ func (r *run) newRecorder(owed []event.Owed) *recorder {
 	return &recorder{
 		store: r.store, run: r.record.Run, owed: newOwedUpdates(owed),
 		causes:    explain.New(r.store, r.secrets, r.key, commits, r.warn),
-		inventory: inventory.New(r.sys, r.store, r.surveyed()...),
+		inventory: inventory.New(r.sys, r.store, r.runListIdentity()...),
 		backups:   undo.Begin(r.sys, s.StateDir, r.record.Run, r.origin()),
 	}
 }

@@ -13,8 +13,8 @@ const (
 	slowSeconds = 0.05
 )
 
-// timeAndPass is the engine's sink.
-func (r *run) timeAndPass(e event.Event) {
+// noteSlowAndEmit is the engine's sink.
+func (r *run) noteSlowAndEmit(e event.Event) {
 	if result, is := e.(*event.Result); is {
 		r.record.Slowest = rankSlow(r.record.Slowest, result)
 	}

@@ -13,25 +13,26 @@ import (
 	"agentd/converger/value"
 )
 
-// turn is one action of one resource, from its guards to its immediate notifications.
-type turn struct {
+// execution is one action of one resource while it runs, from its guards to its immediate notifications.
+type execution struct {
 	*item
-	action string
-	result event.Result
-	seen   Observation
+	action   string
+	result   event.Result
+	observed Observation
 	// options is nil until needed, because guards come before any lazy value.
 	options    *resource.Options
 	planner    resource.Planner
-	announced  bool
+	prepared   bool
 	deliveries []*delivery
 	// logged holds its entries in the change log.
 	logged []*pendingChange
 	// applied is set once a step has changed the host.
 	applied bool
-	// barred is set if a before notification failed, or another could not be stored. Neither is
-	// the resource's own failure, so neither is retried or ignored.
-	barred bool
-	// These say what its steps did: to paths, by commands, or nothing that would need undoing.
+	// notOwnFailure is set if a before notification failed, or if a notification could not be stored. The
+	// resource's retries and ignore_failure do not apply to such a failure.
+	notOwnFailure bool
+	// effects lists the paths that its steps changed. ranCommand means that a step ran a command, and harmless
+	// that it did nothing which would need undoing.
 	effects              []Effect
 	ranCommand, harmless bool
 }
@@ -41,32 +42,32 @@ func (e *Engine) act(it *item, action string, senders []event.Sender) error {
 	if err := e.stopped(); err != nil || action == resource.Nothing {
 		return err
 	}
-	t := e.begin(it, action, senders)
-	e.acting = append(e.acting, t)
+	ex := e.begin(it, action, senders)
+	e.acting = append(e.acting, ex)
 	defer func() { e.acting = e.acting[:len(e.acting)-1] }()
 
 	failedBefore := e.summary.Failed
-	err := e.attempt(t)
-	for retries := t.retries(err); err != nil && retries > 0 && !t.barred && !e.DryRun && !e.isStop(err); retries-- {
-		e.log(event.Warn, fmt.Sprintf("%s: %s; trying again, %d more at most", it.ID(), t.tell(err), retries), it.At)
-		if stop := e.sleep(t.options.RetryDelay); stop != nil {
+	err := e.attempt(ex)
+	for retries := ex.retries(err); err != nil && retries > 0 && !ex.notOwnFailure && !e.DryRun && !e.isStop(err); retries-- {
+		e.log(event.Warn, fmt.Sprintf("%s: %s; trying again, %d more at most", it.ID(), ex.errorText(err), retries), it.At)
+		if stop := e.sleep(ex.options.RetryDelay); stop != nil {
 			break
 		}
-		err = e.attempt(t)
+		err = e.attempt(ex)
 	}
-	if err = e.conclude(t, err); err == nil {
+	if err = e.conclude(ex, err); err == nil {
 		// A failure inside it that was retried or ignored is not the run's.
 		e.summary.Failed = failedBefore
 	}
-	if err == nil && !t.applied && t.result.Outcome == event.Unknown {
-		return e.sendUnsure(t)
+	if err == nil && !ex.applied && ex.result.Outcome == event.Unknown {
+		return e.sendUnsure(ex)
 	}
-	if err != nil || !t.applied || t.result.Outcome == event.Ignored {
+	if err != nil || !ex.applied || ex.result.Outcome == event.Ignored {
 		return err
 	}
 	// Delayed ones are queued first, so that a failing immediate one does not lose them.
 	for _, timing := range []resource.Timing{resource.Delayed, resource.Immediately} {
-		for _, d := range t.deliveries {
+		for _, d := range ex.deliveries {
 			if d.Timing == timing && err == nil {
 				err = e.send(d)
 			}
@@ -75,40 +76,40 @@ func (e *Engine) act(it *item, action string, senders []event.Sender) error {
 	return err
 }
 
-func (e *Engine) begin(it *item, action string, senders []event.Sender) *turn {
-	t := &turn{item: it, action: action}
-	t.result = event.Result{
+func (e *Engine) begin(it *item, action string, senders []event.Sender) *execution {
+	ex := &execution{item: it, action: action}
+	ex.result = event.Result{
 		Run: e.Run, Time: e.now(), Resource: it.ID(), Key: it.key, Action: action, DeclaredAt: it.At.String(),
 	}
 	if owner := it.scope.owner; owner != nil {
-		t.result.Within = slices.Concat(owner.result.Within, []string{e.Secrets.Text(owner.ID())})
-		t.seen.Parent = &owner.seen
+		ex.result.Within = slices.Concat(owner.result.Within, []string{e.Secrets.Text(owner.ID())})
+		ex.observed.Parent = &owner.observed
 	}
-	t.seen.Result, t.seen.Senders, t.seen.Type = &t.result, senders, it.Type
+	ex.observed.Result, ex.observed.Senders, ex.observed.Type = &ex.result, senders, it.Type
 	if it.reversal != nil {
-		t.seen.Reversal = &it.reversal.Cause
+		ex.observed.Reversal = &it.reversal.Cause
 	}
-	return t
+	return ex
 }
 
 func (e *Engine) now() time.Time { return e.System.Now().UTC() }
 
-func (t *turn) loadOptions() error {
-	if t.options != nil {
+func (ex *execution) loadOptions() error {
+	if ex.options != nil {
 		return nil
 	}
-	options, err := t.Options()
-	t.options = &options
+	options, err := ex.Options()
+	ex.options = &options
 	// Options that cannot be read might have asked for secrecy.
-	t.seen.Sensitive = options.Sensitive || err != nil || t.seen.Parent != nil && t.seen.Parent.Sensitive
+	ex.observed.Sensitive = options.Sensitive || err != nil || ex.observed.Parent != nil && ex.observed.Parent.Sensitive
 	return err
 }
 
-func (t *turn) retries(err error) int {
-	if err == nil || t.loadOptions() != nil {
+func (ex *execution) retries(err error) int {
+	if err == nil || ex.loadOptions() != nil {
 		return 0
 	}
-	return int(t.options.Retries)
+	return int(ex.options.Retries)
 }
 
 // sleep ends early if the run is stopped.
@@ -127,74 +128,74 @@ func (e *Engine) sleep(delay time.Duration) error {
 }
 
 // attempt asks the guards, plans and applies.
-func (e *Engine) attempt(t *turn) error {
-	t.result.Outcome, t.result.Note, t.seen.Edits = event.UpToDate, "", nil
-	if !t.applied {
-		t.result.Changes, t.seen.Upstream, t.seen.Rewrite = nil, nil, nil
+func (e *Engine) attempt(ex *execution) error {
+	ex.result.Outcome, ex.result.Note, ex.observed.Edits = event.UpToDate, "", nil
+	if !ex.applied {
+		ex.result.Changes, ex.observed.Upstream, ex.observed.Rewrite = nil, nil, nil
 	}
 	reads := e.dry.hostReads
-	allowed, err := e.askGuards(t)
+	allowed, err := e.askGuards(ex)
 	secretUses := e.Secrets.Uses()
 	if err == nil && !allowed {
-		t.result.Outcome = event.Skipped
-		e.noteIdle(t.item)
-		e.dry.doubt(t, reads)
+		ex.result.Outcome = event.Skipped
+		e.noteIdle(ex.item)
+		e.dry.markIfUnsure(ex, reads)
 		return nil
 	}
 	var resolved resource.Resolved
 	if err == nil {
-		err = t.loadOptions()
+		err = ex.loadOptions()
 	}
 	if err == nil {
-		resolved, err = t.Resolve()
+		resolved, err = ex.Resolve()
 	}
 	if err != nil {
-		return e.dry.excuse(t, err, inRecipe)
+		return e.dry.unknownIfPending(ex, err, inRecipe)
 	}
-	if t.reversal != nil {
-		resolved = t.reversal.resolved()
+	if ex.reversal != nil {
+		resolved = ex.reversal.resolved()
 	}
-	t.result.Path, t.seen.Relative = e.absolute(resolved.Path), resolved.Path != "" && !filepath.IsAbs(resolved.Path)
-	e.noteSecrets(t, resolved.Values)
-	e.context.Unforeseen = e.dry.opaque
-	if t.seen.Wants, err = e.wants(t.Declaration, resolved, t.action); err != nil {
-		return e.dry.excuse(t, err, inRecipe)
+	ex.result.Path, ex.observed.Relative = e.absolute(resolved.Path), resolved.Path != "" && !filepath.IsAbs(resolved.Path)
+	e.noteSecrets(ex, resolved.Values)
+	e.context.Unforeseen = e.dry.unforeseen
+	if ex.observed.Wants, err = e.wants(ex.Declaration, resolved, ex.action); err != nil {
+		return e.dry.unknownIfPending(ex, err, inRecipe)
 	}
 	// A lazy value or template that read a secret may have changed it beyond recognition.
-	t.seen.Secret = t.seen.Secret || e.Secrets.Uses() != secretUses
-	e.dry.doubt(t, reads)
+	ex.observed.Secret = ex.observed.Secret || e.Secrets.Uses() != secretUses
+	e.dry.markIfUnsure(ex, reads)
 	if resolved.Planner == nil {
-		return e.dry.excuse(t, e.runBody(t, resolved.Values), inRecipe)
+		return e.dry.unknownIfPending(ex, e.runBody(ex, resolved.Values), inRecipe)
 	}
-	return e.planAndApply(t, resolved)
+	return e.planAndApply(ex, resolved)
 }
 
-func (e *Engine) planAndApply(t *turn, resolved resource.Resolved) error {
-	t.planner = resolved.Planner
+func (e *Engine) planAndApply(ex *execution, resolved resource.Resolved) error {
+	ex.planner = resolved.Planner
 	secretUses := e.Secrets.Uses()
-	steps, err := resolved.Planner.Plan(e.context, t.action)
+	steps, err := resolved.Planner.Plan(e.context, ex.action)
 	// A configure function that edits a file runs only now.
 	if _, edits := resolved.Planner.(resource.Configurable); edits && e.Secrets.Uses() != secretUses {
-		t.seen.Secret = true
+		ex.observed.Secret = true
 	}
 	if err != nil {
-		return e.dry.excuse(t, err, inPlan)
+		return e.dry.unknownIfPending(ex, err, inPlan)
 	}
 	if changesSomething(steps) {
-		ranOthers, err := e.announce(t)
+		ranOthers, err := e.prepareChange(ex)
 		if err != nil {
 			return err
 		}
 		if ranOthers {
 			// What ran before it may have changed its guards, its lazy values and what it has to do.
-			return e.attempt(t)
+			return e.attempt(ex)
 		}
-		e.noteModified(t, steps)
-		e.Sink(&event.Working{Resource: e.Secrets.Text(t.ID()), Action: t.action})
+		e.noteModified(ex, steps)
+		e.Sink(&event.Working{Resource: e.Secrets.Text(ex.ID()), Action: ex.action})
 	}
 	for i := range steps {
-		if err := e.apply(t, &steps[i]); err != nil {
-			return e.dry.excuse(t, err, inRecipe)
+		if err := e.apply(ex, &steps[i]); err != nil {
+			return e.dry.unknownIfPending(ex, err, inRecipe)
 		}
 	}
 	return nil
@@ -209,78 +210,78 @@ func changesSomething(steps []resource.Step) bool {
 	return false
 }
 
-func (e *Engine) apply(t *turn, step *resource.Step) error {
+func (e *Engine) apply(ex *execution, step *resource.Step) error {
 	e.steps++
 	e.host.Offer(nil)
 	for _, text := range step.Text {
 		e.Secrets.Recall(text)
-		t.seen.Secret = t.seen.Secret || e.Secrets.Contains(text)
+		ex.observed.Secret = ex.observed.Secret || e.Secrets.Contains(text)
 	}
-	if step.Guard != "" && t.seen.Guard == nil {
-		t.seen.Guard = &event.Cause{Kind: event.CauseGuard, Name: step.Guard, At: t.result.DeclaredAt}
+	if step.Guard != "" && ex.observed.Guard == nil {
+		ex.observed.Guard = &event.Cause{Kind: event.CauseGuard, Name: step.Guard, At: ex.result.DeclaredAt}
 	}
 	if e.DryRun && !step.Harmless {
-		e.dry.pretend(t, step)
-	} else if err := e.perform(t, step); err != nil {
+		e.dry.pretend(ex, step)
+	} else if err := e.perform(ex, step); err != nil {
 		return err
 	}
-	t.result.Changes = append(t.result.Changes, step.Changes...)
-	for changed := t; changed != nil && len(step.Changes) > 0; changed = changed.scope.owner {
+	ex.result.Changes = append(ex.result.Changes, step.Changes...)
+	for changed := ex; changed != nil && len(step.Changes) > 0; changed = changed.scope.owner {
 		changed.applied = true
 	}
 	return nil
 }
 
-func (e *Engine) perform(t *turn, step *resource.Step) error {
-	deeds := e.host.Deeds()
+func (e *Engine) perform(ex *execution, step *resource.Step) error {
+	commandsBefore := e.host.Deeds()
 	err := step.Apply()
-	if effects := e.host.TakeEffects(); t.effects == nil {
-		t.effects = effects
+	if effects := e.host.TakeEffects(); ex.effects == nil {
+		ex.effects = effects
 	} else {
-		t.effects = append(t.effects, effects...)
+		ex.effects = append(ex.effects, effects...)
 	}
-	t.ranCommand = t.ranCommand || e.host.Deeds() > deeds
-	t.harmless = step.Harmless || t.Type.Replayed
+	ex.ranCommand = ex.ranCommand || e.host.Deeds() > commandsBefore
+	ex.harmless = step.Harmless || ex.Type.Replayed
 	return err
 }
 
-// conclude settles a turn's outcome and reports it. It returns the error that stops the collection.
-func (e *Engine) conclude(t *turn, err error) error {
+// conclude settles an action's outcome and reports it. It returns the error that stops the collection.
+func (e *Engine) conclude(ex *execution, err error) error {
 	switch {
-	case err == nil && t.result.Outcome == event.Unknown:
-		count(&t.unknown, &e.summary.Unknown)
-	case err == nil && t.applied:
-		t.result.Outcome = event.Changed
+	case err == nil && ex.result.Outcome == event.Unknown:
+		count(&ex.unknown, &e.summary.Unknown)
+	case err == nil && ex.applied:
+		ex.result.Outcome = event.Changed
 	case err == nil:
-	case t.options.IgnoreFailure && !t.barred && !e.isStop(err):
-		t.result.Outcome = event.Ignored
+	case ex.options.IgnoreFailure && !ex.notOwnFailure && !e.isStop(err):
+		ex.result.Outcome = event.Ignored
 	case errors.Is(err, ErrStopped):
-		if t.applied {
-			t.result.Outcome = event.Changed
+		if ex.applied {
+			ex.result.Outcome = event.Changed
 		}
 	default:
-		t.result.Outcome = event.Failed
-		count(&t.failed, &e.summary.Failed)
-		e.debts.failedSenders[t.key] = true
+		ex.result.Outcome = event.Failed
+		count(&ex.failed, &e.summary.Failed)
+		e.owed.failedSenders[ex.key] = true
 	}
-	if t.applied && t.result.Outcome != event.Unknown {
-		count(&t.changed, &e.summary.Changed)
+	if ex.applied && ex.result.Outcome != event.Unknown {
+		count(&ex.changed, &e.summary.Changed)
 	}
-	if !t.applied || t.result.Outcome == event.Ignored {
-		e.withdrawAll(t.deliveries, t.logged)
+	if !ex.applied || ex.result.Outcome == event.Ignored {
+		e.withdrawAll(ex.deliveries, ex.logged)
 	} else if err == nil {
-		for _, d := range t.deliveries {
-			t.notifies(d.link)
+		for _, d := range ex.deliveries {
+			ex.notifies(d.link)
 		}
 	}
-	e.dry.noteSender(t)
-	e.triggers.note(t)
-	e.noteDeed(t)
-	e.report(t, err)
-	// The ledger may hold on to the turn, by its observation.
-	t.planner, t.effects = nil, nil
-	if t.result.Outcome == event.Failed {
-		return &Failure{Resource: t.result.Resource, At: t.result.DeclaredAt}
+	e.dry.noteSender(ex)
+	e.triggers.note(ex)
+	e.reportEffects(ex)
+	e.report(ex, err)
+	// The Ledger may keep the observation, and with it this execution, so drop what can be large.
+	ex.planner, ex.effects = nil, nil
+	if ex.result.Outcome == event.Failed {
+		return &Failure{Resource: ex.result.Resource, At: ex.result.DeclaredAt}
 	}
 	if errors.Is(err, ErrStopped) {
 		return ErrStopped
@@ -296,8 +297,8 @@ func count(counted *bool, total *int) {
 	}
 }
 
-// wants is the state that a resource asks for. A leading = marks the entries that are not in the
-// words of Change.From.
+// wants is the state that a resource asks for. A property that begins with = has no counterpart among the changes
+// that a plan reports, so it can show that the recipe changed but never that the host did.
 func (e *Engine) wants(d *resource.Declaration, resolved resource.Resolved, action string) (list []resource.Want, err error) {
 	if wanter, ok := resolved.Planner.(resource.Wanter); ok {
 		list, err = wanter.Wants(e.context, action)

@@ -23,10 +23,10 @@ type pendingChange struct {
 	event.Sender
 	waiting
 	// notified holds the notifications that are stored for it already, so that none is sent twice.
-	notified map[pair]bool
+	notified map[notificationKey]bool
 }
 
-// waiting says whose subscribers a change is kept for.
+// waiting says which recipes may still declare a subscriber to a change.
 type waiting struct {
 	// Recipes is the part of its run's run list that has not succeeded since.
 	Recipes []string `json:"recipes,omitempty"`
@@ -45,7 +45,7 @@ type changeLog struct {
 	// path is empty if nothing is to be stored.
 	path    string
 	runList []string
-	// byKey holds each resource's changes, oldest first. The last one stands for them all.
+	// byKey holds each resource's changes, oldest first. Subscribers are told only of the last one.
 	byKey map[string][]*pendingChange
 	file  system.File
 	// stored means that the file exists; unsynced, that it has lines which a power cut might lose.
@@ -56,9 +56,9 @@ type changeLog struct {
 
 // changeLine records a change or, without one, more notifications for the last change of Key.
 type changeLine struct {
-	Change   *event.Sender `json:"change,omitempty"`
-	Key      string        `json:"key,omitempty"`
-	Notified []pair        `json:"notified,omitempty"`
+	Change   *event.Sender     `json:"change,omitempty"`
+	Key      string            `json:"key,omitempty"`
+	Notified []notificationKey `json:"notified,omitempty"`
 	waiting
 }
 
@@ -91,7 +91,7 @@ func (l *changeLog) apply(line changeLine) {
 	c := l.last(line.Key)
 	for i := 0; c != nil && i < len(line.Notified); i++ {
 		if c.notified == nil {
-			c.notified = map[pair]bool{}
+			c.notified = map[notificationKey]bool{}
 		}
 		c.notified[line.Notified[i]] = true
 	}
@@ -126,7 +126,7 @@ func (l *changeLog) runSucceeded(key string) {
 }
 
 // add stores a change that is about to be made.
-func (l *changeLog) add(sender event.Sender, notified []pair) (*pendingChange, error) {
+func (l *changeLog) add(sender event.Sender, notified []notificationKey) (*pendingChange, error) {
 	recipes := l.runList
 	if earlier := l.last(sender.Key); earlier != nil {
 		recipes = slices.Concat(recipes, slices.DeleteFunc(slices.Clone(earlier.Recipes), l.inRunList))

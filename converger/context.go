@@ -13,47 +13,47 @@ import (
 	"agentd/converger/resource"
 )
 
-// newContext makes the one context that serves every planner, on behalf of the action in hand.
+// newContext makes the one context that all planners share. Its callbacks apply to the current action.
 func (e *Engine) newContext() *resource.Context {
 	e.host.Journal = func() (string, host.Header) {
-		return filepath.Join(e.StateDir, journalName), host.Header{Author: e.inHand().author(), Run: e.Run}
+		return filepath.Join(e.StateDir, transactionFile), host.Header{Author: e.current().author(), Run: e.Run}
 	}
 	return &resource.Context{
 		Context: e.ctx, Host: e.host, Sources: watchedSources{e}, StateDir: e.StateDir,
 		Conceal:     func(secret string) { e.Secrets.Add(secret) },
 		ReloadFacts: func() { e.ReloadFacts() },
 		Follows: func(u resource.Upstream) {
-			t := e.inHand()
-			t.seen.Upstream = append(t.seen.Upstream, u)
+			ex := e.current()
+			ex.observed.Upstream = append(ex.observed.Upstream, u)
 		},
 		Edits: func(edit resource.Edit) {
-			t := e.inHand()
-			t.seen.Edits = append(t.seen.Edits, edit)
+			ex := e.current()
+			ex.observed.Edits = append(ex.observed.Edits, edit)
 		},
 		Rewrites: func(before, after string) {
-			t := e.inHand()
-			if _, replayable := t.planner.(resource.Rewriter); replayable {
-				t.seen.Rewrite = &Rewrite{before, after}
+			ex := e.current()
+			if _, replayable := ex.planner.(resource.Rewriter); replayable {
+				ex.observed.Rewrite = &Rewrite{before, after}
 			}
 		},
 		Log: func(level event.Level, text string) {
-			t := e.inHand()
-			if t.seen.Sensitive {
+			ex := e.current()
+			if ex.observed.Sensitive {
 				text = redact.Mask
 			}
-			e.log(level, text, t.At)
+			e.log(level, text, ex.At)
 		},
 		Progress: func(text string) {
-			t := e.inHand()
-			e.Sink(&event.Working{Resource: e.Secrets.Text(t.ID()), Action: t.action, Progress: e.Secrets.Text(text)})
+			ex := e.current()
+			e.Sink(&event.Working{Resource: e.Secrets.Text(ex.ID()), Action: ex.action, Progress: e.Secrets.Text(text)})
 		},
 	}
 }
 
-// inHand is the innermost action in progress. Before and after converge, it is an empty one.
-func (e *Engine) inHand() *turn {
+// current is the innermost action in progress. Before and after converge, it is an empty one.
+func (e *Engine) current() *execution {
 	if len(e.acting) == 0 {
-		return &turn{item: &item{Declaration: &resource.Declaration{}}}
+		return &execution{item: &item{Declaration: &resource.Declaration{}}}
 	}
 	return e.acting[len(e.acting)-1]
 }
@@ -62,27 +62,27 @@ func (e *Engine) inHand() *turn {
 type watchedSources struct{ *Engine }
 
 func (s watchedSources) File(cookbook, name string) (resource.SourceFile, error) {
-	return s.inHand().Sources.File(cookbook, name)
+	return s.current().Sources.File(cookbook, name)
 }
 
 func (s watchedSources) Folder(cookbook, name string) ([]string, error) {
-	return s.inHand().Sources.Folder(cookbook, name)
+	return s.current().Sources.Folder(cookbook, name)
 }
 
 func (s watchedSources) Render(cookbook, name string, variables map[string]any) (string, error) {
-	t := s.inHand()
-	text, err := t.Sources.Render(cookbook, name, variables)
+	ex := s.current()
+	text, err := ex.Sources.Render(cookbook, name, variables)
 	if s.Secrets.Contains(text) {
 		s.Secrets.Learn(text)
-		t.seen.Secret = true
+		ex.observed.Secret = true
 	}
 	return text, err
 }
 
 func (e *Engine) timeCommand(c command.Command, took time.Duration) {
-	t, text := e.inHand(), e.Secrets.Message(cmp.Or(c.Line, strings.Join(c.Args, " ")))
-	if t.mayBeSensitive() {
+	ex, text := e.current(), e.Secrets.Message(cmp.Or(c.Line, strings.Join(c.Args, " ")))
+	if ex.mayBeSensitive() {
 		text = redact.Mask
 	}
-	e.Ran(e.Secrets.Text(t.ID()), text, took)
+	e.Ran(e.Secrets.Text(ex.ID()), text, took)
 }

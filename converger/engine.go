@@ -1,5 +1,9 @@
-// Package converger executes a resource collection: order, guards, notifications and retries.
-// It knows nothing of scripts or of how history is stored.
+// Package converger executes a resource collection: order, guards, notifications and retries. It knows nothing of
+// scripts or of how history is stored, and it reaches the machine only through its System.
+//
+// Each action goes through the same steps, in act.go: ask the guards, evaluate lazy values, plan, store the
+// notifications, apply, and report. Because a notification is stored before the change that causes it, a run that
+// is killed leaves it owed, and the next run delivers it.
 package converger
 
 import (
@@ -59,9 +63,10 @@ type Options struct {
 	Ran func(resource, command string, took time.Duration)
 	// Idle, if set, is told of each resource that waits for a notification or is skipped.
 	Idle func(key, path string)
-	// Prunes says that Prune will follow, which must then know what custom actions have declared.
+	// Prunes says that Prune will be called, so the engine must remember what custom actions declare.
 	Prunes bool
-	// RunList tells a run that may declare an earlier run's subscribers from one that does not.
+	// RunList is stored with each change that may have subscribers which are not declared yet. The change is kept
+	// until all of these recipes have succeeded.
 	RunList []string
 }
 
@@ -72,15 +77,15 @@ type Engine struct {
 	host     *host.Host
 	context  *resource.Context
 	root     *scope
-	debts    debts
+	owed     owedSet
 	changes  *changeLog
 	triggers triggers
 	// declared is nil unless the run prunes.
 	declared declaredKeys
 	// acting lists the actions in progress, outermost first.
-	acting  []*turn
+	acting  []*execution
 	summary Summary
-	dry     rehearsal
+	dry     dryRunState
 	// transaction is the innermost one in progress.
 	transaction  *transaction
 	onlyReverses bool
@@ -115,7 +120,7 @@ func New(ctx context.Context, options Options) *Engine {
 	if options.Prunes {
 		e.declared = declaredKeys{}
 	}
-	e.debts.inherit(options.Owed)
+	e.owed.inherit(options.Owed)
 	e.root = e.newScope(nil)
 	return e
 }
@@ -150,7 +155,7 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 		e.root.subscribe(d)
 	}
 	e.root.expectsSubscribers = slices.ContainsFunc(collection.Items, func(d *resource.Declaration) bool { return d.Type.Body != nil })
-	immediate, err := e.catchUp()
+	immediate, err := e.storeEarlyNotifications()
 	for i := 0; i < len(collection.Items) && err == nil && !e.EndsEarly(); i++ {
 		e.lookAhead(collection.Items, i)
 		it := e.root.item(collection.Items[i])
@@ -161,7 +166,7 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 		}
 	}
 	e.host.Offer(nil)
-	if err = join(err, e.drain(e.root)); err != nil || e.EndsEarly() {
+	if err = join(err, e.deliverDelayed(e.root)); err != nil || e.EndsEarly() {
 		return err
 	}
 	if e.forgetChanges(e.root); collection.Finally != nil {
@@ -184,12 +189,12 @@ func (e *Engine) Close() (Summary, error) {
 	if e.Release(); e.onlyReverses {
 		e.summary.Total = max(e.summary.Total, e.summary.Changed+e.summary.Failed)
 	}
-	e.summary.Owed = len(e.debts.byPair)
+	e.summary.Owed = len(e.owed.byKey)
 	e.changes.close()
 	return e.summary, e.host.Close()
 }
 
-// converge gives a resource its turn in the collection.
+// converge runs a resource's declared actions, at its place in the collection.
 func (e *Engine) converge(it *item) error {
 	if e.shadow != nil {
 		if it.Actions[0] != resource.Nothing {
@@ -207,7 +212,7 @@ func (e *Engine) converge(it *item) error {
 			return err
 		}
 	}
-	return e.payOverdue(it)
+	return e.deliverOverdue(it)
 }
 
 func (e *Engine) stopped() error {

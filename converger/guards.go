@@ -10,43 +10,43 @@ import (
 )
 
 // askGuards asks every only_if and then every not_if, until one says no.
-func (e *Engine) askGuards(t *turn) (allowed bool, err error) {
+func (e *Engine) askGuards(ex *execution) (allowed bool, err error) {
 	for _, kind := range []struct {
 		name   string
 		guards []resource.Guard
 		passes bool
-	}{{"only_if", t.OnlyIf, true}, {"not_if", t.NotIf, false}} {
+	}{{"only_if", ex.OnlyIf, true}, {"not_if", ex.NotIf, false}} {
 		for _, guard := range kind.guards {
-			answer, err := e.ask(t, guard)
+			answer, err := e.ask(ex, guard)
 			if err != nil {
 				return false, diag.At(guard.At, fmt.Errorf("%s: %w", kind.name, err))
 			}
 			text := kind.name
-			if line, ok := guard.Test.(string); ok && !t.mayBeSensitive() {
+			if line, ok := guard.Test.(string); ok && !ex.mayBeSensitive() {
 				text += " " + value.Show(line)
 			}
 			if answer != kind.passes {
-				t.result.Note = text
+				ex.result.Note = text
 				return false, nil
 			}
-			if t.seen.Guard == nil {
-				t.seen.Guard = &event.Cause{Kind: event.CauseGuard, Name: e.Secrets.Message(text), At: guard.At.String()}
+			if ex.observed.Guard == nil {
+				ex.observed.Guard = &event.Cause{Kind: event.CauseGuard, Name: e.Secrets.Message(text), At: guard.At.String()}
 			}
 		}
 	}
 	return true, nil
 }
 
-func (e *Engine) ask(t *turn, guard resource.Guard) (bool, error) {
+func (e *Engine) ask(ex *execution, guard resource.Guard) (bool, error) {
 	answer := guard.Test
 	switch test := guard.Test.(type) {
 	case string:
-		command, err := t.GuardCommand(test)
+		command, err := ex.GuardCommand(test)
 		if err != nil {
 			return false, err
 		}
 		e.NoteHostRead()
-		e.Sink(&event.Working{Resource: e.Secrets.Text(t.ID()), Action: t.action, Progress: "asking a guard"})
+		e.Sink(&event.Working{Resource: e.Secrets.Text(ex.ID()), Action: ex.action, Progress: "asking a guard"})
 		result, err := e.host.Run(e.ctx, command)
 		if err != nil {
 			return false, &resource.HostError{Err: err}
@@ -65,12 +65,12 @@ func (e *Engine) ask(t *turn, guard resource.Guard) (bool, error) {
 	return truth, nil
 }
 
-// mayBeSensitive is for before the lazy values are evaluated.
-func (t *turn) mayBeSensitive() bool {
-	for _, given := range t.GivenOptions() {
+// mayBeSensitive can be asked before lazy values are evaluated, and takes a lazy sensitive option to be true.
+func (ex *execution) mayBeSensitive() bool {
+	for _, given := range ex.GivenOptions() {
 		if given.Property.Name == "sensitive" && given.Value != false {
 			return true
 		}
 	}
-	return t.seen.Parent != nil && t.seen.Parent.Sensitive
+	return ex.observed.Parent != nil && ex.observed.Parent.Sensitive
 }

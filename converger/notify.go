@@ -25,14 +25,14 @@ type delivery struct {
 	sender event.Sender
 	// target is nil if it is not declared yet.
 	target *item
-	debt   *debt
+	owed   *owedNotification
 	// repeat means that an earlier action of the sender asked for the same, and still needs it.
 	repeat bool
 	// withdrawn means that the change which sent it was not made, or was put back.
 	withdrawn bool
 }
 
-func (d *delivery) sent() Sent { return addressOf(d.debt.Owed).sent(d.Action, false) }
+func (d *delivery) sent() Sent { return addressOf(d.owed.Owed).sent(d.Action, false) }
 
 func (it *item) links() []link {
 	if it.reversal != nil {
@@ -63,20 +63,20 @@ func (e *Engine) senderOf(it *item, timing resource.Timing) event.Sender {
 	}
 }
 
-// announce prepares for the first change of an action, and of the custom actions around it:
+// prepareChange prepares for the first change of an action, and of the custom actions around it:
 // it runs their before notifications and stores the others. It reports whether anything ran.
-func (e *Engine) announce(t *turn) (ran bool, err error) {
-	if t == nil || t.announced {
+func (e *Engine) prepareChange(ex *execution) (ran bool, err error) {
+	if ex == nil || ex.prepared {
 		return false, nil
 	}
-	defer func() { t.barred = err != nil }()
-	if ran, err = e.announce(t.scope.owner); err != nil {
+	defer func() { ex.notOwnFailure = err != nil }()
+	if ran, err = e.prepareChange(ex.scope.owner); err != nil {
 		return ran, err
 	}
-	t.announced = true
-	links := t.links()
+	ex.prepared = true
+	links := ex.links()
 	for _, l := range links {
-		if err := e.checkConfined(t.item, l); err != nil {
+		if err := e.checkConfined(ex.item, l); err != nil {
 			return ran, err
 		}
 	}
@@ -84,37 +84,37 @@ func (e *Engine) announce(t *turn) (ran bool, err error) {
 		if l.Timing != resource.Before {
 			continue
 		}
-		target := l.targetFrom(t.item)
+		target := l.targetFrom(ex.item)
 		if target == nil {
-			return ran, diag.Errorf(l.At, "%s must be declared earlier to be notified before %s", l.Other, t.ID())
+			return ran, diag.Errorf(l.At, "%s must be declared earlier to be notified before %s", l.Other, ex.ID())
 		}
 		ran = true
-		t.notifies(l)
-		e.dry.noteSender(t)
+		ex.notifies(l)
+		e.dry.noteSender(ex)
 		if err := e.checkLink(l, target); err != nil {
 			return ran, err
 		}
 		steps := e.steps
-		if err := e.act(target, l.Action, []event.Sender{e.senderOf(t.item, l.Timing)}); err != nil {
+		if err := e.act(target, l.Action, []event.Sender{e.senderOf(ex.item, l.Timing)}); err != nil {
 			return ran, err
 		}
-		if i := (interruption{target, l.Action}); t.reversal != nil && e.steps > steps && !slices.Contains(e.interrupted, i) {
+		if i := (interruption{target, l.Action}); ex.reversal != nil && e.steps > steps && !slices.Contains(e.interrupted, i) {
 			e.interrupted = append(e.interrupted, i)
 		}
 	}
 	for _, l := range links {
 		if l.Timing != resource.Before {
-			d, err := e.store(t.item, l)
-			if t.deliveries = append(t.deliveries, d); err != nil {
+			d, err := e.store(ex.item, l)
+			if ex.deliveries = append(ex.deliveries, d); err != nil {
 				return ran, err
 			}
 		}
 	}
-	return ran, e.logChange(t)
+	return ran, e.logChange(ex)
 }
 
-func (t *turn) notifies(l link) {
-	t.result.Notifies = append(t.result.Notifies, l.Action+" "+l.Other+" "+string(l.Timing))
+func (ex *execution) notifies(l link) {
+	ex.result.Notifies = append(ex.result.Notifies, l.Action+" "+l.Other+" "+string(l.Timing))
 }
 
 // store makes a notification outlive a crash.
@@ -126,8 +126,8 @@ func (e *Engine) store(from *item, l link) (*delivery, error) {
 func (e *Engine) storeAs(sender event.Sender, from *item, l link) (d *delivery, err error) {
 	sender.Immediate = l.Timing == resource.Immediately
 	d = &delivery{link: l, from: from, sender: sender, target: l.targetFrom(from)}
-	d.debt, d.repeat, err = e.owe(l.addressFrom(from), l.Action, sender)
-	if tx := e.transaction; tx != nil && sender.Run == e.Run && from.isInside(tx.turn.item) {
+	d.owed, d.repeat, err = e.owe(l.addressFrom(from), l.Action, sender)
+	if tx := e.transaction; tx != nil && sender.Run == e.Run && from.isInside(tx.owner.item) {
 		tx.deliveries = append(tx.deliveries, d)
 	}
 	return d, err
@@ -135,7 +135,7 @@ func (e *Engine) storeAs(sender event.Sender, from *item, l link) (d *delivery, 
 
 func (e *Engine) withdraw(d *delivery) {
 	if !d.repeat {
-		e.release(d.debt, d.sender)
+		e.release(d.owed, d.sender)
 	}
 }
 
@@ -173,25 +173,25 @@ func (e *Engine) send(d *delivery) error {
 			e.withdraw(d)
 			return err
 		}
-		// Delivering now also pays what an earlier run left of the same notification.
-		senders := slices.DeleteFunc(slices.Clone(d.debt.Senders), func(s event.Sender) bool {
+		// Delivering now also settles what an earlier run left of the same notification.
+		senders := slices.DeleteFunc(slices.Clone(d.owed.Senders), func(s event.Sender) bool {
 			return !s.Immediate || s.Key != d.sender.Key || s == d.sender
 		})
-		return e.deliver(d.target, d.debt, append(senders, d.sender))
+		return e.deliver(d.target, d.owed, append(senders, d.sender))
 	}
 	home := d.target.scope
-	if home.paid[d.debt.pair()] && !d.target.failed {
+	if home.attempted[d.owed.key()] && !d.target.failed {
 		e.withdraw(d)
 		return nil
 	}
 	if d.subscriber != nil {
-		d.debt.target = d.subscriber
+		d.owed.target = d.subscriber
 	}
-	home.enqueue(d.debt)
+	home.enqueue(d.owed)
 	return nil
 }
 
-// sendLate is for a notification that was not stored before its sender's turn ended.
+// sendLate stores and sends a notification whose sender has already ended.
 func (e *Engine) sendLate(from *item, l link) error {
 	d, err := e.store(from, l)
 	if err != nil {
@@ -200,9 +200,9 @@ func (e *Engine) sendLate(from *item, l link) error {
 	return e.send(d)
 }
 
-// arrive hands a resource the notifications that were sent before it was declared. Inside an
+// deliverWaiting hands a resource the notifications that were sent before it was declared. Inside an
 // action, it takes them over from a resource of the same name outside.
-func (e *Engine) arrive(it *item) error {
+func (e *Engine) deliverWaiting(it *item) error {
 	waiting := it.scope.waiting[it.ID()]
 	delete(it.scope.waiting, it.ID())
 	for _, d := range waiting {
@@ -210,11 +210,11 @@ func (e *Engine) arrive(it *item) error {
 			continue
 		}
 		moved, err := e.store(d.from, d.link)
-		if moved.debt != d.debt {
-			e.release(d.debt, d.sender)
+		if moved.owed != d.owed {
+			e.release(d.owed, d.sender)
 			e.noteLateLink(d.from, moved.sent())
 			if err == nil {
-				err = e.noteMoved(d.from, d.debt.pair(), moved.debt.pair())
+				err = e.noteMoved(d.from, d.owed.key(), moved.owed.key())
 			}
 		} else {
 			moved.repeat = d.repeat
@@ -226,9 +226,9 @@ func (e *Engine) arrive(it *item) error {
 	return nil
 }
 
-// catchUp stores the notifications that compile_time resources could not send, since the collection
+// storeEarlyNotifications stores the notifications that compile_time resources could not send, since the collection
 // was unfinished, and queues the delayed ones. The immediate ones are for each sender's place.
-func (e *Engine) catchUp() (immediate map[*item][]*delivery, err error) {
+func (e *Engine) storeEarlyNotifications() (immediate map[*item][]*delivery, err error) {
 	immediate = map[*item][]*delivery{}
 	for _, declared := range e.root.Items {
 		if !declared.CompileTime {
@@ -272,11 +272,11 @@ func (s *scope) waits(from *item, l link) bool {
 
 // checkLink refuses a notification that is to run now but cannot.
 func (e *Engine) checkLink(l link, target *item) error {
-	for i, t := range e.acting {
-		if t.item == target {
+	for i, ex := range e.acting {
+		if ex.item == target {
 			var ids []string
-			for _, t := range e.acting[i:] {
-				ids = append(ids, t.ID())
+			for _, ex := range e.acting[i:] {
+				ids = append(ids, ex.ID())
 			}
 			return resource.LoopError(l.At, append(ids, target.ID()))
 		}

@@ -14,8 +14,8 @@ import (
 	"agentd/converger/value"
 )
 
-// Observation is what the engine knows of one action beyond its Result: the raw material of causes.
-// Wants and Found are not redacted.
+// Observation is what the engine knows of one action beyond its Result. Causes are worked out from it. Wants and
+// Found are not redacted.
 type Observation struct {
 	Result   *event.Result
 	Type     *resource.Type
@@ -48,28 +48,28 @@ type Rewrite struct {
 }
 
 // noteModified keeps the mtime of what is about to change, which may be the trace of a foreign edit.
-func (e *Engine) noteModified(t *turn, steps []resource.Step) {
+func (e *Engine) noteModified(ex *execution, steps []resource.Step) {
 	isCreation := func(c event.Change) bool { return c.Property == "type" && c.From == "" }
-	if t.result.Path == "" || t.applied || slices.ContainsFunc(steps[0].Changes, isCreation) {
+	if ex.result.Path == "" || ex.applied || slices.ContainsFunc(steps[0].Changes, isCreation) {
 		return
 	}
-	entry, err := e.host.Inspect(t.result.Path)
-	if err == nil && t.Type.Name != "link" {
+	entry, err := e.host.Inspect(ex.result.Path)
+	if err == nil && ex.Type.Name != "link" {
 		entry, err = e.host.Follow(entry)
 	}
 	if err == nil {
-		t.seen.Modified = entry.Modified
+		ex.observed.Modified = entry.Modified
 	}
 }
 
-func (e *Engine) noteSecrets(t *turn, values []resource.Given) {
+func (e *Engine) noteSecrets(ex *execution, values []resource.Given) {
 	for _, given := range values {
 		if given.Property.Sensitive {
 			e.Secrets.Add(given.Value)
 		}
 		// A secret that a template has changed beyond recognition is still a secret.
 		if e.Secrets.Holds(given.Value) {
-			t.seen.Secret = true
+			ex.observed.Secret = true
 			value.MapText(given.Value, func(text string) string {
 				e.Secrets.Learn(text)
 				return text
@@ -82,12 +82,12 @@ func (e *Engine) log(level event.Level, text string, at diag.Pos) {
 	e.Sink(&event.Message{Level: level, Text: e.Secrets.Message(text), At: at.String()})
 }
 
-// tell is an error's text, without what a sensitive resource might give away in it.
-func (t *turn) tell(err error) string {
+// errorText is an error's text, without what a sensitive resource might give away in it.
+func (ex *execution) errorText(err error) string {
 	if inner, ok := errors.AsType[*Failure](err); ok {
 		return inner.Error()
 	}
-	if !t.seen.Sensitive {
+	if !ex.observed.Sensitive {
 		return err.Error()
 	}
 	if failed, ok := errors.AsType[*command.Error](err); ok {
@@ -99,13 +99,13 @@ func (t *turn) tell(err error) string {
 	return err.Error()
 }
 
-// report redacts a turn's result, and hands it to the ledger and the sink.
-func (e *Engine) report(t *turn, err error) {
-	r := &t.result
+// report redacts an action's result, and hands it to the Ledger and the sink.
+func (e *Engine) report(ex *execution, err error) {
+	r := &ex.result
 	r.Seconds = e.now().Sub(r.Time).Seconds()
 	if err != nil && !errors.Is(err, ErrStopped) {
-		r.Error = e.Secrets.Message(t.tell(err))
-		if failed, ok := errors.AsType[*command.Error](err); ok && !t.seen.Sensitive {
+		r.Error = e.Secrets.Message(ex.errorText(err))
+		if failed, ok := errors.AsType[*command.Error](err); ok && !ex.observed.Sensitive {
 			r.Output = e.Secrets.Message(failed.Output)
 		}
 	}
@@ -114,27 +114,27 @@ func (e *Engine) report(t *turn, err error) {
 		r.Notifies[i] = e.Secrets.Text(r.Notifies[i])
 	}
 	if len(r.Changes) > 0 {
-		t.seen.Found = r.Changes
-		r.Changes = e.redactChanges(t)
+		ex.observed.Found = r.Changes
+		r.Changes = e.redactChanges(ex)
 	}
-	if owner := t.scope.owner; owner != nil && t.applied {
+	if owner := ex.scope.owner; owner != nil && ex.applied {
 		owner.result.Changes = append(owner.result.Changes, event.Change{Property: r.Resource, To: r.Action})
 	}
-	e.Ledger.Observe(&t.seen)
-	// The ledger may keep the observation, and each edit holds a whole text.
-	t.seen.Edits = nil
+	e.Ledger.Observe(&ex.observed)
+	// The Ledger may keep the observation, and each edit holds a whole text.
+	ex.observed.Edits = nil
 	e.Sink(r)
 }
 
-func (e *Engine) redactChanges(t *turn) []event.Change {
-	changes := slices.Clone(t.result.Changes)
-	if t.Type.Body != nil {
+func (e *Engine) redactChanges(ex *execution) []event.Change {
+	changes := slices.Clone(ex.result.Changes)
+	if ex.Type.Body != nil {
 		return changes
 	}
-	secret := t.seen.Sensitive || t.seen.Secret || t.result.Path != "" && e.Ledger.HeldSecret(t.result.Path)
+	secret := ex.observed.Sensitive || ex.observed.Secret || ex.result.Path != "" && e.Ledger.HeldSecret(ex.result.Path)
 	for i := range changes {
 		c := &changes[i]
-		telling := t.seen.Sensitive && !slices.Contains([]string{"mode", "owner", "group"}, c.Property)
+		telling := ex.observed.Sensitive && !slices.Contains([]string{"mode", "owner", "group"}, c.Property)
 		for _, side := range []*string{&c.From, &c.To} {
 			// A plain hash of a short secret can be guessed.
 			if *side != "" && (telling || secret && strings.HasPrefix(*side, "sha256:")) {

@@ -50,7 +50,7 @@ func (e *Engine) Prune(reversals []Reversal) error {
 		reversals[i].Notifies = slices.DeleteFunc(slices.Clone(reversals[i].Notifies), isGone)
 	}
 	// What has been reloaded already did not see these changes.
-	e.root.queue, e.root.paid = nil, nil
+	e.root.queue, e.root.attempted = nil, nil
 	return e.reverse(reversals)
 }
 
@@ -67,7 +67,7 @@ func (e *Engine) reverse(reversals []Reversal) (err error) {
 		// One path's trouble is no reason to leave the others as they are.
 		err = join(err, failure)
 	}
-	err = join(err, e.drain(e.root))
+	err = join(err, e.deliverDelayed(e.root))
 	return join(err, e.resume())
 }
 
@@ -77,8 +77,8 @@ type interruption struct {
 	action string
 }
 
-// resume runs the other declared actions of each interrupted resource. In a converge, its own turn would
-// start a stopped service again, but no turn follows a rollback or a prune.
+// resume runs the other declared actions of each interrupted resource. In a converge, a stopped service is started
+// again at its own place in the collection, but a rollback or a prune never gets there.
 func (e *Engine) resume() (err error) {
 	for _, i := range e.interrupted {
 		for _, action := range i.target.Actions {

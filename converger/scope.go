@@ -13,33 +13,33 @@ type scope struct {
 	*resource.Collection
 	engine *Engine
 	// owner is the custom action, and nil at the root.
-	owner *turn
+	owner *execution
 	// complete is set once nothing more will be declared; ended, once nothing in it can act any more.
 	complete, ended bool
 	// expectsSubscribers means that one may be declared after its source has changed.
 	expectsSubscribers bool
-	// cutShort means that an action inside it failed, perhaps before it declared a subscriber.
-	cutShort    bool
+	// innerFailed means that an action inside it failed, perhaps before it declared a subscriber.
+	innerFailed bool
 	items       map[*resource.Declaration]*item
 	subscribers map[string][]link
 	// inherited holds what was owed to its resources before it began.
-	inherited []*debt
-	// queue holds delayed notifications in the order first asked; paid, those that it has run.
-	queue []*debt
-	paid  map[pair]bool
+	inherited []*owedNotification
+	// queue holds delayed notifications in the order first asked. attempted holds those that have been run.
+	queue     []*owedNotification
+	attempted map[notificationKey]bool
 	// waiting holds notifications sent before their target could have been declared here.
 	waiting map[string][]*delivery
-	// These index the first indexed of its items, once resolve has needed that.
+	// These are built when resolve first needs them. indexed counts the items that they cover.
 	byTargetKey, byFormerKey map[string]*resource.Declaration
 	indexed                  int
-	// hostReads is a dry run's count when the action's own code last had its turn.
+	// hostReads is what dryRunState.hostReads was when the action's own code last resumed.
 	hostReads int
 }
 
 // newScope returns the scope of a custom action or, if owner is nil, the root.
-func (e *Engine) newScope(owner *turn) *scope {
+func (e *Engine) newScope(owner *execution) *scope {
 	s := &scope{engine: e, Collection: &resource.Collection{}, owner: owner, expectsSubscribers: owner != nil, hostReads: e.dry.hostReads}
-	s.inherited = e.debts.owedIn(s)
+	s.inherited = e.owed.owedIn(s)
 	return s
 }
 
@@ -129,14 +129,14 @@ func (s *scope) visibleIDs() (ids []string) {
 // Declare implements resource.Declarer.
 func (s *scope) Declare(d *resource.Declaration) error {
 	e := s.engine
-	e.dry.doubtAction(s)
+	e.dry.markActionIfUnsure(s)
 	defer func() { s.hostReads = e.dry.hostReads }()
 	s.Add(d)
 	s.subscribe(d)
 	e.summary.Total++
 	it := s.item(d)
 	if d.Occurrence == 1 {
-		if err := e.keepApart(it); err != nil {
+		if err := e.separateDuplicate(it); err != nil {
 			return err
 		}
 	}
@@ -146,36 +146,36 @@ func (s *scope) Declare(d *resource.Declaration) error {
 	if err := e.subscribeLate(it); err != nil {
 		return err
 	}
-	return e.arrive(it)
+	return e.deliverWaiting(it)
 }
 
 // runBody runs a custom action, and then the delayed notifications that stay inside it.
-func (e *Engine) runBody(t *turn, values []resource.Given) (err error) {
+func (e *Engine) runBody(ex *execution, values []resource.Given) (err error) {
 	const deepest = 50
-	if len(t.result.Within) == deepest {
+	if len(ex.result.Within) == deepest {
 		return fmt.Errorf("custom resources nest more than %d deep; look for one that declares itself", deepest)
 	}
-	s := e.newScope(t)
-	e.declared.enter(t.item)
-	if t.Type.Atomic {
+	s := e.newScope(ex)
+	e.declared.enter(ex.item)
+	if ex.Type.Atomic {
 		err = e.runAtomically(s, values)
 	} else {
 		err = s.declareAll(values)
-		err = join(err, e.drain(s))
+		err = join(err, e.deliverDelayed(s))
 	}
 	if s.ended = true; err == nil {
 		e.forgetChanges(s)
 	}
 	for around := s; around != nil && err != nil; around = around.parent() {
-		around.cutShort = true
+		around.innerFailed = true
 	}
 	return err
 }
 
 func (s *scope) declareAll(values []resource.Given) error {
-	t := s.owner
-	err := t.Type.Body(t.Declaration, t.action, values, s)
-	s.engine.dry.doubtAction(s)
+	ex := s.owner
+	err := ex.Type.Body(ex.Declaration, ex.action, values, s)
+	s.engine.dry.markActionIfUnsure(s)
 	if s.complete = true; err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func (e *Engine) replayAction(it *item, action string) ([]resource.Want, error) 
 		text, err = rewriter.Rewrite(action, text)
 		list = append(list, resource.Rewritten(text))
 	case resolved.Planner == nil:
-		inner := e.newScope(&turn{item: it, action: action})
+		inner := e.newScope(&execution{item: it, action: action})
 		err = it.Type.Body(it.Declaration, action, resolved.Values, inner)
 		e.replayNotified(inner)
 	case it.Type.Replayed:

@@ -36,7 +36,7 @@ func (e *Engine) subscribeLate(it *item) error {
 			continue
 		}
 		l := it.scope.subscription(it.Declaration, n)
-		for _, source := range last.namesakes() {
+		for _, source := range last.withSameID() {
 			if source == it {
 				continue
 			}
@@ -53,8 +53,8 @@ func (e *Engine) subscribeLate(it *item) error {
 	return nil
 }
 
-// namesakes lists the declarations in its scope that have its ID, given that it is the last of them.
-func (it *item) namesakes() (all []*item) {
+// withSameID lists the declarations in its scope that have its ID, given that it is the last of them.
+func (it *item) withSameID() (all []*item) {
 	if it.Occurrence == 0 {
 		return []*item{it}
 	}
@@ -86,29 +86,29 @@ func (e *Engine) storeMissed(from *item, l link) (*delivery, error) {
 	}
 	to := l.addressFrom(from)
 	e.noteLateLink(from, to.sent(l.Action, false))
-	if c.notified[pair{to.key, l.Action}] {
+	if c.notified[notificationKey{to.key, l.Action}] {
 		return nil, nil
 	}
 	d, err := e.storeAs(c.Sender, from, l)
 	if err == nil {
-		err = e.noteNotified(c, d.debt.pair())
+		err = e.noteNotified(c, d.owed.key())
 	}
 	return d, err
 }
 
 // noteNotified must follow the storing of the notification.
-func (e *Engine) noteNotified(c *pendingChange, notification pair) error {
+func (e *Engine) noteNotified(c *pendingChange, notification notificationKey) error {
 	if e.transaction != nil {
 		// The stored notification may name only senders that go when a killed transaction is put back.
 		if err := e.Ledger.Flush(); err != nil {
 			return err
 		}
 	}
-	return e.changes.append(changeLine{Key: c.Key, Notified: []pair{notification}})
+	return e.changes.append(changeLine{Key: c.Key, Notified: []notificationKey{notification}})
 }
 
 // noteMoved is for a notification that has got a new address, under which a later run must not send it again.
-func (e *Engine) noteMoved(source *item, from, to pair) error {
+func (e *Engine) noteMoved(source *item, from, to notificationKey) error {
 	if c := e.changes.last(source.key); c != nil && c.notified[from] && !c.notified[to] {
 		return e.noteNotified(c, to)
 	}
@@ -135,10 +135,10 @@ func (e *Engine) sendInherited(s *scope) error {
 	return nil
 }
 
-// keepApart is for the second declaration of a name in an action, which the plain name finds from
-// now on. What the first has subscribed to moves to an address of its own.
-func (e *Engine) keepApart(second *item) error {
-	first := second.namesakes()[0]
+// separateDuplicate is called when an action declares a name for the second time. From then on the plain name
+// means the second resource, so notifications that the first subscribed to move to its numbered address.
+func (e *Engine) separateDuplicate(second *item) error {
+	first := second.withSameID()[0]
 	for _, n := range first.Subscribes {
 		if err := e.moveSubscription(first, n); err != nil {
 			return err
@@ -148,8 +148,8 @@ func (e *Engine) keepApart(second *item) error {
 }
 
 func (e *Engine) moveSubscription(it *item, n resource.Notification) error {
-	plain, exact := pair{it.scope.address(it.ID()).key, n.Action}, it.exactAddress()
-	if d := e.debts.byPair[plain]; d != nil {
+	plain, exact := notificationKey{it.scope.address(it.ID()).key, n.Action}, it.exactAddress()
+	if d := e.owed.byKey[plain]; d != nil {
 		for _, sender := range slices.Clone(d.Senders) {
 			if sender.Resource != e.Secrets.Text(n.Other) {
 				continue
@@ -163,8 +163,8 @@ func (e *Engine) moveSubscription(it *item, n resource.Notification) error {
 		}
 	}
 	if last := it.scope.find(n.Other); last != nil {
-		for _, source := range last.namesakes() {
-			if err := e.noteMoved(source, plain, pair{exact.key, n.Action}); err != nil {
+		for _, source := range last.withSameID() {
+			if err := e.noteMoved(source, plain, notificationKey{exact.key, n.Action}); err != nil {
 				return err
 			}
 		}
@@ -176,17 +176,17 @@ func (e *Engine) moveSubscription(it *item, n resource.Notification) error {
 // custom resource, the notified resources inside it.
 type triggers map[string][]string
 
-func (by triggers) note(t *turn) {
-	if !t.applied || len(t.seen.Senders) == 0 {
+func (by triggers) note(ex *execution) {
+	if !ex.applied || len(ex.observed.Senders) == 0 {
 		return
 	}
-	for _, sender := range t.seen.Senders {
-		if sender.Run == t.result.Run {
-			by[t.key] = append(by[t.key], sender.Key)
+	for _, sender := range ex.observed.Senders {
+		if sender.Run == ex.result.Run {
+			by[ex.key] = append(by[ex.key], sender.Key)
 		}
 	}
-	for owner := t.scope.owner; owner != nil; owner = owner.scope.owner {
-		by[owner.key] = append(by[owner.key], t.key)
+	for owner := ex.scope.owner; owner != nil; owner = owner.scope.owner {
+		by[owner.key] = append(by[owner.key], ex.key)
 	}
 }
 
@@ -204,25 +204,25 @@ func (by triggers) follows(key, origin string) bool {
 	return visit(key)
 }
 
-// logChange comes after a turn's notifications are stored, and before its first change.
-func (e *Engine) logChange(t *turn) error {
+// logChange comes after an action's notifications are stored, and before its first change.
+func (e *Engine) logChange(ex *execution) error {
 	var senders []event.Sender
 	switch {
-	case t.reversal != nil:
-		senders = t.reversal.senders(e.Run)
-	case t.scope.expectsSubscribers:
-		senders = append(senders, e.senderOf(t.item, resource.Delayed))
+	case ex.reversal != nil:
+		senders = ex.reversal.senders(e.Run)
+	case ex.scope.expectsSubscribers:
+		senders = append(senders, e.senderOf(ex.item, resource.Delayed))
 	}
-	var notified []pair
-	for i := 0; i < len(t.deliveries) && len(senders) > 0; i++ {
-		notified = append(notified, t.deliveries[i].debt.pair())
+	var notified []notificationKey
+	for i := 0; i < len(ex.deliveries) && len(senders) > 0; i++ {
+		notified = append(notified, ex.deliveries[i].owed.key())
 	}
 	for _, sender := range senders {
 		c, err := e.changes.add(sender, notified)
-		if t.logged = append(t.logged, c); err != nil {
+		if ex.logged = append(ex.logged, c); err != nil {
 			return err
 		}
-		if tx := e.transaction; tx != nil && t.isInside(tx.turn.item) {
+		if tx := e.transaction; tx != nil && ex.isInside(tx.owner.item) {
 			tx.changes = append(tx.changes, c)
 		}
 	}
@@ -232,14 +232,14 @@ func (e *Engine) logChange(t *turn) error {
 // forgetChanges is for a scope that has ended well, so that all subscribers to its resources are known.
 // At the top level, that holds only for the recipes of this run list.
 func (e *Engine) forgetChanges(s *scope) {
-	for i := 0; i < len(s.Items) && !s.cutShort && len(e.changes.byKey) > 0; i++ {
+	for i := 0; i < len(s.Items) && !s.innerFailed && len(e.changes.byKey) > 0; i++ {
 		if key := s.item(s.Items[i]).key; s.owner == nil {
 			e.changes.runSucceeded(key)
 		} else {
 			delete(e.changes.byKey, key)
 		}
 	}
-	if s.owner == nil && !s.cutShort {
+	if s.owner == nil && !s.innerFailed {
 		// What is left is for resources or recipes that this run lacks, and which may never return.
 		const mostRuns = 1000
 		e.changes.forget(func(c *pendingChange) bool { return c.Run+mostRuns < e.Run })

@@ -26,7 +26,7 @@ func (a address) sent(action string, before bool) Sent {
 	return Sent{Target: a.id, TargetKey: a.key, Owner: a.owner, Action: action, Before: before}
 }
 
-// home identifies the scopes that an address is for.
+// home identifies the scope in which an address's target is declared, by the key of that scope's owner.
 type home struct {
 	owner string
 	// former means that owner is a FormerKey.

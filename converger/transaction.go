@@ -15,15 +15,16 @@ import (
 	"agentd/converger/value"
 )
 
-const journalName = "transaction"
+const transactionFile = "transaction"
 
 // transaction is what the engine must take back, beside files, if an atomic action fails.
 type transaction struct {
-	turn       *turn
+	owner      *execution
 	outer      *transaction
 	deliveries []*delivery
 	changes    []*pendingChange
-	deeds      []Deed
+	// applied holds what its actions did, which is reported only once it commits.
+	applied []Deed
 	// provisional holds what it has delivered of changes that were made outside it.
 	provisional []event.Owed
 }
@@ -34,22 +35,22 @@ func (it *item) author() host.Author {
 
 // runAtomically is runBody for a transaction. Delayed notifications inside it wait for verify.
 func (e *Engine) runAtomically(s *scope, values []resource.Given) error {
-	t := s.owner
-	tx := &transaction{turn: t, outer: e.transaction}
+	ex := s.owner
+	tx := &transaction{owner: ex, outer: e.transaction}
 	e.transaction = tx
-	mark := e.host.Begin(filepath.Join(e.StateDir, journalName), host.Header{Author: t.author(), Run: e.Run},
-		func() host.Author { return e.inHand().author() })
-	var untouched []*turn
-	for around := t; around != nil && !around.applied; around = around.scope.owner {
+	mark := e.host.Begin(filepath.Join(e.StateDir, transactionFile), host.Header{Author: ex.author(), Run: e.Run},
+		func() host.Author { return e.current().author() })
+	var untouched []*execution
+	for around := ex; around != nil && !around.applied; around = around.scope.owner {
 		untouched = append(untouched, around)
 	}
 
 	err := s.declareAll(values)
-	if err == nil && t.applied && !e.DryRun {
+	if err == nil && ex.applied && !e.DryRun {
 		err = e.verify(values)
 	}
 	if err == nil {
-		err = e.drain(s)
+		err = e.deliverDelayed(s)
 	}
 	if err == nil {
 		err = e.host.Seal()
@@ -61,12 +62,12 @@ func (e *Engine) runAtomically(s *scope, values []resource.Given) error {
 	e.withdrawAll(tx.deliveries, tx.changes)
 	e.endProvisional(tx, true)
 	undone, failed := e.host.Abort(mark)
-	e.reportUndone(undone, t.author(), slices.Concat(t.result.Within, []string{t.author().Resource}))
+	e.reportUndone(undone, ex.author(), slices.Concat(ex.result.Within, []string{ex.author().Resource}))
 	for _, around := range untouched {
 		around.applied, around.result.Changes = false, nil
 	}
 	if failed != nil {
-		t.barred = true
+		ex.notOwnFailure = true
 		return errors.Join(err, fmt.Errorf("not all of its files could be put back: %w", failed))
 	}
 	return err
@@ -80,42 +81,42 @@ func (e *Engine) commit(tx *transaction) error {
 	} else {
 		e.endProvisional(tx, false)
 	}
-	for _, deed := range tx.deeds {
-		e.tellDeed(deed)
+	for _, deed := range tx.applied {
+		e.reportOrHold(deed)
 	}
 	return e.host.Commit()
 }
 
-// delivered releases the senders whose handler has run. Inside a transaction, the handler saw files
-// that may yet go back. So for a change that would stay, the delivery counts only once that commits.
-func (e *Engine) delivered(d *debt, senders []event.Sender) {
+// delivered releases the senders whose handler has run. Inside a transaction, the handler saw files that may yet
+// be put back. So if a sender is outside the transaction, the delivery counts only once the transaction commits.
+func (e *Engine) delivered(d *owedNotification, senders []event.Sender) {
 	if tx := e.transaction; tx != nil {
 		o := d.Owed
 		if o.Senders = e.sendersOutside(tx, senders); len(o.Senders) > 0 {
 			tx.provisional = append(tx.provisional, o)
-			e.debts.provisional[d.pair()] = append(e.debts.provisional[d.pair()], o.Senders...)
+			e.owed.provisional[d.key()] = append(e.owed.provisional[d.key()], o.Senders...)
 		}
 	}
 	e.release(d, senders...)
 }
 
 func (e *Engine) sendersOutside(tx *transaction, senders []event.Sender) []event.Sender {
-	return slices.DeleteFunc(slices.Clone(senders), func(s event.Sender) bool { return s.Run == e.Run && IsInside(s.Key, tx.turn.key) })
+	return slices.DeleteFunc(slices.Clone(senders), func(s event.Sender) bool { return s.Run == e.Run && IsInside(s.Key, tx.owner.key) })
 }
 
 // endProvisional settles a transaction's provisional deliveries or, if it failed, owes them again.
 // They are on disk already, so no failure to store can lose one.
 func (e *Engine) endProvisional(tx *transaction, failed bool) {
 	for _, o := range tx.provisional {
-		key := pair{o.TargetKey, o.Action}
-		delete(e.debts.provisional, key)
+		key := notificationKey{o.TargetKey, o.Action}
+		delete(e.owed.provisional, key)
 		if failed {
 			for _, sender := range e.sendersOutside(tx, o.Senders) {
 				_, _, _ = e.owe(addressOf(o), o.Action, sender)
 			}
 		}
-		if o.Senders = nil; e.debts.byPair[key] != nil {
-			o = e.debts.byPair[key].Owed
+		if o.Senders = nil; e.owed.byKey[key] != nil {
+			o = e.owed.byKey[key].Owed
 		}
 		_ = e.persist(o)
 	}
@@ -158,14 +159,14 @@ func (e *Engine) checkConfined(from *item, l link) error {
 func HalfDone(stateDir string) bool { return halfDone(system.Local(), stateDir) }
 
 func halfDone(files system.Files, stateDir string) bool {
-	_, err := files.Lstat(filepath.Join(stateDir, journalName))
+	_, err := files.Lstat(filepath.Join(stateDir, transactionFile))
 	return err == nil
 }
 
 // Recover puts back the transaction, if any, in which an earlier run was killed. It comes before
 // compiling, since recipes may look at its files.
 func (e *Engine) Recover() error {
-	path := filepath.Join(e.StateDir, journalName)
+	path := filepath.Join(e.StateDir, transactionFile)
 	if e.DryRun {
 		if halfDone(e.System, e.StateDir) {
 			e.log(event.Warn, "an earlier run was killed in a transaction, which a real run would first put back", diag.Pos{})
@@ -179,7 +180,7 @@ func (e *Engine) Recover() error {
 		putBack := func(s event.Sender) bool {
 			return s.Run == header.Run && (s.Key == header.Key || IsInside(s.Key, header.Key))
 		}
-		for _, d := range e.debts.byPair {
+		for _, d := range e.owed.byKey {
 			e.release(d, slices.DeleteFunc(slices.Clone(d.Senders), func(s event.Sender) bool { return !putBack(s) })...)
 		}
 		e.changes.forget(func(c *pendingChange) bool { return putBack(c.Sender) })

@@ -63,7 +63,7 @@ func (s *Store) Outgrown(limits Limits) bool {
 // Compaction says what Compact may drop.
 type Compaction struct {
 	Limits
-	// MemosAfter is the run after which results with a memo are still needed.
+	// MemosAfter is the last run that the stored memory covers. Results of later runs that have a Memo are kept.
 	MemosAfter uint64
 	// Dropping is told the first run that stays, before the others go.
 	Dropping func(firstKept uint64) error

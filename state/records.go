@@ -14,7 +14,7 @@ type Record struct {
 	// Seq orders the results of a run. It is not negative, and may have gaps.
 	Seq    int
 	Result *event.Result
-	// Memo is opaque.
+	// Memo is the caller's own note about the result, which history stores and never reads.
 	Memo []byte
 }
 

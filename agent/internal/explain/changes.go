@@ -20,18 +20,18 @@ type change struct {
 	path     []string
 	key      string
 	was, now compiler.Maybe
-	// opaque means that what it was is not known, so it cannot be put back.
-	opaque bool
-	// echo marks an attribute that changed only because a script computes it from another change.
-	echo bool
+	// withheld means that the old value was not kept, as for a secret, so it cannot be put back.
+	withheld bool
+	// derived marks an attribute that changed only because a script computes it from another change.
+	derived bool
 }
 
 func (c *change) isFile() bool {
 	return c.cause.Kind == event.CauseRecipe || c.cause.Kind == event.CauseSource
 }
 
-// showsAt reports whether the line at "file:line" holds the change, so that its commit tells of it.
-// That of a call does not, nor does a declaration that was edited by way of a variable.
+// showsAt reports whether the line at "file:line" itself holds the change, so that the line's commit is worth
+// showing. That is not so for a call whose result changed, or a declaration that changed by way of a variable.
 func (c *change) showsAt(at string) bool {
 	if !c.isFile() {
 		return c.path != nil
@@ -82,17 +82,17 @@ func (d *differ) input(key string, input *compiler.Input, stored storedInput) {
 		d.tree(input.Kind, input.Path, was, now)
 		return
 	}
-	c := &change{key: key, was: was, now: now, opaque: !known}
+	c := &change{key: key, was: was, now: now, withheld: !known}
 	c.cause = event.Cause{Kind: input.Kind, Name: d.secrets.Message(input.Name), At: input.At.String()}
 	if c.isFile() {
 		c.cause.At = c.cause.Name + firstDifference(was.Value, now.Value)
 	} else {
-		d.show(c, gist(was.Value, now.Value))
+		d.show(c, differingKeys(was.Value, now.Value))
 	}
 	d.changes = append(d.changes, c)
 }
 
-// tree lists the highest paths at which two values differ other than as two maps.
+// tree compares two values key by key, and adds a change for each path at which they differ and are not both maps.
 func (d *differ) tree(kind event.CauseKind, path []string, was, now compiler.Maybe) {
 	before, wasMap := was.Value.(map[string]any)
 	after, isMap := now.Value.(map[string]any)
@@ -114,7 +114,7 @@ func (d *differ) tree(kind event.CauseKind, path []string, was, now compiler.May
 	d.listed[name] = true
 	c := &change{path: path, was: was, now: now}
 	value.MapText(was.Value, func(text string) string {
-		c.opaque = c.opaque || strings.HasPrefix(text, withheldMark)
+		c.withheld = c.withheld || strings.HasPrefix(text, withheldMark)
 		return text
 	})
 	c.cause = event.Cause{Kind: kind, Name: d.secrets.Text(name), At: d.Compilation.SetAt(path).String()}
@@ -125,7 +125,7 @@ func (d *differ) tree(kind event.CauseKind, path []string, was, now compiler.May
 // show fills in a cause's from and to, unless either is secret.
 func (d *differ) show(c *change, part func(any) any) {
 	const longest = 2000
-	if c.opaque || d.secrets.Reveals(c.was.Value) || d.secrets.Reveals(c.now.Value) {
+	if c.withheld || d.secrets.Reveals(c.was.Value) || d.secrets.Reveals(c.now.Value) {
 		return
 	}
 	encode := func(m compiler.Maybe) json.RawMessage {
@@ -141,8 +141,8 @@ func (d *differ) show(c *change, part func(any) any) {
 	c.cause.From, c.cause.To = encode(c.was), encode(c.now)
 }
 
-// gist keeps, of two maps such as a command's results, only the keys in which they differ.
-func gist(was, now any) func(any) any {
+// differingKeys keeps, of two maps such as a command's results, only the keys in which they differ.
+func differingKeys(was, now any) func(any) any {
 	before, wasMap := was.(map[string]any)
 	after, isMap := now.(map[string]any)
 	return func(v any) any {

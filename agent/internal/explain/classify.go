@@ -13,21 +13,21 @@ import (
 // mostCauses bounds a list of causes that is inherited or unsure.
 const mostCauses = 20
 
-// classify finds the causes that the last run's record shows at a glance.
+// classify finds the causes that need no replay, by comparing an action with the resource's last record.
 func (t *Tracker) classify(r *report) {
-	if r.plain = notifications(r.Senders); len(r.plain) > 0 {
+	if r.direct = notifications(r.Senders); len(r.direct) > 0 {
 		return
 	}
 	imperative := r.Type.IsImperative(r.action.name)
-	last := t.recall().records[r.action.key]
+	last := t.loadMemory().records[r.action.key]
 	isNew := last == nil || len(last.Actions) == 0
 	if isNew {
-		r.plain = append(r.plain, event.Cause{Kind: event.CauseNew})
+		r.direct = append(r.direct, event.Cause{Kind: event.CauseNew})
 	}
 	if r.Guard != nil && (imperative || last != nil && last.Skipped) {
-		r.plain = append(r.plain, *r.Guard)
+		r.direct = append(r.direct, *r.Guard)
 	} else if imperative {
-		r.plain = append(r.plain, r.unguarded()...)
+		r.direct = append(r.direct, r.unguarded()...)
 	}
 	r.appeared = isNew && last == nil
 	if isNew || r.Type.Body != nil {
@@ -40,7 +40,7 @@ func (t *Tracker) classify(r *report) {
 		r.edited = last
 	}
 	moved := t.movedUpstream(last, r)
-	r.plain = append(r.plain, moved...)
+	r.direct = append(r.direct, moved...)
 	if !imperative {
 		t.noteDrift(r, last, r.sameWants && len(moved) == 0)
 	}
@@ -64,7 +64,7 @@ func (t *Tracker) movedUpstream(last *record, r *report) (causes []event.Cause) 
 	return causes
 }
 
-// unguarded explains a command without a guard: inside a custom resource, by what let that run.
+// unguarded explains a command without a guard. Inside a custom resource, the cause is what let that resource run.
 func (r *report) unguarded() []event.Cause {
 	for outer := r.Parent; outer != nil; outer = outer.Parent {
 		if len(outer.Senders) > 0 {
@@ -86,7 +86,7 @@ func notifications(senders []event.Sender) (causes []event.Cause) {
 
 // causes is the whole answer. A custom resource changed for the reasons that its resources did.
 func (r *report) causes() []event.Cause {
-	first, second := r.found, r.plain
+	first, second := r.found, r.direct
 	if r.appeared {
 		first, second = second, first
 	}
@@ -94,7 +94,7 @@ func (r *report) causes() []event.Cause {
 	if r.drift != nil {
 		causes = append(causes, *r.drift)
 	}
-	explained := slices.ContainsFunc(r.plain, func(c event.Cause) bool { return c.Kind != event.CauseGuard })
+	explained := slices.ContainsFunc(r.direct, func(c event.Cause) bool { return c.Kind != event.CauseGuard })
 	for i := 0; i < len(r.children) && !explained; i++ {
 		for _, cause := range r.children[i].causes() {
 			same := func(c event.Cause) bool { return c.Kind == cause.Kind && c.Name == cause.Name }
@@ -112,7 +112,7 @@ func (r *report) causes() []event.Cause {
 	return causes
 }
 
-func doubtful(changes []*change) (causes []event.Cause) {
+func uncertainCauses(changes []*change) (causes []event.Cause) {
 	for _, c := range changes[:min(len(changes), mostCauses)] {
 		cause := c.cause
 		cause.Certain = new(false)

@@ -10,23 +10,24 @@ import (
 	"agentd/converger/value"
 )
 
-// noteDrift blames the host if it was not as the last run left it, or if nothing else can be blamed.
+// noteDrift names drift as a cause if the host was not as the last run left it, or if nothing else explains the
+// change.
 func (t *Tracker) noteDrift(r *report, last *record, unexplained bool) {
 	foreign := t.foreign(r, last, unexplained && r.edited == nil)
 	if !unexplained && (last.Path != r.action.path || len(foreign) == 0) {
 		return
 	}
 	r.drift = r.newDrift(last, foreign)
-	r.drift.Task = t.taskBehind(r, foreign)
+	r.drift.Task = t.responsibleTask(r, foreign)
 	if r.edited != nil && r.Rewrite != nil && !slices.ContainsFunc(foreign, isAccess) {
-		// What it rewrites may be text that the last run's declaration had no quarrel with.
+		// The last run's declaration may have accepted the text that this one rewrites, so this may not be drift.
 		r.drift.Certain = new(false)
 	}
 }
 
-// taskBehind names a task whose own resource last asked for just what was found at the path.
-func (t *Tracker) taskBehind(r *report, foreign []event.Foreign) string {
-	m := t.recall()
+// responsibleTask names a task whose own resource last asked for just what was found at the path.
+func (t *Tracker) responsibleTask(r *report, foreign []event.Foreign) string {
+	m := t.loadMemory()
 	if m.ofTasks == nil {
 		m.ofTasks = map[string][]*record{}
 		for _, key := range value.Keys(m.records) {
@@ -36,12 +37,12 @@ func (t *Tracker) taskBehind(r *report, foreign []event.Foreign) string {
 		}
 	}
 	for _, other := range m.ofTasks[r.action.path] {
-		unasked := func(f event.Foreign) bool {
+		notByTask := func(f event.Foreign) bool {
 			return !slices.ContainsFunc(r.Found, func(c event.Change) bool {
 				return c.Property == f.Property && other.Actions[r.action.name][c.Property] == t.secrets.Fingerprint(c.From)
 			})
 		}
-		if other.Key != r.action.key && other.RolledBack == 0 && len(foreign) > 0 && !slices.ContainsFunc(foreign, unasked) {
+		if other.Key != r.action.key && other.RolledBack == 0 && len(foreign) > 0 && !slices.ContainsFunc(foreign, notByTask) {
 			task := strings.TrimPrefix(outermost(other.Key), "task[")
 			return task[:max(0, strings.LastIndex(task, "]"))]
 		}
@@ -75,16 +76,17 @@ func (t *Tracker) foreign(r *report, last *record, all bool) (list []event.Forei
 		}
 		list = append(list, change)
 		if found.Property == "type" && found.From == "" {
-			// That what is gone has no content or mode either says nothing more.
+			// The path was missing, so its missing content and mode are not worth listing.
 			return []event.Foreign{change}
 		}
 	}
 	return list
 }
 
-// settleRewrite gives the text that an edit found to the last run's declaration: the file has drifted
-// if that would have changed it too. It reports whether the declaration may have changed.
-func (q *inquiry) settleRewrite(r *question) (edited bool) {
+// settleRewrite tells drift from an edit for a resource that rewrites part of a file. It replays the last run's
+// declaration on the text that this run found: if that would have changed it too, the file has drifted. It reports
+// whether the declaration may have changed.
+func (q *causeSearch) settleRewrite(r *question) (edited bool) {
 	if r.anyBefore || q.then == nil || r.edited.Path != r.action.path {
 		return true
 	}
@@ -97,8 +99,8 @@ func (q *inquiry) settleRewrite(r *question) (edited bool) {
 	}
 	r.before = then
 	// An input that cannot be put back leaves the answer open, unless it does not reach this resource.
-	guilty, untested, _ := q.sift(r, filter(q.changes, isOpaque))
-	if len(guilty)+len(untested) > 0 {
+	causing, untested, _ := q.tryEach(r, filter(q.changes, isWithheld))
+	if len(causing)+len(untested) > 0 {
 		return true
 	}
 	wanted, untouched := maps.Clone(r.edited.Actions[r.action.name]), resource.Rewritten(r.Rewrite.Before)

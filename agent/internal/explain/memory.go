@@ -8,6 +8,7 @@ import (
 	"agentd/converger/event"
 	"agentd/converger/resource"
 	"agentd/converger/value"
+	"agentd/state"
 )
 
 // The blobs in history. docs/history.md describes them.
@@ -47,26 +48,28 @@ type followed struct {
 	Value string `json:"value"`
 }
 
-// memory is what earlier runs left. It is read only when something changes.
+// memory is what each resource asked for when it last converged. It is read only when something changes.
+//
+// A run stores the memory as it ends. In case the run is killed before that, each result that it stores on the way
+// carries a memo, which is that resource's new record.
 type memory struct {
-	tracker     *Tracker
 	records     map[string]*record
 	secretPaths map[string]bool
 	snapshots   map[string]*snapshot
 	// latest names the snapshot of the last converge.
 	latest string
-	// behind means that the stored memory lacks a killed run's changes, or a reversal.
-	behind bool
+	// isStale means that the stored memory lacks a killed run's changes, or a reversal.
+	isStale bool
 	// ofTasks holds the records of tasks' resources by path, once drift has asked for them.
 	ofTasks map[string][]*record
 }
 
-func (t *Tracker) recall() *memory {
+func (t *Tracker) loadMemory() *memory {
 	if t.memory != nil {
 		return t.memory
 	}
-	m := &memory{tracker: t, records: map[string]*record{}, secretPaths: map[string]bool{}, snapshots: map[string]*snapshot{}}
-	if err := m.load(); err != nil {
+	m := &memory{records: map[string]*record{}, secretPaths: map[string]bool{}, snapshots: map[string]*snapshot{}}
+	if err := m.load(t.store); err != nil {
 		t.warn(fmt.Sprintf("cannot read what earlier runs converged, so changes will show as new: %v", err))
 	}
 	for _, r := range m.records {
@@ -78,8 +81,8 @@ func (t *Tracker) recall() *memory {
 	return m
 }
 
-func (m *memory) load() error {
-	blobs, err := m.tracker.store.Blobs(headBlob, resourcesBlob)
+func (m *memory) load(store *state.Store) error {
+	blobs, err := store.Blobs(headBlob, resourcesBlob)
 	if err != nil {
 		return err
 	}
@@ -97,13 +100,25 @@ func (m *memory) load() error {
 	for _, r := range records {
 		m.records[r.Key] = r
 	}
-	later, err := m.tracker.store.RecordsAfter(last.Run)
+	later, err := store.RecordsAfter(last.Run)
 	for _, stored := range later {
 		if memo := new(record); event.Unmarshal(stored.Memo, memo) == nil {
 			m.adopt(memo)
 		}
 	}
 	return err
+}
+
+// Covered returns the last run that the stored memory covers. The results of later runs, which were
+// killed, must be kept, because the next run needs them to explain its changes.
+func Covered(store *state.Store) (uint64, error) {
+	blobs, err := store.Blobs(headBlob)
+	if err != nil || blobs[headBlob] == nil {
+		return 0, err
+	}
+	var last head
+	err = event.Unmarshal(blobs[headBlob], &last)
+	return last.Run, err
 }
 
 // adopt takes in a change by a run that was killed before it could store its memory.
@@ -115,7 +130,7 @@ func (m *memory) adopt(memo *record) {
 		maps.Copy(actions, memo.Actions)
 		memo.Actions = actions
 	}
-	m.records[memo.Key], m.behind = memo, true
+	m.records[memo.Key], m.isStale = memo, true
 }
 
 // remember adds a converged action to r, and returns r.
@@ -143,7 +158,7 @@ func (t *Tracker) save(run uint64, digest, snapshotID string) (map[string][]byte
 		return nil, err
 	}
 	var last head
-	same := event.Unmarshal(stored[headBlob], &last) == nil && last.Digest == digest && (t.memory == nil || !t.memory.behind)
+	same := event.Unmarshal(stored[headBlob], &last) == nil && last.Digest == digest && (t.memory == nil || !t.memory.isStale)
 	if same && len(t.reported) == 0 {
 		return nil, nil
 	}
@@ -155,7 +170,7 @@ func (t *Tracker) save(run uint64, digest, snapshotID string) (map[string][]byte
 	if blobs[headBlob], err = event.Marshal(next); same || err != nil {
 		return blobs, err
 	}
-	m := t.recall()
+	m := t.loadMemory()
 	t.updateMemory(m, snapshotID)
 	records, named := make([]*record, 0, len(m.records)), map[string]bool{}
 	for _, key := range value.Keys(m.records) {
@@ -175,7 +190,7 @@ func (t *Tracker) updateMemory(m *memory, snapshotID string) {
 		a := &t.actions[i]
 		if !a.converged() || t.takenBack[a.key] {
 			incomplete[a.key] = true
-			m.noteMiss(a)
+			m.noteSkipped(a)
 			continue
 		}
 		if fresh[a.key] == nil {
@@ -214,7 +229,7 @@ func (r *record) inherit(earlier *record, incomplete bool) {
 	}
 }
 
-func (m *memory) noteMiss(a *action) {
+func (m *memory) noteSkipped(a *action) {
 	if a.outcome != event.Skipped || a.notified {
 		return
 	}

@@ -5,19 +5,19 @@ import (
 	"agentd/converger/event"
 )
 
-// observeReversal keeps the memory true when a resource's work is taken back, so that its next
-// change is not blamed on a stranger.
+// observeReversal updates the memory when a resource's work is taken back, so that its next change is not mistaken
+// for someone else's edit.
 func (t *Tracker) observeReversal(o *converger.Observation) {
 	r := o.Result
 	if r.Outcome == event.UpToDate {
 		return
 	}
-	t.reported = append(t.reported, &report{Observation: o, action: action{key: r.Key}, plain: []event.Cause{*o.Reversal}})
+	t.reported = append(t.reported, &report{Observation: o, action: action{key: r.Key}, direct: []event.Cause{*o.Reversal}})
 	if r.Outcome != event.Changed {
 		return
 	}
-	m := t.recall()
-	m.behind = true
+	m := t.loadMemory()
+	m.isStale = true
 	switch last := m.records[r.Key]; {
 	case o.Reversal.Kind == event.CausePrune:
 		delete(m.records, r.Key)

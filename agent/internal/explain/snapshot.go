@@ -160,15 +160,16 @@ func (t *Tracker) saveSnapshots(blobs map[string][]byte, id string, named map[st
 	return err
 }
 
-// snapshot returns nil if it is gone or cannot be opened, which leaves causes uncertain.
-func (m *memory) snapshot(id string) *snapshot {
+// loadSnapshot returns nil if it is gone or cannot be opened, which leaves causes uncertain.
+func (t *Tracker) loadSnapshot(id string) *snapshot {
+	m := t.loadMemory()
 	s, tried := m.snapshots[id]
 	if tried {
 		return s
 	}
 	m.snapshots[id] = nil
-	blobs, err := m.tracker.store.Blobs(snapshotPrefix + id)
-	sealer, keyErr := m.tracker.sealer()
+	blobs, err := t.store.Blobs(snapshotPrefix + id)
+	sealer, keyErr := t.sealer()
 	if err != nil || keyErr != nil {
 		return nil
 	}

@@ -1,5 +1,10 @@
-// Package explain finds why each resource changed, by comparing a run with what earlier runs
-// asked for and read. docs/why-changed.md describes the method.
+// Package explain finds why each resource changed, by comparing a run with what earlier runs asked for and read.
+// docs/why-changed.md describes the method.
+//
+// It works in two stages. As each action ends, classify compares what the resource asks for with what it asked for
+// last time, which tells a new resource, a notification, drift and an edit apart. Once the run is over, a
+// causeSearch traces each edit to its inputs: it compiles again with some inputs put back to their old values, and
+// sees whether the resource then asks for something else.
 package explain
 
 import (
@@ -35,10 +40,11 @@ type Tracker struct {
 
 	actions []action
 	digest  hash.Hash
-	// reported holds the results that history keeps; those from stored on are not yet handed to it.
+	// reported holds the results that history keeps, by sequence number. The first stored of them have been handed
+	// to history, and an entry among those is nil if its causes have moved to final.
 	reported []*report
 	stored   int
-	released []released
+	final    []finalCauses
 	line     []byte
 	// children holds the changes inside each custom action that has not ended yet.
 	children map[*converger.Observation][]*report
@@ -63,13 +69,13 @@ type report struct {
 	*converger.Observation
 	action   action
 	children []*report
-	// plain holds the causes that need no inquiry. edited is what the resource asked for
-	// before, if it now asks for something else; found, the causes of that.
-	plain  []event.Cause
+	// direct holds the causes that are known without a replay. If the resource now asks for something else than it
+	// did, edited is its earlier record, and found holds the causes of the edit.
+	direct []event.Cause
 	edited *record
 	found  []event.Cause
 	drift  *event.Cause
-	// appeared means that no run has seen it before; sameWants, that it states what it last did.
+	// appeared means that no run has seen the resource before. sameWants means that it asks for what it last did.
 	appeared, sameWants bool
 }
 
@@ -138,7 +144,7 @@ func (a *action) appendTo(line []byte) []byte {
 // HeldSecret reports whether an earlier run put a secret at path.
 func (t *Tracker) HeldSecret(path string) bool {
 	// Older builds stored U+FFFD for each byte that is not UTF-8.
-	return t.recall().secretPaths[path] || t.recall().secretPaths[string([]rune(path))]
+	return t.loadMemory().secretPaths[path] || t.loadMemory().secretPaths[string([]rune(path))]
 }
 
 // Pending returns the results that history does not have yet. The run may not live to explain
@@ -151,7 +157,7 @@ func (t *Tracker) Pending() []state.Record {
 		}
 		id := r.edited.Snapshot
 		if _, known := suspects[id]; !known {
-			suspects[id] = doubtful(t.changesSince(t.recall().snapshot(id)))
+			suspects[id] = uncertainCauses(t.changesSince(t.loadSnapshot(id)))
 		}
 		r.found = orUnknown(suspects[id], r)
 	}
@@ -178,11 +184,11 @@ type NewShadow func(ctx context.Context, ran map[string][]string) *converger.Sha
 
 // Finish explains the run's edits, and returns all that is left to store. Only Changes may follow it.
 func (t *Tracker) Finish(ctx context.Context, run uint64, newShadow NewShadow) (state.Batch, error) {
-	t.inquire(ctx, newShadow)
+	t.searchCauses(ctx, newShadow)
 	var batch state.Batch
-	for seq, r := range t.held {
+	for seq, r := range t.keptReports {
 		if seq >= t.stored || r.wasEdited() {
-			// A memo stands in for the memory, which this same batch brings up to date.
+			// It needs no memo, because this same batch brings the stored memory up to date.
 			batch.Results = append(batch.Results, t.record(seq, false))
 		}
 	}

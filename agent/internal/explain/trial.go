@@ -15,12 +15,12 @@ import (
 // trial is one replay.
 type trial struct {
 	failed bool
-	// strayed means that it ran a script that the earlier run did not.
-	strayed bool
-	// wants holds a digest for each action asked about; broken, those that could not be evaluated.
+	// ranNewScript means that it ran a script that the earlier run did not.
+	ranNewScript bool
+	// wants holds a digest for each action asked about. broken holds the keys that could not be evaluated.
 	wants  map[converger.Action]string
 	broken map[string]bool
-	// moved lists the other changed attributes that it affected; restored, those now as they were.
+	// moved lists the other changed attributes that it affected. restored tells which of them got their old value.
 	moved    []*change
 	restored map[*change]bool
 }
@@ -46,7 +46,7 @@ func digest(fingerprints map[string]string) string {
 }
 
 // putBack replays with these inputs as they were.
-func (q *inquiry) putBack(changes ...*change) *trial {
+func (q *causeSearch) putBack(changes ...*change) *trial {
 	values, numbers := make(map[*change]compiler.Maybe, len(changes)), make([]string, len(changes))
 	for i, c := range changes {
 		values[c], numbers[i] = c.was, strconv.Itoa(q.index[c])
@@ -56,7 +56,7 @@ func (q *inquiry) putBack(changes ...*change) *trial {
 }
 
 // alter replays with one input changed a little from what it is now.
-func (q *inquiry) alter(c *change) *trial {
+func (q *causeSearch) alter(c *change) *trial {
 	if !c.now.Present || value.IsLate(c.now.Value) {
 		return &trial{failed: true}
 	}
@@ -91,24 +91,24 @@ func altered(v any) any {
 	return v
 }
 
-func (q *inquiry) once(name string, values map[*change]compiler.Maybe) *trial {
+func (q *causeSearch) once(name string, values map[*change]compiler.Maybe) *trial {
 	if q.trials[name] == nil {
 		q.trials[name] = q.replay(values)
 	}
 	return q.trials[name]
 }
 
-func (q *inquiry) replay(values map[*change]compiler.Maybe) *trial {
+func (q *causeSearch) replay(values map[*change]compiler.Maybe) *trial {
 	if q.ctx.Err() != nil || q.then == nil {
 		return &trial{failed: true}
 	}
 	shadow := q.newShadow(q.ctx, q.ran)
 	shadow.Texts = q.texts
-	recall, strayed := q.recaller(values), false
+	recall, ranNewScript := q.inputsOf(values), false
 	watched := func(key string) (any, bool) {
 		if strings.HasPrefix(key, string(event.CauseRecipe)+" ") {
 			_, ranThen := q.then.Inputs[q.secrets.Fingerprint(key)]
-			strayed = strayed || !ranThen
+			ranNewScript = ranNewScript || !ranThen
 		}
 		return recall(key)
 	}
@@ -118,7 +118,7 @@ func (q *inquiry) replay(values map[*change]compiler.Maybe) *trial {
 	}
 	shadow.Converge(again.Collection)
 	t := &trial{
-		failed: q.ctx.Err() != nil, strayed: strayed,
+		failed: q.ctx.Err() != nil, ranNewScript: ranNewScript,
 		wants: map[converger.Action]string{}, broken: map[string]bool{}, restored: map[*change]bool{},
 	}
 	for id, asked := range q.asked {
@@ -144,8 +144,8 @@ func (q *inquiry) replay(values map[*change]compiler.Maybe) *trial {
 	return t
 }
 
-// recaller serves each input from the trial, else from this run, else from the earlier one.
-func (q *inquiry) recaller(values map[*change]compiler.Maybe) func(string) (any, bool) {
+// inputsOf serves each input from the trial, else from this run, else from the earlier one.
+func (q *causeSearch) inputsOf(values map[*change]compiler.Maybe) func(string) (any, bool) {
 	replaced := map[string]any{}
 	for c, v := range values {
 		if c.path == nil {
@@ -166,7 +166,7 @@ func (q *inquiry) recaller(values map[*change]compiler.Maybe) func(string) (any,
 
 // pins sets the trial's attributes. With an old script, it holds the others at their new values,
 // so that a script is blamed only for what it did apart from setting attributes.
-func (q *inquiry) pins(values map[*change]compiler.Maybe) (pins []compiler.Pin) {
+func (q *causeSearch) pins(values map[*change]compiler.Maybe) (pins []compiler.Pin) {
 	oldScript := false
 	for c := range values {
 		oldScript = oldScript || c.cause.Kind == event.CauseRecipe
@@ -174,7 +174,7 @@ func (q *inquiry) pins(values map[*change]compiler.Maybe) (pins []compiler.Pin) 
 	for _, c := range q.changes {
 		if v, set := values[c]; set && c.path != nil {
 			pins = append(pins, compiler.Pin{Path: c.path, When: c.now, Then: v})
-		} else if oldScript && c.path != nil && !c.opaque && !value.IsLate(c.now.Value) {
+		} else if oldScript && c.path != nil && !c.withheld && !value.IsLate(c.now.Value) {
 			pins = append(pins, compiler.Pin{Path: c.path, When: c.was, Then: c.now})
 		}
 	}

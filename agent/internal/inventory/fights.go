@@ -10,26 +10,26 @@ import (
 	"agentd/converger/resource"
 )
 
-// mostRivals bounds the comparisons and the warnings for one path.
-const mostRivals = 8
+// mostPerPath bounds the comparisons and the warnings for one path.
+const mostPerPath = 8
 
 // fight is two resources that want different things, so that one of them changes in every run.
 type fight struct {
-	first, second *sighting
+	first, second *convergedAction
 	about         string
 }
 
 // Fights describes each pair of resources that undo each other's work. One of the two then
 // changes something in every run, so a run without changes need not look.
-func (s *Survey) Fights() (warnings []string) {
-	edited := s.edited
-	s.edited = editLog{}
-	if !s.changed {
+func (inv *Inventory) Fights() (warnings []string) {
+	edited := inv.edited
+	inv.edited = editLog{}
+	if !inv.changed {
 		return nil
 	}
-	fights := s.fightsOverPaths()
+	fights := inv.fightsOverPaths()
 	for _, subject := range edited.subjects {
-		fights = append(fights, subject.fights(s.seen)...)
+		fights = append(fights, subject.fights(inv.seen)...)
 	}
 	told := map[[2]Item]bool{}
 	for _, f := range fights {
@@ -51,54 +51,54 @@ func (f fight) warning() string {
 
 // isSameResource is true of two actions of one declaration. The key alone does not tell, since all
 // spellings of a path have one key.
-func (s *sighting) isSameResource(other *sighting) bool { return s.Item == other.Item }
+func (a *convergedAction) isSameResource(other *convergedAction) bool { return a.Item == other.Item }
 
 // describe names the custom resources around a declaration too, since two uses of one custom type
 // declare their resources on the same line.
-func (s *sighting) describe() string {
-	text := fmt.Sprintf("%s (%s)", s.Resource, s.At)
-	for around := s.parent; around != nil; around = around.Parent {
+func (a *convergedAction) describe() string {
+	text := fmt.Sprintf("%s (%s)", a.Resource, a.At)
+	for around := a.parent; around != nil; around = around.Parent {
 		text += fmt.Sprintf(" in %s (%s)", around.Result.Resource, around.Result.DeclaredAt)
 	}
 	return text
 }
 
 // fightsOverPaths compares what resources want of a path as a whole.
-func (s *Survey) fightsOverPaths() (fights []fight) {
-	byPath := make(map[string][]*sighting, len(s.seen))
-	for i := range s.seen {
-		second := &s.seen[i]
+func (inv *Inventory) fightsOverPaths() (fights []fight) {
+	byPath := make(map[string][]*convergedAction, len(inv.seen))
+	for i := range inv.seen {
+		second := &inv.seen[i]
 		path := second.Path
 		if path == "" {
 			// A type such as cron_d or sysctl writes a file that the recipe does not name.
-			path, _ = wish(second.wants, "=file")
+			path, _ = wanted(second.wants, "=file")
 		}
-		if path == "" || !second.lasting {
+		if path == "" || !second.describesState {
 			continue
 		}
-		rivals := byPath[path]
-		for _, first := range rivals {
-			if about := dispute(first, second); about != "" && !first.isSameResource(second) {
+		earlier := byPath[path]
+		for _, first := range earlier {
+			if about := disputedProperty(first, second); about != "" && !first.isSameResource(second) {
 				fights = append(fights, fight{first, second, "the " + about + " of " + path})
 				break
 			}
 		}
-		if len(rivals) < mostRivals {
-			byPath[path] = append(rivals, second)
+		if len(earlier) < mostPerPath {
+			byPath[path] = append(earlier, second)
 		}
 	}
 	return fights
 }
 
-func dispute(first, second *sighting) string {
+func disputedProperty(first, second *convergedAction) string {
 	// A directory follows a link at its path, so it is about the folder that the link leads to.
-	firstType, _ := wish(first.wants, "type")
-	if secondType, _ := wish(second.wants, "type"); firstType == "link" && secondType == "directory" {
+	firstType, _ := wanted(first.wants, "type")
+	if secondType, _ := wanted(second.wants, "type"); firstType == "link" && secondType == "directory" {
 		return ""
 	}
 	for _, property := range []string{"type", "content", "to", "mode", "owner", "group"} {
-		a, firstWants := wish(first.wants, property)
-		b, secondWants := wish(second.wants, property)
+		a, firstWants := wanted(first.wants, property)
+		b, secondWants := wanted(second.wants, property)
 		// One that edits a file which another owns whole has its edit undone.
 		edits := property == "content" && firstWants != secondWants && (firstWants && second.rewrote || secondWants && first.rewrote)
 		if firstWants && secondWants && a != b || edits {
@@ -108,7 +108,7 @@ func dispute(first, second *sighting) string {
 	return ""
 }
 
-func wish(wants []resource.Want, property string) (string, bool) {
+func wanted(wants []resource.Want, property string) (string, bool) {
 	if i := slices.IndexFunc(wants, func(w resource.Want) bool { return w.Property == property || property == "content" && w.IsContent() }); i >= 0 {
 		return wants[i].Value, true
 	}
@@ -131,12 +131,12 @@ type editedSubject struct {
 }
 
 type editor struct {
-	// sighting is an index into Survey.seen.
-	sighting int
-	apply    func(text string) (string, error)
+	// index is its place in Inventory.seen.
+	index int
+	apply func(text string) (string, error)
 }
 
-func (l *editLog) add(o *converger.Observation, sighting int) {
+func (l *editLog) add(o *converger.Observation, index int) {
 	for _, edit := range o.Edits {
 		subject := l.byName[edit.Subject]
 		if subject == nil {
@@ -147,7 +147,7 @@ func (l *editLog) add(o *converger.Observation, sighting int) {
 			l.byName[edit.Subject], l.subjects = subject, append(l.subjects, subject)
 		}
 		subject.text, subject.changed = edit.Result, subject.changed || o.Result.Outcome == event.Changed
-		subject.editors = append(subject.editors, editor{sighting, edit.Apply})
+		subject.editors = append(subject.editors, editor{index, edit.Apply})
 	}
 }
 
@@ -158,11 +158,11 @@ func (e editor) edit(text string) (string, bool) {
 	return after, err == nil && after != text
 }
 
-// fights plays the next run in memory. An editor that would change the final text again is in a
-// fight with the later one that would undo that change. Trying the edits needs no knowledge of
-// markers, patterns or keys, so it serves every type, and two different types alike.
-func (s *editedSubject) fights(seen []sighting) (fights []fight) {
-	for i, unsettled := 0, 0; s.changed && i < len(s.editors)-1 && unsettled < mostRivals; i++ {
+// fights simulates the next run in memory. If an editor would change the final text again, it fights with the
+// later editor that would undo that change. Trying the edits needs no knowledge of markers, patterns or keys, so
+// it works for every type, and between two types.
+func (s *editedSubject) fights(seen []convergedAction) (fights []fight) {
+	for i, unsettled := 0, 0; s.changed && i < len(s.editors)-1 && unsettled < mostPerPath; i++ {
 		first := s.editors[i]
 		mended, differs := first.edit(s.text)
 		if !differs {
@@ -171,11 +171,11 @@ func (s *editedSubject) fights(seen []sighting) (fights []fight) {
 		unsettled++
 		for _, second := range slices.Backward(s.editors[i+1:]) {
 			undone, differs := second.edit(mended)
-			if !differs || seen[first.sighting].isSameResource(&seen[second.sighting]) {
+			if !differs || seen[first.index].isSameResource(&seen[second.index]) {
 				continue
 			}
 			if _, differs := first.edit(undone); differs {
-				fights = append(fights, fight{&seen[first.sighting], &seen[second.sighting], s.name})
+				fights = append(fights, fight{&seen[first.index], &seen[second.index], s.name})
 				break
 			}
 		}

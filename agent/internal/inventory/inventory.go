@@ -1,5 +1,8 @@
-// Package inventory knows what runs have managed and made. From that it finds what is no longer
-// declared, what keeps changing, and which resources fight over a path.
+// Package inventory knows what runs have managed and made. From that it finds what is no longer declared, what
+// keeps changing, and which resources fight over a path.
+//
+// History holds a large catalog of all resources and paths, and a small head with a digest of the last run's keys.
+// A run that has the same digest and changes no path reads only the head.
 package inventory
 
 import (
@@ -19,8 +22,8 @@ import (
 
 // The blobs in history. docs/history.md describes them.
 const (
-	headBlob  = "inventory/head"
-	stockBlob = "inventory/stock"
+	headBlob    = "inventory/head"
+	catalogBlob = "inventory/stock"
 )
 
 // head is all that a run which changes nothing has to read.
@@ -39,53 +42,54 @@ type Item struct {
 	Path     string `json:"path,omitempty"`
 }
 
-// Survey follows one run.
-type Survey struct {
+// Inventory follows one run, and compares it with the stored catalog.
+type Inventory struct {
 	sys   resource.System
 	store *state.Store
-	// list identifies the repo, environment and run list; listHere, those and the working folder,
-	// from which alone a relative path means the same.
+	// list identifies the repo, environment and run list. listHere adds the working folder, and is used for
+	// resources with a relative path, which means the same only in that folder.
 	list, listHere string
 	digest         hash.Hash
 	line           []byte
 
-	seen   []sighting
+	seen   []convergedAction
 	edited editLog
 	// idle holds the path of each resource that is declared but was not planned. What a custom one
 	// would have declared is not known.
 	idle           map[string]string
-	deeds          []converger.Deed
+	applied        []converger.Deed
 	changed, whole bool
 
 	head, storedHead head
-	stock            *stock
+	catalog          *catalog
 }
 
-// sighting is an action that converged.
-type sighting struct {
+// convergedAction is an action that converged.
+type convergedAction struct {
 	Item
 	wants []resource.Want
 	// parent is the custom action that declared it, if any.
 	parent *converger.Observation
-	// lasting is for what describes a state, in every run; mayFlap, for what should come to rest.
-	lasting, mayFlap  bool
-	rewrote, relative bool
-	guarded           bool
+	// describesState is false for commands and custom resources. mayFlap is set for a change that should not be
+	// needed again in the next run.
+	describesState, mayFlap bool
+	rewrote, relative       bool
+	guarded                 bool
 }
 
-// New takes the parts of what makes two runs comparable.
-func New(sys resource.System, store *state.Store, list ...string) *Survey {
+// New begins a run's inventory. Two runs are compared only if they have the same list.
+func New(sys resource.System, store *state.Store, list ...string) *Inventory {
 	folder, _ := sys.Getwd()
-	s := &Survey{sys: sys, store: store, list: listID(list), listHere: listID(append(list, folder)), digest: sha256.New(), idle: map[string]string{}}
-	_, _ = io.WriteString(s.digest, s.list)
-	return s
+	inv := &Inventory{sys: sys, store: store, list: listID(list), listHere: listID(append(list, folder)), digest: sha256.New(), idle: map[string]string{}}
+	_, _ = io.WriteString(inv.digest, inv.list)
+	return inv
 }
 
 // StartOver forgets what has been declared so far, but not what has been made.
-func (s *Survey) StartOver(list ...string) {
-	deeds := s.deeds
-	*s = *New(s.sys, s.store, list...)
-	s.deeds = deeds
+func (inv *Inventory) StartOver(list ...string) {
+	applied := inv.applied
+	*inv = *New(inv.sys, inv.store, list...)
+	inv.applied = applied
 }
 
 func listID(parts []string) string {
@@ -93,16 +97,16 @@ func listID(parts []string) string {
 	return hex.EncodeToString(sum[:6])
 }
 
-func (s *Survey) isThisList(id string) bool { return id == s.list || id == s.listHere }
+func (inv *Inventory) isThisList(id string) bool { return id == inv.list || id == inv.listHere }
 
 // Observe notes one action.
-func (s *Survey) Observe(o *converger.Observation) {
+func (inv *Inventory) Observe(o *converger.Observation) {
 	r := o.Result
 	if o.Reversal != nil {
 		return
 	}
 	if r.Outcome != event.UpToDate && r.Outcome != event.Changed {
-		s.Idle(r.Key, r.Path)
+		inv.Idle(r.Key, r.Path)
 		return
 	}
 	for around := o; around != nil; around = around.Parent {
@@ -110,85 +114,85 @@ func (s *Survey) Observe(o *converger.Observation) {
 			return
 		}
 	}
-	seen := sighting{Item: Item{r.Resource, r.Key, r.DeclaredAt, r.Path}, wants: o.Wants, parent: o.Parent, relative: o.Relative, guarded: o.Guard != nil}
-	seen.lasting = o.Type.Body == nil && !o.Type.IsImperative(r.Action)
+	seen := convergedAction{Item: Item{r.Resource, r.Key, r.DeclaredAt, r.Path}, wants: o.Wants, parent: o.Parent, relative: o.Relative, guarded: o.Guard != nil}
+	seen.describesState = o.Type.Body == nil && !o.Type.IsImperative(r.Action)
 	if r.Outcome == event.Changed {
-		s.changed = true
-		seen.mayFlap = seen.lasting || o.Type.Body == nil && !o.Type.Replayed && o.Guard != nil && expectsRest(o.Guard.Name)
+		inv.changed = true
+		seen.mayFlap = seen.describesState || o.Type.Body == nil && !o.Type.Replayed && o.Guard != nil && stopsOnceDone(o.Guard.Name)
 		seen.rewrote = slices.ContainsFunc(r.Changes, func(c event.Change) bool { return c.Property == "content" })
 	}
-	if seen.lasting {
-		s.edited.add(o, len(s.seen))
+	if seen.describesState {
+		inv.edited.add(o, len(inv.seen))
 	}
-	s.seen = append(s.seen, seen)
-	s.line = append(append(append(append(s.line[:0], r.Key...), 0), r.Path...), 0)
-	s.digest.Write(s.line)
+	inv.seen = append(inv.seen, seen)
+	inv.line = append(append(append(append(inv.line[:0], r.Key...), 0), r.Path...), 0)
+	inv.digest.Write(inv.line)
 }
 
 // Idle notes a resource that is declared, but was not planned.
-func (s *Survey) Idle(key, path string) {
-	if _, noted := s.idle[key]; !noted {
-		_, _ = io.WriteString(s.digest, key+"\x01")
+func (inv *Inventory) Idle(key, path string) {
+	if _, noted := inv.idle[key]; !noted {
+		_, _ = io.WriteString(inv.digest, key+"\x01")
 	}
-	if path != "" || s.idle[key] == "" {
-		s.idle[key] = path
+	if path != "" || inv.idle[key] == "" {
+		inv.idle[key] = path
 	}
 }
 
 // Did notes what an action did to the host.
-func (s *Survey) Did(deed converger.Deed) {
+func (inv *Inventory) Did(deed converger.Deed) {
 	if slices.ContainsFunc(deed.Effects, func(e converger.Effect) bool { return e.Old != "" }) {
 		deed.Effects = slices.Clone(deed.Effects)
 		for i := range deed.Effects {
 			deed.Effects[i].Old = ""
 		}
 	}
-	s.deeds = append(s.deeds, deed)
+	inv.applied = append(inv.applied, deed)
 }
 
 // Review brings the inventory up to date. whole means that the run converged its whole run list.
-func (s *Survey) Review(whole bool) (undeclared []Item, err error) {
-	if err := load(s.store, headBlob, &s.head, &s.storedHead); err != nil {
+func (inv *Inventory) Review(whole bool) (undeclared []Item, err error) {
+	if err := load(inv.store, headBlob, &inv.head, &inv.storedHead); err != nil {
 		return nil, err
 	}
-	if s.whole = whole; !whole && len(s.seen)+len(s.deeds) == 0 {
+	if inv.whole = whole; !whole && len(inv.seen)+len(inv.applied) == 0 {
 		return nil, nil
 	}
-	digest := hex.EncodeToString(s.digest.Sum(nil)[:12])
-	if !whole || digest != s.head.Digest || s.touchedPaths() || slices.ContainsFunc(s.head.Undeclared, s.isGone) {
-		if err := s.takeStock(); err != nil {
+	digest := hex.EncodeToString(inv.digest.Sum(nil)[:12])
+	if !whole || digest != inv.head.Digest || inv.touchedPaths() || slices.ContainsFunc(inv.head.Undeclared, inv.isGone) {
+		if err := inv.loadCatalog(); err != nil {
 			return nil, err
 		}
-		if s.head.Digest = ""; whole {
-			s.head.Digest, s.head.Undeclared = digest, s.findUndeclared()
+		if inv.head.Digest = ""; whole {
+			inv.head.Digest, inv.head.Undeclared = digest, inv.findUndeclared()
 		}
 	}
 	if !whole {
 		return nil, nil
 	}
-	return s.head.Undeclared, nil
+	return inv.head.Undeclared, nil
 }
 
-func (s *Survey) touchedPaths() bool {
-	return slices.ContainsFunc(s.deeds, func(d converger.Deed) bool { return len(d.Effects) > 0 })
+func (inv *Inventory) touchedPaths() bool {
+	return slices.ContainsFunc(inv.applied, func(d converger.Deed) bool { return len(d.Effects) > 0 })
 }
 
-// Blobs returns those that may have changed. They must be stored together,
-// as the head vouches for the stock.
-func (s *Survey) Blobs() (blobs map[string][]byte, err error) {
+// Blobs returns the blobs that may have changed. They must be stored together, since a later run trusts the
+// catalog without reading it if the head's digest matches.
+func (inv *Inventory) Blobs() (blobs map[string][]byte, err error) {
 	blobs = map[string][]byte{}
-	if s.stock != nil {
-		s.absorb()
-		blobs[stockBlob], err = event.Marshal(s.stock)
+	if inv.catalog != nil {
+		inv.catalogApplied()
+		blobs[catalogBlob], err = event.Marshal(inv.catalog)
 	}
-	if err == nil && !reflect.DeepEqual(s.head, s.storedHead) {
-		blobs[headBlob], err = event.Marshal(s.head)
+	if err == nil && !reflect.DeepEqual(inv.head, inv.storedHead) {
+		blobs[headBlob], err = event.Marshal(inv.head)
 	}
 	return blobs, err
 }
 
 // load decodes a blob, if there is one, into each target.
-func load[T head | stock](store *state.Store, name string, targets ...*T) error {
+func load[T head | catalog](store *state.Store, name string, targets ...*T) error {
 	blobs, err := store.Blobs(name)
 	for i := 0; i < len(targets) && err == nil && blobs[name] != nil; i++ {
 		err = event.Unmarshal(blobs[name], targets[i])

@@ -13,24 +13,24 @@ import (
 
 // Prunable plans the removal of what undeclared resources made. left says, for the rest, what
 // stays and why. It is for after a Review of a whole run.
-func (s *Survey) Prunable(host paths.Looker) (reversals []converger.Reversal, left []string, err error) {
-	if err := s.takeStock(); err != nil {
+func (inv *Inventory) Prunable(host paths.Looker) (reversals []converger.Reversal, left []string, err error) {
+	if err := inv.loadCatalog(); err != nil {
 		return nil, nil, err
 	}
 	// The stored list may have been made in another working folder.
-	s.head.Undeclared = s.findUndeclared()
-	orphans, reasons := map[string]bool{}, map[string]string{}
-	for _, item := range s.head.Undeclared {
-		if orphans[item.Key] = len(s.stock.Resources[item.Key].Lists) == 1; !orphans[item.Key] {
+	inv.head.Undeclared = inv.findUndeclared()
+	prunable, reasons := map[string]bool{}, map[string]string{}
+	for _, item := range inv.head.Undeclared {
+		if prunable[item.Key] = len(inv.catalog.Resources[item.Key].Lists) == 1; !prunable[item.Key] {
 			reasons[item.Key] = "another run list declares it too"
 		} else if reasons[item.Key] = "the agent did not create it, or it has been edited since"; item.Path == "" {
 			reasons[item.Key] = "only files, folders and links are pruned"
 		}
 	}
-	managedBy, removed := s.declared().byPath, map[string]bool{}
-	for _, path := range slices.Backward(value.Keys(s.stock.Made)) {
-		m := s.stock.Made[path]
-		if managedBy[path] != "" || slices.ContainsFunc(m.Keys, func(key string) bool { return !orphans[key] }) {
+	managedBy, removed := inv.declared().byPath, map[string]bool{}
+	for _, path := range slices.Backward(value.Keys(inv.catalog.Made)) {
+		m := inv.catalog.Made[path]
+		if managedBy[path] != "" || slices.ContainsFunc(m.Keys, func(key string) bool { return !prunable[key] }) {
 			continue
 		}
 		key := m.Keys[0]
@@ -38,14 +38,14 @@ func (s *Survey) Prunable(host paths.Looker) (reversals []converger.Reversal, le
 		switch {
 		case err != nil || !asLeft || m.Kind == converger.File && m.Digest == "":
 			left = append(left, path+": it has been changed since the agent left it")
-		case !paths.HoldsOnly(s.sys, path, removed):
+		case !paths.HoldsOnly(inv.sys, path, removed):
 			left = append(left, path+": the folder holds other things")
 		default:
 			removed[path] = true
-			by := s.stock.Resources[key]
+			by := inv.catalog.Resources[key]
 			var notifies []converger.Sent
 			for _, key := range m.Keys {
-				notifies = append(notifies, s.stock.Resources[key].Notifies...)
+				notifies = append(notifies, inv.catalog.Resources[key].Notifies...)
 			}
 			reversals = append(reversals, converger.Reversal{
 				Author: converger.Author{Resource: by.Resource, Key: key, At: by.At}, Action: converger.Prune,
@@ -57,42 +57,42 @@ func (s *Survey) Prunable(host paths.Looker) (reversals []converger.Reversal, le
 		}
 	}
 	for _, key := range value.Keys(reasons) {
-		left = append(left, s.stock.Resources[key].Resource+": "+reasons[key])
+		left = append(left, inv.catalog.Resources[key].Resource+": "+reasons[key])
 	}
 	return reversals, left, nil
 }
 
 // Pruned forgets the undeclared resources, whether they were removed or left.
-func (s *Survey) Pruned() {
-	if s.stock == nil {
+func (inv *Inventory) Pruned() {
+	if inv.catalog == nil {
 		return
 	}
-	s.absorb()
-	for _, item := range s.head.Undeclared {
-		s.drop(item.Key)
+	inv.catalogApplied()
+	for _, item := range inv.head.Undeclared {
+		inv.drop(item.Key)
 	}
-	s.sweep()
-	s.head.Undeclared = nil
+	inv.forgetUnownedPaths()
+	inv.head.Undeclared = nil
 }
 
 // Forget returns the undeclared resources that match, and the blobs in which they are unknown.
 func Forget(sys resource.System, store *state.Store, match func(Item) bool) (forgotten []Item, blobs map[string][]byte, err error) {
-	s := New(sys, store)
-	if err := load(store, headBlob, &s.head, &s.storedHead); err != nil {
+	inv := New(sys, store)
+	if err := load(store, headBlob, &inv.head, &inv.storedHead); err != nil {
 		return nil, nil, err
 	}
-	if err := s.takeStock(); err != nil {
+	if err := inv.loadCatalog(); err != nil {
 		return nil, nil, err
 	}
-	s.head.Undeclared = slices.DeleteFunc(s.head.Undeclared, func(item Item) bool {
+	inv.head.Undeclared = slices.DeleteFunc(inv.head.Undeclared, func(item Item) bool {
 		if !match(item) {
 			return false
 		}
 		forgotten = append(forgotten, item)
-		delete(s.stock.Resources, item.Key)
+		delete(inv.catalog.Resources, item.Key)
 		return true
 	})
-	s.sweep()
-	blobs, err = s.Blobs()
+	inv.forgetUnownedPaths()
+	blobs, err = inv.Blobs()
 	return forgotten, blobs, err
 }

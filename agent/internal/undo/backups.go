@@ -1,5 +1,6 @@
-// Package undo keeps what each run replaced, and plans how to put it back. docs/undo.md describes
-// the files and their bounds.
+// Package undo keeps what each run replaced, and plans how to put it back. Each run has two files: a line of JSON
+// for each applied action, and the old content of the files that those replaced. A plan merges all changes to one
+// path, and compares the host with how the run left it. docs/undo.md describes the files and their bounds.
 package undo
 
 import (
@@ -25,7 +26,7 @@ import (
 
 const (
 	folderName    = "undo"
-	deedsSuffix   = ".json"
+	actionsSuffix = ".json"
 	contentSuffix = ".data"
 
 	mostRuns  = 200
@@ -48,26 +49,27 @@ type Origin struct {
 	Pushed compiler.Pushed `json:"pushed,omitzero"`
 }
 
-// storedDeed is followed, in the content file, by the old content of each of its effects.
-type storedDeed struct {
+// storedAction is one line of the actions file. Sizes gives the length of each effect's old content, which comes
+// next in the content file.
+type storedAction struct {
 	converger.Deed
 	Sizes []int `json:"sizes,omitempty"`
 }
 
-// Backups stores one run's deeds. A run that changes no path leaves no file. Nothing is synced:
-// content is checked against its digest before it is used.
+// Backups stores what one run did. A run that changes no path leaves no file. Nothing is synced, because content
+// is checked against its digest before it is used.
 type Backups struct {
-	sys            resource.System
-	stateDir       string
-	run            uint64
-	origin         Origin
-	waiting        []converger.Deed
-	files          []io.WriteCloser
-	deeds, content *bufio.Writer
-	err            error
+	sys              resource.System
+	stateDir         string
+	run              uint64
+	origin           Origin
+	waiting          []converger.Deed
+	files            []io.WriteCloser
+	actions, content *bufio.Writer
+	err              error
 }
 
-// Begin touches no file.
+// Begin prepares the backups of a run. It touches no file.
 func Begin(sys resource.System, stateDir string, run uint64, origin Origin) *Backups {
 	return &Backups{sys: sys, stateDir: stateDir, run: run, origin: origin}
 }
@@ -76,17 +78,17 @@ func basePath(stateDir string, run uint64) string {
 	return filepath.Join(stateDir, folderName, strconv.FormatUint(run, 10))
 }
 
-// Add stores a deed. Close reports any failure.
+// Add stores an applied action. Close reports any failure.
 func (b *Backups) Add(deed converger.Deed) {
 	b.waiting = append(b.waiting, deed)
-	if b.deeds == nil && b.err == nil && len(deed.Effects) > 0 {
+	if b.actions == nil && b.err == nil && len(deed.Effects) > 0 {
 		b.err = b.create()
 	}
-	if b.deeds == nil {
+	if b.actions == nil {
 		return
 	}
 	for _, deed := range b.waiting {
-		stored := storedDeed{Deed: deed}
+		stored := storedAction{Deed: deed}
 		for _, effect := range deed.Effects {
 			stored.Sizes = append(stored.Sizes, len(effect.Old))
 			_, _ = b.content.WriteString(effect.Old) // Flush reports it
@@ -101,7 +103,7 @@ func (b *Backups) create() error {
 	if err := b.sys.MkdirAll(filepath.Dir(base), 0o700); err != nil {
 		return err
 	}
-	for _, suffix := range []string{deedsSuffix, contentSuffix} {
+	for _, suffix := range []string{actionsSuffix, contentSuffix} {
 		file, err := b.sys.OpenFile(base+suffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err != nil {
 			return err
@@ -109,22 +111,22 @@ func (b *Backups) create() error {
 		b.files = append(b.files, file)
 	}
 	const buffered = 64 << 10
-	b.deeds, b.content = bufio.NewWriterSize(b.files[0], buffered), bufio.NewWriterSize(b.files[1], buffered)
+	b.actions, b.content = bufio.NewWriterSize(b.files[0], buffered), bufio.NewWriterSize(b.files[1], buffered)
 	return b.writeLine(b.origin)
 }
 
 func (b *Backups) writeLine(v any) error {
 	line, err := event.Marshal(v)
 	if err == nil {
-		_, err = b.deeds.Write(append(line, '\n'))
+		_, err = b.actions.Write(append(line, '\n'))
 	}
 	return err
 }
 
 // Flush lets what was added outlive a kill.
 func (b *Backups) Flush() {
-	if b.deeds != nil {
-		b.err = cmp.Or(b.err, b.content.Flush(), b.deeds.Flush())
+	if b.actions != nil {
+		b.err = cmp.Or(b.err, b.content.Flush(), b.actions.Flush())
 	}
 }
 
@@ -140,7 +142,8 @@ func (b *Backups) Close() error {
 	return cmp.Or(b.err, trim(b.sys, b.stateDir, b.run))
 }
 
-// trim counts back from the run in hand. A higher number is left from a history that was deleted.
+// trim deletes the backups that are beyond the bounds, counting back from the newest run. It also deletes those
+// with a higher number, which are left from a history that was deleted.
 func trim(sys resource.System, stateDir string, newest uint64) error {
 	entries, err := sys.ReadDir(filepath.Join(stateDir, folderName))
 	sizes := map[uint64]int64{}
@@ -160,7 +163,7 @@ func trim(sys resource.System, stateDir string, newest uint64) error {
 		}
 		if run > newest || kept > 1 && (kept > mostRuns || total > mostBytes) {
 			old := basePath(stateDir, run)
-			err = cmp.Or(err, sys.RemoveAll(old+deedsSuffix), sys.RemoveAll(old+contentSuffix))
+			err = cmp.Or(err, sys.RemoveAll(old+actionsSuffix), sys.RemoveAll(old+contentSuffix))
 		}
 	}
 	return err
@@ -173,7 +176,7 @@ func DropBefore(sys resource.System, stateDir string, first uint64) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	// Going backwards takes a run's deeds before their content, so a kill leaves no half that looks whole.
+	// Going backwards deletes a run's actions before their content, so a kill leaves no half that looks whole.
 	for _, entry := range slices.Backward(entries) {
 		if run, notRun := runOf(entry); notRun == nil && run < first {
 			err = cmp.Or(err, sys.Remove(filepath.Join(folder, entry.Name())))
@@ -183,13 +186,13 @@ func DropBefore(sys resource.System, stateDir string, first uint64) error {
 }
 
 func runOf(entry fs.DirEntry) (uint64, error) {
-	return strconv.ParseUint(strings.TrimSuffix(strings.TrimSuffix(entry.Name(), deedsSuffix), contentSuffix), 10, 64)
+	return strconv.ParseUint(strings.TrimSuffix(strings.TrimSuffix(entry.Name(), actionsSuffix), contentSuffix), 10, 64)
 }
 
 // Record is what one run did.
 type Record struct {
-	Origin Origin
-	Deeds  []converger.Deed
+	Origin  Origin
+	Applied []converger.Deed
 	// Cut means that the end of the record is missing.
 	Cut bool
 }
@@ -197,18 +200,18 @@ type Record struct {
 // Read returns nil if the run has no backups.
 func Read(sys resource.System, stateDir string, run uint64) (*Record, error) {
 	base := basePath(stateDir, run)
-	text, err := sys.ReadFile(base + deedsSuffix)
+	text, err := sys.ReadFile(base + actionsSuffix)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	content, contentErr := sys.ReadFile(base + contentSuffix)
 	record := new(Record)
-	origin, deeds, _ := bytes.Cut(text, []byte("\n"))
+	origin, actions, _ := bytes.Cut(text, []byte("\n"))
 	if err := cmp.Or(err, contentErr, event.Unmarshal(origin, &record.Origin)); err != nil {
 		return nil, fmt.Errorf("cannot read the backups of run %d: %w", run, err)
 	}
-	for line := range bytes.Lines(deeds) {
-		var stored storedDeed
+	for line := range bytes.Lines(actions) {
+		var stored storedAction
 		if record.Cut = event.Unmarshal(line, &stored) != nil || len(stored.Sizes) != len(stored.Effects); record.Cut {
 			break
 		}
@@ -219,7 +222,7 @@ func Read(sys resource.System, stateDir string, run uint64) (*Record, error) {
 				restoreNames(sys, &stored.Effects[i])
 			}
 		}
-		record.Deeds = append(record.Deeds, stored.Deed)
+		record.Applied = append(record.Applied, stored.Deed)
 	}
 	return record, nil
 }

@@ -27,8 +27,8 @@ type Plan struct {
 	Left []string
 }
 
-// span is all that a run did to one path.
-type span struct {
+// pathChange is all that a run did to one path.
+type pathChange struct {
 	converger.Effect
 	by       converger.Author
 	notifies []converger.Sent
@@ -36,8 +36,8 @@ type span struct {
 
 // Plan works out how to bring each path back to what it was before the run.
 func (r *Record) Plan(sys resource.System, host Host, run uint64) (*Plan, error) {
-	plan, spans := new(Plan), r.spans()
-	for _, deed := range r.Deeds {
+	plan, pathChanges := new(Plan), r.pathChanges()
+	for _, deed := range r.Applied {
 		if deed.Irreversible && len(deed.Effects) > 0 {
 			plan.Left = append(plan.Left, fmt.Sprintf("the commands that %s ran", deed.Resource))
 		} else if deed.Irreversible {
@@ -45,11 +45,11 @@ func (r *Record) Plan(sys resource.System, host Host, run uint64) (*Plan, error)
 		}
 	}
 	removed := map[string]bool{}
-	links, err := findLinks(host, spans)
+	links, err := findLinks(host, pathChanges)
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range spans {
+	for _, s := range pathChanges {
 		if s.Lost == "" && s.Before.Digest != "" && host.Digest(s.Old) != s.Before.Digest {
 			s.Lost = "its backup is damaged"
 		}
@@ -84,13 +84,13 @@ type linksForFolders struct {
 	isLink map[string]bool
 }
 
-func findLinks(host Host, spans []*span) (linksForFolders, error) {
+func findLinks(host Host, pathChanges []*pathChange) (linksForFolders, error) {
 	links := linksForFolders{host, map[string]bool{}}
 	folders := map[string]bool{}
-	for _, s := range spans {
+	for _, s := range pathChanges {
 		folders[filepath.Dir(s.Path)] = true
 	}
-	for _, s := range slices.SortedFunc(slices.Values(spans), byName) {
+	for _, s := range slices.SortedFunc(slices.Values(pathChanges), byName) {
 		if folders[s.Path] {
 			now, err := links.Look(s.Path, converger.Image{})
 			if err != nil {
@@ -115,9 +115,9 @@ func (l linksForFolders) Look(path string, like converger.Image) (converger.Imag
 	return l.Host.Look(path, like)
 }
 
-func byName(a, b *span) int { return strings.Compare(a.Path, b.Path) }
+func byName(a, b *pathChange) int { return strings.Compare(a.Path, b.Path) }
 
-func (s *span) reversal(run uint64) converger.Reversal {
+func (s *pathChange) reversal(run uint64) converger.Reversal {
 	r := converger.Reversal{
 		Author: s.by, Action: converger.Rollback, Cause: event.Cause{Kind: event.CauseRollback, Run: run},
 		Path: s.Path, To: s.Before, Notifies: s.notifies,
@@ -128,20 +128,20 @@ func (s *span) reversal(run uint64) converger.Reversal {
 	return r
 }
 
-// spans lists the paths in the order for undoing: what is to go, innermost first, and then the
+// pathChanges lists the paths in the order for undoing: what is to go, innermost first, and then the
 // rest, outermost first.
-func (r *Record) spans() []*span {
-	var going, staying []*span
-	byPath := map[string]*span{}
-	for _, deed := range converger.Inherit(slices.Clone(r.Deeds)) {
+func (r *Record) pathChanges() []*pathChange {
+	var removals, restorations []*pathChange
+	byPath := map[string]*pathChange{}
+	for _, deed := range converger.Inherit(slices.Clone(r.Applied)) {
 		for _, effect := range deed.Effects {
 			s := byPath[effect.Path]
 			if s == nil {
-				s = &span{Effect: effect}
+				s = &pathChange{Effect: effect}
 				if byPath[effect.Path] = s; effect.Before.Kind == converger.Absent {
-					going = append(going, s)
+					removals = append(removals, s)
 				} else {
-					staying = append(staying, s)
+					restorations = append(restorations, s)
 				}
 			} else {
 				s.extend(effect)
@@ -149,13 +149,13 @@ func (r *Record) spans() []*span {
 			s.by, s.notifies = deed.Author, append(s.notifies, deed.Notifies...)
 		}
 	}
-	slices.SortFunc(going, byName)
-	slices.Reverse(going)
-	slices.SortFunc(staying, byName)
-	return append(going, staying...)
+	slices.SortFunc(removals, byName)
+	slices.Reverse(removals)
+	slices.SortFunc(restorations, byName)
+	return append(removals, restorations...)
 }
 
-func (s *span) extend(later converger.Effect) {
+func (s *pathChange) extend(later converger.Effect) {
 	if later.Adjusted {
 		later.After.Digest = s.After.Digest
 	} else if s.Adjusted {

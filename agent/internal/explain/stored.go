@@ -9,34 +9,34 @@ import (
 // Unstored counts the results that Pending would return.
 func (t *Tracker) Unstored() int { return len(t.reported) - t.stored }
 
-// MarkStored says that history has what Pending returned. Those results whose causes are final are let
-// go, so that a run which changes much does not hold all of its diffs.
+// MarkStored says that history has what Pending returned. Of a result whose causes are final, only those causes
+// are kept, so that memory does not grow with the size of a run's diffs.
 func (t *Tracker) MarkStored() {
 	for ; t.stored < len(t.reported); t.stored++ {
 		r := t.reported[t.stored]
-		if t.awaitsInquiry(r) {
+		if t.awaitsSearch(r) {
 			continue
 		}
 		isOld := func(c event.Cause) bool { return c.Kind != event.CauseNew }
-		if r.Reversal == nil && (!r.appeared || slices.ContainsFunc(r.plain, isOld)) {
-			t.released = append(t.released, released{r.action.key, r.causes()})
+		if r.Reversal == nil && (!r.appeared || slices.ContainsFunc(r.direct, isOld)) {
+			t.final = append(t.final, finalCauses{r.action.key, r.causes()})
 		}
 		t.reported[t.stored] = nil
 	}
 }
 
-// released is what Changes needs of a result that was let go.
-type released struct {
+// finalCauses is what Changes needs of a result that is no longer kept.
+type finalCauses struct {
 	key    string
 	causes []event.Cause
 }
 
-func (t *Tracker) awaitsInquiry(r *report) bool {
-	return r.edited != nil || r.appeared && t.recall().latest != "" || slices.ContainsFunc(r.children, t.awaitsInquiry)
+func (t *Tracker) awaitsSearch(r *report) bool {
+	return r.edited != nil || r.appeared && t.loadMemory().latest != "" || slices.ContainsFunc(r.children, t.awaitsSearch)
 }
 
-// held yields the results that have not been let go, with their sequence numbers.
-func (t *Tracker) held(yield func(int, *report) bool) {
+// keptReports yields the results that are still in memory, with their sequence numbers.
+func (t *Tracker) keptReports(yield func(int, *report) bool) {
 	for seq, r := range t.reported {
 		if r != nil && !yield(seq, r) {
 			return
@@ -47,12 +47,12 @@ func (t *Tracker) held(yield func(int, *report) bool) {
 // Changes yields the key and causes of each change, but may leave out one that is merely new.
 // It is for after Finish.
 func (t *Tracker) Changes(yield func(string, []event.Cause) bool) {
-	for _, r := range t.released {
+	for _, r := range t.final {
 		if !yield(r.key, r.causes) {
 			return
 		}
 	}
-	for _, r := range t.held {
+	for _, r := range t.keptReports {
 		if r.Reversal == nil && !yield(r.action.key, r.causes()) {
 			return
 		}

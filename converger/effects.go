@@ -25,7 +25,8 @@ const (
 	Symlink   = host.Symlink
 )
 
-// Deed is what one action did to the host, as far as undoing it needs to know. It holds no secret.
+// Deed is the record of one applied action: what it did to the host, as far as rollback and pruning need to know.
+// It holds no secret.
 type Deed struct {
 	Author
 	// Action is empty if the deed only adds notifications to an earlier change by its Author.
@@ -34,7 +35,7 @@ type Deed struct {
 	Notifies []Sent   `json:"notifies,omitempty"`
 	// Irreversible means that it did something other than change paths.
 	Irreversible bool `json:"irreversible,omitempty"`
-	// Whole means that the content which it wrote owes nothing to what was there.
+	// Whole means that it wrote a file's whole content, and did not edit what was there.
 	Whole bool `json:"-"`
 	// Reversal marks a rollback or a prune.
 	Reversal bool `json:"-"`
@@ -50,8 +51,8 @@ type Sent struct {
 	Before bool   `json:"before,omitempty"`
 }
 
-// Inherit keeps, in place, the deeds that changed paths. Each gets the notifications of the custom
-// resources around it too, and those of its resource that came to be known only after the change.
+// Inherit filters deeds in place, and keeps those that changed paths. Each one gains the notifications of the
+// custom resources around it, and those of its own that became known only after the change.
 func Inherit(deeds []Deed) []Deed {
 	changed := deeds[:0]
 	sent := map[string][]Sent{}
@@ -85,60 +86,60 @@ func distinct(list []Sent) []Sent {
 	})
 }
 
-// noteDeed is called once a turn has ended.
-func (e *Engine) noteDeed(t *turn) {
-	if e.Did == nil || e.DryRun || !t.applied && len(t.effects) == 0 {
+// reportEffects tells Options.Did what an action did, once it has ended.
+func (e *Engine) reportEffects(ex *execution) {
+	if e.Did == nil || e.DryRun || !ex.applied && len(ex.effects) == 0 {
 		return
 	}
-	deed := Deed{Author: t.author(), Action: t.action, Effects: t.effects, Reversal: t.reversal != nil}
-	deed.Irreversible = t.ranCommand || len(t.effects) == 0 && t.Type.Body == nil && !t.harmless
-	for _, want := range t.seen.Wants {
+	deed := Deed{Author: ex.author(), Action: ex.action, Effects: ex.effects, Reversal: ex.reversal != nil}
+	deed.Irreversible = ex.ranCommand || len(ex.effects) == 0 && ex.Type.Body == nil && !ex.harmless
+	for _, want := range ex.observed.Wants {
 		deed.Whole = deed.Whole || want.IsContent()
 	}
 	for i := range deed.Effects {
-		e.conceal(t, &deed.Effects[i])
+		e.hideSecrets(ex, &deed.Effects[i])
 	}
-	deed.Notifies = t.sent()
+	deed.Notifies = ex.sent()
 	// The run may be killed before the custom resources around it have deeds of their own.
-	for owner := t.scope.owner; owner != nil && len(deed.Effects) > 0; owner = owner.scope.owner {
+	for owner := ex.scope.owner; owner != nil && len(deed.Effects) > 0; owner = owner.scope.owner {
 		deed.Notifies = append(deed.Notifies, owner.sent()...)
 	}
-	e.tellDeed(deed)
+	e.reportOrHold(deed)
 }
 
-// sent lists the notifications of a turn that has changed something.
-func (t *turn) sent() (list []Sent) {
-	for _, l := range t.links() {
-		if l.Timing == resource.Before && l.targetFrom(t.item) != nil {
-			list = append(list, l.addressFrom(t.item).sent(l.Action, true))
+// sent lists the notifications of an action that has changed something.
+func (ex *execution) sent() (list []Sent) {
+	for _, l := range ex.links() {
+		if l.Timing == resource.Before && l.targetFrom(ex.item) != nil {
+			list = append(list, l.addressFrom(ex.item).sent(l.Action, true))
 		}
 	}
-	for _, d := range t.deliveries {
+	for _, d := range ex.deliveries {
 		list = append(list, d.sent())
 	}
 	return list
 }
 
-// noteLateLink adds a notification to a change whose deed was told already, as a deed without effects.
+// noteLateLink adds a notification to a change that was reported already. It does so with a Deed without effects.
 func (e *Engine) noteLateLink(from *item, sent Sent) {
 	if e.Did != nil && !e.DryRun {
 		e.Did(Deed{Author: from.author(), Notifies: []Sent{sent}})
 	}
 }
 
-// tellDeed holds a deed back until the transaction around it has succeeded.
-func (e *Engine) tellDeed(deed Deed) {
+// reportOrHold holds a Deed back until the transaction around it has succeeded.
+func (e *Engine) reportOrHold(deed Deed) {
 	if e.transaction != nil {
-		e.transaction.deeds = append(e.transaction.deeds, deed)
+		e.transaction.applied = append(e.transaction.applied, deed)
 	} else {
 		e.Did(deed)
 	}
 }
 
-func (e *Engine) conceal(t *turn, effect *Effect) {
+func (e *Engine) hideSecrets(ex *execution, effect *Effect) {
 	if effect.Before.Digest != "" {
 		e.Secrets.Recall(effect.Old)
-		if t.seen.Sensitive || t.seen.Secret || e.Secrets.Holds(effect.Old) || e.Ledger.HeldSecret(effect.Path) || e.Ledger.HeldSecret(t.result.Path) {
+		if ex.observed.Sensitive || ex.observed.Secret || e.Secrets.Holds(effect.Old) || e.Ledger.HeldSecret(effect.Path) || e.Ledger.HeldSecret(ex.result.Path) {
 			effect.Old, effect.Lost = "", "secret content is never backed up"
 		}
 	}

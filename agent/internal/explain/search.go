@@ -12,14 +12,14 @@ import (
 	"agentd/converger/resource"
 )
 
-// patience bounds the replays of one run. What they leave untested is reported as uncertain.
-const patience = 20 * time.Second
+// replayTimeLimit bounds the replays of one run. What they leave untested is reported as uncertain.
+const replayTimeLimit = 20 * time.Second
 
-// inquiry finds which changed inputs reached the edited resources, by compiling again with
-// inputs put back. It covers the resources that last converged under one snapshot.
-type inquiry struct {
+// causeSearch finds which changed inputs reached the edited resources, by compiling again with inputs put back. It
+// covers the resources that last converged under one snapshot.
+type causeSearch struct {
 	*Tracker
-	// ctx ends the replays; stop, the whole run.
+	// ctx ends the replays at their time limit. stop ends when the run is stopped.
 	ctx, stop context.Context
 	newShadow NewShadow
 	then      *snapshot
@@ -29,16 +29,17 @@ type inquiry struct {
 	texts     map[converger.Action]string
 	trials    map[string]*trial
 	index     map[*change]int
-	// pools is nil unless the changes are too many to try one by one.
-	pools *pools
-	whole *trial
+	// pooled is nil unless the changes are too many to try one by one.
+	pooled *poolSearch
+	whole  *trial
 }
 
-// question is one action whose change is to be explained.
+// question is one action whose change is to be explained. Its wants are those of this run.
 type question struct {
 	*report
 	wants []resource.Want
-	// now and before are its outcomes in the two runs. Any outcome will do for before if anyBefore is set.
+	// now and before are digests of what it asked for in the two runs. anyBefore means that it took another action
+	// in the earlier run, so there is nothing to compare a replay with.
 	now, before string
 	anyBefore   bool
 }
@@ -47,15 +48,15 @@ func (r *report) id() converger.Action {
 	return converger.Action{Key: r.action.key, Name: r.action.name}
 }
 
-// snapshotWithout names the inputs of the last run that might have declared a new resource: the last
-// converge or, in a task, that task's last run.
+// snapshotWithout names, for a new resource, the inputs of the last run that could have declared it and did not.
+// That is the last converge or, in a task, that task's last run.
 func (t *Tracker) snapshotWithout(r *report) string {
 	if !r.appeared {
 		return ""
 	} else if !t.Tasks {
-		return t.recall().latest
+		return t.loadMemory().latest
 	}
-	if last := t.recall().records[outermost(r.action.key)]; last != nil {
+	if last := t.loadMemory().records[outermost(r.action.key)]; last != nil {
 		return last.Snapshot
 	}
 	return ""
@@ -69,9 +70,10 @@ func outermost(key string) string {
 	return key
 }
 
-func (t *Tracker) inquire(stop context.Context, newShadow NewShadow) {
+// searchCauses finds the causes of all edited and new resources, with one search for each earlier snapshot.
+func (t *Tracker) searchCauses(stop context.Context, newShadow NewShadow) {
 	bySnapshot := map[string][]*report{}
-	for _, r := range t.held {
+	for _, r := range t.keptReports {
 		if r.edited != nil {
 			bySnapshot[r.edited.Snapshot] = append(bySnapshot[r.edited.Snapshot], r)
 		} else if id := t.snapshotWithout(r); id != "" {
@@ -81,7 +83,7 @@ func (t *Tracker) inquire(stop context.Context, newShadow NewShadow) {
 	if len(bySnapshot) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(stop, patience)
+	ctx, cancel := context.WithTimeout(stop, replayTimeLimit)
 	defer cancel()
 	ran := map[string][]string{}
 	for i := range t.actions {
@@ -90,8 +92,8 @@ func (t *Tracker) inquire(stop context.Context, newShadow NewShadow) {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(bySnapshot)) {
-		q := &inquiry{
-			Tracker: t, ctx: ctx, stop: stop, newShadow: newShadow, then: t.recall().snapshot(id), ran: ran,
+		q := &causeSearch{
+			Tracker: t, ctx: ctx, stop: stop, newShadow: newShadow, then: t.loadSnapshot(id), ran: ran,
 			asked: map[converger.Action]*question{}, texts: map[converger.Action]string{},
 			trials: map[string]*trial{}, index: map[*change]int{},
 		}
@@ -103,14 +105,14 @@ func (t *Tracker) inquire(stop context.Context, newShadow NewShadow) {
 		for i, r := range bySnapshot[id] {
 			questions[i] = q.ask(r)
 		}
-		q.dropEchoes()
+		q.dropDerived()
 		for _, asked := range questions {
 			q.answer(asked)
 		}
 	}
 }
 
-func (q *inquiry) ask(r *report) *question {
+func (q *causeSearch) ask(r *report) *question {
 	asked := &question{report: r, wants: r.action.wants}
 	if r.Rewrite != nil && !r.appeared {
 		q.texts[r.id()] = r.Rewrite.Before
@@ -125,7 +127,7 @@ func (q *inquiry) ask(r *report) *question {
 	return asked
 }
 
-func (q *inquiry) answer(r *question) {
+func (q *causeSearch) answer(r *question) {
 	switch {
 	case r.appeared:
 		r.found = q.explainAppearance(r)
@@ -136,54 +138,55 @@ func (q *inquiry) answer(r *question) {
 	}
 }
 
-// allBack is the trial that is most like the earlier run.
-func (q *inquiry) allBack() *trial {
+// allBack puts back every input that can be, which gives the trial that is most like the earlier run.
+func (q *causeSearch) allBack() *trial {
 	if q.whole == nil {
 		q.whole = q.putBack(filter(q.changes, replayable)...)
 	}
 	return q.whole
 }
 
-// explainAppearance names the values that made a new resource be declared. It names none unless the
-// earlier run, done again, would lack the resource: another run list or a failed run is no input's doing.
-func (q *inquiry) explainAppearance(r *question) []event.Cause {
+// explainAppearance names the values that made a new resource be declared. It names none unless a replay of the
+// earlier run lacks the resource, since otherwise the reason was another run list or a failure, and not an input.
+func (q *causeSearch) explainAppearance(r *question) []event.Cause {
 	if !slices.ContainsFunc(q.changes, func(c *change) bool { return !c.isFile() }) {
 		return nil
 	}
-	if wants, known := q.allBack().outcome(r.id()); !known || wants != "" || q.allBack().strayed {
+	if wants, known := q.allBack().outcome(r.id()); !known || wants != "" || q.allBack().ranNewScript {
 		return nil
 	}
 	return slices.DeleteFunc(q.explain(r), func(c event.Cause) bool { return c.Kind == event.CauseRecipe || c.Certain != nil })
 }
 
-// dropEchoes leaves only the roots: if url is built from host, a new host is the cause, not url.
-func (q *inquiry) dropEchoes() {
-	q.pools = q.newPools()
+// dropDerived removes the changes that follow from others. If url is built from host, a new host is the cause, and
+// url is not.
+func (q *causeSearch) dropDerived() {
+	q.pooled = q.newPoolSearch()
 	sources := map[*change][]*change{}
 	for _, c := range q.changes {
-		if !c.isFile() && len(q.changes) > 1 && (q.pools == nil || !poolable(c)) {
+		if !c.isFile() && len(q.changes) > 1 && (q.pooled == nil || !poolable(c)) {
 			for _, moved := range q.probe(c).moved {
 				sources[moved] = append(sources[moved], c)
 			}
 		}
 	}
 	for c, from := range sources {
-		unknown := c.opaque || slices.ContainsFunc(from, func(s *change) bool { return s.opaque })
-		c.echo = unknown || q.putBack(from...).restored[c]
+		unknown := c.withheld || slices.ContainsFunc(from, func(s *change) bool { return s.withheld })
+		c.derived = unknown || q.putBack(from...).restored[c]
 	}
-	if q.pools != nil {
-		q.pools.markEchoes()
+	if q.pooled != nil {
+		q.pooled.markDerived()
 	}
-	if roots := filter(q.changes, func(c *change) bool { return !c.echo }); len(roots) < len(q.changes) {
+	if roots := filter(q.changes, func(c *change) bool { return !c.derived }); len(roots) < len(q.changes) {
 		q.changes = roots
-		q.pools = q.newPools()
+		q.pooled = q.newPoolSearch()
 	}
 }
 
 // probe puts one change back. Where that cannot be done, or breaks the compile, it alters the
 // present value instead, which still shows where that value goes.
-func (q *inquiry) probe(c *change) *trial {
-	if !c.opaque {
+func (q *causeSearch) probe(c *change) *trial {
+	if !c.withheld {
 		if t := q.putBack(c); !t.failed {
 			return t
 		}
@@ -191,15 +194,16 @@ func (q *inquiry) probe(c *change) *trial {
 	return q.fallback(c)
 }
 
-func (q *inquiry) fallback(c *change) *trial {
+// fallback is the trial for a change that cannot simply be put back.
+func (q *causeSearch) fallback(c *change) *trial {
 	if !c.isFile() {
 		return q.alter(c)
 	}
-	if c.opaque {
+	if c.withheld {
 		return &trial{failed: true}
 	}
 	// The old file may need attributes that went with it.
-	return q.putBack(append(filter(q.changes, func(o *change) bool { return o.path != nil && !o.now.Present && !o.opaque }), c)...)
+	return q.putBack(append(filter(q.changes, func(o *change) bool { return o.path != nil && !o.now.Present && !o.withheld }), c)...)
 }
 
 func filter(changes []*change, keep func(*change) bool) (kept []*change) {
@@ -211,8 +215,8 @@ func filter(changes []*change, keep func(*change) bool) (kept []*change) {
 	return kept
 }
 
-// sift tries each change alone.
-func (q *inquiry) sift(r *question, changes []*change) (guilty, untested, cleared []*change) {
+// tryEach puts back each change alone, and sorts them by whether the resource then asks for something else.
+func (q *causeSearch) tryEach(r *question, changes []*change) (causing, untested, cleared []*change) {
 	id, now := r.id(), r.now
 	for _, c := range changes {
 		wants, known := q.probe(c).outcome(id)
@@ -223,58 +227,61 @@ func (q *inquiry) sift(r *question, changes []*change) (guilty, untested, cleare
 		case !known:
 			untested = append(untested, c)
 		case wants != now:
-			guilty = append(guilty, c)
+			causing = append(causing, c)
 		default:
 			cleared = append(cleared, c)
 		}
 	}
-	return guilty, untested, cleared
+	return causing, untested, cleared
 }
 
-func (q *inquiry) explain(r *question) []event.Cause {
-	if q.pools != nil {
-		suspects, sure := q.pools.narrow(r)
+// explain returns the causes of one edit. It tries pools if there are many changes, then each change alone, and
+// last looks for changes that hide each other.
+func (q *causeSearch) explain(r *question) []event.Cause {
+	if q.pooled != nil {
+		suspects, sure := q.pooled.narrow(r)
 		if sure {
-			return q.blame(r, suspects)
+			return q.certainCauses(r, suspects)
 		}
 		if q.ctx.Err() != nil {
-			return doubtful(suspects)
+			return uncertainCauses(suspects)
 		}
 	}
 	id, now := r.id(), r.now
-	guilty, untested, cleared := q.sift(r, q.changes)
-	if len(q.changes) == 0 || len(guilty) > 0 && q.restores(r, guilty) {
-		return q.blame(r, guilty)
+	causing, untested, cleared := q.tryEach(r, q.changes)
+	if len(q.changes) == 0 || len(causing) > 0 && q.restores(r, causing) {
+		return q.certainCauses(r, causing)
 	}
 	if again, known := q.putBack().outcome(id); !known || again != now {
-		// It does not even ask for the same thing twice, as when it uses the time.
-		return doubtful(q.changes)
+		// With nothing put back it still asks for something else, as when it uses the time, so no trial can be
+		// trusted.
+		return uncertainCauses(q.changes)
 	}
-	guilty = append(guilty, q.masked(id, now, filter(cleared, replayable))...)
-	if len(guilty) == 0 || !slices.ContainsFunc(guilty, isOpaque) && !q.restores(r, filter(q.changes, replayable)) {
+	causing = append(causing, q.hidingEachOther(id, now, filter(cleared, replayable))...)
+	if len(causing) == 0 || !slices.ContainsFunc(causing, isWithheld) && !q.restores(r, filter(q.changes, replayable)) {
 		// An altered value can miss what the old one would have shown.
-		untested = append(untested, filter(cleared, isOpaque)...)
+		untested = append(untested, filter(cleared, isWithheld)...)
 	}
-	if len(guilty) == 0 && len(untested) == 1 && !r.appeared && !r.sameWants {
-		return q.blame(r, untested)
+	if len(causing) == 0 && len(untested) == 1 && !r.appeared && !r.sameWants {
+		return q.certainCauses(r, untested)
 	}
-	return append(q.blame(r, guilty), doubtful(untested)...)
+	return append(q.certainCauses(r, causing), uncertainCauses(untested)...)
 }
 
-func isOpaque(c *change) bool   { return c.opaque }
-func replayable(c *change) bool { return !c.opaque }
+func isWithheld(c *change) bool { return c.withheld }
+func replayable(c *change) bool { return !c.withheld }
 
 // restores reports whether putting these back makes the resource ask for what it did before.
-func (q *inquiry) restores(r *question, changes []*change) bool {
-	if slices.ContainsFunc(changes, isOpaque) {
+func (q *causeSearch) restores(r *question, changes []*change) bool {
+	if slices.ContainsFunc(changes, isWithheld) {
 		return false
 	}
 	wants, known := q.putBack(changes...).outcome(r.id())
 	return known && (r.anyBefore || wants == r.before)
 }
 
-// masked finds changes that hide each other, as a and b do in a || b.
-func (q *inquiry) masked(id converger.Action, now string, cleared []*change) (guilty []*change) {
+// hidingEachOther finds changes that hide each other, as a and b do in a || b.
+func (q *causeSearch) hidingEachOther(id converger.Action, now string, cleared []*change) (causing []*change) {
 	if len(cleared) < 2 {
 		return nil
 	}
@@ -285,13 +292,13 @@ func (q *inquiry) masked(id converger.Action, now string, cleared []*change) (gu
 	for _, c := range cleared {
 		others := filter(cleared, func(o *change) bool { return o != c })
 		if wants, known := q.putBack(others...).outcome(id); known && wants != without {
-			guilty = append(guilty, c)
+			causing = append(causing, c)
 		}
 	}
-	return guilty
+	return causing
 }
 
-func (q *inquiry) blame(r *question, changes []*change) (causes []event.Cause) {
+func (q *causeSearch) certainCauses(r *question, changes []*change) (causes []event.Cause) {
 	for _, c := range changes {
 		cause := c.cause
 		if cause.Kind == event.CauseRecipe && strings.HasPrefix(r.Result.DeclaredAt, cause.Name+":") {
