@@ -7,7 +7,8 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=
-RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w -X agentd/cmd/internal/cli.version=$VERSION" -o /out/ ./cmd/agent ./cmd/agentd
+RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w -X agentd/cmd/internal/cli.version=$VERSION" -o /out/ ./cmd/agent && \
+    ln -s agent /out/agentd
 
 FROM ${RUN_IMAGE}
 # Downloads need the certificates, and checkouts need git.

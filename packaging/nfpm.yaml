@@ -15,7 +15,8 @@ umask: 0o022
 
 contents:
   - {src: "${PROGRAMS}/agent", dst: /usr/bin/agent, expand: true, file_info: {mode: 0755}}
-  - {src: "${PROGRAMS}/agentd", dst: /usr/bin/agentd, expand: true, file_info: {mode: 0755}}
+  # Without a mode, nfpm would take that of the source folder named agent, and pack a folder.
+  - {src: agent, dst: /usr/bin/agentd, type: symlink, file_info: {mode: 0777}}
   - {src: packaging/systemd/*, dst: /usr/lib/systemd/system/, file_info: {mode: 0644}}
   # The first install copies this to /etc/agentd. As a conffile, it would make an upgrade stop and ask.
   - {src: "${STAGE}/agentd.yaml", dst: /usr/share/agentd/agentd.yaml, expand: true}

@@ -1,6 +1,19 @@
 // Agent converges this host and explains what changed. docs/commands.md describes its commands.
+//
+// Started under the name agentd, it is the daemon, so a package needs only one program and a link.
 package main
 
-import "agentd/cmd/internal/cli"
+import (
+	"os"
+	"path/filepath"
 
-func main() { cli.Agent() }
+	"agentd/cmd/internal/cli"
+)
+
+func main() {
+	if filepath.Base(os.Args[0]) == "agentd" {
+		cli.Agentd()
+	} else {
+		cli.Agent()
+	}
+}

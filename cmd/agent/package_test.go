@@ -16,12 +16,16 @@ import (
 
 // The packages go inside the project, which is all of this machine that a test host sees.
 const (
-	oldPackages  = "../../dist/test/1.0.0"
-	newPackages  = "../../dist/test/1.1.0"
-	packageTests = "../../packaging/tests"
+	releasedPackages = "../../dist/test/0.9.0"
+	oldPackages      = "../../dist/test/1.0.0"
+	newPackages      = "../../dist/test/1.1.0"
+	packageTests     = "../../packaging/tests"
 )
 
-// TestPackagesInHosts builds two versions, and runs each of packaging/tests in a throw-away host.
+// twoProgramRelease is the commit of the release whose packages hold agent and agentd as two files.
+const twoProgramRelease = "9d8af05"
+
+// TestPackagesInHosts builds three versions, and runs each of packaging/tests in a throw-away host.
 func TestPackagesInHosts(t *testing.T) {
 	if os.Getenv("IN_TESTHOST") != "" {
 		commands := maps.Clone(scriptCommands)
@@ -33,14 +37,19 @@ func TestPackagesInHosts(t *testing.T) {
 		t.Skip("needs a test host; see docs/testing.md")
 	}
 	t.Parallel()
-	buildPackages(t, oldPackages)
-	buildPackages(t, newPackages)
+	released := t.TempDir()
+	if output, err := exec.Command("sh", "-c", `git -C ../.. archive "$0" | tar -x -C "$1"`, twoProgramRelease, released).CombinedOutput(); err != nil {
+		t.Fatalf("cannot unpack the release; a shallow clone needs `git fetch --unshallow`: %v\n%s", err, output)
+	}
+	buildPackages(t, released, releasedPackages)
+	buildPackages(t, "../..", oldPackages)
+	buildPackages(t, "../..", newPackages)
 	runInTestHosts(t, packageTests)
 }
 
-func buildPackages(t *testing.T, folder string) {
+func buildPackages(t *testing.T, project, folder string) {
 	t.Cleanup(func() { os.RemoveAll(folder) })
-	build := exec.Command("../../packaging/build", runtime.GOARCH)
+	build := exec.Command(project+"/packaging/build", runtime.GOARCH)
 	build.Env = append(os.Environ(), "DIST="+folder, "VERSION="+filepath.Base(folder))
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -58,7 +67,7 @@ func buildPackages(t *testing.T, folder string) {
 // usePackages sets $OLD_DEB, $NEW_RPM and so on, and leaves only installed programs in $PATH.
 func usePackages(env *testscript.Env) error {
 	env.Setenv("PATH", "/usr/sbin:/usr/bin")
-	for age, folder := range map[string]string{"OLD": oldPackages, "NEW": newPackages} {
+	for age, folder := range map[string]string{"RELEASED": releasedPackages, "OLD": oldPackages, "NEW": newPackages} {
 		folder, err := filepath.Abs(folder)
 		if err != nil {
 			return err

@@ -8,12 +8,10 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
-	"agentd/cmd/internal/cli"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"agent": main, "agentd": cli.Agentd})
+	testscript.Main(m, map[string]func(){"agent": main, "agentd": main})
 }
 
 // TestScripts runs testdata/*/*.txtar. `go test ./cmd/agent -run Scripts/core/files` runs one.
