@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"agentd/agent/internal/conduct"
+	"agentd/agent/internal/taskrun"
 	"agentd/compiler"
 	"agentd/converger"
 	"agentd/converger/event"
@@ -16,7 +17,7 @@ import (
 // RunTasks runs tasks on this host, as one recorded run. Its results are as Run's.
 func RunTasks(ctx context.Context, settings Settings, request compiler.TaskRequest, trace bool, sink event.Sink) (*event.RunFinished, error) {
 	return DirectTasks(ctx, settings, request, sink, func(plan compiler.TaskPlan, perform conduct.Perform) error {
-		return (&conduct.Conductor{Plan: plan, Hosts: []*conduct.Host{{Perform: perform}}, Trace: trace, Sink: sink}).Run(ctx)
+		return (&taskrun.Runner{Plan: plan, Hosts: []*taskrun.Host{{Perform: perform}}, Trace: trace, Sink: sink}).Run(ctx)
 	})
 }
 
@@ -51,11 +52,11 @@ func DirectTasks(ctx context.Context, settings Settings, request compiler.TaskRe
 			return err
 		}
 		ran := &resource.Collection{}
-		err = direct(c.TaskPlan, func(order conduct.Order) (map[string]string, error) {
+		err = direct(c.TaskPlan, func(order taskrun.Order) (map[string]string, error) {
 			switch c.Learn(order.Shared); {
 			case order.Body == 0:
 				return nil, nil
-			case order.Rescue:
+			case order.OfHandler:
 				engine.Stop = nil
 			case engine.EndsEarly():
 				return nil, errors.New("a reboot ends the run before its last task; run the rest once the host is back")

@@ -1,5 +1,6 @@
 // Package bundle packs a repo into an archive, and releases archives under signed serial numbers.
-// docs/bundles.md has the formats.
+// The store is never trusted: a node checks the signature of the release, and then the digest of the
+// archive that it names. docs/bundles.md has the formats.
 package bundle
 
 import (
@@ -88,7 +89,7 @@ func modeOf(mode fs.FileMode) fs.FileMode {
 	return 0o644
 }
 
-func goodName(name string) bool {
+func isValidName(name string) bool {
 	return filepath.IsLocal(name) && path.Clean(name) == name && name != "." && len(name) <= longestName &&
 		!slices.Contains(strings.Split(name, "/"), ".git")
 }
@@ -108,7 +109,7 @@ func (a Archive) each(visit func(name string, mode fs.FileMode, content io.Reade
 			return nil
 		case err != nil:
 			return err
-		case header.Typeflag != tar.TypeReg || !goodName(header.Name):
+		case header.Typeflag != tar.TypeReg || !isValidName(header.Name):
 			return fmt.Errorf("its entry %.200q is not a regular file inside the repo", header.Name)
 		case count == mostFiles || header.Size > room:
 			return errTooLarge

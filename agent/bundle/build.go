@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// archiveMark is the gzip comment, by which a build knows the output of an earlier one.
-const archiveMark = "agentd bundle"
+// archiveComment is the gzip comment, by which a build knows the output of an earlier one.
+const archiveComment = "agentd bundle"
 
 // Omission is something in the repo that a bundle leaves out.
 type Omission struct {
@@ -35,7 +35,7 @@ type builder struct {
 }
 
 // Build packs a repo, without the private paths. Only names, contents and the owner's execute
-// bit have a say in the result.
+// bit affect the result.
 func Build(repo string, private ...string) (Archive, []Omission, error) {
 	root, err := filepath.EvalSymlinks(repo)
 	if err != nil {
@@ -43,14 +43,14 @@ func Build(repo string, private ...string) (Archive, []Omission, error) {
 	}
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
-	zipper.Comment = archiveMark
+	zipper.Comment = archiveComment
 	b := &builder{root: root, out: tar.NewWriter(zipper), omitted: []Omission{}}
 	for _, name := range private {
 		if info, err := os.Stat(name); err == nil {
 			b.private = append(b.private, info)
 		}
 	}
-	if what := b.unwanted(root); what != "" {
+	if what := b.omissionReason(root); what != "" {
 		return nil, nil, fmt.Errorf("the repo %s is also %s; give that a folder of its own", repo, what)
 	}
 	if err := b.addFolder("", []string{root}); err != nil {
@@ -69,35 +69,35 @@ func Build(repo string, private ...string) (Archive, []Omission, error) {
 }
 
 // addFolder packs the last of trail, the real paths of the folders that lead to name.
-func (b *builder) addFolder(name string, trail []string) error {
-	folder := trail[len(trail)-1]
+func (b *builder) addFolder(name string, folders []string) error {
+	folder := folders[len(folders)-1]
 	entries, err := os.ReadDir(folder)
 	for i := 0; i < len(entries) && err == nil; i++ {
 		if base := entries[i].Name(); base != ".git" {
-			err = b.add(path.Join(name, base), filepath.Join(folder, base), trail)
+			err = b.add(path.Join(name, base), filepath.Join(folder, base), folders)
 		}
 	}
 	return err
 }
 
-func (b *builder) add(name, at string, trail []string) error {
-	if what := b.unwanted(at); what != "" {
+func (b *builder) add(name, at string, folders []string) error {
+	if what := b.omissionReason(at); what != "" {
 		b.omitted = append(b.omitted, Omission{name, what})
 		return nil
 	}
 	info, err := os.Lstat(at)
 	if err == nil && info.Mode().Type() == fs.ModeSymlink {
-		if at, err = b.follow(name, at, trail); err == nil {
+		if at, err = b.follow(name, at, folders); err == nil {
 			info, err = os.Stat(at)
 		}
 	}
 	switch {
 	case err != nil:
 		return err
-	case !goodName(name):
+	case !isValidName(name):
 		return fmt.Errorf("%s: a path in a bundle may have %d bytes; shorten it", name, longestName)
 	case info.IsDir():
-		return b.addFolder(name, append(trail, at))
+		return b.addFolder(name, append(folders, at))
 	case !info.Mode().IsRegular():
 		b.omitted = append(b.omitted, Omission{name, "not a regular file"})
 		return nil
@@ -108,7 +108,7 @@ func (b *builder) add(name, at string, trail []string) error {
 	if err != nil {
 		return err
 	}
-	if what := unwantedContent(content); what != "" {
+	if what := contentOmissionReason(content); what != "" {
 		b.omitted = append(b.omitted, Omission{name, what})
 		return nil
 	}
@@ -121,27 +121,27 @@ func (b *builder) add(name, at string, trail []string) error {
 }
 
 // follow returns a link's target, if the bundle may hold a copy of it.
-func (b *builder) follow(name, link string, trail []string) (string, error) {
+func (b *builder) follow(name, link string, folders []string) (string, error) {
 	target, err := filepath.EvalSymlinks(link)
 	if err != nil {
 		return "", fmt.Errorf("the link %s is broken: %w; mend or remove it", name, err)
 	}
-	if slices.Contains(trail, target) {
+	if slices.Contains(folders, target) {
 		return "", fmt.Errorf("the link %s leads to a folder that holds it; remove it", name)
 	}
 	if !strings.HasPrefix(target, b.root+"/") {
 		return "", fmt.Errorf("the link %s leads out of the repo, to %s; put a copy in its place", name, target)
 	}
 	for at := target; at != b.root; at = filepath.Dir(at) {
-		if filepath.Base(at) == ".git" || b.unwanted(at) != "" {
+		if filepath.Base(at) == ".git" || b.omissionReason(at) != "" {
 			return "", fmt.Errorf("the link %s leads into %s, which bundles leave out; remove it", name, at)
 		}
 	}
 	return target, nil
 }
 
-// unwanted says what a path is, if that keeps it out of a bundle.
-func (b *builder) unwanted(at string) string {
+// omissionReason says what a path is, if that keeps it out of a bundle.
+func (b *builder) omissionReason(at string) string {
 	info, err := os.Stat(at)
 	if err != nil {
 		return ""
@@ -168,7 +168,7 @@ var secretKey = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)^\s*(AGE-SECRET-KEY-(PQ-)?1[0-9A-Z]{58}|` + secretPrefix + `[\w-]{43}|SU[A-Z2-7]{56}\s*$)`)
 })
 
-func unwantedContent(content []byte) string {
+func contentOmissionReason(content []byte) string {
 	switch {
 	case isArchive(content):
 		return "a bundle"
@@ -180,5 +180,5 @@ func unwantedContent(content []byte) string {
 
 func isArchive(content []byte) bool {
 	const gzipHeader = 10
-	return len(content) > gzipHeader && content[0] == 0x1f && bytes.HasPrefix(content[gzipHeader:], []byte(archiveMark+"\x00"))
+	return len(content) > gzipHeader && content[0] == 0x1f && bytes.HasPrefix(content[gzipHeader:], []byte(archiveComment+"\x00"))
 }

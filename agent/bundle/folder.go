@@ -60,7 +60,7 @@ func (f folder) swap(ctx context.Context, old, next []byte) error {
 	}
 	defer lock.Close()
 	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-		return errOvertaken
+		return errConflict
 	} else if err != nil {
 		return fmt.Errorf("cannot lock %s: %w", lock.Name(), err)
 	}
@@ -68,7 +68,7 @@ func (f folder) swap(ctx context.Context, old, next []byte) error {
 	if err != nil && !errors.Is(err, ErrNoRelease) {
 		return err
 	} else if !bytes.Equal(current, old) {
-		return errOvertaken
+		return errConflict
 	}
 	return f.write(releaseFile, next)
 }

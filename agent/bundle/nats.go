@@ -114,14 +114,14 @@ func (n natsStore) swap(ctx context.Context, old, next []byte) error {
 	if err != nil {
 		return err
 	} else if !bytes.Equal(current.Data, old) {
-		return errOvertaken
+		return errConflict
 	}
 	releases, err := n.client.JetStream.KeyValue(ctx, fleet.ReleaseBucket)
 	if err != nil {
 		return n.client.Explain(err)
 	}
 	if _, err = releases.Update(ctx, n.key(), next, current.Sequence); errors.Is(err, jetstream.ErrKeyExists) {
-		return errOvertaken
+		return errConflict
 	} else if err != nil {
 		return errors.Join(n.client.Explain(err), errors.New("`agent bundle status` shows whether the release was made"))
 	}

@@ -12,8 +12,8 @@ import (
 
 const (
 	mostPrevious = 10
-	// grace spares an archive that another operator has uploaded and is about to release.
-	grace = time.Hour
+	// uploadGrace spares an archive that another operator has uploaded and is about to release.
+	uploadGrace = time.Hour
 )
 
 // Draft is the next release of a channel. It can be committed only while the release that it
@@ -159,14 +159,14 @@ func (d *Draft) Commit(ctx context.Context, key *Key, warn func(string)) (*Relea
 		return nil, err
 	}
 	d.warnOfOldSecrets(ctx, archive, warn)
-	if err := d.sweep(ctx); err != nil {
+	if err := d.removeUnused(ctx); err != nil {
 		warn("old bundles stay until the next release: " + err.Error())
 	}
 	return next, nil
 }
 
-// sweep also spares the bundles of the release just replaced, which a node may have read a moment ago.
-func (d *Draft) sweep(ctx context.Context) error {
+// removeUnused also spares the bundles of the release just replaced, which a node may have read a moment ago.
+func (d *Draft) removeUnused(ctx context.Context) error {
 	archives, err := d.store.list(ctx)
 	if err != nil {
 		return err
@@ -174,7 +174,7 @@ func (d *Draft) sweep(ctx context.Context) error {
 	for digest, stored := range archives {
 		_, needed := d.next.Find(digest)
 		_, recent := cmp.Or(d.Current, &d.next).Find(digest)
-		if !needed && !recent && time.Since(stored) > grace {
+		if !needed && !recent && time.Since(stored) > uploadGrace {
 			err = errors.Join(err, d.store.remove(ctx, digest))
 		}
 	}

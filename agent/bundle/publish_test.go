@@ -66,7 +66,7 @@ func TestOfOperatorsAtOnceOneWinsAndTheOthersAreTold(t *testing.T) {
 				all.Go(func() {
 					if release, err := d.Commit(t.Context(), key, func(text string) { t.Error(text) }); err == nil {
 						won <- release
-					} else if !errors.Is(err, errOvertaken) {
+					} else if !errors.Is(err, errConflict) {
 						t.Error(err)
 					}
 				})
@@ -87,7 +87,7 @@ type aged struct{ Store }
 func (a aged) list(ctx context.Context) (map[string]time.Time, error) {
 	archives, err := a.Store.list(ctx)
 	for digest := range archives {
-		archives[digest] = archives[digest].Add(-2 * grace)
+		archives[digest] = archives[digest].Add(-2 * uploadGrace)
 	}
 	return archives, err
 }

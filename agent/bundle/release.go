@@ -14,7 +14,7 @@ import (
 
 const (
 	format = 1
-	// signedPrefix keeps a signature from meaning anything elsewhere.
+	// signedPrefix is signed with each release, so that the signature is not valid for any other kind of document.
 	signedPrefix   = "agentd release\n"
 	largestRelease = 64 << 10
 	// highestSerial is exact in every reader of JSON.
@@ -53,8 +53,8 @@ type Canary struct {
 	Percent int `json:"percent"`
 }
 
-// IsCanary reports whether a node gets the canary bundle. Its place among the hundred depends on
-// nothing but names, so a higher percentage only adds nodes.
+// IsCanary reports whether a node gets the canary bundle. Each node has a fixed percentile, which
+// depends only on names, so a higher percentage only adds nodes.
 func (r *Release) IsCanary(node string) bool {
 	sum := sha256.Sum256([]byte(string(r.Channel) + "\n" + node))
 	return r.Canary != nil && int(binary.BigEndian.Uint64(sum[:])%100) < r.Canary.Percent

@@ -20,7 +20,7 @@ func noRelease(c Channel) error {
 	return fmt.Errorf("%w in %s; check that name, or start with `agent bundle publish`", ErrNoRelease, c)
 }
 
-var errOvertaken = errors.New("someone else changed the release meanwhile, so this one was not made; look at `agent bundle status`, and try again")
+var errConflict = errors.New("someone else changed the release meanwhile, so this one was not made; look at `agent bundle status`, and try again")
 
 // Origin offers one channel's release and archives. Nothing that it says is trusted.
 type Origin interface {
@@ -32,7 +32,7 @@ type Origin interface {
 // Store is an Origin that can be published to.
 type Store interface {
 	Origin
-	// swap replaces the document if it still is old, which is nil for none. Else it returns errOvertaken.
+	// swap replaces the document if it still is old, which is nil for none. Else it returns errConflict.
 	swap(ctx context.Context, old, next []byte) error
 	put(ctx context.Context, digest string, archive Archive) error
 	// list says when each archive was last put.

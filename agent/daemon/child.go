@@ -24,18 +24,18 @@ const ChildCommand = "daemon-run"
 // daemonLog is the descriptor that the child has of the daemon's standard error, under systemd.
 const daemonLog = 3
 
-// order is what the daemon writes to the child's standard input. Closing that stops the run, so a
+// childRequest is what the daemon writes to the child's standard input. Closing that stops the run, so a
 // child also stops when its daemon dies, unless it may outlive that.
-type order struct {
+type childRequest struct {
 	Settings agent.Settings
 	// AllResults asks for those that are up to date or skipped too.
 	AllResults bool
 	Watch      bool
 }
 
-// amendment follows the order when the daemon is stopping. Each adds to those before it.
-type amendment struct {
-	// Hold keeps the run from going past its current resource until the next amendment.
+// stopRequest follows the childRequest when the daemon is stopping. Each adds to those before it.
+type stopRequest struct {
+	// Hold keeps the run from going past its current resource until the next request.
 	Hold bool `json:",omitempty"`
 	// Halt stops the run after the current resource.
 	Halt bool `json:",omitempty"`
@@ -45,52 +45,52 @@ type amendment struct {
 	Leave bool `json:",omitempty"`
 }
 
-// readNext adds the daemon's next amendment to a, and reports whether more may follow. A halt comes
+// readNext adds the daemon's next request to a, and reports whether more may follow. A halt comes
 // before the hold ends, so that no further resource starts.
-func (a *amendment) readNext(orders *json.Decoder, hold sync.Locker, halt context.CancelCauseFunc) (more bool) {
+func (a *stopRequest) readNext(requests *json.Decoder, hold sync.Locker, halt context.CancelCauseFunc) (more bool) {
 	if a.Hold {
 		hold.Lock()
 		defer hold.Unlock()
 	}
 	a.Hold = false
-	more = orders.Decode(a) == nil
+	more = requests.Decode(a) == nil
 	if a.Halt || !more && a.Outlive == nil {
 		halt(errors.New("the daemon is stopping"))
 	}
 	return more && !a.Leave
 }
 
-// news is one JSON line of the child's output. One field is set.
-type news struct {
+// childMessage is one JSON line of the child's output. One field is set.
+type childMessage struct {
 	Result  *event.Result  `json:",omitempty"`
 	Message *event.Message `json:",omitempty"`
-	End     *ending        `json:",omitempty"`
+	End     *runResult     `json:",omitempty"`
 	// Left is the last that the daemon hears of a run that it told to leave.
 	Left bool `json:",omitempty"`
 }
 
-type ending struct {
+type runResult struct {
 	Outcome
-	Marks marks `json:",omitempty"`
+	Paths pathsAfterRun `json:",omitempty"`
 }
 
 // Child does one run for the daemon at the other end of in and out.
 func Child(stop context.Context, in io.Reader, out io.Writer) error {
-	var o order
-	orders := json.NewDecoder(in)
-	if err := receiveExact(orders, &o); err != nil {
+	var o childRequest
+	requests := json.NewDecoder(in)
+	if err := receiveExact(requests, &o); err != nil {
 		return fmt.Errorf("%s is for the daemon's own use; try `agent run --once` (%w)", ChildCommand, err)
 	}
 	stop, cancel := context.WithCancelCause(stop)
 	defer cancel(nil)
 	unix.CloseOnExec(daemonLog)
 	reporter := &reporter{daemon: json.NewEncoder(out), allResults: o.AllResults}
-	patience, endPatience := context.WithTimeout(stop, o.Settings.LockTimeout)
-	defer endPatience()
+	lockWait, endLockWait := context.WithTimeout(stop, o.Settings.LockTimeout)
+	defer endLockWait()
 	go func() {
-		var a amendment
-		for a.readNext(orders, &reporter.mutex, cancel) {
-			endPatience() // the lock's holder may be waiting for the daemon to end
+		var a stopRequest
+		for a.readNext(requests, &reporter.mutex, cancel) {
+			endLockWait() // the lock's holder may be waiting for the daemon to end
 		}
 		if a.Outlive != nil {
 			reporter.leave(o.Settings, *a.Outlive)
@@ -99,16 +99,16 @@ func Child(stop context.Context, in io.Reader, out io.Writer) error {
 	// Otherwise ps would call this process "exe".
 	_ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0)
 
-	end := &ending{Marks: marks{}}
-	run, err := runInTurn(stop, patience, o.Settings, func(e event.Event) {
+	end := &runResult{Paths: pathsAfterRun{}}
+	run, err := runWhenUnlocked(stop, lockWait, o.Settings, func(e event.Event) {
 		switch e := e.(type) {
 		case *event.Result:
 			if o.Watch {
-				end.Marks.note(e)
+				end.Paths.note(e)
 			}
-			reporter.send(news{Result: e})
+			reporter.send(childMessage{Result: e})
 		case *event.Message:
-			reporter.send(news{Message: e})
+			reporter.send(childMessage{Message: e})
 		}
 	})
 	if end.Run = run; err != nil {
@@ -117,13 +117,13 @@ func Child(stop context.Context, in io.Reader, out io.Writer) error {
 		_, end.Paused = errors.AsType[*agent.Pause](err)
 		end.NoRunList = errors.Is(err, compiler.ErrNoRunList)
 	}
-	reporter.send(news{End: end})
+	reporter.send(childMessage{End: end})
 	return nil
 }
 
-// runInTurn waits for the lock while patience lasts. A wait that is cut short finds the lock busy,
-// where Run's own would count as a failure.
-func runInTurn(stop, patience context.Context, settings agent.Settings, sink event.Sink) (*event.RunFinished, error) {
+// runWhenUnlocked waits for the lock until lockWait ends, and then reports that the lock is busy. It does not
+// leave the waiting to agent.Run, for which an interrupted wait is a failed run.
+func runWhenUnlocked(stop, lockWait context.Context, settings agent.Settings, sink event.Sink) (*event.RunFinished, error) {
 	wait := settings.LockTimeout
 	settings.LockTimeout = 0
 	for {
@@ -131,32 +131,32 @@ func runInTurn(stop, patience context.Context, settings agent.Settings, sink eve
 		if _, busy := errors.AsType[*state.BusyError](err); !busy {
 			return run, err
 		}
-		lock, waitErr := state.Lock(patience, settings.StateDir, wait)
+		lock, waitErr := state.Lock(lockWait, settings.StateDir, wait)
 		if waitErr != nil {
 			return nil, err
 		}
-		if lock.Release(); patience.Err() != nil {
+		if lock.Release(); lockWait.Err() != nil {
 			return nil, err
 		}
 	}
 }
 
-// reporter passes news to the daemon, or to the log once the run has left it.
+// reporter passes messages to the daemon, or to the log once the run has left it.
 type reporter struct {
 	allResults bool
-	// Each resource's result takes the mutex, so whoever has that holds the run.
+	// Each resource's result takes the mutex, so locking it pauses the run after its current resource.
 	mutex  sync.Mutex
 	daemon *json.Encoder
 	alone  *Config
 }
 
-func (r *reporter) send(n news) {
+func (r *reporter) send(n childMessage) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	switch {
 	case n.Result != nil && !r.allResults && (n.Result.Outcome == event.UpToDate || n.Result.Outcome == event.Skipped):
 	case r.alone != nil:
-		r.alone.logNews(n)
+		r.alone.logChildMessage(n)
 	default:
 		_ = sendExact(r.daemon, n) // with the daemon gone, history still has the run
 	}
@@ -167,5 +167,5 @@ func (r *reporter) leave(settings agent.Settings, style logStyle) {
 	defer r.mutex.Unlock()
 	_ = unix.Dup3(daemonLog, unix.Stderr, 0) // without the log, history still has the run
 	r.alone = &Config{Settings: settings, Log: style.open()}
-	_ = r.daemon.Encode(news{Left: true})
+	_ = r.daemon.Encode(childMessage{Left: true})
 }

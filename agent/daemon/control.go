@@ -18,27 +18,27 @@ import (
 )
 
 const (
-	socketName   = "control.sock"
-	talkingLimit = 10 * time.Second
+	socketName     = "control.sock"
+	controlTimeout = 10 * time.Second
 )
 
 // ErrDown says that no daemon listens in the state folder.
 var ErrDown = errors.New("the daemon is not running")
 
-// question and reply are the one JSON line that goes each way on a connection.
-type question struct {
+// controlRequest and controlReply are the one JSON line that goes each way on a connection.
+type controlRequest struct {
 	// Trigger gives the reason for a run, if one is wanted.
 	Trigger string `json:",omitempty"`
 	Wait    bool   `json:",omitempty"`
 	Nudge   bool   `json:",omitempty"`
 }
 
-type reply struct {
+type controlReply struct {
 	State   agent.DaemonState
 	Outcome *Outcome `json:",omitempty"`
 }
 
-// withAddress goes by way of a descriptor, since a socket's own path is limited to 107 bytes.
+// withAddress names the socket through an open descriptor of its folder, since a socket's own path is limited to 107 bytes.
 func withAddress[T any](stateDir string, use func(*net.UnixAddr) (T, error)) (result T, err error) {
 	folder, err := os.Open(stateDir)
 	if err != nil {
@@ -62,8 +62,8 @@ func (d *Daemon) listen(stateDir string) (closeSocket func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen at %s: %w; name a state folder that can hold a socket with --state-dir", path, err)
 	}
-	var talks sync.WaitGroup
-	talks.Go(func() {
+	var connections sync.WaitGroup
+	connections.Go(func() {
 		for {
 			switch conn, err := listener.AcceptUnix(); {
 			case errors.Is(err, net.ErrClosed):
@@ -71,39 +71,39 @@ func (d *Daemon) listen(stateDir string) (closeSocket func(), err error) {
 			case err != nil: // out of descriptors
 				time.Sleep(time.Second)
 			default:
-				talks.Go(func() { d.talk(conn) })
+				connections.Go(func() { d.serveControl(conn) })
 			}
 		}
 	})
 	return func() {
 		_ = os.Remove(path)
 		listener.Close()
-		talks.Wait() // those who wait for a run get its outcome
+		connections.Wait() // those who wait for a run get its outcome
 	}, nil
 }
 
-func (d *Daemon) talk(conn *net.UnixConn) {
+func (d *Daemon) serveControl(conn *net.UnixConn) {
 	defer conn.Close()
-	var q question
-	_ = conn.SetDeadline(time.Now().Add(talkingLimit))
+	var q controlRequest
+	_ = conn.SetDeadline(time.Now().Add(controlTimeout))
 	if !fromOwner(conn) || json.NewDecoder(io.LimitReader(conn, 4096)).Decode(&q) != nil {
 		return
 	}
-	var r reply
+	var r controlReply
 	if q.Nudge {
-		ring(d.nudges)
+		wake(d.pauseChanged)
 	}
 	if q.Trigger != "" {
 		if outcome, taken := d.trigger(q.Trigger, true); q.Wait || !taken {
 			r.Outcome = new(<-outcome)
 		}
 	}
-	r.State = d.shown.Load().state
-	_ = conn.SetDeadline(time.Now().Add(talkingLimit))
+	r.State = d.published.Load().state
+	_ = conn.SetDeadline(time.Now().Add(controlTimeout))
 	_ = json.NewEncoder(conn).Encode(r) // the asker may have gone
 }
 
-// fromOwner does not rely on modes: the socket gets its own only after it is made.
+// fromOwner checks the peer's user, since for a moment after it is made the socket has a wider mode.
 func fromOwner(conn *net.UnixConn) (owner bool) {
 	raw, err := conn.SyscallConn()
 	return err == nil && raw.Control(func(fd uintptr) {
@@ -112,7 +112,7 @@ func fromOwner(conn *net.UnixConn) (owner bool) {
 	}) == nil && owner
 }
 
-func ask(stateDir string, q question) (*reply, error) {
+func ask(stateDir string, q controlRequest) (*controlReply, error) {
 	conn, err := withAddress(stateDir, func(a *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, a) })
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ECONNREFUSED):
@@ -124,9 +124,9 @@ func ask(stateDir string, q question) (*reply, error) {
 	}
 	defer conn.Close()
 	if !q.Wait {
-		_ = conn.SetDeadline(time.Now().Add(talkingLimit))
+		_ = conn.SetDeadline(time.Now().Add(controlTimeout))
 	}
-	var r reply
+	var r controlReply
 	if err = json.NewEncoder(conn).Encode(q); err == nil {
 		err = json.NewDecoder(conn).Decode(&r)
 	}
@@ -138,7 +138,7 @@ func ask(stateDir string, q question) (*reply, error) {
 
 // AskState returns the state of the daemon that uses stateDir.
 func AskState(stateDir string) (*agent.DaemonState, error) {
-	r, err := ask(stateDir, question{})
+	r, err := ask(stateDir, controlRequest{})
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func AskState(stateDir string) (*agent.DaemonState, error) {
 
 // AskForRun triggers an attended run. The outcome is nil unless it waits or is refused.
 func AskForRun(stateDir, why string, wait bool) (*Outcome, error) {
-	r, err := ask(stateDir, question{Trigger: why, Wait: wait})
+	r, err := ask(stateDir, controlRequest{Trigger: why, Wait: wait})
 	if err != nil {
 		return nil, err
 	}
@@ -156,4 +156,4 @@ func AskForRun(stateDir, why string, wait bool) (*Outcome, error) {
 
 // Nudge tells the daemon, if there is one, that the pause has changed. Without it, the daemon still
 // looks before each run, and once a minute.
-func Nudge(stateDir string) { _, _ = ask(stateDir, question{Nudge: true}) }
+func Nudge(stateDir string) { _, _ = ask(stateDir, controlRequest{Nudge: true}) }

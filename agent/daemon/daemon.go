@@ -1,5 +1,9 @@
 // Package daemon converges the host at start, on a schedule, on request and when files change. Each
 // run is a child process, so that no recipe can crash or bloat the daemon.
+//
+// One goroutine, the loop, decides when to run. The timetable, the file watcher, the control socket and
+// the fleet connection only tell it of reasons to. After each decision it publishes a snapshot, which
+// is all that other goroutines read.
 package daemon
 
 import (
@@ -33,13 +37,13 @@ type Daemon struct {
 	load     func() (Config, error)
 	requests chan request
 	reloads  chan struct{}
-	// nudges make the loop look at the pause again.
-	nudges chan struct{}
-	// tidings make the link tell the fleet how the host stands.
-	tidings chan struct{}
+	// pauseChanged makes the loop read the pause again.
+	pauseChanged chan struct{}
+	// statusChanged makes the fleet link send the host's status.
+	statusChanged chan struct{}
 	// closing is closed once the daemon takes no more requests.
-	closing chan struct{}
-	shown   atomic.Pointer[snapshot]
+	closing   chan struct{}
+	published atomic.Pointer[snapshot]
 }
 
 type snapshot struct {
@@ -63,16 +67,18 @@ type request struct {
 
 // New returns a daemon that calls load at each reload.
 func New(config Config, load func() (Config, error)) *Daemon {
-	d := &Daemon{load: load, requests: make(chan request), reloads: make(chan struct{}, 1), nudges: make(chan struct{}, 1), closing: make(chan struct{})}
-	d.tidings = make(chan struct{}, 1)
-	d.shown.Store(&snapshot{config: config})
+	d := &Daemon{
+		load: load, requests: make(chan request), closing: make(chan struct{}),
+		reloads: make(chan struct{}, 1), pauseChanged: make(chan struct{}, 1), statusChanged: make(chan struct{}, 1),
+	}
+	d.published.Store(&snapshot{config: config})
 	return d
 }
 
-// Run returns when stop is done and the resource in hand has finished. Once abort is done, it
+// Run returns when stop is done and the current resource has finished. Once abort is done, it
 // kills the run without waiting for that. The program must hand ChildCommand over to Child.
 func (d *Daemon) Run(stop, abort context.Context) error {
-	l := newLoop(d, func(c Config) ending { return c.runChild(stop, abort) })
+	l := newLoop(d, func(c Config) runResult { return c.runChild(stop, abort) })
 	// A dry run changes no state, and may go on beside the real daemon.
 	if !l.Settings.DryRun {
 		release, err := state.LockDaemon(l.Settings.StateDir)
@@ -87,11 +93,11 @@ func (d *Daemon) Run(stop, abort context.Context) error {
 		}
 		defer closeSocket()
 	}
-	if err := l.moveMonitor(l.Config); err != nil {
+	if err := l.moveMetrics(l.Config); err != nil {
 		return err
 	}
-	defer func() { l.stopMonitor() }()
-	defer d.keepLink()()
+	defer func() { l.stopMetrics() }()
+	defer d.startFleetLink()()
 	l.run(stop)
 	l.stopOrphan(abort)
 	l.Log.Info("stopped")
@@ -120,18 +126,19 @@ func (d *Daemon) trigger(why string, attended bool) (outcome <-chan Outcome, tak
 const stoppedFirst = "the daemon is stopping, and begins no more runs; ask again once it is back"
 
 // Reload asks the daemon to read its settings again.
-func (d *Daemon) Reload() { ring(d.reloads) }
+func (d *Daemon) Reload() { wake(d.reloads) }
 
-// Status is how the host stands now.
+// Status returns the host's current status.
 func (d *Daemon) Status() *agent.Status {
-	shown := d.shown.Load()
-	return agent.ReadStatus(shown.config.Settings, &shown.state)
+	published := d.published.Load()
+	return agent.ReadStatus(published.config.Settings, &published.state)
 }
 
-// ring never waits: one unanswered ring is as good as many.
-func ring(bell chan<- struct{}) {
+// wake wakes the reader of a channel that has room for one value. It never blocks: if a value is
+// already waiting there, the reader will wake anyway.
+func wake(wakeups chan<- struct{}) {
 	select {
-	case bell <- struct{}{}:
+	case wakeups <- struct{}{}:
 	default:
 	}
 }

@@ -34,7 +34,7 @@ func TestRunsFollowTheSchedule(t *testing.T) {
 				stop, cancel := context.WithCancel(t.Context())
 				defer cancel()
 				var starts []string
-				l := testLoop(t, c.schedule, func(Config) ending {
+				l := testLoop(t, c.schedule, func(Config) runResult {
 					kind := (c.outcomes + "........")[len(starts)]
 					if starts = append(starts, time.Now().UTC().Format(time.TimeOnly)); len(starts) > strings.Count(c.want, " ") {
 						cancel()
@@ -43,7 +43,7 @@ func TestRunsFollowTheSchedule(t *testing.T) {
 					if kind == '.' {
 						return success()
 					}
-					return ending{Outcome: Outcome{Busy: kind == 'b', Error: "no"}}
+					return runResult{Outcome: Outcome{Busy: kind == 'b', Error: "no"}}
 				})
 				l.table.delay = c.delay
 				l.table.slot = l.table.slotAfter(time.Now())
@@ -56,11 +56,11 @@ func TestRunsFollowTheSchedule(t *testing.T) {
 	}
 }
 
-func success() ending {
-	return ending{Outcome: Outcome{Run: &event.RunFinished{Status: event.Success}}}
+func success() runResult {
+	return runResult{Outcome: Outcome{Run: &event.RunFinished{Status: event.Success}}}
 }
 
-func testLoop(t *testing.T, when string, spawn func(Config) ending) *loop {
+func testLoop(t *testing.T, when string, spawn func(Config) runResult) *loop {
 	schedule, err := ParseSchedule(when)
 	if err != nil {
 		t.Fatal(err)
@@ -72,7 +72,7 @@ func testLoop(t *testing.T, when string, spawn func(Config) ending) *loop {
 func TestPauseHoldsOffUnattendedRunsUntilItEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var starts []string
-		l := testLoop(t, "@every 30m", func(c Config) ending {
+		l := testLoop(t, "@every 30m", func(c Config) runResult {
 			starts = append(starts, fmt.Sprint(time.Now().UTC().Format("15:04 "), c.Settings.Unattended, " ", c.Settings.RunTimeout))
 			return success()
 		})

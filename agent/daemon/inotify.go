@@ -11,34 +11,34 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// interest is what to listen for. Events are only hints to compare stamps, so a name is matched in
+// watchList is what to listen for. Events are only hints to compare fingerprints, so a name is matched in
 // any folder; that also covers a folder that is reached by two paths.
-type interest struct {
+type watchList struct {
 	folders, names map[string]bool
 	// whole are the folders in which any name counts.
 	whole map[string]bool
 }
 
 // add covers the folders above path too, any of which may be moved, or made later.
-func (i *interest) add(path string) {
+func (i *watchList) add(path string) {
 	for folder := filepath.Dir(path); folder != path; path, folder = folder, filepath.Dir(folder) {
 		i.names[filepath.Base(path)], i.folders[folder] = true, true
 	}
 }
 
-// listener rings a bell when something of interest may have changed.
+// listener wakes the loop when a watched path may have changed.
 type listener struct {
-	inotify  *fsnotify.Watcher
-	interest atomic.Pointer[interest]
+	inotify   *fsnotify.Watcher
+	watchList atomic.Pointer[watchList]
 }
 
-func newListener(bell chan<- struct{}) (*listener, error) {
+func newListener(wakeups chan<- struct{}) (*listener, error) {
 	inotify, err := fsnotify.NewWatcher()
 	if err != nil {
 		return nil, fmt.Errorf("%w; fs.inotify.max_user_instances may be too low", err)
 	}
 	l := &listener{inotify: inotify}
-	l.interest.Store(&interest{})
+	l.watchList.Store(&watchList{})
 	go func() {
 		for {
 			select {
@@ -46,23 +46,23 @@ func newListener(bell chan<- struct{}) (*listener, error) {
 				if !open {
 					return
 				}
-				if i := l.interest.Load(); i.names[filepath.Base(e.Name)] || i.whole[filepath.Dir(e.Name)] {
-					ring(bell)
+				if i := l.watchList.Load(); i.names[filepath.Base(e.Name)] || i.whole[filepath.Dir(e.Name)] {
+					wake(wakeups)
 				}
 			case _, open := <-inotify.Errors: // events were lost
 				if !open {
 					return
 				}
-				ring(bell)
+				wake(wakeups)
 			}
 		}
 	}()
 	return l, nil
 }
 
-// cover adds every folder anew, since another may have taken its place.
-func (l *listener) cover(i *interest) error {
-	l.interest.Store(i)
+// watch watches exactly the folders in the list. It adds each again, since a folder may have been replaced.
+func (l *listener) watch(i *watchList) error {
+	l.watchList.Store(i)
 	for _, folder := range l.inotify.WatchList() {
 		if !i.folders[folder] {
 			_ = l.inotify.Remove(folder) // it may be gone already

@@ -11,14 +11,14 @@ import (
 	"agentd/converger/event"
 )
 
-func (c Config) logNews(n news) {
+func (c Config) logChildMessage(n childMessage) {
 	switch {
 	case n.Result != nil:
 		c.logResult(n.Result)
 	case n.Message != nil:
 		c.logMessage(n.Message)
 	case n.End != nil:
-		c.logEnding(n.End)
+		c.logRunResult(n.End)
 	}
 }
 
@@ -46,23 +46,23 @@ func (c Config) logResult(r *event.Result) {
 	if r.Run != 0 {
 		log = log.With("run", r.Run)
 	}
-	log.Log(level, text, filled("resource", r.Resource, "action", r.Action, "properties", strings.Join(properties, ","),
+	log.Log(level, text, logFields("resource", r.Resource, "action", r.Action, "properties", strings.Join(properties, ","),
 		"notifies", strings.Join(r.Notifies, ", "), "at", r.DeclaredAt, "note", r.Note, "error", r.Error, "output", r.Output)...)
 }
 
 func (c Config) logMessage(m *event.Message) {
-	c.Log.Log(hclog.LevelFromString(string(m.Level)), graphic(m.Text), filled("at", m.At)...)
+	c.Log.Log(hclog.LevelFromString(string(m.Level)), escapeControls(m.Text), logFields("at", m.At)...)
 }
 
-// graphic is for text that nothing else escapes, where a line break could forge an entry.
-func graphic(text string) string {
+// escapeControls is for text that nothing else escapes, where a line break could forge an entry.
+func escapeControls(text string) string {
 	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 		return strconv.QuoteToGraphic(text)
 	}
 	return text
 }
 
-func (c Config) logEnding(end *ending) {
+func (c Config) logRunResult(end *runResult) {
 	switch run := end.Run; {
 	case end.NoRunList:
 		c.Log.Warn("idle", "reason", end.Error)
@@ -88,12 +88,12 @@ func (c Config) logEnding(end *ending) {
 		if run.Owed > 0 {
 			fields = append(fields, "owed", run.Owed)
 		}
-		c.Log.Log(level, "run finished", append(fields, filled("error", run.Error)...)...)
+		c.Log.Log(level, "run finished", append(fields, logFields("error", run.Error)...)...)
 	}
 }
 
-// filled turns names and values into hclog's arguments, leaving out empty values.
-func filled(pairs ...string) []any {
+// logFields turns names and values into hclog's arguments, leaving out empty values.
+func logFields(pairs ...string) []any {
 	var fields []any
 	for i := 1; i < len(pairs); i += 2 {
 		if pairs[i] != "" {

@@ -18,30 +18,30 @@ const clockCheck = time.Minute
 type loop struct {
 	*Daemon
 	Config
-	spawn   func(Config) ending
-	table   timetable
-	manager manager
-	watcher *watcher
-	state   agent.DaemonState
-	// stopMonitor stops serving metrics.
-	stopMonitor func()
+	spawn    func(Config) runResult
+	table    timetable
+	notifier notifier
+	watcher  *watcher
+	state    agent.DaemonState
+	// stopMetrics stops serving metrics.
+	stopMetrics func()
 
 	// wanted names the reason for an unattended run that has not started yet.
 	wanted string
-	// waiting requests are for the next run, and served ones for this.
+	// waiting holds the requests that the next run will answer, and served those of the current run.
 	waiting, served []request
 	// done is nil between runs.
-	done             chan ending
+	done             chan runResult
 	began, busySince time.Time
 	pause            *agent.Pause
-	// held is the last reason that was logged for not running.
-	held                 string
-	lastWords, badReload string
+	// pauseReason is the last reason that was logged for not running.
+	pauseReason            string
+	lastSummary, badReload string
 }
 
-func newLoop(d *Daemon, spawn func(Config) ending) *loop {
+func newLoop(d *Daemon, spawn func(Config) runResult) *loop {
 	now := time.Now()
-	l := &loop{Daemon: d, Config: d.shown.Load().config, spawn: spawn, wanted: "start", watcher: newWatcher(), stopMonitor: func() {}}
+	l := &loop{Daemon: d, Config: d.published.Load().config, spawn: spawn, wanted: "start", watcher: newWatcher(), stopMetrics: func() {}}
 	l.state = agent.DaemonState{PID: os.Getpid(), Started: now.UTC()}
 	if earlier, _ := agent.DaemonNote.Read(l.Settings.StateDir); earlier != nil { // a damaged one is replaced
 		l.state.HadRunList = earlier.HadRunList
@@ -65,15 +65,15 @@ func (l *loop) run(stop context.Context) {
 	defer l.watcher.close()
 	l.Log.Info("started", "pid", os.Getpid(), "repo", l.Settings.Repo, "state_dir", l.Settings.StateDir,
 		"schedule", l.Schedule.String(), "splay", l.table.delay.String(), "watch", l.Watch)
-	l.manager.ready()
+	l.notifier.ready()
 	// Pings come from this goroutine, so that they stop if it is stuck.
-	pings := l.manager.pings()
+	pings := l.notifier.pings()
 	stopping, requests := stop.Done(), l.requests
 	for {
 		if stopping != nil && stop.Err() != nil {
 			stopping, requests = nil, nil
 			close(l.closing)
-			l.manager.stopping()
+			l.notifier.stopping()
 			answer(l.waiting, Outcome{Error: stoppedFirst})
 		}
 		if l.done == nil && stopping == nil {
@@ -90,20 +90,20 @@ func (l *loop) run(stop context.Context) {
 			l.reload()
 		case end := <-l.done:
 			l.finish(end)
-		case <-l.watcher.bell:
-			l.watcher.stir(time.Now())
+		case <-l.watcher.wakeups:
+			l.watcher.noteEvent(time.Now())
 		case <-pings:
-			l.manager.alive()
-		case <-l.nudges:
-			ring(l.tidings)
-		case <-time.After(l.patience()):
+			l.notifier.alive()
+		case <-l.pauseChanged:
+			wake(l.statusChanged)
+		case <-time.After(l.sleepTime()):
 		}
 	}
 	l.publish()
 }
 
-// patience is how long the loop may sleep.
-func (l *loop) patience() time.Duration {
+// sleepTime is how long the loop may sleep.
+func (l *loop) sleepTime() time.Duration {
 	wait := clockCheck
 	if l.done != nil {
 		return wait
@@ -125,9 +125,9 @@ func (l *loop) startIfDue() {
 	l.wanted = cmp.Or(l.table.take(now), l.wanted)
 	l.wanted = cmp.Or(l.watcher.check(now, l.Config), l.wanted)
 	attended := slices.ContainsFunc(l.waiting, func(r request) bool { return r.attended })
-	if held := l.readPause(); held != "" && !attended {
-		// What is wanted stays so, and runs when the pause ends.
-		answer(l.waiting, Outcome{Paused: true, Error: held})
+	if pauseReason := l.readPause(); pauseReason != "" && !attended {
+		// l.wanted is kept, so that its run starts when the pause ends.
+		answer(l.waiting, Outcome{Paused: true, Error: pauseReason})
 		l.waiting = nil
 		return
 	}
@@ -147,14 +147,14 @@ func (l *loop) startIfDue() {
 		level = l.Log.Debug
 	}
 	level("run starting", "why", why)
-	if l.held == "" {
+	if l.pauseReason == "" {
 		l.wanted = ""
 	}
 	l.served, l.waiting, l.began = l.waiting, nil, now
 	if l.Watch || l.state.NoRunList || !l.state.HadRunList {
 		l.watcher.begin(l.Config)
 	}
-	config, done := l.Config, make(chan ending, 1)
+	config, done := l.Config, make(chan runResult, 1)
 	config.Settings.Unattended = !attended
 	config.Settings.RunTimeout = l.runTimeout()
 	l.done = done
@@ -162,25 +162,25 @@ func (l *loop) startIfDue() {
 }
 
 // readPause returns why unattended runs are held off, if they are.
-func (l *loop) readPause() (held string) {
+func (l *loop) readPause() (pauseReason string) {
 	var err error
 	if l.pause, err = agent.ReadPause(l.Settings.StateDir); err != nil {
-		held = err.Error()
+		pauseReason = err.Error()
 	} else if l.pause != nil {
-		held = l.pause.Error()
+		pauseReason = l.pause.Error()
 	}
-	switch held {
-	case l.held:
+	switch pauseReason {
+	case l.pauseReason:
 	case "":
 		l.Log.Info("the pause is over")
 	default:
-		l.Log.Warn("unattended runs are held off", "reason", held)
+		l.Log.Warn("unattended runs are held off", "reason", pauseReason)
 	}
-	l.held = held
-	return held
+	l.pauseReason = pauseReason
+	return pauseReason
 }
 
-func (l *loop) finish(end ending) {
+func (l *loop) finish(end runResult) {
 	now := time.Now()
 	answer(l.served, end.Outcome)
 	l.done, l.served = nil, nil
@@ -197,7 +197,7 @@ func (l *loop) finish(end ending) {
 			l.busySince = now
 		}
 	} else {
-		l.lastWords = end.summary()
+		l.lastSummary = end.summary()
 		l.state.NoRunList, l.state.Error, l.state.ErrorAt = end.NoRunList, "", time.Time{}
 		l.state.HadRunList = l.state.HadRunList || end.Run != nil && len(end.Run.RunList)+len(l.Settings.Files) > 0
 		if end.failed() && end.Run == nil {
@@ -209,8 +209,8 @@ func (l *loop) finish(end ending) {
 }
 
 func (l *loop) reload() {
-	l.manager.reloading()
-	defer l.manager.ready()
+	l.notifier.reloading()
+	defer l.notifier.ready()
 	config, err := l.load()
 	if err == nil && (config.Settings.StateDir != l.Settings.StateDir || config.Settings.DryRun != l.Settings.DryRun) {
 		err = errors.New("a change of state_dir or dry_run needs a restart, and no other new setting is applied before it")
@@ -226,7 +226,7 @@ func (l *loop) reload() {
 	}
 	l.badReload = ""
 	if config.MetricsAddr != l.MetricsAddr {
-		if err := l.moveMonitor(config); err != nil {
+		if err := l.moveMetrics(config); err != nil {
 			config.MetricsAddr = l.MetricsAddr
 			l.badReload = "metrics_addr keeps its old value, and the other new settings are applied: " + err.Error()
 			l.Log.Error("metrics_addr keeps its old value", "error", err.Error())

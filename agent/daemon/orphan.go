@@ -49,11 +49,11 @@ func (c Config) stopOrphan(abort context.Context) {
 	if unit == nil {
 		return
 	}
-	var v vigil
+	var v shutdownState
 	for pid := run.Pid; pid == run.Pid; pid = state.Holder(c.Settings.StateDir) {
-		jobs, commands := unit.jobs(), runningUnder(pid, unit.name)
+		jobs, running := unit.jobs(), runningUnder(pid, unit.name)
 		halted := v.halted
-		if v.observe(time.Now(), jobs, commands) || v.restarting {
+		if v.observe(time.Now(), jobs, running) || v.restarting {
 			return
 		}
 		if v.halted && !halted && run.Signal(syscall.SIGTERM) == nil {
@@ -63,7 +63,7 @@ func (c Config) stopOrphan(abort context.Context) {
 		case <-abort.Done():
 			_ = run.Kill() // it may have ended
 			return
-		case <-time.After(lookEvery):
+		case <-time.After(pollInterval):
 		}
 	}
 }

@@ -13,15 +13,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// commands is what a run has in hand. A process ID is zero if there is no such process.
-type commands struct {
+// runProcesses holds the processes that a run is waiting for. A process ID is zero if there is no such process.
+type runProcesses struct {
 	// command was started by the run itself, and systemctl at any depth.
 	command, systemctl int
 	// namesUnit says that systemctl has the daemon's unit among its arguments.
 	namesUnit bool
 }
 
-func runningUnder(run int, unit string) (found commands) {
+func runningUnder(run int, unit string) (found runProcesses) {
 	children := childrenByParent()
 	if own := children[run]; len(own) > 0 {
 		found.command = slices.Min(own)

@@ -26,39 +26,39 @@ func (l *loop) publish() {
 	if l.badReload != "" {
 		s.Warnings = append(s.Warnings, l.badReload)
 	}
-	if l.manager.ended && l.done != nil {
+	if l.notifier.ended && l.done != nil {
 		s.Warnings = append(s.Warnings, "the daemon is stopping or restarting, and waits for its run")
 	}
 
 	live := s
 	live.Up = true
-	// Nothing is stored as a run starts: the write would delay it, and a daemon that dies in it
-	// is overdue by the note before.
-	earlier := l.shown.Swap(&snapshot{l.Config, live})
+	// Nothing is stored as a run starts: the write would delay it, and if the daemon dies
+	// during the run, the note that it stored before already makes it overdue.
+	earlier := l.published.Swap(&snapshot{l.Config, live})
 	changed := !reflect.DeepEqual(earlier.state, live)
 	if changed || earlier.config.Settings.Fleet != l.Settings.Fleet || earlier.config.Settings.NodeName != l.Settings.NodeName {
-		ring(l.tidings)
+		wake(l.statusChanged)
 	}
 	if l.done == nil && !l.Settings.DryRun && changed {
 		if err := agent.DaemonNote.Write(l.Settings.StateDir, &s); err != nil {
 			l.Log.Warn("cannot store when the next run is due", "error", err)
 		}
 	}
-	l.manager.status(l.statusLine())
+	l.notifier.status(l.statusLine())
 }
 
 func (l *loop) statusLine() string {
 	switch {
 	case l.done != nil:
 		return "running since " + l.table.zone.in(l.began).Format(time.TimeOnly)
-	case l.held != "":
-		return l.held
+	case l.pauseReason != "":
+		return l.pauseReason
 	case l.state.NoRunList:
 		return "idle: there is no run list"
 	case l.table.busy > 0:
 		return "waiting for another run to end"
 	}
-	return l.lastWords + "; next run at " + l.table.zone.in(l.table.next()).Format(time.DateTime)
+	return l.lastSummary + "; next run at " + l.table.zone.in(l.table.next()).Format(time.DateTime)
 }
 
 func (o Outcome) failed() bool {

@@ -125,8 +125,8 @@ func (s *Schedule) next(start, after time.Time) time.Time {
 		if !s.hourly && !began.IsZero() {
 			// After the clocks go back, times of day that have been shown already are spent.
 			eve := began.Add(-time.Second)
-			if shown := eve.UTC().Add(offset(eve)); shown.After(from) {
-				from = shown
+			if published := eve.UTC().Add(offset(eve)); published.After(from) {
+				from = published
 			}
 		}
 		slot := s.slots.Next(from)

@@ -35,36 +35,36 @@ func (c Config) overdue() error {
 	return fmt.Errorf("it ignored its deadline of %s, and was killed", c.runTimeout())
 }
 
-func (c Config) runChild(stop, abort context.Context) ending {
+func (c Config) runChild(stop, abort context.Context) runResult {
 	c.Settings.DaemonReports = true
 	alive, cancel := context.WithTimeoutCause(abort, c.killAfter(), c.overdue())
 	defer cancel()
-	var stderr beginning
+	var stderr headBuffer
 	end, err := c.supervise(stop, alive, &stderr)
 	if errors.Is(err, errLeft) {
 		c.Log.Warn("leaving the run to go on by itself, since it waits for the daemon to end")
-		return ending{Outcome: Outcome{Busy: true, Error: err.Error()}}
+		return runResult{Outcome: Outcome{Busy: true, Error: err.Error()}}
 	}
 	if end == nil {
 		if errors.Is(alive.Err(), context.DeadlineExceeded) {
 			err = context.Cause(alive)
 		}
-		c.Log.Error(died, filled("error", err.Error(), "output", string(stderr))...)
+		c.Log.Error(died, logFields("error", err.Error(), "output", string(stderr))...)
 		if abort.Err() == nil {
 			c.announceDeath(died + ": " + err.Error())
 		}
-		return ending{Outcome: Outcome{Died: true, Error: died + ": " + err.Error()}}
+		return runResult{Outcome: Outcome{Died: true, Error: died + ": " + err.Error()}}
 	}
 	if len(stderr) > 0 {
 		c.Log.Warn("the run wrote to its standard error", "output", string(stderr))
 	}
-	if c.logEnding(end); end.Busy {
+	if c.logRunResult(end); end.Busy {
 		c.killOverdueOrphan()
 	}
 	return *end
 }
 
-func (c Config) supervise(stop, alive context.Context, stderr io.Writer) (*ending, error) {
+func (c Config) supervise(stop, alive context.Context, stderr io.Writer) (*runResult, error) {
 	// This path still leads to the daemon's own build after an upgrade has replaced the file. The
 	// context never ends, since a run that is left must outlive this function.
 	child := exec.CommandContext(context.WithoutCancel(alive), "/proc/self/exe", ChildCommand)
@@ -89,12 +89,12 @@ func (c Config) supervise(stop, alive context.Context, stderr io.Writer) (*endin
 		return nil, err
 	}
 	defer context.AfterFunc(alive, func() { _ = child.Process.Kill() })() // Wait says how it ended
-	orders := json.NewEncoder(input)
+	requests := json.NewEncoder(input)
 	// If this fails the child is dead, and Wait says why.
-	_ = sendExact(orders, order{Settings: c.Settings, AllResults: c.Log.IsDebug(), Watch: c.Watch})
+	_ = sendExact(requests, childRequest{Settings: c.Settings, AllResults: c.Log.IsDebug(), Watch: c.Watch})
 	over := make(chan struct{})
 	defer close(over)
-	defer context.AfterFunc(stop, func() { c.windDown(child.Process.Pid, orders, over) })()
+	defer context.AfterFunc(stop, func() { c.shutDownRun(child.Process.Pid, requests, over) })()
 
 	end, readErr := c.relay(output)
 	if errors.Is(readErr, errLeft) {
@@ -107,10 +107,10 @@ func (c Config) supervise(stop, alive context.Context, stderr io.Writer) (*endin
 	return end, readErr
 }
 
-func (c Config) relay(output io.Reader) (*ending, error) {
+func (c Config) relay(output io.Reader) (*runResult, error) {
 	decoder := json.NewDecoder(output)
 	for {
-		var n news
+		var n childMessage
 		switch err := receiveExact(decoder, &n); {
 		case err != nil:
 			return nil, err
@@ -119,14 +119,14 @@ func (c Config) relay(output io.Reader) (*ending, error) {
 		case n.End != nil:
 			return n.End, nil
 		}
-		c.logNews(n)
+		c.logChildMessage(n)
 	}
 }
 
-// beginning keeps the start of what is written to it, where a crash gives its reason.
-type beginning []byte
+// headBuffer keeps the start of what is written to it, where a crash gives its reason.
+type headBuffer []byte
 
-func (b *beginning) Write(p []byte) (int, error) {
+func (b *headBuffer) Write(p []byte) (int, error) {
 	*b = append(*b, p[:min(len(p), longestCrashReport-len(*b))]...)
 	return len(p), nil
 }

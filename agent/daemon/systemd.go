@@ -10,42 +10,42 @@ import (
 	sd "github.com/coreos/go-systemd/v22/daemon"
 )
 
-// manager tells systemd how the daemon is, and does nothing without it.
-type manager struct {
+// notifier tells systemd how the daemon is, and does nothing without it.
+type notifier struct {
 	line  string
 	ended bool
 }
 
 func underSystemd() bool { return os.Getenv("NOTIFY_SOCKET") != "" }
 
-// A manager that cannot be told will act on its own timeouts.
+// notify ignores a failure, since systemd then acts on its own timeouts.
 func notify(state string) { _, _ = sd.SdNotify(false, state) }
 
-func (m *manager) alive() { notify(sd.SdNotifyWatchdog) }
+func (m *notifier) alive() { notify(sd.SdNotifyWatchdog) }
 
-func (m *manager) ready() {
+func (m *notifier) ready() {
 	if !m.ended {
 		notify(sd.SdNotifyReady)
 	}
 }
 
-func (m *manager) reloading() {
+func (m *notifier) reloading() {
 	if !m.ended {
 		notify(sd.SdNotifyReloading + "\n" + sd.SdNotifyMonotonicUsec())
 	}
 }
 
-func (m *manager) stopping() {
+func (m *notifier) stopping() {
 	if !m.ended {
 		m.ended = true
 		notify(sd.SdNotifyStopping)
 	}
 }
 
-func (m *manager) status(line string) {
+func (m *notifier) status(line string) {
 	if line != m.line {
 		m.line = line
-		notify("STATUS=" + graphic(line))
+		notify("STATUS=" + escapeControls(line))
 	}
 }
 
@@ -53,7 +53,7 @@ func (m *manager) status(line string) {
 func extendStop(by time.Duration) { notify(fmt.Sprintf("EXTEND_TIMEOUT_USEC=%d", by.Microseconds())) }
 
 // pings is nil without a watchdog.
-func (m *manager) pings() <-chan time.Time {
+func (m *notifier) pings() <-chan time.Time {
 	limit, _ := sd.SdWatchdogEnabled(false)
 	return time.Tick(limit / 3)
 }

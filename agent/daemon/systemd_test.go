@@ -47,7 +47,7 @@ func TestPingsGoOnInALongRunAndStopInAStuckLoop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stop, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		l := testLoop(t, "@daily", func(Config) ending { <-stop.Done(); return success() })
+		l := testLoop(t, "@daily", func(Config) runResult { <-stop.Done(); return success() })
 		l.load = func() (Config, error) { <-stop.Done(); return Config{}, errors.New("stuck") }
 		go l.run(stop)
 		if pings := pingsInAMinute(); pings != 6 {

@@ -52,7 +52,7 @@ func (t *timetable) next() time.Time {
 
 func (t *timetable) interval() time.Duration { return t.slotAfter(t.slot).Sub(t.slot) }
 
-// take uses up whatever is due, and names it.
+// take returns the reason for a run if one is due, and moves on to the next slot.
 func (t *timetable) take(now time.Time) (why string) {
 	t.followZone(now)
 	if t.slotAfter(now.Add(largeClockStep)).Before(t.slot) {
@@ -80,6 +80,7 @@ func (t *timetable) note(o Outcome, now time.Time) {
 	}
 }
 
+// doubled is an exponential backoff: first, doubled that many times, up to most.
 func doubled(first time.Duration, times int, most time.Duration) time.Duration {
 	return min(first<<min(times, 16), most)
 }

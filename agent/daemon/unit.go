@@ -5,19 +5,19 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"agentd/converger/command"
 	"agentd/converger/resource"
 )
 
 const (
-	// answerPatience is what D-Bus clients give systemd by default.
-	answerPatience = 25 * time.Second
-	askAgainAfter  = 100 * time.Millisecond
+	// answerTimeout is what D-Bus clients give systemd by default.
+	answerTimeout = 25 * time.Second
+	askAgainAfter = 100 * time.Millisecond
 )
 
 // unit is the systemd service whose main process is the daemon.
@@ -37,16 +37,13 @@ func ownUnit() *unit {
 	if _, err := os.Stat("/run/systemd/system"); err != nil {
 		return nil
 	}
-	u := &unit{scope: "--system"}
-	for line := range strings.Lines(string(groups)) {
-		if name := path.Base(strings.TrimSpace(line)); strings.HasSuffix(name, ".service") && !strings.HasPrefix(name, "user@") {
-			if u.name = name; strings.Contains(line, "/user@") {
-				u.scope = "--user"
-			}
-		}
-	}
-	if u.name == "" {
+	name, ofUser := command.ServiceOf(string(groups))
+	if name == "" || strings.HasPrefix(name, "user@") {
 		return nil
+	}
+	u := &unit{name: name, scope: "--system"}
+	if ofUser {
+		u.scope = "--user"
 	}
 	answer, _ := u.ask("show", "--property=MainPID,KillMode", "--", u.name)
 	properties := strings.Fields(answer)
@@ -59,7 +56,7 @@ func ownUnit() *unit {
 
 // ask tries again and again, since systemd hangs up when it executes itself anew, as at its upgrade.
 func (u *unit) ask(args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), answerPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), answerTimeout)
 	defer cancel()
 	local := resource.LocalSystem()
 	systemctl, _ := local.FindProgram("systemctl", local.ToolPath())

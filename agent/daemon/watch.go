@@ -13,45 +13,45 @@ import (
 )
 
 const (
-	// settling lets a program finish writing. The repo must also hold still for that long.
-	settling = 150 * time.Millisecond
-	// A path may start freeRuns in quick succession. Then it waits ever longer, until it has been calm.
+	// settleTime lets a program finish writing. A run starts only once the repo has not changed for that long.
+	settleTime = 150 * time.Millisecond
+	// A path may start freeRuns in quick succession. Then it waits ever longer, until it has been left alone for quietPeriod.
 	freeRuns               = 5
 	firstHold, longestHold = 2 * time.Second, 10 * time.Minute
-	calm                   = 10 * time.Second
+	quietPeriod            = 10 * time.Second
 )
 
 // watcher decides when changed files call for a run. It compares each path with how the last run
-// left it, so the agent's own writes count for nothing, and none of another's is lost during a run.
+// left it, so the agent's own writes start no run, and another program's write during a run is not missed.
 type watcher struct {
-	bell chan struct{}
+	wakeups chan struct{}
 	// due is when to compare next, or zero.
 	due      time.Time
 	listener *listener
-	// trouble says why there is no listener though one is wanted.
-	trouble string
+	// problem says why there is no listener though one is wanted.
+	problem string
 
-	managed map[string]stamp
-	// inputs is the repo as the last run began; lastLook, as it was last seen.
-	inputs, lastLook map[string]stamp
-	unrest           map[string]*unrest
-	// culprits are the paths that the coming or current run is for.
-	culprits []string
+	managed map[string]fingerprint
+	// inputs is the repo as it was when the last run began, and lastSeen as it was last seen.
+	inputs, lastSeen map[string]fingerprint
+	backoff          map[string]*backoff
+	// triggers holds the changed paths that are the reason for the coming or current run.
+	triggers []string
 	// touched holds the paths that changed during the last run, after their resources.
 	touched map[string]bool
 }
 
-// unrest is the record of a path that has started runs lately.
-type unrest struct {
+// backoff is the record of a path that has started runs lately.
+type backoff struct {
 	runs, mended int
 	holdUntil    time.Time
 	hold         time.Duration
 }
 
-func (u *unrest) over(now time.Time) bool { return now.After(u.holdUntil.Add(calm + u.hold)) }
+func (u *backoff) over(now time.Time) bool { return now.After(u.holdUntil.Add(quietPeriod + u.hold)) }
 
 func newWatcher() *watcher {
-	return &watcher{bell: make(chan struct{}, 1), managed: map[string]stamp{}, unrest: map[string]*unrest{}}
+	return &watcher{wakeups: make(chan struct{}, 1), managed: map[string]fingerprint{}, backoff: map[string]*backoff{}}
 }
 
 func (w *watcher) active() bool { return w.listener != nil }
@@ -60,81 +60,81 @@ func (w *watcher) close() {
 	if w.active() {
 		w.listener.inotify.Close()
 	}
-	w.listener, w.due, w.trouble = nil, time.Time{}, ""
-	clear(w.unrest)
+	w.listener, w.due, w.problem = nil, time.Time{}, ""
+	clear(w.backoff)
 }
 
-func (w *watcher) stir(now time.Time) { w.lookBy(now.Add(settling)) }
+func (w *watcher) noteEvent(now time.Time) { w.checkBy(now.Add(settleTime)) }
 
-func (w *watcher) lookBy(t time.Time) {
+func (w *watcher) checkBy(t time.Time) {
 	if w.active() && (w.due.IsZero() || t.Before(w.due)) {
 		w.due = t
 	}
 }
 
 func (w *watcher) settingsChanged(s agent.Settings) bool {
-	return w.active() && stampOf(settingsFile(s)) != w.inputs[settingsFile(s)]
+	return w.active() && fingerprintOf(settingsFile(s)) != w.inputs[settingsFile(s)]
 }
 
-// begin notes how things stand before a run, which may not get to all of them.
+// begin takes all fingerprints before a run, since one that fails will not report on every path.
 func (w *watcher) begin(c Config) {
 	w.acceptManaged()
-	w.inputs = stampInputs(c.Settings)
-	w.lastLook = w.inputs
+	w.inputs = fingerprintInputs(c.Settings)
+	w.lastSeen = w.inputs
 }
 
 func (w *watcher) acceptManaged() {
 	for path := range w.managed {
-		w.managed[path] = stampOf(path)
+		w.managed[path] = fingerprintOf(path)
 	}
 }
 
 // end takes in what a run learnt, and listens from then on if that is wanted.
-func (w *watcher) end(end ending, c Config, wanted bool, now time.Time) {
+func (w *watcher) end(end runResult, c Config, wanted bool, now time.Time) {
 	if !wanted {
 		w.close()
-		w.managed, w.inputs, w.lastLook, w.culprits = map[string]stamp{}, nil, nil, nil
+		w.managed, w.inputs, w.lastSeen, w.triggers = map[string]fingerprint{}, nil, nil, nil
 		return
 	}
 	if end.NoRunList || end.Run != nil && end.Run.Status == event.Success {
 		clear(w.managed)
 	}
-	// A dead run left no marks, so its own writes would pass for drift. The retry mends any that is real.
+	// A run that died reported no paths, so its own writes would pass for drift. The retry mends any that is real.
 	if end.Died {
 		w.acceptManaged()
 	}
 	touched := map[string]bool{}
-	for path, mark := range end.Marks {
-		w.managed[path] = mark.Stamp
-		if current := stampOf(path); current != mark.Stamp {
+	for path, after := range end.Paths {
+		w.managed[path] = after.Fingerprint
+		if current := fingerprintOf(path); current != after.Fingerprint {
 			// If it happens again, and did no harm the first time, it is one of the run's own commands.
-			if touched[path] = true; w.touched[path] && !mark.Mended && end.Run != nil && end.Run.Changed > 0 && slices.Contains(w.culprits, path) {
+			if touched[path] = true; w.touched[path] && !after.Mended && end.Run != nil && end.Run.Changed > 0 && slices.Contains(w.triggers, path) {
 				w.managed[path], touched[path] = current, false
 			}
 		}
 	}
-	w.countRun(end.Marks, c, now)
-	w.touched, w.culprits = touched, nil
+	w.countRun(end.Paths, c, now)
+	w.touched, w.triggers = touched, nil
 
 	if !w.active() {
 		var err error
-		if w.listener, err = newListener(w.bell); err != nil {
+		if w.listener, err = newListener(w.wakeups); err != nil {
 			w.giveUp(err, c)
 		}
 	}
-	w.lookBy(now)
+	w.checkBy(now)
 }
 
-func (w *watcher) countRun(marks marks, c Config, now time.Time) {
-	for _, path := range w.culprits {
-		if w.unrest[path] == nil {
-			w.unrest[path] = &unrest{}
+func (w *watcher) countRun(paths pathsAfterRun, c Config, now time.Time) {
+	for _, path := range w.triggers {
+		if w.backoff[path] == nil {
+			w.backoff[path] = &backoff{}
 		}
-		u := w.unrest[path]
+		u := w.backoff[path]
 		if u.runs++; u.runs >= freeRuns {
 			u.hold = doubled(firstHold, u.runs-freeRuns, longestHold)
 		}
-		if u.holdUntil = now.Add(u.hold); marks[path].Mended {
+		if u.holdUntil = now.Add(u.hold); paths[path].Mended {
 			if u.mended++; u.mended >= freeRuns {
 				c.Log.Warn("another program keeps changing a managed path; backing off", "path", path, "mended", u.mended, "wait", u.hold.String())
 			}
@@ -144,58 +144,58 @@ func (w *watcher) countRun(marks marks, c Config, now time.Time) {
 
 // giveUp frees all watches, which other programs need too. The next run tries again.
 func (w *watcher) giveUp(err error, c Config) {
-	trouble := "cannot watch files, so only the schedule starts runs: " + err.Error()
-	if trouble != w.trouble {
+	problem := "cannot watch files, so only the schedule starts runs: " + err.Error()
+	if problem != w.problem {
 		c.Log.Warn("cannot watch files, so only the schedule starts runs", "error", err)
 	}
 	w.close()
-	w.trouble = trouble
+	w.problem = problem
 }
 
 // check returns the reason for a run, if there is one.
 func (w *watcher) check(now time.Time, c Config) (why string) {
-	maps.DeleteFunc(w.unrest, func(_ string, u *unrest) bool { return u.over(now) })
+	maps.DeleteFunc(w.backoff, func(_ string, u *backoff) bool { return u.over(now) })
 	if w.due.IsZero() || now.Before(w.due) {
 		return ""
 	}
 	w.due = time.Time{}
 	// Listening comes before comparing, so that nothing falls between them.
-	if err := w.listener.cover(w.interest(stampInputs(c.Settings))); err != nil {
+	if err := w.listener.watch(w.watchList(fingerprintInputs(c.Settings))); err != nil {
 		w.giveUp(err, c)
 		return ""
 	}
-	w.trouble = ""
-	inputs := stampInputs(c.Settings)
+	w.problem = ""
+	inputs := fingerprintInputs(c.Settings)
 	foreign := func(paths []string) []string {
 		return slices.DeleteFunc(paths, func(path string) bool { _, managed := w.managed[path]; return managed })
 	}
-	moving := len(foreign(differing(inputs, w.lastLook))) > 0
-	if w.lastLook = inputs; moving {
-		w.stir(now)
+	moving := len(foreign(differing(inputs, w.lastSeen))) > 0
+	if w.lastSeen = inputs; moving {
+		w.noteEvent(now)
 		return ""
 	}
 	changed := foreign(differing(inputs, w.inputs))
 	for path, left := range w.managed {
-		if stampOf(path) != left {
+		if fingerprintOf(path) != left {
 			changed = append(changed, path)
 		}
 	}
-	w.culprits = slices.DeleteFunc(changed, func(path string) bool {
-		u := w.unrest[path]
+	w.triggers = slices.DeleteFunc(changed, func(path string) bool {
+		u := w.backoff[path]
 		if u == nil || !now.Before(u.holdUntil) {
 			return false
 		}
-		w.lookBy(u.holdUntil)
+		w.checkBy(u.holdUntil)
 		return true
 	})
-	if len(w.culprits) == 0 {
+	if len(w.triggers) == 0 {
 		return ""
 	}
-	return slices.Min(w.culprits) + " changed"
+	return slices.Min(w.triggers) + " changed"
 }
 
-func (w *watcher) interest(inputs map[string]stamp) *interest {
-	i := &interest{folders: map[string]bool{}, names: map[string]bool{}, whole: map[string]bool{}}
+func (w *watcher) watchList(inputs map[string]fingerprint) *watchList {
+	i := &watchList{folders: map[string]bool{}, names: map[string]bool{}, whole: map[string]bool{}}
 	for path := range w.managed {
 		i.add(path)
 	}
@@ -208,11 +208,11 @@ func (w *watcher) interest(inputs map[string]stamp) *interest {
 }
 
 func (w *watcher) report() (watched int, warnings []string) {
-	if w.trouble != "" {
-		return 0, []string{w.trouble}
+	if w.problem != "" {
+		return 0, []string{w.problem}
 	}
-	for _, path := range slices.Sorted(maps.Keys(w.unrest)) {
-		if u := w.unrest[path]; u.mended >= freeRuns && len(warnings) < 20 {
+	for _, path := range slices.Sorted(maps.Keys(w.backoff)) {
+		if u := w.backoff[path]; u.mended >= freeRuns && len(warnings) < 20 {
 			warnings = append(warnings, fmt.Sprintf("another program keeps changing %s: mended %d times, and now at most every %s", path, u.mended, u.hold))
 		}
 	}

@@ -46,7 +46,7 @@ func identify(node string, run *event.RunFinished) runID {
 }
 
 // Changes returns what q selects, newest first, and the nodes with reports that are unreadable or incomplete.
-func (c *Client) Changes(ctx context.Context, q Query) (changes []Change, garbled []string, err error) {
+func (c *Client) Changes(ctx context.Context, q Query) (changes []Change, unreadable []string, err error) {
 	latest := map[runID]bool{}
 	if q.Latest {
 		nodes, err := c.Nodes(ctx)
@@ -69,7 +69,7 @@ func (c *Client) Changes(ctx context.Context, q Query) (changes []Change, garble
 		since = time.Time{}
 	}
 	byNode := map[string][]Change{}
-	garbled, err = c.eachReport(ctx, subject, since, func(r Report) {
+	unreadable, err = c.eachReport(ctx, subject, since, func(r Report) {
 		if q.Run != 0 && r.Run != q.Run || q.Latest && !latest[identify(r.Node, r.RunFinished)] {
 			return
 		}
@@ -89,11 +89,11 @@ func (c *Client) Changes(ctx context.Context, q Query) (changes []Change, garble
 	if q.Limit > 0 {
 		changes = changes[:min(q.Limit, len(changes))]
 	}
-	return changes, garbled, err
+	return changes, unreadable, err
 }
 
 // eachReport visits each run once, as it first arrived.
-func (c *Client) eachReport(ctx context.Context, subject string, since time.Time, visit func(Report)) (garbled []string, err error) {
+func (c *Client) eachReport(ctx context.Context, subject string, since time.Time, visit func(Report)) (unreadable []string, err error) {
 	seen, bad, parts := map[runID]bool{}, map[string]bool{}, assembler{}
 	err = c.scan(ctx, RunsStream, subject, since, func(node string, _ time.Time, m jetstream.Msg) {
 		body, whole := parts.add(node, m.Headers().Get(partHeader), m.Data())

@@ -81,17 +81,17 @@ func TestKillingTheLeaderLosesAndDoublesNothing(t *testing.T) {
 
 	operator = connect(t, s, "")
 	var changes []Change
-	var garbled []string
+	var unreadable []string
 	eventually(t, func(ctx context.Context) (err error) {
-		changes, garbled, err = operator.Changes(ctx, Query{})
+		changes, unreadable, err = operator.Changes(ctx, Query{})
 		return err
 	})
 	distinct := map[string]bool{}
 	for _, c := range changes {
 		distinct[fmt.Sprint(c.Node, " ", c.Run)] = true
 	}
-	if len(changes) != nodes*runs || len(distinct) != nodes*runs || len(garbled) > 0 {
-		t.Errorf("%d changes of %d runs, want %d; garbled: %v", len(changes), len(distinct), nodes*runs, garbled)
+	if len(changes) != nodes*runs || len(distinct) != nodes*runs || len(unreadable) > 0 {
+		t.Errorf("%d changes of %d runs, want %d; garbled: %v", len(changes), len(distinct), nodes*runs, unreadable)
 	}
 	t.Logf("%d messages are stored for the %d that were due", storedMessages(t, operator), messages)
 }

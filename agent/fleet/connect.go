@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Patience is how long those who hold up no run wait for one answer from the server.
+// Patience is how long the daemon and the operator's commands wait for one answer. A run waits only for Settings.Timeout.
 const Patience = 10 * time.Second
 
 // Settings say how to reach the server. Without a URL there is no fleet.

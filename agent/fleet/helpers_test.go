@@ -72,7 +72,7 @@ func (h *host) run(t testing.TB, diffSize int) {
 }
 
 // deliver connects afresh, as `agent run --once` does.
-func (h *host) deliver(ctx context.Context, s Settings, patience time.Duration) error {
+func (h *host) deliver(ctx context.Context, s Settings, timeout time.Duration) error {
 	var client *Client
 	defer func() {
 		if client != nil {
@@ -80,7 +80,7 @@ func (h *host) deliver(ctx context.Context, s Settings, patience time.Duration) 
 		}
 	}()
 	return Courier{
-		StateDir: h.dir, Patience: patience, Warn: func(string) {},
+		StateDir: h.dir, Patience: timeout, Warn: func(string) {},
 		Status: func() Status {
 			return Status{Health: Healthy, LastRun: h.last, Roles: []string{"web"}, Schedule: "@every 30m", DueSeconds: 3600}
 		},

@@ -17,7 +17,7 @@ import (
 // Health sums up a node.
 type Health string
 
-// A node says of itself what `agent status` would, bar a pause. The rest is the reader's judgement.
+// A node reports the health that `agent status` would give without a pause. Whoever reads the report works out the other values.
 const (
 	Healthy  Health = "healthy"
 	Idle     Health = "idle"

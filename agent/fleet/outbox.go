@@ -12,7 +12,7 @@ import (
 
 const cursorNote state.Note[cursor] = "outbox.json"
 
-// cursor makes an outbox of history: the runs after Run are unsent. It may lag behind the server,
+// cursor marks how much of history has been sent: the runs after Run have not. It may lag behind the server,
 // since readers count a run once however often it arrives.
 type cursor struct {
 	Run uint64 `json:"run"`
@@ -24,11 +24,11 @@ type cursor struct {
 	Lost   uint64       `json:"lost,omitempty"`
 }
 
-func (c *cursor) pass(run *event.RunFinished) {
+func (c *cursor) advance(run *event.RunFinished) {
 	*c = cursor{Run: run.Run, Time: run.Time, Status: run.Status, Lost: c.Lost}
 }
 
-// OpenOutbox is for before a run begins. Runs from before the first call are not sent.
+// OpenOutbox must be called before a run begins. Runs from before the first call are not sent.
 func OpenOutbox(stateDir string) error {
 	if at, err := cursorNote.Read(stateDir); at != nil || err != nil {
 		return nil //nolint:nilerr // Deliver mends a damaged one
@@ -36,7 +36,7 @@ func OpenOutbox(stateDir string) error {
 	var at cursor
 	// The run that follows deals with a history that cannot be read.
 	if runs, _ := state.Open(stateDir, nil).Runs(1); len(runs) > 0 {
-		at.pass(runs[0])
+		at.advance(runs[0])
 	}
 	return cursorNote.Write(stateDir, &at)
 }
@@ -63,7 +63,7 @@ func (c Courier) Deliver(ctx context.Context) (err error) {
 	defer release()
 	box := &outbox{Courier: c, history: state.Open(c.StateDir, nil)}
 	defer func() { err = errors.Join(err, box.save()) }()
-	// Losses are told of even when the server is down, and an unreadable history is in the status.
+	// Lost runs get their warning even when the server is down. An unreadable history is reported in the status.
 	var run *event.RunFinished
 	open, unreadable := box.load()
 	if open {
@@ -159,6 +159,6 @@ func (o *outbox) send(ctx context.Context, client *Client, run *event.RunFinishe
 	if err := client.sendReport(ctx, o.Patience, report, &o.at.Next); err != nil {
 		return err
 	}
-	o.at.pass(run)
+	o.at.advance(run)
 	return nil
 }

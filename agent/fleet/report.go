@@ -17,7 +17,7 @@ import (
 const (
 	// partHeader is "DIGEST OFFSET SIZE": which report a message belongs to, and where.
 	partHeader = "Agentd-Part"
-	// largestPart lets a slow link be seen to make progress.
+	// largestPart is small, so that on a slow link each part is still acknowledged in time.
 	largestPart = 128 << 10
 	headerRoom  = 256
 )
@@ -34,8 +34,8 @@ type progress struct {
 	Offset int    `json:"offset"`
 }
 
-// sendReport goes on from sent, and keeps that up to date.
-func (c *Client) sendReport(ctx context.Context, patience time.Duration, r Report, sent *progress) error {
+// sendReport resumes at the place that sent records, and updates it after each part.
+func (c *Client) sendReport(ctx context.Context, timeout time.Duration, r Report, sent *progress) error {
 	body, err := json.Marshal(r)
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func (c *Client) sendReport(ctx context.Context, patience time.Duration, r Repor
 			partHeader:            {fmt.Sprintf("%s %d %d", digest, sent.Offset, len(body))},
 			jetstream.MsgIDHeader: {fmt.Sprintf("%s-%d-%d", digest, sent.Offset, end)},
 		}}
-		if err := c.publish(ctx, patience, part); err != nil {
+		if err := c.publish(ctx, timeout, part); err != nil {
 			return err
 		}
 		sent.Offset = end
@@ -65,8 +65,8 @@ func (c *Client) sendReport(ctx context.Context, patience time.Duration, r Repor
 
 func (c *Client) room() int { return max(int(c.conn.MaxPayload())-headerRoom, headerRoom) }
 
-func (c *Client) publish(ctx context.Context, patience time.Duration, m *nats.Msg) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (c *Client) publish(ctx context.Context, timeout time.Duration, m *nats.Msg) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	_, err := c.JetStream.PublishMsg(ctx, m)
 	// Across accounts, the server does not say that no stream takes the subject.
@@ -77,14 +77,14 @@ func (c *Client) publish(ctx context.Context, patience time.Duration, m *nats.Ms
 }
 
 // sendStatus cuts texts short, since a status is one message and an operator reads everyone's.
-func (c *Client) sendStatus(ctx context.Context, patience time.Duration, s Status) error {
+func (c *Client) sendStatus(ctx context.Context, timeout time.Duration, s Status) error {
 	for longest := 512; ; longest /= 4 {
 		body, err := json.Marshal(s.shortened(longest))
 		if err != nil {
 			return err
 		}
 		if len(body) <= c.room() || longest <= 32 {
-			return c.publish(ctx, patience, &nats.Msg{Subject: nodeSubject(c.node, statusLeaf), Data: body})
+			return c.publish(ctx, timeout, &nats.Msg{Subject: nodeSubject(c.node, statusLeaf), Data: body})
 		}
 	}
 }

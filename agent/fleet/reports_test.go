@@ -30,10 +30,10 @@ func TestARunCountsOnceAfterTheDuplicateWindow(t *testing.T) {
 		check(t, os.WriteFile(filepath.Join(h.dir, string(cursorNote)), []byte("damaged"), 0o600))
 		check(t, h.deliver(t.Context(), s, Patience))
 	}
-	changes, garbled, err := operator.Changes(t.Context(), Query{})
+	changes, unreadable, err := operator.Changes(t.Context(), Query{})
 	check(t, err)
-	if len(changes) != 2 || len(garbled) != 0 || len(changes[0].Changes[0].Diff) != 20_000 {
-		t.Fatalf("%d changes, and garbled ones from %v", len(changes), garbled)
+	if len(changes) != 2 || len(unreadable) != 0 || len(changes[0].Changes[0].Diff) != 20_000 {
+		t.Fatalf("%d changes, and garbled ones from %v", len(changes), unreadable)
 	}
 }
 
@@ -80,10 +80,10 @@ func TestBadMessagesSpoilOnlyTheirOwnNode(t *testing.T) {
 	if want := []string{"good healthy", "junk unreadable", "liar flapping", "null unreadable", "over idle"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	changes, garbled, err := operator.Changes(t.Context(), Query{})
+	changes, unreadable, err := operator.Changes(t.Context(), Query{})
 	check(t, err)
-	if len(changes) != 2 || changes[0].Node != "good" || changes[1].Node != "liar" || !slices.Equal(garbled, []string{"junk"}) {
-		t.Errorf("changes %v, garbled %v", changes, garbled)
+	if len(changes) != 2 || changes[0].Node != "good" || changes[1].Node != "liar" || !slices.Equal(unreadable, []string{"junk"}) {
+		t.Errorf("changes %v, garbled %v", changes, unreadable)
 	}
 }
 

@@ -1,4 +1,6 @@
 // Package push converges hosts over remote sessions, all at once or in batches.
+//
+// Each kind of work has two halves: a method of Rollout on the controller, and a remote.Handler on the host.
 package push
 
 import (
@@ -70,7 +72,7 @@ func (r *Rollout) Run(stop context.Context) []*HostFinished {
 			running.Go(func() {
 				ends[i] = &HostFinished{Host: host.Label(), Status: Skipped}
 				if failures <= r.MaxFailures && stop.Err() == nil {
-					r.give(stop, host, remote.Order{Kind: Order}, ends[i])
+					r.runOnHost(stop, host, remote.Order{Kind: Order}, ends[i])
 				}
 				r.Finished(ends[i])
 			})
@@ -86,8 +88,8 @@ func (r *Rollout) Run(stop context.Context) []*HostFinished {
 	return all
 }
 
-// give carries out an order that makes one run, and notes how that ended.
-func (r *Rollout) give(stop context.Context, host remote.Host, order remote.Order, end *HostFinished) {
+// runOnHost carries out an order that makes one run, and notes how that ended.
+func (r *Rollout) runOnHost(stop context.Context, host remote.Host, order remote.Order, end *HostFinished) {
 	session, err := r.Dialer.Open(stop, host)
 	if err == nil {
 		defer session.Close()

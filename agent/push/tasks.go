@@ -8,41 +8,41 @@ import (
 	"reflect"
 	"sync"
 
-	"agentd/agent/internal/conduct"
+	"agentd/agent/internal/taskrun"
 	"agentd/agent/remote"
 	"agentd/compiler"
 	"agentd/converger/event"
 )
 
-// player is a host in a task run, as the controller sees it.
-type player struct {
-	conduct.Host
+// taskHost is a host in a task run, as the controller sees it.
+type taskHost struct {
+	taskrun.Host
 	end *HostFinished
-	// turns is closed when the host's run has ended, and done just after.
-	turns chan turn
-	cues  chan cue
-	done  chan struct{}
+	// reports is closed when the host's run has ended, and done just after.
+	reports      chan stepReport
+	instructions chan instruction
+	done         chan struct{}
 }
 
-func (p *player) answer(question json.RawMessage) (any, error) {
-	var t turn
+func (p *taskHost) answer(question json.RawMessage) (any, error) {
+	var t stepReport
 	if err := event.Unmarshal(question, &t); err != nil {
 		return nil, err
 	}
-	p.turns <- t
-	return <-p.cues, nil
+	p.reports <- t
+	return <-p.instructions, nil
 }
 
-func (p *player) tell(c cue) {
+func (p *taskHost) tell(c instruction) {
 	select {
-	case p.cues <- c:
+	case p.instructions <- c:
 	case <-p.done:
 	}
 }
 
-func (p *player) perform(order conduct.Order) (map[string]string, error) {
-	p.tell(cue{Order: &order})
-	t, alive := <-p.turns
+func (p *taskHost) perform(order taskrun.Order) (map[string]string, error) {
+	p.tell(instruction{Order: &order})
+	t, alive := <-p.reports
 	switch {
 	case !alive:
 		p.Gone = true
@@ -54,42 +54,42 @@ func (p *player) perform(order conduct.Order) (map[string]string, error) {
 }
 
 // RunTasks takes the hosts through the tasks in step, with one run on each, and returns their ends in
-// order. Batch hosts work at a time, and up to MaxFailures may drop out. sink gets what is no one host's.
+// order. Batch hosts work at a time, and up to MaxFailures may drop out. sink gets the events that belong to no single host.
 func (r *Rollout) RunTasks(stop context.Context, request compiler.TaskRequest, trace bool, sink event.Sink) []*HostFinished {
-	players, ends := make([]*player, len(r.Hosts)), make([]*HostFinished, len(r.Hosts))
+	hosts, ends := make([]*taskHost, len(r.Hosts)), make([]*HostFinished, len(r.Hosts))
 	var running sync.WaitGroup
 	for i, host := range r.Hosts {
-		p := &player{end: &HostFinished{Host: host.Label(), Status: Skipped}, turns: make(chan turn), cues: make(chan cue), done: make(chan struct{})}
-		p.Host = conduct.Host{Name: host.Label(), Roles: host.Roles, Perform: p.perform, Dismiss: func() { p.tell(cue{Alone: true}) }}
-		players[i], ends[i] = p, p.end
+		p := &taskHost{end: &HostFinished{Host: host.Label(), Status: Skipped}, reports: make(chan stepReport), instructions: make(chan instruction), done: make(chan struct{})}
+		p.Host = taskrun.Host{Name: host.Label(), Roles: host.Roles, Perform: p.perform, Dismiss: func() { p.tell(instruction{Alone: true}) }}
+		hosts[i], ends[i] = p, p.end
 		running.Go(func() {
 			defer close(p.done)
-			defer close(p.turns)
-			r.give(stop, host, remote.Order{Kind: TaskOrder, Args: part{request, p.Name, p.Roles}, Answer: p.answer}, p.end)
+			defer close(p.reports)
+			r.runOnHost(stop, host, remote.Order{Kind: TaskOrder, Args: assignment{request, p.Name, p.Roles}, Answer: p.answer}, p.end)
 			r.Finished(p.end)
 		})
 	}
-	c := &conduct.Conductor{Trace: trace, Sink: sink, Batch: r.Batch, MaxFailures: r.MaxFailures}
-	err := assemble(c, players)
+	c := &taskrun.Runner{Trace: trace, Sink: sink, Batch: r.Batch, MaxFailures: r.MaxFailures}
+	err := collectPlans(c, hosts)
 	if err == nil {
 		err = c.Run(stop)
 	}
-	var last cue
+	var last instruction
 	if err != nil {
 		last.Failure = err.Error()
 	}
-	for _, p := range players {
+	for _, p := range hosts {
 		p.tell(last)
 	}
 	running.Wait()
 	return ends
 }
 
-// assemble waits until each host has planned its run, or has failed to.
-func assemble(c *conduct.Conductor, players []*player) (failure error) {
+// collectPlans waits until each host has planned its run, or has failed to.
+func collectPlans(c *taskrun.Runner, hosts []*taskHost) (failure error) {
 	var absent error
-	for _, p := range players {
-		t, alive := <-p.turns
+	for _, p := range hosts {
+		t, alive := <-p.reports
 		switch {
 		case !alive:
 			c.MaxFailures--

@@ -7,6 +7,7 @@ import (
 
 	"agentd/agent"
 	"agentd/agent/internal/conduct"
+	"agentd/agent/internal/taskrun"
 	"agentd/agent/remote"
 	"agentd/compiler"
 	"agentd/converger/event"
@@ -15,23 +16,23 @@ import (
 // TaskOrder is the kind of order that Tasks handles.
 const TaskOrder = "tasks"
 
-// part is what a host is told at the start.
-type part struct {
+// assignment is what a host is told at the start.
+type assignment struct {
 	Request compiler.TaskRequest
 	Name    string
 	Roles   []string
 }
 
-// turn is a host's request for its next cue. The first has its plan, and the rest how a step went.
-type turn struct {
+// stepReport is a host's request for its next instruction. The first has its plan, and the rest how a step went.
+type stepReport struct {
 	Plan   compiler.TaskPlan `json:",omitzero"`
 	Shared map[string]string `json:",omitempty"`
 	Error  string            `json:",omitempty"`
 }
 
-// cue is the next step or, without one, the end of the run.
-type cue struct {
-	Order *conduct.Order `json:",omitempty"`
+// instruction is the next step or, without one, the end of the run.
+type instruction struct {
+	Order *taskrun.Order `json:",omitempty"`
 	// Failure says why the run ended early. Alone says that it goes on without this host.
 	Failure string `json:",omitempty"`
 	Alone   bool   `json:",omitempty"`
@@ -39,7 +40,7 @@ type cue struct {
 
 // Tasks is the host's half of a task run.
 func Tasks(stop context.Context, call *remote.Call) (any, error) {
-	var p part
+	var p assignment
 	if err := event.Unmarshal(call.Args, &p); err != nil {
 		return nil, err
 	}
@@ -48,32 +49,32 @@ func Tasks(stop context.Context, call *remote.Call) (any, error) {
 	})
 }
 
-// follow carries out cues. If they cease, it runs what is left of the handlers by itself.
-func (p part) follow(call *remote.Call, plan compiler.TaskPlan, perform conduct.Perform) (failure error) {
+// follow carries out instructions. If they cease, it runs what is left of the handlers by itself.
+func (p assignment) follow(call *remote.Call, plan compiler.TaskPlan, perform conduct.Perform) (failure error) {
 	var handlers []int
 	done := map[int]bool{}
-	once := func(order conduct.Order) (map[string]string, error) {
+	once := func(order taskrun.Order) (map[string]string, error) {
 		if order.Body != 0 && done[order.Body] {
 			return nil, nil
 		}
 		done[order.Body] = true
 		return perform(order)
 	}
-	for report := (turn{Plan: plan}); ; {
-		var next cue
+	for report := (stepReport{Plan: plan}); ; {
+		var next instruction
 		switch err := call.Ask(report, &next); {
 		case err != nil || next.Alone:
-			alone := &conduct.Conductor{Plan: plan, Hosts: []*conduct.Host{{Name: p.Name, Roles: p.Roles, Perform: once}}, Sink: call.Sink, Alone: true}
-			return errors.Join(failure, err, alone.Rescue(handlers))
+			alone := &taskrun.Runner{Plan: plan, Hosts: []*taskrun.Host{{Name: p.Name, Roles: p.Roles, Perform: once}}, Sink: call.Sink, Alone: true}
+			return errors.Join(failure, err, alone.RunHandlers(handlers))
 		case next.Order == nil && failure == nil && next.Failure != "":
 			return fmt.Errorf("called off: %s", next.Failure)
 		case next.Order == nil:
 			return failure
-		case !next.Order.Rescue:
+		case !next.Order.OfHandler:
 			handlers = next.Order.OnFailure
 		}
 		shared, err := once(*next.Order)
-		if report = (turn{Shared: shared}); err != nil {
+		if report = (stepReport{Shared: shared}); err != nil {
 			// The error itself may hold a secret of this host's, and the others record what they are told.
 			failure, report.Error = errors.Join(failure, err), "task "+next.Order.Task+" failed"
 		}

@@ -103,11 +103,11 @@ func (d *Dialer) Open(ctx context.Context, h Host) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := startLink(d.options.command(a), []string{"AGENTD_HOST=" + h.Address}, d.options.Timeout)
+	l, err := startConnection(d.options.command(a), []string{"AGENTD_HOST=" + h.Address}, d.options.Timeout)
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{Host: h, dialer: d, link: l}
+	s := &Session{Host: h, dialer: d, connection: l}
 	keep := context.AfterFunc(ctx, func() { l.close(0) })
 	err = s.open()
 	if !keep() {
@@ -125,29 +125,29 @@ func (s *Session) open() error {
 	if err != nil {
 		return err
 	}
-	_, _ = io.WriteString(s.link, script) // the read below fails too, and says why
+	_, _ = io.WriteString(s.connection, script) // the read below fails too, and says why
 	step := ""
 	for {
-		u, err := receive[up](s.link.lines)
+		u, err := receive[fromHost](s.connection.lines)
 		switch {
 		case err != nil:
-			return s.failedAfter(step, s.link.broken(err))
+			return s.failedAfter(step, s.connection.explainFailure(err))
 		case u.Done != nil:
-			go s.beat()
+			go s.sendHeartbeats()
 			return u.Done.decode(nil)
 		case u.Has != nil:
 			step, err = "repo", s.sendRepo(u.Has)
-		case refusal(u.Shell) != nil:
+		case scriptFailure(u.Shell) != nil:
 			s.Close()
-			return fmt.Errorf("%w%s", refusal(u.Shell), s.link.stderr.after(": "))
+			return fmt.Errorf("%w%s", scriptFailure(u.Shell), s.connection.stderr.after(": "))
 		case u.Shell != "":
 			if step = u.Shell; s.binaryOf(step, "send ") != nil {
-				_, err = io.Copy(s.link, s.binaryOf(step, "send ").content())
+				_, err = io.Copy(s.connection, s.binaryOf(step, "send ").content())
 			}
 		}
-		// After any other failure to write, the host's last words are still to be read.
+		// After any other failure to write, the next read brings the host's own account of it.
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			return s.failedAfter(step, s.link.broken(err))
+			return s.failedAfter(step, s.connection.explainFailure(err))
 		}
 	}
 }
@@ -178,11 +178,11 @@ func (s *Session) failedAfter(step, why string) error {
 
 func (s *Session) sendRepo(has manifest) error {
 	p := s.dialer.pack
-	err := s.link.send(down{Repo: p.manifest})
+	err := s.connection.send(toHost{Repo: p.manifest})
 	for _, name := range p.manifest.paths() {
 		if entry := p.manifest[name]; err == nil && entry != isFolder && entry != has[name] {
 			content := p.content[name]
-			err = s.link.send(down{File: &content})
+			err = s.connection.send(toHost{File: &content})
 		}
 	}
 	return err

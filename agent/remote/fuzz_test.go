@@ -14,15 +14,15 @@ import (
 
 // FuzzReceive holds that no bytes make either end panic, and that a message survives being sent on.
 func FuzzReceive(f *testing.F) {
-	f.Add(slices.Concat([]byte("Welcome\r\nno newline"), encode(up{Shell: "send 0"}), encode(up{Has: manifest{"a": isFolder}})))
-	f.Add(slices.Concat(encode(wrap(&event.Result{})), encode(wrap(&event.RunFinished{})), encode(up{Done: &reply{Error: &Error{Text: "no"}}})))
-	f.Add(slices.Concat(encode(down{Order: &request{Kind: "run", Args: []byte(`[1]`)}}), encode(down{File: &[]byte{0}}), encode(down{Stop: true})))
-	f.Add([]byte(mark + `{"Shell":"system "}` + "\n" + mark + "{\n" + mark))
+	f.Add(slices.Concat([]byte("Welcome\r\nno newline"), encode(fromHost{Shell: "send 0"}), encode(fromHost{Has: manifest{"a": isFolder}})))
+	f.Add(slices.Concat(encode(eventMessage(&event.Result{})), encode(eventMessage(&event.RunFinished{})), encode(fromHost{Done: &reply{Error: &Error{Text: "no"}}})))
+	f.Add(slices.Concat(encode(toHost{Order: &request{Kind: "run", Args: []byte(`[1]`)}}), encode(toHost{File: &[]byte{0}}), encode(toHost{Stop: true})))
+	f.Add([]byte(messagePrefix + `{"Shell":"system "}` + "\n" + messagePrefix + "{\n" + messagePrefix))
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		readAll(t, stream, func(down) {})
-		readAll(t, stream, func(u up) {
+		readAll(t, stream, func(toHost) {})
+		readAll(t, stream, func(u fromHost) {
 			session := Session{dialer: &Dialer{binaries: []*binary{{}}}}
-			_, _, _ = u.event(), refusal(u.Shell), session.failedAfter(u.Shell, "")
+			_, _, _ = u.event(), scriptFailure(u.Shell), session.failedAfter(u.Shell, "")
 			if u.Done != nil {
 				_ = u.Done.decode(new(event.RunFinished))
 			}
@@ -30,7 +30,7 @@ func FuzzReceive(f *testing.F) {
 	})
 }
 
-func readAll[T up | down](t *testing.T, stream []byte, use func(T)) {
+func readAll[T fromHost | toHost](t *testing.T, stream []byte, use func(T)) {
 	t.Helper()
 	for lines := bufio.NewReader(bytes.NewReader(stream)); ; {
 		message, err := receive[T](lines)
@@ -56,11 +56,11 @@ func FuzzUnpack(f *testing.F) {
 		{"a/": isFolder},
 		{"link": ""},
 	} {
-		f.Add(slices.Concat(encode(down{Repo: wanted}), bytes.Repeat(encode(down{File: &fresh}), 3)))
+		f.Add(slices.Concat(encode(toHost{Repo: wanted}), bytes.Repeat(encode(toHost{File: &fresh}), 3)))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		lines := bufio.NewReader(bytes.NewReader(stream))
-		first, err := receive[down](lines)
+		first, err := receive[toHost](lines)
 		if err != nil {
 			return
 		}
@@ -71,19 +71,19 @@ func FuzzUnpack(f *testing.F) {
 				t.Fatal(err)
 			}
 		}
-		before := survey(home)
-		err = unpack(next, old, first.Repo, survey(old), func() ([]byte, error) {
-			m, err := receive[down](lines)
+		before := readManifest(home)
+		err = unpack(next, old, first.Repo, readManifest(old), func() ([]byte, error) {
+			m, err := receive[toHost](lines)
 			if m.File == nil {
 				return nil, err
 			}
 			return *m.File, nil
 		})
-		if got := survey(next); err == nil && !maps.Equal(got, first.Repo) {
+		if got := readManifest(next); err == nil && !maps.Equal(got, first.Repo) {
 			t.Errorf("unpacked %q, want %q", got, first.Repo)
 		}
-		if err := os.RemoveAll(next); err != nil || !maps.Equal(survey(home), before) {
-			t.Errorf("beside the new repo is %q, want %q: %v", survey(home), before, err)
+		if err := os.RemoveAll(next); err != nil || !maps.Equal(readManifest(home), before) {
+			t.Errorf("beside the new repo is %q, want %q: %v", readManifest(home), before, err)
 		}
 	})
 }

@@ -1,5 +1,9 @@
 // Package remote runs the agent on hosts that have nothing installed. A Dialer sends the binary and
 // the repo through any shell, and a Session then gives orders to Serve, which runs there.
+//
+// Everything travels over that shell's standard input and output, as lines of JSON. The machine that
+// pushes is called the controller. It sends only the files that the host lacks, and each secret only
+// when the host asks for it.
 package remote
 
 import (

@@ -17,10 +17,10 @@ const Command = "push-session"
 // protocol goes up whenever a binary could misread the messages of another build.
 const protocol = 1
 
-// mark precedes each message, which tells it from what login scripts print.
-const mark = "@agentd-push@"
+// messagePrefix precedes each message, which tells it from what login scripts print.
+const messagePrefix = "@agentd-push@"
 
-// greeting shows in ps, so it holds nothing private.
+// greeting is an argument of the agent on the host. It shows in ps, so it holds nothing private.
 type greeting struct {
 	Protocol int
 	// Repo is the digest of the repo, or empty if the session needs none.
@@ -40,8 +40,8 @@ type choices struct {
 	RunTimeout time.Duration
 }
 
-// down is a line to the host. At most one field is set; none is a sign of life.
-type down struct {
+// toHost is a line to the host. At most one field is set; a line with none is a heartbeat.
+type toHost struct {
 	// Repo lists what the host is to have. The content of what it lacks follows, a File each.
 	Repo   manifest `json:",omitzero"`
 	File   *[]byte  `json:",omitempty"`
@@ -70,8 +70,8 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Text }
 
-// up is a line from the host. At most one field is set; none is a sign of life.
-type up struct {
+// fromHost is a line from the host. At most one field is set; a line with none is a heartbeat.
+type fromHost struct {
 	// Shell is a step of the script that starts the agent.
 	Shell string `json:",omitempty"`
 	// Has asks for the repo, and lists what need not be sent.
@@ -88,7 +88,7 @@ type up struct {
 	Finished *event.RunFinished `json:",omitempty"`
 }
 
-func wrap(e event.Event) (u up) {
+func eventMessage(e event.Event) (u fromHost) {
 	u.Started, _ = e.(*event.RunStarted)
 	u.Working, _ = e.(*event.Working)
 	u.Result, _ = e.(*event.Result)
@@ -97,7 +97,7 @@ func wrap(e event.Event) (u up) {
 	return u
 }
 
-func (u up) event() event.Event {
+func (u fromHost) event() event.Event {
 	switch {
 	case u.Started != nil:
 		return u.Started
@@ -125,26 +125,26 @@ func (r *reply) decode(into any) error {
 	return nil
 }
 
-func encode[T up | down](message T) []byte {
+func encode[T fromHost | toHost](message T) []byte {
 	text, _ := event.Marshal(message) // both hold only plain data
-	return fmt.Appendf(nil, "%s%s\n", mark, text)
+	return fmt.Appendf(nil, "%s%s\n", messagePrefix, text)
 }
 
 // receive returns the next message, and passes over all else.
-func receive[T up | down](in *bufio.Reader) (message T, err error) {
+func receive[T fromHost | toHost](in *bufio.Reader) (message T, err error) {
 	for {
 		line, err := in.ReadBytes('\n')
 		if err != nil {
 			return message, err
 		}
-		if _, text, marked := bytes.Cut(line, []byte(mark)); marked {
+		if _, text, marked := bytes.Cut(line, []byte(messagePrefix)); marked {
 			return message, event.Unmarshal(text, &message)
 		}
 	}
 }
 
-// beat calls send often enough that the other end does not time out, until done is closed.
-func beat(timeout time.Duration, done <-chan struct{}, send func()) {
+// sendHeartbeats calls send often enough that the other end does not time out, until done is closed.
+func sendHeartbeats(timeout time.Duration, done <-chan struct{}, send func()) {
 	ticker := time.NewTicker(timeout / 4)
 	defer ticker.Stop()
 	for {

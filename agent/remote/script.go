@@ -13,11 +13,12 @@ var startScript string
 
 func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
-// sayFunction has the mark in two parts, so that an echo of the script is no message.
-var sayFunction = fmt.Sprintf(`say() { printf '\n%%s%%s{"Shell":"%%s"}\n' %s %s "$1"; }`+"\n", mark[:1], mark[1:])
+// sayFunction is the shell function with which the script reports a step. It spells messagePrefix in two
+// parts, so that a shell that echoes the script does not seem to send a message.
+var sayFunction = fmt.Sprintf(`say() { printf '\n%%s%%s{"Shell":"%%s"}\n' %s %s "$1"; }`+"\n", messagePrefix[:1], messagePrefix[1:])
 
-// script is all that the shell reads. It is one command, since a shell may read ahead, and nothing
-// more is sent until it has spoken.
+// script is all that the shell reads. A shell may read ahead and so swallow the binary. Therefore the
+// script is one command, and nothing more is sent until it has reported a step.
 func (d *Dialer) script() (string, error) {
 	var inner strings.Builder
 	fmt.Fprintf(&inner, "%spush_state=%s push_bin=%s prefix=%s\nchoose() { case $1 in\n", sayFunction, quote(d.options.StateDir), quote(d.options.BinDir), binaryPrefix)
@@ -39,8 +40,8 @@ func (d *Dialer) script() (string, error) {
 	return "exec " + start + "\n", err
 }
 
-// refusal explains a step of the script that is its last, and is nil for the others.
-func refusal(step string) error {
+// scriptFailure explains a step of the script that is its last, and is nil for the others.
+func scriptFailure(step string) error {
 	switch word, rest, _ := strings.Cut(step, " "); word {
 	case "terminal":
 		return errors.New("the shell is on a terminal, which would damage what is sent; take -t out of --via")

@@ -37,7 +37,7 @@ func (c *Call) Ask(question, answer any) error {
 	if err != nil {
 		return err
 	}
-	return c.server.ask(up{Question: text}, answer)
+	return c.server.ask(fromHost{Question: text}, answer)
 }
 
 type server struct {
@@ -51,7 +51,7 @@ type server struct {
 }
 
 type incoming struct {
-	down
+	toHost
 	// stop is set with an order.
 	stop context.Context
 }
@@ -69,7 +69,7 @@ func Serve(signalled context.Context, hello string, in io.Reader, out io.Writer,
 	s.lost, s.lose = context.WithCancelCause(context.Background())
 	defer s.lose(nil)
 	go s.write(out)
-	go beat(s.Timeout, s.lost.Done(), func() { s.send(up{}) })
+	go sendHeartbeats(s.Timeout, s.lost.Done(), func() { s.send(fromHost{}) })
 	// The writer takes this only when it has written all before it.
 	defer s.queue(nil)
 
@@ -84,14 +84,14 @@ func Serve(signalled context.Context, hello string, in io.Reader, out io.Writer,
 	if err == nil && s.Repo != "" {
 		settings.Repo, err = s.fetchRepo(settings.Home)
 	}
-	if s.send(up{Done: newReply(nil, err)}); err == nil {
-		tidyBinaries()
-		s.obey(signalled, settings, handlers)
+	if s.send(fromHost{Done: newReply(nil, err)}); err == nil {
+		pruneBinaries()
+		s.serveOrders(signalled, settings, handlers)
 	}
 	return nil
 }
 
-func (s *server) obey(signalled context.Context, host agent.Settings, handlers map[string]Handler) {
+func (s *server) serveOrders(signalled context.Context, host agent.Settings, handlers map[string]Handler) {
 	for {
 		m, err := s.next(signalled)
 		if err != nil {
@@ -103,14 +103,14 @@ func (s *server) obey(signalled context.Context, host agent.Settings, handlers m
 		if handle := handlers[m.Order.Kind]; handle == nil {
 			err = fmt.Errorf("the binary on the host knows no %s; build it from the same source as this agent", m.Order.Kind)
 		} else {
-			sink := func(e event.Event) { s.send(wrap(e)) }
+			sink := func(e event.Event) { s.send(eventMessage(e)) }
 			result, err = handle(m.stop, &Call{Settings: s.settings(host, m.Order.Choices), Args: m.Order.Args, Sink: sink, server: s})
 		}
-		s.send(up{Done: newReply(result, err)})
+		s.send(fromHost{Done: newReply(result, err)})
 	}
 }
 
-// settings keeps what the host says about the agent, and nothing that it says about what to run.
+// settings takes what to run from the controller, and all other settings from the host.
 func (s *server) settings(host agent.Settings, c choices) agent.Settings {
 	host.Files, host.JSON, host.LookupPath, host.Source = nil, nil, nil, agent.Source{}
 	host.Override, host.RunList, host.Environment, host.Pushed = c.Override, c.RunList, c.Environment, c.Pushed
@@ -120,13 +120,13 @@ func (s *server) settings(host agent.Settings, c choices) agent.Settings {
 		host.LookupPath = append(host.LookupPath, filepath.Join(host.Repo, name))
 	}
 	host.Secret = func(name string) (plain []byte, err error) {
-		err = s.ask(up{Secret: &name}, &plain)
+		err = s.ask(fromHost{Secret: &name}, &plain)
 		return plain, err
 	}
 	return host
 }
 
-// lock keeps other pushes from the repo's lasting path, which it returns.
+// lock keeps other pushes out, and returns the folder in which the host keeps the pushed repo.
 func (s *server) lock(ctx context.Context, stateDir string) (home string, release func(), err error) {
 	folder := filepath.Join(stateDir, "push")
 	ctx, cancel := context.WithCancel(ctx)
@@ -137,18 +137,18 @@ func (s *server) lock(ctx context.Context, stateDir string) (home string, releas
 		return "", func() {}, err
 	}
 	home = filepath.Join(folder, "repo")
-	sweep := func() { _ = errors.Join(os.RemoveAll(home+".next"), os.RemoveAll(home+".old")) } // what stays fails the next unpack
-	sweep()
-	return home, func() { sweep(); held.Release() }, nil
+	removeLeftovers := func() { _ = errors.Join(os.RemoveAll(home+".next"), os.RemoveAll(home+".old")) } // what stays fails the next unpack
+	removeLeftovers()
+	return home, func() { removeLeftovers(); held.Release() }, nil
 }
 
 // fetchRepo returns the path of the controller's repo. A dry run leaves the one at home as it is.
 func (s *server) fetchRepo(home string) (string, error) {
-	has := survey(home)
+	has := readManifest(home)
 	if _, err := os.Stat(home); err == nil && has.digest() == s.Repo {
 		return home, nil
 	}
-	s.send(up{Has: has})
+	s.send(fromHost{Has: has})
 	m, err := s.next(s.lost)
 	if err != nil {
 		return "", err
@@ -171,7 +171,7 @@ func (s *server) fetchRepo(home string) (string, error) {
 	return next, nil
 }
 
-func (s *server) ask(question up, answer any) error {
+func (s *server) ask(question fromHost, answer any) error {
 	s.asking.Lock()
 	defer s.asking.Unlock()
 	s.send(question)
@@ -195,7 +195,7 @@ func (s *server) next(ctx context.Context) (incoming, error) {
 }
 
 // send never blocks for longer than the connection lasts, so a run always ends and frees its lock.
-func (s *server) send(u up) { s.queue(encode(u)) }
+func (s *server) send(u fromHost) { s.queue(encode(u)) }
 
 func (s *server) queue(line []byte) {
 	select {
@@ -213,11 +213,11 @@ func (s *server) write(out io.Writer) {
 }
 
 func (s *server) read(signalled context.Context, in io.Reader) {
-	lines := bufio.NewReaderSize(impatient{in, s}, 64<<10)
+	lines := bufio.NewReaderSize(timeoutReader{in, s}, 64<<10)
 	stopOrder := func(error) {}
 	for {
-		d, err := receive[down](lines)
-		m := incoming{down: d}
+		d, err := receive[toHost](lines)
+		m := incoming{toHost: d}
 		switch {
 		case err != nil:
 			s.lose(errLost)
@@ -239,13 +239,13 @@ func (s *server) read(signalled context.Context, in io.Reader) {
 	}
 }
 
-// impatient takes the controller for lost when a read has waited too long.
-type impatient struct {
+// timeoutReader takes the controller for lost when a read has waited too long.
+type timeoutReader struct {
 	in io.Reader
 	s  *server
 }
 
-func (i impatient) Read(p []byte) (int, error) {
+func (i timeoutReader) Read(p []byte) (int, error) {
 	defer time.AfterFunc(i.s.Timeout, func() { i.s.lose(errLost) }).Stop()
 	return i.in.Read(p)
 }

@@ -13,9 +13,9 @@ import (
 
 // Session is one agent process on a host. It takes one order at a time, any number of times.
 type Session struct {
-	Host   Host
-	dialer *Dialer
-	link   *link
+	Host       Host
+	dialer     *Dialer
+	connection *connection
 }
 
 // Order is work for the Handler of its Kind.
@@ -30,7 +30,7 @@ type Order struct {
 }
 
 // Do carries out an order, and decodes what its handler returned into result, also beside an error.
-// Cancelling stop cancels the handler's context, and Do waits on. An *Error is the handler's; after
+// Cancelling stop cancels the handler's context, and Do still waits for it. An *Error is the handler's; after
 // any other error the session is lost.
 func (s *Session) Do(stop context.Context, o Order, result any) error {
 	args, err := event.Marshal(o.Args)
@@ -38,10 +38,10 @@ func (s *Session) Do(stop context.Context, o Order, result any) error {
 		return err
 	}
 	// When a write fails so does the next read, which says why.
-	_ = s.link.send(down{Order: &request{Kind: o.Kind, Args: args, Choices: s.dialer.choicesFor(s.Host)}})
+	_ = s.connection.send(toHost{Order: &request{Kind: o.Kind, Args: args, Choices: s.dialer.choicesFor(s.Host)}})
 	stopped := make(chan struct{})
 	withdraw := context.AfterFunc(stop, func() {
-		_ = s.link.send(down{Stop: true})
+		_ = s.connection.send(toHost{Stop: true})
 		close(stopped)
 	})
 	defer func() {
@@ -50,17 +50,17 @@ func (s *Session) Do(stop context.Context, o Order, result any) error {
 		}
 	}()
 	for {
-		switch u, err := receive[up](s.link.lines); {
+		switch u, err := receive[fromHost](s.connection.lines); {
 		case err != nil:
-			return fmt.Errorf("the connection was lost: %s; the host stops after its current resource, and its history has the rest", s.link.broken(err))
+			return fmt.Errorf("the connection was lost: %s; the host stops after its current resource, and its history has the rest", s.connection.explainFailure(err))
 		case u.Done != nil:
 			return u.Done.decode(result)
 		case u.Secret != nil:
-			_ = s.link.send(down{Answer: newReply(s.dialer.secret(s.Host, *u.Secret))})
+			_ = s.connection.send(toHost{Answer: newReply(s.dialer.secret(s.Host, *u.Secret))})
 		case u.Question != nil && o.Answer != nil:
-			_ = s.link.send(down{Answer: newReply(o.Answer(u.Question))})
+			_ = s.connection.send(toHost{Answer: newReply(o.Answer(u.Question))})
 		case u.Question != nil:
-			_ = s.link.send(down{Answer: newReply(nil, errors.New("this order takes no questions"))})
+			_ = s.connection.send(toHost{Answer: newReply(nil, errors.New("this order takes no questions"))})
 		case u.event() != nil && o.Sink != nil:
 			o.Sink(u.event())
 		}
@@ -77,9 +77,9 @@ func newReply(value any, failure error) *reply {
 	return r
 }
 
-func (s *Session) beat() {
-	beat(s.link.timeout, s.link.exited, func() { _ = s.link.send(down{}) })
+func (s *Session) sendHeartbeats() {
+	sendHeartbeats(s.connection.timeout, s.connection.exited, func() { _ = s.connection.send(toHost{}) })
 }
 
 // Close ends the agent on the host. It may be called more than once.
-func (s *Session) Close() { s.link.close(2 * time.Second) }
+func (s *Session) Close() { s.connection.close(2 * time.Second) }

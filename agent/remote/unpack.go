@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// survey reads the repo that the last push left. What cannot be read is sent again.
-func survey(repo string) manifest {
+// readManifest reads the repo that the last push left. What cannot be read is sent again.
+func readManifest(repo string) manifest {
 	found, root := manifest{}, filepath.Clean(repo)+"/"
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch name := strings.TrimPrefix(path, root); {
@@ -74,21 +74,21 @@ func write(target, entry string, fetch func() ([]byte, error)) error {
 
 const keptBinaries = 3
 
-// tidyBinaries links this binary beside the folders of all, for use by hand, and removes the oldest of them.
-func tidyBinaries() {
+// pruneBinaries links this binary beside the folders of all, for use by hand, and removes the oldest of them.
+func pruneBinaries() {
 	self, err := os.Executable()
 	own := filepath.Dir(self)
 	if err != nil || !strings.HasPrefix(filepath.Base(own), binaryPrefix) {
 		return
 	}
 	all := filepath.Dir(own)
-	link, target := filepath.Join(all, binaryPrefix+"latest"), filepath.Base(own)
-	if now, _ := os.Readlink(link); now == target {
+	connection, target := filepath.Join(all, binaryPrefix+"latest"), filepath.Base(own)
+	if now, _ := os.Readlink(connection); now == target {
 		return
 	}
 	// None of this is needed for a run.
-	_ = os.Remove(link)
-	_ = os.Symlink(target, link)
+	_ = os.Remove(connection)
+	_ = os.Symlink(target, connection)
 	entries, _ := os.ReadDir(all)
 	var others []fs.FileInfo
 	for _, entry := range entries {

@@ -1,4 +1,5 @@
-// Package handler tells a command or a webhook of a run.
+// Package handler sends a run's report, as JSON, to a shell command or a webhook. It never repeats the
+// handler's own text in an error, since that often holds a token.
 package handler
 
 import (
@@ -20,8 +21,7 @@ type Caller struct {
 	Run     func(command.Command) (command.Result, error)
 }
 
-// Call sends JSON to a handler, which is an HTTP URL or else a shell command. Its error does not
-// quote the handler, since either kind often holds a token.
+// Call sends JSON to a handler, which is an HTTP URL or else a shell command.
 func (c Caller) Call(handler string, body []byte) error {
 	if strings.HasPrefix(handler, "http://") || strings.HasPrefix(handler, "https://") {
 		return c.post(handler, body)

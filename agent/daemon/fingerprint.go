@@ -14,58 +14,58 @@ import (
 	"agentd/converger/event"
 )
 
-// stamp changes whenever a path does. It is zero for one that is missing.
-type stamp struct {
+// fingerprint changes whenever a path does. It is zero for one that is missing.
+type fingerprint struct {
 	Inode          uint64
 	Mode, UID, GID uint32
 	// A folder has neither, since they follow its entries.
 	Size, Changed int64
 }
 
-func stampOf(path string) stamp {
+func fingerprintOf(path string) fingerprint {
 	var st unix.Stat_t
 	if unix.Lstat(path, &st) != nil {
-		return stamp{}
+		return fingerprint{}
 	}
-	s := stamp{Inode: st.Ino, Mode: st.Mode, UID: st.Uid, GID: st.Gid}
+	s := fingerprint{Inode: st.Ino, Mode: st.Mode, UID: st.Uid, GID: st.Gid}
 	if !s.is(unix.S_IFDIR) {
 		s.Size, s.Changed = st.Size, st.Ctim.Nano()
 	}
 	return s
 }
 
-func (s stamp) is(kind uint32) bool { return s.Mode&unix.S_IFMT == kind }
+func (s fingerprint) is(kind uint32) bool { return s.Mode&unix.S_IFMT == kind }
 
-// mark is a managed path as its resource left it. Any later difference is someone else's work.
-type mark struct {
-	Stamp  stamp
-	Mended bool `json:",omitempty"`
+// pathAfterRun is a managed path as its resource left it. Any later difference is someone else's work.
+type pathAfterRun struct {
+	Fingerprint fingerprint
+	Mended      bool `json:",omitempty"`
 }
 
-// marks are gathered in the run's process, as each resource ends.
-type marks map[string]mark
+// pathsAfterRun is filled in the run's process, as each resource ends.
+type pathsAfterRun map[string]pathAfterRun
 
-func (m marks) note(r *event.Result) {
+func (m pathsAfterRun) note(r *event.Result) {
 	if r.Path == "" {
 		return
 	}
 	failed := r.Outcome == event.Failed || r.Outcome == event.Ignored
 	paths := []string{r.Path}
-	if stampOf(r.Path).is(unix.S_IFLNK) && !strings.HasPrefix(r.Resource, "link[") {
+	if fingerprintOf(r.Path).is(unix.S_IFLNK) && !strings.HasPrefix(r.Resource, "link[") {
 		if target, err := filepath.EvalSymlinks(r.Path); err == nil {
 			paths = append(paths, target)
 		}
 	}
 	for _, path := range paths {
-		if _, marked := m[path]; failed || r.Outcome == event.Changed {
-			m[path] = mark{stampOf(path), r.Outcome == event.Changed}
-		} else if !marked {
-			s := stampOf(path)
-			// A write while the resource was looking may have escaped it.
+		if _, known := m[path]; failed || r.Outcome == event.Changed {
+			m[path] = pathAfterRun{fingerprintOf(path), r.Outcome == event.Changed}
+		} else if !known {
+			s := fingerprintOf(path)
+			// The resource may have missed a write made while it ran, so make the next comparison differ.
 			if now := time.Now(); s.Changed > now.UnixNano()-int64(r.Seconds*1e9) && s.Changed <= now.UnixNano() {
 				s.Changed = 0
 			}
-			m[path] = mark{Stamp: s}
+			m[path] = pathAfterRun{Fingerprint: s}
 		}
 	}
 }
@@ -89,20 +89,20 @@ func inputRoots(s agent.Settings) []string {
 	return roots
 }
 
-// stampInputs covers all that is in or linked from the roots, and the roots even if they are missing.
-func stampInputs(s agent.Settings) map[string]stamp {
-	stamps := map[string]stamp{}
+// fingerprintInputs covers all that is in or linked from the roots, and the roots even if they are missing.
+func fingerprintInputs(s agent.Settings) map[string]fingerprint {
+	fingerprints := map[string]fingerprint{}
 	var visit func(path string)
 	visit = func(path string) {
-		if _, seen := stamps[path]; seen || path == s.StateDir {
+		if _, seen := fingerprints[path]; seen || path == s.StateDir {
 			return
 		}
-		stamps[path] = stampOf(path)
-		if stamps[path].is(unix.S_IFLNK) {
+		fingerprints[path] = fingerprintOf(path)
+		if fingerprints[path].is(unix.S_IFLNK) {
 			if target, err := filepath.EvalSymlinks(path); err == nil {
 				visit(target)
 			}
-		} else if stamps[path].is(unix.S_IFDIR) {
+		} else if fingerprints[path].is(unix.S_IFDIR) {
 			entries, _ := os.ReadDir(path) // the run reports what it cannot read
 			for _, entry := range entries {
 				if !isScratch(entry.Name()) {
@@ -114,7 +114,7 @@ func stampInputs(s agent.Settings) map[string]stamp {
 	for _, root := range inputRoots(s) {
 		visit(root)
 	}
-	return stamps
+	return fingerprints
 }
 
 // isScratch is true of what git and editors keep beside the real files.
@@ -124,10 +124,10 @@ func isScratch(name string) bool {
 }
 
 // differing lists the paths that a and b disagree on, in order.
-func differing(a, b map[string]stamp) []string {
-	both := map[string]stamp{}
+func differing(a, b map[string]fingerprint) []string {
+	both := map[string]fingerprint{}
 	maps.Copy(both, a)
 	maps.Copy(both, b)
-	maps.DeleteFunc(both, func(path string, _ stamp) bool { return a[path] == b[path] })
+	maps.DeleteFunc(both, func(path string, _ fingerprint) bool { return a[path] == b[path] })
 	return slices.Sorted(maps.Keys(both))
 }

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	lookEvery = 500 * time.Millisecond
+	pollInterval = 500 * time.Millisecond
 	// blockedAfter is longer than a systemctl lasts that waits for no job.
 	blockedAfter = 3 * time.Second
 	// stalledAfter is for commands that wait for the restart by other means than systemctl.
@@ -17,30 +17,30 @@ const (
 
 const halting = "stopping after the current resource; signal again to stop at once"
 
-// windDown ends a run for a daemon that is stopping. A restart may be the run's own doing, so it
+// shutDownRun ends a run for a daemon that is stopping. A restart may be the run's own doing, so it
 // waits for the whole run. A run that in turn waits for systemd is left to go on by itself.
-func (c Config) windDown(pid int, orders *json.Encoder, over <-chan struct{}) {
+func (c Config) shutDownRun(pid int, requests *json.Encoder, over <-chan struct{}) {
 	// If this fails the child is dead, and Wait says why.
-	tell := func(a amendment) { _ = orders.Encode(a) }
+	tell := func(a stopRequest) { _ = requests.Encode(a) }
 	halt := func() {
-		tell(amendment{Halt: true})
+		tell(stopRequest{Halt: true})
 		c.Log.Info(halting)
 	}
 	// systemd may be slow to say whether this is a stop.
-	tell(amendment{Hold: true})
+	tell(stopRequest{Hold: true})
 	unit := ownUnit()
 	if unit == nil {
 		halt()
 		return
 	}
-	var v vigil
+	var v shutdownState
 	for first := true; ; first = false {
-		jobs, commands := unit.jobs(), runningUnder(pid, unit.name)
+		jobs, running := unit.jobs(), runningUnder(pid, unit.name)
 		halted := v.halted
-		blocked := v.observe(time.Now(), jobs, commands)
+		blocked := v.observe(time.Now(), jobs, running)
 		if first {
 			// When systemd reloads, it forgets that the stop was extended, and may then kill the daemon.
-			tell(amendment{Halt: v.halted, Outlive: &logStyle{c.Log.GetLevel(), c.JSONLog, inJournal()}})
+			tell(stopRequest{Halt: v.halted, Outlive: &logStyle{c.Log.GetLevel(), c.JSONLog, inJournal()}})
 		}
 		if v.halted && !halted {
 			halt()
@@ -49,11 +49,11 @@ func (c Config) windDown(pid int, orders *json.Encoder, over <-chan struct{}) {
 		}
 		switch {
 		case blocked && unit.sparesRun:
-			tell(amendment{Leave: true})
+			tell(stopRequest{Leave: true})
 			return
 		case blocked:
 			c.Log.Error("the run waits for this unit to stop, which would kill it; give the unit KillMode=process, or use `systemctl --no-block`")
-			tell(amendment{Halt: true})
+			tell(stopRequest{Halt: true})
 			return
 		case !v.halted:
 			extendStop(stopAllowance)
@@ -61,20 +61,21 @@ func (c Config) windDown(pid int, orders *json.Encoder, over <-chan struct{}) {
 		select {
 		case <-over:
 			return
-		case <-time.After(lookEvery):
+		case <-time.After(pollInterval):
 		}
 	}
 }
 
-// vigil decides, from one look after another, what becomes of the run.
-type vigil struct {
+// shutdownState decides whether a run goes on, halts or is left to outlive the daemon. It is given systemd's
+// jobs and the run's processes at each poll.
+type shutdownState struct {
 	// halted is set once the run must stop after its current resource.
 	halted, restarting bool
-	client, command    sighting
+	client, command    processTimer
 }
 
 // observe reports whether the run cannot go on until the daemon has ended.
-func (v *vigil) observe(now time.Time, jobs jobQueue, running commands) (blocked bool) {
+func (v *shutdownState) observe(now time.Time, jobs jobQueue, running runProcesses) (blocked bool) {
 	// systemd does not answer while it reloads, as it does during an upgrade.
 	if jobs.known {
 		v.restarting = jobs.restart
@@ -90,15 +91,16 @@ func (v *vigil) observe(now time.Time, jobs jobQueue, running commands) (blocked
 	return waits || stalls && !v.halted
 }
 
-type sighting struct {
+// processTimer times how long one process has been running.
+type processTimer struct {
 	pid   int
 	since time.Time
 }
 
-// lasted returns for how long every look has found this process. Zero is no process.
-func (s *sighting) lasted(now time.Time, pid int) time.Duration {
+// lasted returns for how long every poll has found this process. Zero is no process.
+func (s *processTimer) lasted(now time.Time, pid int) time.Duration {
 	if pid == 0 || pid != s.pid {
-		*s = sighting{pid, now}
+		*s = processTimer{pid, now}
 	}
 	return now.Sub(s.since)
 }

@@ -15,8 +15,8 @@ import (
 	"agentd/converger/resource"
 )
 
-// link is the local process that leads to a host's shell. Each read and write gives up after timeout.
-type link struct {
+// connection is the local process that leads to a host's shell. Each read and write gives up after timeout.
+type connection struct {
 	process       *exec.Cmd
 	stdin, stdout *os.File
 	lines         *bufio.Reader
@@ -26,10 +26,10 @@ type link struct {
 	exited        chan struct{}
 }
 
-func startLink(words, environment []string, timeout time.Duration) (*link, error) {
+func startConnection(words, environment []string, timeout time.Duration) (*connection, error) {
 	local := resource.LocalSystem()
 	program, _ := local.FindProgram(words[0], local.ToolPath())
-	l := &link{process: exec.Command(program, words[1:]...), timeout: timeout, exited: make(chan struct{})}
+	l := &connection{process: exec.Command(program, words[1:]...), timeout: timeout, exited: make(chan struct{})}
 	l.process.Args[0] = words[0]
 	theirIn, stdin, err := os.Pipe()
 	if err != nil {
@@ -58,13 +58,13 @@ func startLink(words, environment []string, timeout time.Duration) (*link, error
 	return l, nil
 }
 
-func (l *link) Read(p []byte) (int, error) {
+func (l *connection) Read(p []byte) (int, error) {
 	_ = l.stdout.SetReadDeadline(time.Now().Add(l.timeout)) // if it is closed, Read says so
 	return l.stdout.Read(p)
 }
 
 // Write gives each piece its own time, so that a slow line is not taken for a dead one.
-func (l *link) Write(p []byte) (written int, err error) {
+func (l *connection) Write(p []byte) (written int, err error) {
 	for n := 0; written < len(p) && err == nil; written += n {
 		_ = l.stdin.SetWriteDeadline(time.Now().Add(l.timeout))
 		n, err = l.stdin.Write(p[written:min(len(p), written+32<<10)])
@@ -72,7 +72,7 @@ func (l *link) Write(p []byte) (written int, err error) {
 	return written, err
 }
 
-func (l *link) send(message down) error {
+func (l *connection) send(message toHost) error {
 	l.sending.Lock()
 	defer l.sending.Unlock()
 	_, err := l.Write(encode(message))
@@ -80,19 +80,19 @@ func (l *link) send(message down) error {
 }
 
 // close lets the other end finish for a while, and then ends the local processes.
-func (l *link) close(patience time.Duration) {
+func (l *connection) close(grace time.Duration) {
 	l.stdin.Close()
 	select {
 	case <-l.exited:
-	case <-time.After(patience):
+	case <-time.After(grace):
 		// With --via the agent may be among them, and SIGTERM lets it finish its resource.
 		_ = syscall.Kill(-l.process.Process.Pid, syscall.SIGTERM)
 	}
 	l.stdout.Close()
 }
 
-// broken closes the link after a failed read or write, and says why that failed.
-func (l *link) broken(err error) string {
+// explainFailure closes the link after a failed read or write, and says why that failed.
+func (l *connection) explainFailure(err error) string {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		l.close(0)
 		return fmt.Sprintf("no answer for %s (--timeout)%s", l.timeout, l.stderr.after(": "))

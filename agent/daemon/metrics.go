@@ -17,23 +17,23 @@ import (
 
 const scrapeLimit = 10 * time.Second
 
-// moveMonitor serves metrics where c says, or else goes on where it did.
-func (l *loop) moveMonitor(c Config) error {
+// moveMetrics serves metrics at c's address or, if that fails, at the old one.
+func (l *loop) moveMetrics(c Config) error {
 	// The two addresses may overlap, so the old one is given up first.
-	l.stopMonitor()
-	stop, err := l.monitor(c)
+	l.stopMetrics()
+	stop, err := l.serveMetrics(c)
 	if err != nil && c.MetricsAddr != l.MetricsAddr {
 		var lost error
-		stop, lost = l.monitor(l.Config)
+		stop, lost = l.serveMetrics(l.Config)
 		err = errors.Join(err, lost)
 	}
-	l.stopMonitor = stop
+	l.stopMetrics = stop
 	return err
 }
 
-// monitor serves /metrics and /healthz, if there is an address. Anyone may ask, so neither gives a
+// serveMetrics serves /metrics and /healthz, if there is an address. Anyone may ask, so neither gives a
 // run's error, which could quote the repo or a command's output.
-func (d *Daemon) monitor(c Config) (stop func(), err error) {
+func (d *Daemon) serveMetrics(c Config) (stop func(), err error) {
 	if c.MetricsAddr == "" {
 		return func() {}, nil
 	}
@@ -41,7 +41,7 @@ func (d *Daemon) monitor(c Config) (stop func(), err error) {
 	if err != nil {
 		return func() {}, fmt.Errorf("cannot serve metrics: %w; name a free address with --metrics-addr", err)
 	}
-	// Taking turns keeps a crowd of requests from holding history against a run.
+	// Requests take turns, so that many of them cannot keep history locked while a run needs it.
 	turn := make(chan struct{}, 1)
 	withStatus := func(answer func(http.ResponseWriter, *agent.Status)) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
@@ -85,7 +85,7 @@ func (c Config) answerMetrics(w http.ResponseWriter, status *agent.Status) {
 	_, _ = page.WriteTo(w) // the scraper may have gone
 }
 
-// announceDeath does for a run what its process no longer can.
+// announceDeath reports a run as failed, since its own process died before it could.
 func (c Config) announceDeath(reason string) {
 	agent.Announce(c.Settings, errors.New(reason), func(e event.Event) {
 		if message, is := e.(*event.Message); is {

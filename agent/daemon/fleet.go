@@ -15,9 +15,9 @@ import (
 
 const firstRedial, longestRedial = time.Second, time.Minute
 
-// link is the daemon's connection to the fleet server. It reports for the runs, so that they never
+// fleetLink is the daemon's connection to the fleet server. It reports for the runs, so that they never
 // wait, and takes triggers.
-type link struct {
+type fleetLink struct {
 	*Daemon
 	client *fleet.Client
 	// broken is closed with the client's connection, which was made with server and node.
@@ -26,16 +26,16 @@ type link struct {
 	node   string
 
 	failures  int
-	complaint string
+	lastError string
 }
 
-// keepLink returns a function that makes a last delivery and ends the link.
-func (d *Daemon) keepLink() (end func()) {
+// startFleetLink returns a function that makes a last delivery and ends the link.
+func (d *Daemon) startFleetLink() (end func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		(&link{Daemon: d}).run(ctx)
+		(&fleetLink{Daemon: d}).run(ctx)
 	}()
 	return func() {
 		cancel()
@@ -43,71 +43,71 @@ func (d *Daemon) keepLink() (end func()) {
 	}
 }
 
-func (l *link) run(ctx context.Context) {
-	defer l.hangUp()
+func (l *fleetLink) run(ctx context.Context) {
+	defer l.disconnect()
 	var retry <-chan time.Time
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 			continue
 		case <-l.broken:
-			l.hangUp()
-			retry = l.later()
+			l.disconnect()
+			retry = l.retryLater()
 			continue
-		case <-l.tidings:
+		case <-l.statusChanged:
 		case <-retry:
 		}
 		if retry = nil; !l.deliver(ctx, fleet.Patience) {
-			retry = l.later()
+			retry = l.retryLater()
 		}
 	}
-	patience := l.shown.Load().config.Settings.Fleet.Timeout
-	last, cancel := context.WithTimeout(context.Background(), patience)
+	timeout := l.published.Load().config.Settings.Fleet.Timeout
+	last, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	l.deliver(last, patience)
+	l.deliver(last, timeout)
 }
 
-// later is random, so that a whole fleet does not come back at once.
-func (l *link) later() <-chan time.Time {
+// retryLater waits a random time, so that a whole fleet does not come back at once.
+func (l *fleetLink) retryLater() <-chan time.Time {
 	wait := doubled(firstRedial, l.failures, longestRedial)
 	l.failures++
 	return time.After(wait/2 + rand.N(wait/2))
 }
 
-func (l *link) deliver(ctx context.Context, patience time.Duration) (done bool) {
-	config := l.shown.Load().config
+func (l *fleetLink) deliver(ctx context.Context, timeout time.Duration) (done bool) {
+	config := l.published.Load().config
 	s := config.Settings
 	if s.Fleet != l.server || s.NodeName != l.node {
-		l.hangUp()
+		l.disconnect()
 		l.server, l.node = s.Fleet, s.NodeName
 	}
 	if s.Fleet.URL == "" || s.DryRun {
 		return true
 	}
 	err := fleet.Courier{
-		StateDir: s.StateDir, Patience: patience, Connect: l.connect,
-		Status: func() fleet.Status { return agent.FleetStatus(s, &l.shown.Load().state) },
+		StateDir: s.StateDir, Patience: timeout, Connect: l.connect,
+		Status: func() fleet.Status { return agent.FleetStatus(s, &l.published.Load().state) },
 		Warn:   func(text string) { config.Log.Warn(text) },
 	}.Deliver(ctx)
 	debug.FreeOSMemory() // a report may be large
 	if err == nil {
-		if l.complaint != "" {
+		if l.lastError != "" {
 			config.Log.Info("the fleet server has all reports again")
 		}
-		l.failures, l.complaint = 0, ""
+		l.failures, l.lastError = 0, ""
 		return true
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return false
 	}
-	if l.hangUp(); err.Error() != l.complaint {
-		l.complaint = err.Error()
-		config.Log.Warn("reports to the fleet wait", "error", l.complaint)
+	if l.disconnect(); err.Error() != l.lastError {
+		l.lastError = err.Error()
+		config.Log.Warn("reports to the fleet wait", "error", l.lastError)
 	}
 	return false
 }
 
-func (l *link) connect(ctx context.Context) (*fleet.Client, error) {
+func (l *fleetLink) connect(ctx context.Context) (*fleet.Client, error) {
 	if l.client != nil {
 		return l.client, nil
 	}
@@ -121,16 +121,16 @@ func (l *link) connect(ctx context.Context) (*fleet.Client, error) {
 	return client, client.OnTrigger(l.takeOrder)
 }
 
-func (l *link) hangUp() {
+func (l *fleetLink) disconnect() {
 	if l.client != nil {
 		go l.client.Close() // it would wait for a dead link to take what is buffered
 		l.client, l.broken = nil, nil
 	}
 }
 
-// takeOrder starts an unattended run: whoever paused this host knows more than who triggers many.
+// takeOrder starts an unattended run: a pause on one host outranks a trigger that is sent to many.
 func (d *Daemon) takeOrder(order fleet.Order) error {
-	pause, err := agent.ReadPause(d.shown.Load().config.Settings.StateDir)
+	pause, err := agent.ReadPause(d.published.Load().config.Settings.StateDir)
 	if err != nil {
 		return err
 	} else if pause != nil {
