@@ -11,13 +11,17 @@ func TestSystemdIsAskedAgainAfterItHangsUp(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("PATH", dir)
 	u := unit{name: "agentd.service", scope: "--system"}
+	install := func(script string) {
+		if err := os.WriteFile(filepath.Join(dir, "systemctl"), []byte(script), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// With no file here, the search would go on to this machine's own systemctl.
+	install("#!/no/such/shell\n")
 	if u.jobs().known {
-		t.Error("jobs are known without systemctl")
+		t.Error("jobs are known though systemctl cannot start")
 	}
-	script := "#!/bin/sh\n[ -e \"$0.asked\" ] || { : >\"$0.asked\"; exit 1; }\necho 7 agentd.service restart running\n"
-	if err := os.WriteFile(filepath.Join(dir, "systemctl"), []byte(script), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	install("#!/bin/sh\n[ -e \"$0.asked\" ] || { : >\"$0.asked\"; exit 1; }\necho 7 agentd.service restart running\n")
 	if got, want := u.jobs(), (jobQueue{known: true, restart: true}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

@@ -62,7 +62,7 @@ func isOutOfRoom(err error) bool {
 	return is && refusal.ErrorCode == insufficientStorage
 }
 
-// halve makes the limits of some streams smaller, and reports whether any could be.
+// halve makes the limits of some streams smaller, and reports whether any got smaller.
 func halve(sizes map[string]int64, streams []string) (could bool) {
 	for _, stream := range streams {
 		if sizes[stream] > leastRoom {

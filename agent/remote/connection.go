@@ -91,7 +91,7 @@ func (l *connection) close(grace time.Duration) {
 	l.stdout.Close()
 }
 
-// explainFailure closes the link after a failed read or write, and says why that failed.
+// explainFailure closes the connection after a failed read or write, and says why that failed.
 func (l *connection) explainFailure(err error) string {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		l.close(0)
