@@ -72,8 +72,8 @@ func (s *sshAuthorizedKey) Wants(_ *resource.Context, action string) (wants []re
 	return wants, nil
 }
 
-// edit returns the new text of the file, and which keys the old text has. Other lines stay byte for byte.
-func (s *sshAuthorizedKey) edit(old, action string) (string, accountState) {
+// edit returns the new text of the file, and how its keys change. Other lines stay byte for byte.
+func (s *sshAuthorizedKey) edit(old, action string) (string, []event.Change) {
 	lines, state := s.lines(action), accountState{}
 	var kept, present []string
 	for line := range strings.Lines(old) {
@@ -104,7 +104,11 @@ func (s *sshAuthorizedKey) edit(old, action string) (string, accountState) {
 		}
 	}
 	state["keys"] = strings.Join(sortedNames(present), " ")
-	return text, state
+	wants, _ := s.Wants(nil, action) // it cannot fail
+	if changes := state.differences(wants); changes != nil {
+		return text, changes
+	}
+	return old, nil
 }
 
 func (s *sshAuthorizedKey) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
@@ -126,17 +130,9 @@ func (s *sshAuthorizedKey) Plan(ctx *resource.Context, action string) ([]resourc
 	} else if !isWhole {
 		return nil, fmt.Errorf("%s holds %d bytes, too many for a list of keys; look at what is in it", entry.Path, old.Size)
 	}
-	wants, _ := s.Wants(ctx, action)
-	edit := func(before string) (string, []event.Change) {
-		after, state := s.edit(before, action)
-		if changes := state.differences(wants); changes != nil {
-			return after, changes
-		}
-		return before, nil
-	}
-	text, changes := edit(oldText)
+	text, changes := s.edit(oldText, action)
 	noteFileEdit(ctx, entry, text, func(before string) (string, error) {
-		after, _ := edit(before)
+		after, _ := s.edit(before, action)
 		return after, nil
 	})
 	if changes == nil {

@@ -42,8 +42,8 @@ type sudo struct {
 	ConfigPrefix    nonEmpty       `prop:"config_prefix,trim" default:"/etc" doc:"The folder that holds sudoers.d."`
 	Visudo          nonEmpty       `prop:"visudo_binary,trim" default:"/usr/sbin/visudo" doc:"The program that checks the file."`
 
-	file *managedFile
-	// text and ambiguous are set by load.
+	// Validate sets file, and load sets text and ambiguous.
+	file      managedFile
 	text      string
 	ambiguous []string
 }
@@ -71,12 +71,8 @@ func (s *sudo) rules() *sudoers {
 	for _, alias := range s.Aliases {
 		w.alias(alias)
 	}
-	for _, name := range s.EnvKeepAdd {
-		fmt.Fprintf(w, "Defaults env_keep += \"%s\"\n", w.checked(sudoVariableForm, unwrap(name, `"`, `"`)))
-	}
-	for _, name := range s.EnvKeepSubtract {
-		fmt.Fprintf(w, "Defaults env_keep -= \"%s\"\n", w.checked(sudoVariableForm, unwrap(name, `"`, `"`)))
-	}
+	w.envKeep("+=", s.EnvKeepAdd)
+	w.envKeep("-=", s.EnvKeepSubtract)
 	tags := ""
 	for i, isSet := range []bool{s.NoExec, s.NoPassword, s.SetEnv} {
 		if isSet {
@@ -102,6 +98,13 @@ func (s *sudo) Validate() error {
 	if s.Template != "" && len(s.Users)+len(s.Groups)+len(s.Defaults)+len(s.Aliases)+len(s.EnvKeepAdd)+len(s.EnvKeepSubtract) > 0 {
 		return errors.New("template gives the whole file, so the other rules would be lost; pass them in variables")
 	}
+	name := strings.NewReplacer(".", "__", "~", "__").Replace(string(s.Filename))
+	s.file = managedFile{
+		Path:         nonEmpty(filepath.Join(string(s.ConfigPrefix), "sudoers.d", name)),
+		permissions:  permissions{ownership{Owner: "0", Group: "0"}, new(resource.Mode(0o440))},
+		Verify:       verifiers{{line: showWords([]string{string(s.Visudo)}) + " --check --file %{path}"}},
+		AtomicUpdate: true,
+	}
 	return s.rules().err
 }
 
@@ -117,31 +120,18 @@ func (s *sudo) load(ctx *resource.Context) (*host.Content, error) {
 	return new(host.Text(text)), err
 }
 
-func (s *sudo) managed() *managedFile {
-	if s.file == nil {
-		name := strings.NewReplacer(".", "__", "~", "__").Replace(string(s.Filename))
-		s.file = &managedFile{
-			Path:         nonEmpty(filepath.Join(string(s.ConfigPrefix), "sudoers.d", name)),
-			permissions:  permissions{ownership{Owner: "0", Group: "0"}, new(resource.Mode(0o440))},
-			Verify:       verifiers{{line: showWords([]string{string(s.Visudo)}) + " --check --file %{path}"}},
-			AtomicUpdate: true,
-		}
-	}
-	return s.file
-}
-
 func (s *sudo) Wants(ctx *resource.Context, action string) ([]resource.Want, error) {
-	return s.managed().wants(ctx, action, s)
+	return s.file.wants(ctx, action, s)
 }
 
 func (s *sudo) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
 	if action == actionCreate {
-		folder := filepath.Dir(string(s.managed().Path))
+		folder := filepath.Dir(string(s.file.Path))
 		if exists, err := ctx.Host.Exists(folder); !exists {
 			return nil, cmp.Or(err, host.Missing(folder+` does not exist; install sudo first, with package("sudo")`))
 		}
 	}
-	steps, err := s.managed().plan(ctx, action, s)
+	steps, err := s.file.plan(ctx, action, s)
 	if err != nil || action == actionDelete && len(steps) == 0 {
 		return nil, err
 	}
@@ -155,5 +145,5 @@ func (s *sudo) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 		}
 		return nil, nil
 	}
-	return s.whole(ctx, readFragment(ctx.Host, string(s.managed().Path))).guard(ctx, steps), nil
+	return s.whole(ctx, readFragment(ctx.Host, string(s.file.Path))).guard(ctx, steps), nil
 }

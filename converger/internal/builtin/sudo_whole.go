@@ -62,7 +62,7 @@ func (s *sudo) hasAliases() bool {
 
 // whole checks all of sudoers, in which aliases are global. old is the content that is about to go.
 func (s *sudo) whole(ctx *resource.Context, old string) wholeCheck {
-	own := string(s.managed().Path)
+	own := string(s.file.Path)
 	mentions := []string{own + ":"}
 	for _, line := range fragmentLines(own, old+"\n"+s.text) {
 		if keyword, _, _ := strings.Cut(line.text, "_Alias"); !strings.ContainsAny(keyword, " \t") {
@@ -98,7 +98,7 @@ func (s *sudo) whole(ctx *resource.Context, old string) wholeCheck {
 
 // warnIfOverruled tells when sudo does not read the file, or another file has the last word on one of its rules.
 func (s *sudo) warnIfOverruled(ctx *resource.Context) {
-	own, set := string(s.managed().Path), s.fragments()
+	own, set := string(s.file.Path), s.fragments()
 	if main := readFragment(ctx.Host, s.mainFile()); s.text != "" && main != "" && !sudoIncludeLine().MatchString(main) {
 		warnf(ctx, "sudo does not read %s; add the line `@includedir %s.d` to %[2]s", own, s.mainFile())
 	}

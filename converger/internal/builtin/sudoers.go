@@ -160,6 +160,12 @@ func (w *sudoers) alias(alias sudoAlias) {
 	fmt.Fprintf(w, "Cmnd_Alias %s = %s\n", w.checked(sudoAliasForm, alias.name), joinSudoCommands(commands))
 }
 
+func (w *sudoers) envKeep(operator string, variables []string) {
+	for _, name := range variables {
+		fmt.Fprintf(w, "Defaults env_keep %s \"%s\"\n", operator, w.checked(sudoVariableForm, unwrap(name, `"`, `"`)))
+	}
+}
+
 // names spells users, or with the prefix % groups. Each may be quoted or escaped already.
 func (w *sudoers) names(list []string, prefix string) (names []string) {
 	escape := strings.NewReplacer(`\\`, `\\`, `\ `, `\ `, `\x20`, `\ `, `\`, `\\`, " ", `\ `)

@@ -38,12 +38,9 @@ func canonicalSysctl(key, value string) string {
 	case isRangeList(key):
 		return mergeRanges(value)
 	case name == "rps_default_mask" || name == "flow_limit_cpu_bitmap":
-		return canonicalCPUMask(value)
+		return cmp.Or(strings.TrimLeft(strings.Join(hexWords(value), ""), "0"), "0")
 	case name == "tcp_fastopen_key":
-		var parts []string
-		for part := range strings.SplitSeq(strings.ReplaceAll(strings.ToLower(value), ",", "-"), "-") {
-			parts = append(parts, fmt.Sprintf("%08s", part))
-		}
+		parts := hexWords(strings.ReplaceAll(value, "-", ","))
 		if len(parts) == 8 {
 			// The second key is the backup.
 			return strings.Join(parts[:4], "-") + "," + strings.Join(parts[4:], "-")
@@ -81,13 +78,12 @@ func decimal(word string) string {
 	return strconv.FormatUint(number, 10)
 }
 
-// canonicalCPUMask drops the leading zeros of a mask, which is hex in groups of 32 bits.
-func canonicalCPUMask(value string) string {
-	var digits strings.Builder
-	for group := range strings.SplitSeq(strings.ToLower(value), ",") {
-		fmt.Fprintf(&digits, "%08s", group)
+// hexWords splits hex at its commas, and gives each part all eight digits of a 32-bit word.
+func hexWords(value string) (words []string) {
+	for word := range strings.SplitSeq(strings.ToLower(value), ",") {
+		words = append(words, fmt.Sprintf("%08s", word))
 	}
-	return cmp.Or(strings.TrimLeft(digits.String(), "0"), "0")
+	return words
 }
 
 // mergeRanges sorts a list of numbers and ranges, and joins those that touch. It leaves alone a list

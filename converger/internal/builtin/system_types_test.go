@@ -154,6 +154,9 @@ func TestSystemTypesLeaveTheseFiles(t *testing.T) {
 		declared
 		check func(*testing.T, *pretend.Machine)
 	}{
+		"a missing home gets the skeleton's folders": {
+			"useradd a; printf 'text' > /etc/skel/.config/app", declared{"user", "a", props{"manage_home": true}}, fileMatches("/home/a/.config/app", "text"),
+		},
 		"a mount goes above those inside it": {
 			`printf 'a /srv/a/b auto defaults 0 0\n' > /etc/fstab`, declared{"mount", "/srv/a", props{"action": "enable", "device": "L", "device_type": "label"}},
 			fileMatches("/etc/fstab", `\ALABEL=L /srv/a auto defaults 0 2\na /srv/a/b `),
@@ -205,6 +208,20 @@ func TestSudoTakesBackAFileThatBreaksTheWhole(t *testing.T) {
 		t.Errorf("got %q", errorText(err))
 	}
 	pathIsGone("/etc/sudoers.d/b")(t, m)
+}
+
+func TestMountWarnsOfAUnitAndReloadsSystemd(t *testing.T) {
+	m := debianAfter(t, `mkdir -p /run/systemd/system; printf '[Mount]\nWhere=/srv/\n' > /etc/systemd/system/srv.mount`)
+	answerWith(m, "systemctl", command.Result{})
+	r := newRunOn(t, m)
+	_, err := r.apply(declared{"mount", "/srv", props{"action": "enable", "device": "tmpfs"}})
+	must(t, err)
+	if len(r.logged) != 1 || !strings.Contains(r.logged[0], "srv.mount also mounts /srv") {
+		t.Errorf("logged %q", r.logged)
+	}
+	if last := strings.Join(m.Ran[len(m.Ran)-1].Args, " "); !strings.Contains(last, "daemon-reload") {
+		t.Errorf("the last command was %s", last)
+	}
 }
 
 func TestFailedRebuildOfTheInitramfsIsTriedAgain(t *testing.T) {

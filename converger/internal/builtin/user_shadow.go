@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -77,10 +78,7 @@ func readShadow(h *host.Host, name accountName) (shadowEntry, error) {
 			continue
 		}
 		if fields := strings.Split(line, ":"); len(fields) >= 8 {
-			entry := shadowEntry{hash: fields[1], expires: neverExpires, inactive: "-1"}
-			if fields[6] != "" {
-				entry.inactive = fields[6]
-			}
+			entry := shadowEntry{hash: fields[1], expires: neverExpires, inactive: cmp.Or(fields[6], "-1")}
 			if days, err := strconv.Atoi(fields[7]); err == nil && days >= 0 {
 				entry.expires = time.Unix(0, 0).UTC().AddDate(0, 0, days).Format(time.DateOnly)
 			}
@@ -92,10 +90,8 @@ func readShadow(h *host.Host, name accountName) (shadowEntry, error) {
 
 // showHash gives a digest of a hash, since changes are logged. It ignores the "!" of a lock, which is a property of its own.
 func showHash(hash string) string {
-	if bare := strings.TrimLeft(hash, "!"); bare != "" {
-		hash = bare
-	} else if hash != "" {
-		hash = "!"
+	if hash != "" {
+		hash = cmp.Or(strings.TrimLeft(hash, "!"), "!")
 	}
 	return host.Text(hash).Digest
 }
