@@ -212,7 +212,7 @@ func changesSomething(steps []resource.Step) bool {
 
 func (e *Engine) apply(ex *execution, step *resource.Step) error {
 	e.steps++
-	e.host.Offer(nil)
+	e.host.UsePrefetched(nil)
 	for _, text := range step.Text {
 		e.Secrets.Recall(text)
 		ex.observed.Secret = ex.observed.Secret || e.Secrets.Contains(text)
@@ -233,14 +233,14 @@ func (e *Engine) apply(ex *execution, step *resource.Step) error {
 }
 
 func (e *Engine) perform(ex *execution, step *resource.Step) error {
-	commandsBefore := e.host.Deeds()
+	commandsBefore := e.host.CommandsExceptVerify()
 	err := step.Apply()
 	if effects := e.host.TakeEffects(); ex.effects == nil {
 		ex.effects = effects
 	} else {
 		ex.effects = append(ex.effects, effects...)
 	}
-	ex.ranCommand = ex.ranCommand || e.host.Deeds() > commandsBefore
+	ex.ranCommand = ex.ranCommand || e.host.CommandsExceptVerify() > commandsBefore
 	ex.harmless = step.Harmless || ex.Type.Replayed
 	return err
 }

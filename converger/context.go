@@ -15,7 +15,7 @@ import (
 
 // newContext makes the one context that all planners share. Its callbacks apply to the current action.
 func (e *Engine) newContext() *resource.Context {
-	e.host.Journal = func() (string, host.Header) {
+	e.host.UndoJournal = func() (string, host.Header) {
 		return filepath.Join(e.StateDir, transactionFile), host.Header{Author: e.current().author(), Run: e.Run}
 	}
 	return &resource.Context{

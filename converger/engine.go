@@ -92,8 +92,8 @@ type Engine struct {
 	// interrupted holds the before notifications by which reversals have changed a resource.
 	interrupted []interruption
 	// steps counts those that were applied or pretended.
-	steps int
-	ahead lookahead
+	steps      int
+	prefetcher prefetcher
 	// shadow is set if the engine only replays another run.
 	shadow *Shadow
 }
@@ -157,7 +157,7 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 	e.root.expectsSubscribers = slices.ContainsFunc(collection.Items, func(d *resource.Declaration) bool { return d.Type.Body != nil })
 	immediate, err := e.storeEarlyNotifications()
 	for i := 0; i < len(collection.Items) && err == nil && !e.EndsEarly(); i++ {
-		e.lookAhead(collection.Items, i)
+		e.prefetch(collection.Items, i)
 		it := e.root.item(collection.Items[i])
 		if it.CompileTime {
 			err = e.sendAll(immediate[it])
@@ -165,7 +165,7 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 			err = e.converge(it)
 		}
 	}
-	e.host.Offer(nil)
+	e.host.UsePrefetched(nil)
 	if err = join(err, e.deliverDelayed(e.root)); err != nil || e.EndsEarly() {
 		return err
 	}

@@ -79,7 +79,7 @@ func newRunOn(t testing.TB, on system.System) *run {
 		Conceal: func(string) {},
 		Log:     func(level event.Level, text string) { r.logged = append(r.logged, string(level)+": "+text) },
 	}
-	r.Host.Journal = func() (string, host.Header) { return filepath.Join(r.StateDir, "transaction"), host.Header{} }
+	r.Host.UndoJournal = func() (string, host.Header) { return filepath.Join(r.StateDir, "transaction"), host.Header{} }
 	t.Cleanup(func() { must(t, r.Host.Close()) })
 	return r
 }

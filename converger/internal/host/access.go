@@ -41,10 +41,10 @@ func (s Setting) forChown() int {
 	return -1
 }
 
-// Over fills in what a leaves alone from an existing entry. A file that changes hands loses
-// setuid and setgid, as with chown: else a user's own program could come to run as root.
+// Over fills in what a leaves alone from an existing entry. A file whose owner or group changes
+// loses setuid and setgid, as with chown, or else a user's own program could come to run as root.
 func (a Access) Over(old Entry) Access {
-	if old.Kind == File && a.changesHands(old) {
+	if old.Kind == File && a.changesOwner(old) {
 		old.Mode &^= unix.S_ISUID | unix.S_ISGID
 	}
 	whole := Access{UID: To(a.UID.or(old.UID)), GID: To(a.GID.or(old.GID))}
@@ -54,7 +54,7 @@ func (a Access) Over(old Entry) Access {
 	return whole
 }
 
-func (a Access) changesHands(old Entry) bool { return a.UID.Differs(old.UID) || a.GID.Differs(old.GID) }
+func (a Access) changesOwner(old Entry) bool { return a.UID.Differs(old.UID) || a.GID.Differs(old.GID) }
 
 // SetAccess changes the owner, group and mode of a file, folder or link.
 func (h *Host) SetAccess(entry Entry, access Access) error {
@@ -66,7 +66,7 @@ func (h *Host) SetAccess(entry Entry, access Access) error {
 func (h *Host) setAccess(p place, kind Kind, access Access) error {
 	return h.adjust(p, kind, func(file system.File, old Entry) error {
 		whole := access.Over(old)
-		if err := handOver(file, old, whole); err != nil {
+		if err := chownSafely(file, old, whole); err != nil {
 			return err
 		}
 		_, err := finish(file, whole)
@@ -102,15 +102,15 @@ func (h *Host) adjust(p place, kind Kind, work func(system.File, Entry) error) e
 	return work(file, old)
 }
 
-// handOver changes the owner of something that has content. The mode is narrowed first, so that
+// chownSafely changes the owner of something that has content. The mode is narrowed first, so that
 // the new owner and group never hold rights that were meant for the old ones.
-func handOver(file system.File, old Entry, whole Access) error {
+func chownSafely(file system.File, old Entry, whole Access) error {
 	if shared := old.Mode & whole.Mode.Value; whole.Mode.Given && shared != old.Mode {
 		if err := file.SetMode(shared); err != nil {
 			return err
 		}
 	}
-	if !whole.changesHands(old) {
+	if !whole.changesOwner(old) {
 		return nil
 	}
 	err := chown(file, whole)
@@ -140,7 +140,7 @@ func finish(file system.File, access Access) (Entry, error) {
 		}
 	}
 	now, err := describe(file)
-	if err == nil && (access.changesHands(now) || access.Mode.Differs(now.Mode)) {
+	if err == nil && (access.changesOwner(now) || access.Mode.Differs(now.Mode)) {
 		err = fmt.Errorf("the system left it with owner %d, group %d and mode %04o; check the mount options, and that the agent may set these",
 			now.UID, now.GID, now.Mode)
 	}

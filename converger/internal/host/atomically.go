@@ -5,10 +5,10 @@ import (
 	"fmt"
 )
 
-// Atomically runs work in a transaction of the resource in hand. If work fails, the paths that it
+// Atomically runs work in a transaction of the current resource. If work fails, the paths that it
 // changed go back and leave no effects. If the run is killed, the next run puts them back.
 func (h *Host) Atomically(work func() error) error {
-	journalPath, header := h.Journal()
+	journalPath, header := h.UndoJournal()
 	mark, effects := h.Begin(journalPath, header, func() Author { return header.Author }), len(h.effects)
 	err := work()
 	if err == nil {

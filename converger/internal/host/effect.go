@@ -61,22 +61,22 @@ func (h *Host) TakeEffects() (effects []Effect) {
 	return effects
 }
 
-// witness runs work, and notes what it did to p.
-func (h *Host) witness(p place, how intent, work func(place) error) error {
-	before, err := h.lookFully(p)
+// recordChange runs work, and records what it did to p as effects.
+func (h *Host) recordChange(p place, how intent, work func(place) error) error {
+	before, err := h.lookWithTarget(p)
 	if err != nil {
 		return err
 	}
-	effects := []Effect{h.vanishing(before, how)}
+	effects := []Effect{h.backUp(before, how)}
 	if before.Kind == Directory && !how.adjusts && !how.onlyIfEmpty {
-		effects = h.vanishingTree(before)
+		effects = h.backUpTree(before)
 	}
-	// A file's verify command is no change of its own.
-	defer func(commands int) { h.checks += h.commands - commands }(h.commands)
-	if err := h.transaction.guard(h, p, before, how, work); err != nil {
+	// Any command that runs during a change to a file is that file's verify command.
+	defer func(commands int) { h.verifyCommands += h.commands - commands }(h.commands)
+	if err := h.transaction.runUndoably(h, p, before, how, work); err != nil {
 		return err
 	}
-	after, err := h.lookFully(p)
+	after, err := h.lookWithTarget(p)
 	own := &effects[len(effects)-1]
 	own.After = after.Image()
 	own.After.Digest = how.digest
@@ -87,7 +87,8 @@ func (h *Host) witness(p place, how intent, work func(place) error) error {
 	return err
 }
 
-func (h *Host) lookFully(p place) (Entry, error) {
+// lookWithTarget also reads the text of a link.
+func (h *Host) lookWithTarget(p place) (Entry, error) {
 	entry, err := p.look()
 	if err == nil && entry.Kind == Symlink {
 		return h.lookAt(p.path)
@@ -95,7 +96,8 @@ func (h *Host) lookFully(p place) (Entry, error) {
 	return entry, err
 }
 
-func (h *Host) vanishing(entry Entry, how intent) Effect {
+// backUp starts the effect for an entry that is about to change, with its old content if that can be held.
+func (h *Host) backUp(entry Entry, how intent) Effect {
 	effect := Effect{Path: h.key(entry.Path), Before: entry.Image(), Adjusted: how.adjusts}
 	switch {
 	case how.adjusts || entry.Kind == Absent || entry.Kind == Directory || entry.Kind == Symlink:
@@ -103,7 +105,7 @@ func (h *Host) vanishing(entry Entry, how intent) Effect {
 		effect.Lost = "it was a " + string(entry.Kind)
 	case entry.Size > LargestKept:
 		effect.Lost = "it was over 4 MiB"
-	case h.keptBytes+entry.Size > mostKept:
+	case h.backedUp+entry.Size > mostKept:
 		effect.Lost = "the run had backed up 32 MiB already"
 	default:
 		content, err := h.Read(entry, LargestKept)
@@ -112,25 +114,26 @@ func (h *Host) vanishing(entry Entry, how intent) Effect {
 			break
 		}
 		effect.Old, effect.Before.Digest = content.text, content.Digest
-		h.keptBytes += content.Size
+		h.backedUp += content.Size
 	}
 	return effect
 }
 
-// vanishingTree lists a folder after all that it holds, but for what a transaction keeps there.
-func (h *Host) vanishingTree(folder Entry) (effects []Effect) {
+// backUpTree is backUp for a folder and all that it holds, with the folder last. It leaves out
+// the old files that a transaction has set aside there.
+func (h *Host) backUpTree(folder Entry) (effects []Effect) {
 	kept := h.transaction.keptNames()
 	err := fs.WalkDir(system.DirFS(h.System, folder.Path), ".", func(path string, found fs.DirEntry, err error) error {
 		switch {
 		case err != nil || len(effects) == mostInTree:
-			return errMoved
+			return errChangedMeanwhile
 		case kept[found.Name()] && found.IsDir():
 			return fs.SkipDir
 		case kept[found.Name()]:
 			return nil
 		}
 		entry, err := h.lookAt(filepath.Join(folder.Path, path))
-		effects = append(effects, h.vanishing(entry, intent{}))
+		effects = append(effects, h.backUp(entry, intent{}))
 		return err
 	})
 	if err != nil {
@@ -151,6 +154,3 @@ func (h *Host) Look(path string, withDigest bool) (Image, error) {
 	}
 	return image, err
 }
-
-// Deeds counts the commands that were run to change the machine, which leaves out files' checks.
-func (h *Host) Deeds() int { return h.commands - h.checks }

@@ -49,7 +49,7 @@ type Entry struct {
 // Inspect finds what is at path. It follows links that lead to it, if root or the agent's user
 // owns them, but not a link that is the last component.
 func (h *Host) Inspect(path string) (Entry, error) {
-	if s := h.takeSight(path); s != nil {
+	if s := h.takePrefetched(path); s != nil {
 		return s.entry, nil
 	}
 	if h.isDirect(path) {
@@ -69,9 +69,9 @@ func (h *Host) Follow(entry Entry) (Entry, error) {
 	return h.resolve(entry.Path, followLast)
 }
 
-// isDirect reports whether path is worth handing to the kernel whole.
+// isDirect reports whether path can be tried with one OpenDirect, which is much quicker than resolve.
 func (h *Host) isDirect(path string) bool {
-	return path == filepath.Clean(path) && !strings.HasSuffix(path, ".") && !h.pretended.affects(path)
+	return path == filepath.Clean(path) && !strings.HasSuffix(path, ".") && !h.overlay.affects(path)
 }
 
 // isAbsent reports whether OpenDirect failed only for want of the last component.

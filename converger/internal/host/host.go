@@ -1,8 +1,12 @@
-// Package host reads and changes the machine on behalf of resource types.
+// Package host reads and changes a machine on behalf of resource types. It adds the agent's rules to a
+// system.System: writes are atomic and reach the disk, other users' links are refused, and changes can be undone.
 //
-// A planner calls Inspect, which resolves a path and returns an Entry. A step hands that Entry
-// to a method that changes the machine, or in a dry run to its Pretend twin, whose effect later
-// reads see. docs/files-and-commands.md states the promises.
+// A planner calls Inspect, which resolves a path and returns an Entry. A step hands that Entry to a
+// method that changes the machine, such as WriteFile. docs/files-and-commands.md states the promises.
+//
+// A dry run calls a method such as PretendWrite instead, from resource.Step's Pretend. That only notes the
+// change in an overlay, which later reads see. It has nothing to do with the pretend host of package
+// pretend, which is a System: both real and dry runs can take place on that.
 package host
 
 import (
@@ -30,25 +34,28 @@ type Host struct {
 	BeforeCommand func() error
 	// Timed, if set, is told how long each command took.
 	Timed func(command.Command, time.Duration)
-	// Journal tells Atomically where to keep its journal, and on whose behalf.
-	Journal func() (path string, header Header)
+	// UndoJournal tells Atomically where to keep its journal, and on whose behalf.
+	UndoJournal func() (path string, header Header)
 	// Secrets says where a command's long output must not be cut.
 	Secrets *redact.Redactor
 
-	self      system.Self
-	unsynced  syncer
-	pretended overlay
-	buffer    []byte
-	commands  int
-	kept      map[reflect.Type]any
-	postponed []Postponed
-
-	started     int
-	sight       *Sight
-	effects     []Effect
-	keptBytes   int64
-	checks      int
+	self system.Self
+	// unsynced holds what has been written and may not be on disk yet.
+	unsynced    syncer
+	overlay     overlay
+	buffer      []byte
+	kept        map[reflect.Type]any
+	postponed   []Postponed
+	prefetched  *Prefetched
 	transaction transaction
+
+	effects []Effect
+	// backedUp is the size of all the old content that effects have held.
+	backedUp int64
+
+	// allCommands counts every command, commands those that may have changed the machine, and
+	// verifyCommands those of the latter that only checked a file's new content.
+	allCommands, commands, verifyCommands int
 }
 
 // New returns a Host for one run on sys.
@@ -56,7 +63,7 @@ func New(sys system.System) *Host {
 	h := &Host{System: sys, Secrets: redact.New(nil), self: sys.Self()}
 	h.Users = &Accounts{host: h, noun: "user", database: "passwd", file: "/etc/passwd"}
 	h.Groups = &Accounts{host: h, noun: "group", database: "group", file: "/etc/group"}
-	h.pretended.key = h.key
+	h.overlay.key = h.key
 	return h
 }
 
@@ -85,8 +92,8 @@ func (h *Host) Run(ctx context.Context, c command.Command) (command.Result, erro
 }
 
 func (h *Host) timed(ctx context.Context, c command.Command) (command.Result, error) {
-	h.started++
-	h.sight = nil
+	h.allCommands++
+	h.prefetched = nil
 	if h.Timed != nil {
 		defer func(start time.Time) { h.Timed(c, h.System.Now().Sub(start)) }(h.System.Now())
 	}
@@ -96,7 +103,7 @@ func (h *Host) timed(ctx context.Context, c command.Command) (command.Result, er
 // Exists reports whether path exists, allowing for what a dry run has pretended.
 // It reads nothing, so it follows anyone's links.
 func (h *Host) Exists(path string) (bool, error) {
-	if !h.pretended.isEmpty() && path != "" {
+	if !h.overlay.isEmpty() && path != "" {
 		entry, err := h.resolve(path, followAnyones)
 		if !errors.Is(err, errMagicLink) {
 			return entry.Kind != Absent, err

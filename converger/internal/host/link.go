@@ -49,7 +49,7 @@ func (h *Host) HardLink(entry, source Entry) error {
 		err = p.swapIn(create, func(temporary place) error {
 			made, err := temporary.look()
 			if err == nil && made.Inode != source.Inode {
-				return errMoved
+				return errChangedMeanwhile
 			}
 			return err
 		})

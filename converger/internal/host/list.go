@@ -16,12 +16,12 @@ func (h *Host) List(folder Entry) (names []string, err error) {
 	if folder.Kind != Directory {
 		return nil, nil
 	}
-	if ghost := h.pretended.find(folder.Path); ghost == nil || ghost.realPath != "" {
+	if planned := h.overlay.find(folder.Path); planned == nil || planned.realPath != "" {
 		if names, err = h.readNames(folder.Path); err != nil {
 			return nil, failure("list", folder.Path, err)
 		}
 	}
-	at := &h.pretended.root
+	at := &h.overlay.root
 	for _, name := range components(h.key(folder.Path)) {
 		if at != nil {
 			at = at.children[name]
@@ -30,7 +30,7 @@ func (h *Host) List(folder Entry) (names []string, err error) {
 	if at != nil {
 		names = slices.DeleteFunc(slices.AppendSeq(names, maps.Keys(at.children)), func(name string) bool {
 			child := at.children[name]
-			return child != nil && child.ghost != nil && child.ghost.Kind == Absent
+			return child != nil && child.planned != nil && child.planned.Kind == Absent
 		})
 	}
 	slices.Sort(names)

@@ -13,7 +13,7 @@ import (
 // forReading neither waits for a pipe's writer nor adopts a terminal.
 const forReading = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY
 
-var errMoved = errors.New("something else changed it meanwhile; run again")
+var errChangedMeanwhile = errors.New("something else changed it meanwhile; run again")
 
 // place is a name in an open folder. Every change goes through one, so that swapping a folder
 // for a link meanwhile redirects nothing.
@@ -25,7 +25,7 @@ type place struct {
 func (h *Host) openPlace(path string) (place, error) {
 	folder, err := h.System.OpenDirect(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY)
 	if errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR) {
-		err = errMoved
+		err = errChangedMeanwhile
 	}
 	return place{folder, filepath.Base(path), path}, err
 }
@@ -55,7 +55,7 @@ func (h *Host) change(verb, path string, work func(place) error) error {
 }
 
 func (h *Host) changeAs(how intent, verb, path string, work func(place) error) error {
-	return h.at(verb, path, func(p place) error { return h.witness(p, how, work) })
+	return h.at(verb, path, func(p place) error { return h.recordChange(p, how, work) })
 }
 
 // at runs work at path, and sees to it that the folder reaches the disk.
@@ -77,7 +77,7 @@ func (h *Host) at(verb, path string, work func(place) error) error {
 func (h *Host) openExisting(p place, kind Kind, flags int) (system.File, Entry, error) {
 	file, err := p.open(flags, 0)
 	if errors.Is(err, unix.ELOOP) {
-		err = errMoved
+		err = errChangedMeanwhile
 	}
 	if err != nil {
 		return nil, Entry{}, err
@@ -86,7 +86,7 @@ func (h *Host) openExisting(p place, kind Kind, flags int) (system.File, Entry, 
 	switch {
 	case err != nil:
 	case kindOf(info.Mode) != kind:
-		err = errMoved
+		err = errChangedMeanwhile
 	case kind != Directory:
 		err = h.refusePlanted(p, info)
 	}
@@ -120,7 +120,7 @@ func (h *Host) refusePlanted(p place, opened system.Info) error {
 		return err
 	}
 	if named.Inode != opened.Inode || named.Names > names {
-		return errMoved
+		return errChangedMeanwhile
 	}
 	return nil
 }

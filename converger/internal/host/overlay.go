@@ -9,75 +9,76 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// overlay is the tree of what a dry run has pretended.
+// overlay is the tree of the changes that a dry run would have made. Reads consult it before the System.
 type overlay struct {
-	root   branch
+	root overlayNode
+	// inodes numbers the planned entries.
 	inodes uint64
 	// key makes a path absolute and clean.
 	key func(path string) string
 }
 
-type branch struct {
-	// ghost is nil where the real entry stands.
-	ghost    *ghost
-	children map[string]*branch
+type overlayNode struct {
+	// planned is nil where the System's own entry applies.
+	planned  *plannedEntry
+	children map[string]*overlayNode
 }
 
-// ghost is a pretended entry.
-type ghost struct {
+// plannedEntry is what would be at a path after the changes so far.
+type plannedEntry struct {
 	Entry
 	content *Content
 	// realPath is set if the content, or the folder's entries, are still those of a real one.
 	realPath string
 }
 
-func (o *overlay) isEmpty() bool { return o.root.ghost == nil && o.root.children == nil }
+func (o *overlay) isEmpty() bool { return o.root.planned == nil && o.root.children == nil }
 
-// find returns what is pretended at a link-free path, or nil if the real entry stands.
-func (o *overlay) find(path string) *ghost {
+// find returns what is planned at a link-free path, or nil if the System's own entry applies.
+func (o *overlay) find(path string) *plannedEntry {
 	if o.isEmpty() {
 		return nil
 	}
 	at, hidden := &o.root, false
 	for name := range strings.SplitSeq(strings.TrimPrefix(o.key(path), "/"), "/") {
 		if at != nil && name != "" {
-			hidden = hidden || at.ghost != nil && at.ghost.realPath == ""
+			hidden = hidden || at.planned != nil && at.planned.realPath == ""
 			at = at.children[name]
 		}
 	}
 	switch {
-	case at != nil && at.ghost != nil:
-		return at.ghost
+	case at != nil && at.planned != nil:
+		return at.planned
 	case hidden:
-		return &ghost{Entry: Entry{Path: path}}
+		return &plannedEntry{Entry: Entry{Path: path}}
 	}
 	return nil
 }
 
-// affects reports whether the real machine is the wrong one to ask about path.
+// affects reports whether the System's answer about path would be out of date.
 func (o *overlay) affects(path string) bool { return o.find(path) != nil }
 
-func (o *overlay) branchAt(path string) *branch {
+func (o *overlay) nodeAt(path string) *overlayNode {
 	at := &o.root
 	for _, name := range components(o.key(path)) {
 		if at.children == nil {
-			at.children = map[string]*branch{}
+			at.children = map[string]*overlayNode{}
 		}
 		if at.children[name] == nil {
-			at.children[name] = &branch{}
+			at.children[name] = &overlayNode{}
 		}
 		at = at.children[name]
 	}
 	return at
 }
 
-// put replaces whatever is at the ghost's path, and all below it.
-func (o *overlay) put(g ghost) {
-	g.Path = o.key(g.Path)
-	*o.branchAt(g.Path) = branch{ghost: &g}
+// put replaces whatever is at the entry's path, and all below it.
+func (o *overlay) put(planned plannedEntry) {
+	planned.Path = o.key(planned.Path)
+	*o.nodeAt(planned.Path) = overlayNode{planned: &planned}
 }
 
-// key is a link-free path made absolute. Without a working folder, relative paths keep to themselves.
+// key makes a link-free path absolute and clean. If the working folder is gone, it leaves a relative path relative.
 func (h *Host) key(path string) string {
 	if whole, err := h.absolute(path); err == nil {
 		path = whole
@@ -90,9 +91,9 @@ func (h *Host) PretendWrite(entry Entry, write Write) {
 	if entry.Kind == File {
 		write.Access = write.Access.Over(entry)
 	}
-	made := h.invent(entry.Path, File, 0o666&^h.self.Umask, write.Access)
+	made := h.newEntry(entry.Path, File, 0o666&^h.self.Umask, write.Access)
 	made.Size = write.Content.Size
-	h.pretended.put(ghost{Entry: made, content: &write.Content})
+	h.overlay.put(plannedEntry{Entry: made, content: &write.Content})
 }
 
 // PretendDirectory is MakeDirectory in a dry run.
@@ -100,7 +101,7 @@ func (h *Host) PretendDirectory(entry Entry, access Access) {
 	if entry.missingParents > 0 {
 		h.PretendDirectory(entry.parent(), Access{})
 	}
-	h.pretended.put(ghost{Entry: h.invent(entry.Path, Directory, 0o777&^h.self.Umask, access)})
+	h.overlay.put(plannedEntry{Entry: h.newEntry(entry.Path, Directory, 0o777&^h.self.Umask, access)})
 }
 
 // PretendSymlink is Symlink in a dry run.
@@ -108,39 +109,42 @@ func (h *Host) PretendSymlink(entry Entry, target string, access Access) {
 	if entry.Kind == Symlink {
 		access = access.Over(entry)
 	}
-	made := h.invent(entry.Path, Symlink, 0o777, access)
+	made := h.newEntry(entry.Path, Symlink, 0o777, access)
 	made.Target = target
-	h.pretended.put(ghost{Entry: made})
+	h.overlay.put(plannedEntry{Entry: made})
 }
 
 // PretendHardLink is HardLink in a dry run.
 func (h *Host) PretendHardLink(entry, source Entry) {
-	twin := h.ghostOf(source)
-	twin.Path = entry.Path
-	twin.Names++
-	h.pretended.put(twin)
+	link := h.plannedOrReal(source)
+	link.Path = entry.Path
+	link.Names++
+	h.overlay.put(link)
 }
 
 // PretendAccess is SetAccess in a dry run.
 func (h *Host) PretendAccess(entry Entry, access Access) {
-	changed, whole := h.ghostOf(entry), access.Over(entry)
+	changed, whole := h.plannedOrReal(entry), access.Over(entry)
 	changed.UID, changed.GID, changed.Mode = whole.UID.Value, whole.GID.Value, whole.Mode.or(entry.Mode)
-	h.pretended.branchAt(entry.Path).ghost = &changed
+	h.overlay.nodeAt(entry.Path).planned = &changed
 }
 
 // PretendRemove is Remove or RemoveTree in a dry run.
-func (h *Host) PretendRemove(entry Entry) { h.pretended.put(ghost{Entry: Entry{Path: entry.Path}}) }
+func (h *Host) PretendRemove(entry Entry) {
+	h.overlay.put(plannedEntry{Entry: Entry{Path: entry.Path}})
+}
 
-func (h *Host) ghostOf(entry Entry) ghost {
-	if known := h.pretended.find(entry.Path); known != nil {
+// plannedOrReal returns a copy of what is planned for an entry, or else wraps the real one.
+func (h *Host) plannedOrReal(entry Entry) plannedEntry {
+	if known := h.overlay.find(entry.Path); known != nil {
 		return *known
 	}
 	entry.Path = h.key(entry.Path)
-	return ghost{Entry: entry, realPath: entry.Path}
+	return plannedEntry{Entry: entry, realPath: entry.Path}
 }
 
-// invent is the entry that the kernel would make, and access then adjust.
-func (h *Host) invent(path string, kind Kind, mode uint32, access Access) Entry {
+// newEntry describes what the kernel would create at path, once access has been applied to it.
+func (h *Host) newEntry(path string, kind Kind, mode uint32, access Access) Entry {
 	gid := h.self.GID
 	if folder, err := h.entryAt(filepath.Dir(path)); err == nil && folder.Mode&unix.S_ISGID != 0 {
 		gid = folder.GID
@@ -148,9 +152,9 @@ func (h *Host) invent(path string, kind Kind, mode uint32, access Access) Entry 
 			mode |= unix.S_ISGID
 		}
 	}
-	h.pretended.inodes++
+	h.overlay.inodes++
 	return Entry{
 		Path: path, Kind: kind, Mode: access.Mode.or(mode), UID: access.UID.or(h.self.UID), GID: access.GID.or(gid),
-		Inode: system.Inode{Number: h.pretended.inodes}, Names: 1, Modified: h.System.Now(),
+		Inode: system.Inode{Number: h.overlay.inodes}, Names: 1, Modified: h.System.Now(),
 	}
 }

@@ -14,7 +14,7 @@ import (
 // InspectFile is Inspect for a file that is expected to hold want, and costs four system calls
 // when it does. If matches is false the file may still hold it: Read tells for sure.
 func (h *Host) InspectFile(path string, want Content) (entry Entry, matches bool, err error) {
-	if s := h.takeSight(path); s != nil && s.Read && want.open == nil && string(s.content) == want.text {
+	if s := h.takePrefetched(path); s != nil && s.WithContent && want.open == nil && string(s.content) == want.text {
 		return s.entry, true, nil
 	}
 	if h.isDirect(path) {
@@ -57,11 +57,11 @@ func (h *Host) holds(file system.File, want Content) (bool, error) {
 
 // Read returns the content of a file. Up to limit bytes it is held in memory; more is streamed.
 func (h *Host) Read(file Entry, limit int64) (Content, error) {
-	if ghost := h.pretended.find(file.Path); ghost != nil {
-		if ghost.content != nil {
-			return *ghost.content, nil
+	if planned := h.overlay.find(file.Path); planned != nil {
+		if planned.content != nil {
+			return *planned.content, nil
 		}
-		file.Path = ghost.realPath
+		file.Path = planned.realPath
 	}
 	open := func() (io.ReadCloser, error) { return h.openFile(file.Path) }
 	source, err := open()

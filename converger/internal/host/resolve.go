@@ -25,7 +25,7 @@ const mostLinks = 40
 // The text of a link such as /proc/1/root names some other place than the link leads to.
 var errMagicLink = errors.New("leads through a process's own view of the files; give the path that the agent sees")
 
-// resolve does the kernel's path walk by hand, to judge each link and to see what is pretended.
+// resolve does the kernel's path walk by hand, to judge each link and to see a dry run's overlay.
 func (h *Host) resolve(path string, rule linkRule) (Entry, error) {
 	whole, err := h.absolute(path)
 	if err != nil {
@@ -54,7 +54,7 @@ func (h *Host) resolve(path string, rule linkRule) (Entry, error) {
 		case entry.Kind == Directory:
 			folder = entry.Path
 		default:
-			return beyond(entry, rest), nil
+			return unreachableEntry(entry, rest), nil
 		}
 	}
 	entry, err := h.entryAt(folder)
@@ -73,8 +73,8 @@ func (h *Host) mayFollow(link Entry, rule linkRule) error {
 }
 
 func (h *Host) entryAt(path string) (Entry, error) {
-	if ghost := h.pretended.find(path); ghost != nil {
-		return ghost.Entry, nil
+	if planned := h.overlay.find(path); planned != nil {
+		return planned.Entry, nil
 	}
 	entry, err := h.lookAt(path)
 	if errors.Is(err, unix.ENOENT) {
@@ -83,8 +83,8 @@ func (h *Host) entryAt(path string) (Entry, error) {
 	return entry, err
 }
 
-// beyond is the absent entry that lies past an obstacle.
-func beyond(obstacle Entry, rest []string) Entry {
+// unreachableEntry describes a path that cannot exist, because a part of it is missing or is no folder.
+func unreachableEntry(obstacle Entry, rest []string) Entry {
 	entry := Entry{Path: filepath.Join(obstacle.Path, filepath.Join(rest...))}
 	switch {
 	case obstacle.Kind != Absent:

@@ -65,15 +65,21 @@ func (h *Host) AsTool(c command.Command) command.Command {
 }
 
 // Commands counts the commands that may have changed the machine: all but those given to Ask and
-// Query. An answer that was kept is good while the count stands.
+// Query. A cached answer is good for as long as the count stays the same.
 func (h *Host) Commands() int { return h.commands }
+
+// CommandsExceptVerify is Commands without those that only checked a file's new content.
+func (h *Host) CommandsExceptVerify() int { return h.commands - h.verifyCommands }
+
+// AllCommands also counts the commands given to Ask and Query, since a recipe may have written one of them.
+func (h *Host) AllCommands() int { return h.allCommands }
 
 // CountAsCommand notes a change that the agent made with a system call. Like a command's change, it
 // is in no file, so a rollback has to say that it stays.
 func (h *Host) CountAsCommand() { h.commands++ }
 
-// Kept returns the run's one T, which starts as the zero value. In it a family of types keeps
-// answers, and what a dry run has pretended.
+// Kept returns the run's one value of type T, which starts as the zero value. A family of resource
+// types uses it to cache tools' answers, and to remember what a dry run would have changed.
 func Kept[T any](h *Host) *T {
 	kept, found := h.kept[reflect.TypeFor[T]()].(*T)
 	if !found {

@@ -28,10 +28,10 @@ type Undone struct {
 // transaction keeps, for each change, the means to take it back. The old file stays beside the new
 // one, so a secret never leaves its folder.
 type transaction struct {
-	journal *journal
+	journal *undoJournal
 	author  func() Author
 	depth   int
-	// ownLink is the file to which the change in hand has given a second name.
+	// ownLink is the file to which the current change has given a second name.
 	ownLink system.Inode
 }
 
@@ -40,9 +40,9 @@ type transaction struct {
 func (h *Host) Begin(journalPath string, header Header, author func() Author) (mark int) {
 	t := &h.transaction
 	if t.depth++; t.depth == 1 {
-		t.journal, t.author = &journal{files: h.System, path: journalPath, Header: header}, author
+		t.journal, t.author = &undoJournal{files: h.System, path: journalPath, Header: header}, author
 	}
-	return len(t.journal.entries)
+	return len(t.journal.records)
 }
 
 // Seal makes the outermost transaction's changes final. Commit follows it, or Abort if it fails.
@@ -54,23 +54,23 @@ func (h *Host) Seal() error {
 	if err := h.unsynced.wait(); err != nil {
 		return err
 	}
-	return t.journal.append(entry{Committed: true})
+	return t.journal.append(undoRecord{Committed: true})
 }
 
-// Commit ends a sealed transaction. The outermost lets go of the old files.
+// Commit ends a sealed transaction. The outermost deletes the old files.
 func (h *Host) Commit() error {
 	t := &h.transaction
 	if t.depth--; t.depth > 0 || t.journal.file == nil {
 		return nil
 	}
-	return h.release(t.journal)
+	return h.deleteOldFiles(t.journal)
 }
 
 // Abort ends a transaction, and takes back its changes, last first.
 func (h *Host) Abort(mark int) ([]Undone, error) {
 	t := &h.transaction
-	undone, err := h.takeBack(t.journal, mark)
-	if t.depth--; t.depth == 0 && len(t.journal.entries) == 0 {
+	undone, err := h.rollBack(t.journal, mark)
+	if t.depth--; t.depth == 0 && len(t.journal.records) == 0 {
 		err = errors.Join(err, t.journal.remove())
 	}
 	return undone, err
@@ -82,22 +82,22 @@ func (h *Host) Recover(journalPath string) (*Header, []Undone, error) {
 	if j == nil || err != nil {
 		return nil, nil, err
 	}
-	if slices.ContainsFunc(j.entries, func(e entry) bool { return e.Committed }) {
-		return nil, nil, h.release(j)
+	if slices.ContainsFunc(j.records, func(e undoRecord) bool { return e.Committed }) {
+		return nil, nil, h.deleteOldFiles(j)
 	}
-	undone, err := h.takeBack(j, 0)
-	if len(j.entries) == 0 {
+	undone, err := h.rollBack(j, 0)
+	if len(j.records) == 0 {
 		err = errors.Join(err, j.remove())
 	}
 	return &j.Header, undone, err
 }
 
-// guard runs work, once what it will destroy is safe.
-func (t *transaction) guard(h *Host, p place, before Entry, how intent, work func(place) error) error {
+// runUndoably runs work. In a transaction, it first writes the journal and sets aside what work will destroy.
+func (t *transaction) runUndoably(h *Host, p place, before Entry, how intent, work func(place) error) error {
 	if t.depth == 0 {
 		return work(p)
 	}
-	e := entry{Author: t.author(), Path: []byte(h.key(p.path)), Before: before.Image()}
+	e := undoRecord{Author: t.author(), Path: []byte(h.key(p.path)), Before: before.Image()}
 	if before.Kind != Absent && !how.adjusts {
 		e.Kept = temporaryName("old-" + rand.Text())
 	}
@@ -107,41 +107,44 @@ func (t *transaction) guard(h *Host, p place, before Entry, how intent, work fun
 	if err := t.journal.append(e); err != nil {
 		return err
 	}
-	err := t.keep(h, p, before, e.Kept, how)
+	err := t.setAside(h, p, before, e.Kept, how)
 	if gone := before.Kind == Directory && how.removes; err == nil && !gone {
 		err = work(p)
 	}
 	t.ownLink = system.Inode{}
 	if err != nil {
 		// The failure may be ignored, and the transaction go on.
-		_, failed := h.takeBack(t.journal, len(t.journal.entries)-1)
+		_, failed := h.rollBack(t.journal, len(t.journal.records)-1)
 		return errors.Join(err, failed)
 	}
 	return nil
 }
 
+// holdsOnlyKept reports whether a folder would be empty without the old files that are set aside in it.
 func (t *transaction) holdsOnlyKept(p place) bool {
 	folder, err := p.open(unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return false
 	}
 	defer folder.Close()
-	names, err := namesIn(folder, len(t.journal.entries)+1)
+	names, err := namesIn(folder, len(t.journal.records)+1)
 	kept := t.keptNames()
 	return len(names) == 0 || err == nil && !slices.ContainsFunc(names, func(name string) bool { return !kept[name] })
 }
 
+// keptNames lists the names under which old files are set aside.
 func (t *transaction) keptNames() map[string]bool {
 	kept := map[string]bool{}
-	for i := 0; t.depth > 0 && i < len(t.journal.entries); i++ {
-		if name := t.journal.entries[i].Kept; name != "" {
+	for i := 0; t.depth > 0 && i < len(t.journal.records); i++ {
+		if name := t.journal.records[i].Kept; name != "" {
 			kept[name], kept[name+copySuffix] = true, true
 		}
 	}
 	return kept
 }
 
-func (t *transaction) keep(h *Host, p place, before Entry, name string, how intent) error {
+// setAside preserves what is at p under another name in the same folder.
+func (t *transaction) setAside(h *Host, p place, before Entry, name string, how intent) error {
 	if name == "" {
 		return nil
 	}
@@ -175,14 +178,15 @@ func (h *Host) copyFile(source Entry, target place, access Access, inPlace bool)
 	return w.write(File)
 }
 
-// takeBack shortens the journal after each entry, so that a crash on the way repeats none but that one.
-func (h *Host) takeBack(j *journal, mark int) (undone []Undone, err error) {
+// rollBack undoes the changes after mark. It shortens the journal after each one, so that a crash on
+// the way makes the next run repeat only that one.
+func (h *Host) rollBack(j *undoJournal, mark int) (undone []Undone, err error) {
 	var leftovers error
-	for len(j.entries) > mark {
-		e := j.entries[len(j.entries)-1]
+	for len(j.records) > mark {
+		e := j.records[len(j.records)-1]
 		err := h.atWritable("put back", string(e.Path), func(p place) error { return h.restore(p, e) })
 		switch {
-		case errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.ENOENT) || errors.Is(err, errMoved):
+		case errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.ENOENT) || errors.Is(err, errChangedMeanwhile):
 			// Something else has filled or removed the folder, which no later try would mend.
 			leftovers = errors.Join(leftovers, err)
 		case err != nil:
@@ -197,7 +201,8 @@ func (h *Host) takeBack(j *journal, mark int) (undone []Undone, err error) {
 	return undone, leftovers
 }
 
-func (h *Host) restore(p place, e entry) error {
+// restore undoes one change. It can be repeated, and copes with a change that was only begun.
+func (h *Host) restore(p place, e undoRecord) error {
 	now, err := p.look()
 	switch {
 	case err != nil:
@@ -251,8 +256,9 @@ func (h *Host) clear(p place, now Entry) error {
 	return p.folder.UnlinkAt(p.name)
 }
 
-func (h *Host) release(j *journal) (err error) {
-	for _, e := range slices.Backward(j.entries) {
+// deleteOldFiles ends a transaction that succeeded, by deleting what it set aside and then its journal.
+func (h *Host) deleteOldFiles(j *undoJournal) (err error) {
+	for _, e := range slices.Backward(j.records) {
 		if e.Kept == "" {
 			continue
 		}
@@ -264,7 +270,7 @@ func (h *Host) release(j *journal) (err error) {
 			return p.folder.UnlinkAt(e.Kept)
 		})
 		// It may have gone with its folder.
-		if !errors.Is(failed, os.ErrNotExist) && !errors.Is(failed, errMoved) {
+		if !errors.Is(failed, os.ErrNotExist) && !errors.Is(failed, errChangedMeanwhile) {
 			err = errors.Join(err, failed)
 		}
 	}

@@ -59,7 +59,7 @@ func (w *writer) inherit(expected Kind) (err error) {
 	}
 	if w.old.Kind != File {
 		if w.old.Kind != Absent && w.old.Kind != expected {
-			return errMoved
+			return errChangedMeanwhile
 		}
 		return nil
 	}
@@ -70,7 +70,7 @@ func (w *writer) inherit(expected Kind) (err error) {
 	defer file.Close()
 	w.old, w.Access = old, w.Access.Over(old)
 	w.kept, err = readAttributes(file, w.host.scratch())
-	if w.Access.changesHands(old) {
+	if w.Access.changesOwner(old) {
 		delete(w.kept, capabilityAttribute)
 	}
 	return err
@@ -131,7 +131,7 @@ func (w *writer) stage() (place, error) {
 	}
 	// A second agent may have taken the name for its own unfinished file.
 	if now, err := temporary.look(); err != nil || now.Inode != staged.Inode {
-		return temporary, errMoved
+		return temporary, errChangedMeanwhile
 	}
 	return temporary, nil
 }
@@ -223,7 +223,7 @@ func (w *writer) refill(file system.File, old Entry) error {
 	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
 		return err
 	}
-	if err := handOver(file, old, w.Access); err != nil {
+	if err := chownSafely(file, old, w.Access); err != nil {
 		return err
 	}
 	err = w.Content.writeTo(file, w.host.scratch())
@@ -238,7 +238,7 @@ func (w *writer) refill(file system.File, old Entry) error {
 			return err
 		}
 	}
-	if now, err := describe(file); err != nil || !w.Access.changesHands(now) && !w.Access.Mode.Differs(now.Mode) {
+	if now, err := describe(file); err != nil || !w.Access.changesOwner(now) && !w.Access.Mode.Differs(now.Mode) {
 		// Only its owner may chmod a file, even to the mode that it has.
 		return err
 	}

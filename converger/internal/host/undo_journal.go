@@ -12,14 +12,14 @@ import (
 	"agentd/converger/internal/system"
 )
 
-// Header says whose transaction a journal is for.
+// Header is a journal's first line, which says whose transaction it is.
 type Header struct {
 	Author
 	Run uint64 `json:"run"`
 }
 
-// entry is written before the change that it is about.
-type entry struct {
+// undoRecord says how to take back one change. It is written before the change is made.
+type undoRecord struct {
 	Author `json:"by,omitzero"`
 	// Path is bytes, and so is stored in base64.
 	Path   []byte `json:"path,omitempty"`
@@ -32,17 +32,18 @@ type entry struct {
 	offset int64
 }
 
-// journal is a file of JSON lines: a Header, then entries. It exists only once there is an entry.
-type journal struct {
+// undoJournal lets the next run roll back the transaction of a run that was killed. It is a file of
+// JSON lines: a Header, then records. It exists only once there is a record.
+type undoJournal struct {
 	Header
 	files   system.Files
 	path    string
 	file    system.File
 	size    int64
-	entries []entry
+	records []undoRecord
 }
 
-func (j *journal) append(e entry) error {
+func (j *undoJournal) append(e undoRecord) error {
 	var lines bytes.Buffer
 	encode := func(v any) error {
 		line, err := exactjson.Marshal(v)
@@ -63,11 +64,11 @@ func (j *journal) append(e entry) error {
 	if err != nil {
 		return fmt.Errorf("the transaction cannot keep its journal: %w", err)
 	}
-	j.size, j.entries = j.size+int64(lines.Len()), append(j.entries, e)
+	j.size, j.records = j.size+int64(lines.Len()), append(j.records, e)
 	return nil
 }
 
-func (j *journal) create() (err error) {
+func (j *undoJournal) create() (err error) {
 	if j.file != nil {
 		return nil
 	}
@@ -78,7 +79,7 @@ func (j *journal) create() (err error) {
 	return j.syncFolder()
 }
 
-func (j *journal) syncFolder() error {
+func (j *undoJournal) syncFolder() error {
 	folder, err := j.files.OpenFile(filepath.Dir(j.path), os.O_RDONLY, 0)
 	if err != nil {
 		return err
@@ -86,13 +87,13 @@ func (j *journal) syncFolder() error {
 	return syncAndClose(folder)
 }
 
-func (j *journal) dropLast() error {
-	last := len(j.entries) - 1
-	j.size, j.entries = j.entries[last].offset, j.entries[:last]
+func (j *undoJournal) dropLast() error {
+	last := len(j.records) - 1
+	j.size, j.records = j.records[last].offset, j.records[:last]
 	return errors.Join(j.file.Truncate(j.size), j.file.Sync())
 }
 
-func (j *journal) remove() error {
+func (j *undoJournal) remove() error {
 	if j.file == nil {
 		return nil
 	}
@@ -100,19 +101,19 @@ func (j *journal) remove() error {
 }
 
 // readJournal returns nil if there is none. A last line without its end was never acted on.
-func readJournal(files system.Files, path string) (*journal, error) {
+func readJournal(files system.Files, path string) (*undoJournal, error) {
 	text, err := files.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	j := &journal{files: files, path: path}
+	j := &undoJournal{files: files, path: path}
 	for line := range bytes.Lines(text[:bytes.LastIndexByte(text, '\n')+1]) {
-		if e := (entry{offset: j.size}); j.size == 0 {
+		if e := (undoRecord{offset: j.size}); j.size == 0 {
 			err = exactjson.Unmarshal(line, &j.Header)
 		} else if err = exactjson.Unmarshal(line, &e); err == nil {
-			j.entries = append(j.entries, e)
+			j.records = append(j.records, e)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s is damaged: %w", path, err)

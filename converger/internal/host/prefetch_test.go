@@ -10,17 +10,17 @@ import (
 	"agentd/converger/internal/system"
 )
 
-// A template may take long to render, after its sight was offered.
-func TestASightExpiresWhileOnOffer(t *testing.T) {
+// A template may take long to render, after its file was prefetched.
+func TestWhatWasPrefetchedExpires(t *testing.T) {
 	for wait, want := range map[time.Duration]Kind{0: Directory, time.Second: Absent} {
 		synctest.Test(t, func(t *testing.T) {
 			path, err := filepath.EvalSymlinks(t.TempDir())
 			if err != nil {
 				t.Fatal(err)
 			}
-			h, sights := New(system.Local()), []Sight{{Path: path, Expires: time.Now().Add(time.Second)}}
-			h.Peek(sights)
-			h.Offer(&sights[0])
+			h, paths := New(system.Local()), []Prefetched{{Path: path, Expires: time.Now().Add(time.Second)}}
+			h.Prefetch(paths)
+			h.UsePrefetched(&paths[0])
 			if err := os.Remove(path); err != nil {
 				t.Fatal(err)
 			}

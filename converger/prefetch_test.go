@@ -12,15 +12,15 @@ import (
 func TestAPathThatHangsDoesNotHoldUpEarlierResources(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := New(t.Context(), Options{Ledger: &memoryLedger{}})
-		e.ahead.next = newGlance(e.host, nil, 0)
+		e.prefetcher.next = startPrefetch(e.host, nil, 0)
 		synctest.Wait()
-		e.ahead.next.done = make(chan struct{})
+		e.prefetcher.next.done = make(chan struct{})
 		start := time.Now()
-		for i := range stretch {
-			e.lookAhead(make([]*resource.Declaration, stretch), i)
+		for i := range prefetchBatchSize {
+			e.prefetch(make([]*resource.Declaration, prefetchBatchSize), i)
 		}
-		if waited := time.Since(start); waited != freshFor {
-			t.Errorf("waited %s in all, want %s", waited, freshFor)
+		if waited := time.Since(start); waited != prefetchLifetime {
+			t.Errorf("waited %s in all, want %s", waited, prefetchLifetime)
 		}
 	})
 }

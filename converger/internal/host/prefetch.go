@@ -1,0 +1,71 @@
+package host
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+	"time"
+)
+
+// largestPrefetched bounds the content that is read ahead for one file.
+const largestPrefetched = 16 << 10
+
+// Prefetched is what was at a path a moment before its resource's turn.
+type Prefetched struct {
+	Path string
+	// WithContent asks for a file's content too.
+	WithContent bool
+	// Expires is when it becomes too old to be used in place of a fresh read.
+	Expires time.Time
+
+	entry   Entry
+	content []byte
+}
+
+// Prefetch reads each of the paths. It skips any that is not a plain case, such as a large file or
+// a path through a link, which Inspect then reads as usual. It may run on any goroutine.
+func (h *Host) Prefetch(paths []Prefetched) {
+	buffer := make([]byte, largestPrefetched+1)
+	for i := range paths {
+		switch p := &paths[i]; {
+		case !filepath.IsAbs(p.Path) || p.Path != filepath.Clean(p.Path):
+		case p.WithContent:
+			h.prefetchContent(p, buffer)
+		default:
+			if entry, err := h.lookAt(p.Path); err == nil {
+				p.entry = entry
+			}
+		}
+	}
+}
+
+func (h *Host) prefetchContent(p *Prefetched, buffer []byte) {
+	file, err := h.System.OpenDirect(p.Path, forReading)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	entry, err := describe(file)
+	if err != nil || entry.Kind != File || entry.Size > largestPrefetched {
+		return
+	}
+	if count, err := file.Read(buffer); (err == nil || errors.Is(err, io.EOF)) && int64(count) == entry.Size {
+		p.entry, p.content = entry, append([]byte{}, buffer[:count]...)
+	}
+}
+
+// UsePrefetched lets Inspect or InspectFile answer from p, which may be nil, until it is called again or
+// a command runs. The caller must know that the agent has changed nothing since p was read.
+func (h *Host) UsePrefetched(p *Prefetched) { h.prefetched = p }
+
+// takePrefetched returns what was prefetched for path, if it is still good. It does so only once, so a retry reads again.
+func (h *Host) takePrefetched(path string) *Prefetched {
+	p := h.prefetched
+	if p == nil || p.Path != path {
+		return nil
+	}
+	if h.prefetched = nil; p.entry.Kind == Absent || !h.System.Now().Before(p.Expires) || !h.isDirect(path) {
+		return nil
+	}
+	return p
+}
