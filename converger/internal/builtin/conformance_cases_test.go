@@ -1,15 +1,24 @@
 package builtin
 
 import (
-	"os"
+	"io/fs"
 	"strings"
+	"testing"
 
+	"agentd/converger/command"
+	"agentd/converger/internal/pretend"
+	"agentd/converger/internal/system"
 	"agentd/converger/value"
 )
 
 const nobody = int64(65534)
 
 func init() { addCases(coreCases) }
+
+// creates is runs for a command of the agent's own user, which succeeds.
+func creates(want command.Command, files map[string]string) func(*testing.T, *pretend.Machine) {
+	return runs(system.Process{Command: want}, 0, 0o644, files)
+}
 
 var coreCases = map[string][]conformance{
 	"file": {
@@ -86,24 +95,33 @@ var coreCases = map[string][]conformance{
 	},
 	"execute": {
 		{about: "line", setup: `mkdir d`, name: `echo $A $B $(cat) > out; exit 3`, check: `is "$(cat d/out) $(stat -c %a d/out)" "1 two in 600"`,
-			props: props{"cwd": "d", "creates": "out", "env": props{"A": int64(1), "B": "two"}, "input": "in", "umask": "077", "returns": []any{int64(0), int64(3)}}},
-		{about: "list", name: "x", props: props{"command": []any{"touch", "a b;$c"}, "creates": "a b;$c"}, check: `test -f 'a b;$c'`},
+			props: props{"cwd": "d", "creates": "out", "env": props{"A": int64(1), "B": "two"}, "input": "in", "umask": "077", "returns": []any{int64(0), int64(3)}},
+			pretend: runs(system.Process{Command: command.Command{Line: `echo $A $B $(cat) > out; exit 3`, Dir: "d",
+				Env: map[string]string{"A": "1", "B": "two"}, Input: "in", Umask: new(fs.FileMode(0o77))}}, 3, 0o600, map[string]string{"d/out": "1 two in\n"})},
+		{about: "list", name: "x", props: props{"command": []any{"touch", "a b;$c"}, "creates": "a b;$c"}, check: `test -f 'a b;$c'`,
+			pretend: creates(command.Command{Args: []string{"touch", "a b;$c"}}, map[string]string{"a b;$c": ""})},
 		{about: "user", needsRoot: true, setup: `chmod 777 .`, name: "touch out", props: props{"user": nobody, "group": int64(12345), "creates": "out"},
-			check: `is $(stat -c %u:%g out) 65534:12345`},
-		{about: "no guard", name: "touch out", repeats: true, check: `test -f out`},
+			check: `is $(stat -c %u:%g out) 65534:12345`,
+			pretend: runs(system.Process{Command: command.Command{Line: "touch out", User: "65534", Group: "12345"}, Login: &system.Login{UID: 65534, GID: 12345}},
+				0, 0o644, map[string]string{"out": ""})},
+		{about: "no guard", name: "touch out", repeats: true, check: `test -f out`,
+			pretend: creates(command.Command{Line: "touch out"}, map[string]string{"out": ""})},
 	},
 	"script": {
 		{about: "code and input stay apart", name: "x", check: `is "$(cat out)" "in!"`,
-			props: props{"interpreter": "sh", "flags": "-e -u", "code": "cat > out\necho '!' >> out\n", "input": "in", "creates": "out"}},
+			props:   props{"interpreter": "sh", "flags": "-e -u", "code": "cat > out\necho '!' >> out\n", "input": "in", "creates": "out"},
+			pretend: creates(command.Command{Args: []string{"sh", "-e", "-u"}, Script: "cat > out\necho '!' >> out\n", Input: "in"}, map[string]string{"out": "in!\n"})},
 		{about: "flags as a list", name: "x", check: `is $(cat out) 3`,
-			props: props{"interpreter": "awk", "flags": []any{"-v", "a=1 2", "-f"}, "code": `BEGIN { print length(a) > "out" }`, "creates": "out"}},
+			props:   props{"interpreter": "awk", "flags": []any{"-v", "a=1 2", "-f"}, "code": `BEGIN { print length(a) > "out" }`, "creates": "out"},
+			pretend: creates(command.Command{Args: []string{"awk", "-v", "a=1 2", "-f"}, Script: `BEGIN { print length(a) > "out" }`}, map[string]string{"out": "3\n"})},
 	},
 	"bash": {
-		{about: "braces", name: "x", props: props{"code": "touch {a,b}", "creates": "b"}, check: `test -f a`},
+		{about: "braces", name: "x", props: props{"code": "touch {a,b}", "creates": "b"}, check: `test -f a`,
+			pretend: creates(command.Command{Args: []string{"bash"}, Script: "touch {a,b}"}, map[string]string{"a": "", "b": ""})},
 	},
 	"block": {
 		{about: "returns nothing", name: "x", repeats: true, check: `test -d called`, props: props{"block": function(func(...any) (any, error) {
-			if err := os.Mkdir("called", 0o755); err != nil {
+			if err := hostUnderTest.MkdirAll("called", 0o755); err != nil {
 				return nil, err
 			}
 			return nil, value.ErrNoResult

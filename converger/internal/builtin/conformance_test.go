@@ -81,9 +81,6 @@ func TestConformance(t *testing.T) {
 				if systemTypes[kind.Name] && c.pretend == nil {
 					c.onlyReal = cmp.Or(c.onlyReal, "the case does not set up a pretend host")
 				}
-				if notThroughSystem[kind.Name] && c.pretend == nil {
-					c.onlyReal = "the type still needs a real host"
-				}
 				t.Run(c.about, func(t *testing.T) { conformOnBoth(t, kind, c, !needsTestHost && (!c.needsRoot || os.Geteuid() == 0)) })
 			}
 			if needsTestHost {
@@ -92,8 +89,6 @@ func TestConformance(t *testing.T) {
 		})
 	}
 }
-
-var notThroughSystem = map[string]bool{"execute": true, "script": true, "bash": true, "block": true, "git": true, "http_request": true, "remote_file": true, "archive_file": true}
 
 // conformOnBoth runs a case on the pretend host and, if canUseReal, on this one too.
 func conformOnBoth(t *testing.T, kind *resource.Type, c conformance, canUseReal bool) {
@@ -137,9 +132,13 @@ func conformOnBoth(t *testing.T, kind *resource.Type, c conformance, canUseReal 
 	}
 }
 
+// hostUnderTest is for the parts of a case that are Go code, and that have effects.
+var hostUnderTest system.System
+
 // conform holds a case to the rules for every type, on one host, and returns the changes of the real run.
 // observe describes the host's state, and check tests the result.
 func conform(t *testing.T, kind *resource.Type, c conformance, on system.System, observe func() string, check func()) []event.Change {
+	hostUnderTest = on
 	d, before := declared{kind.Name, c.name, c.props}, observe()
 
 	dry := newRunOn(t, on)
@@ -183,6 +182,11 @@ func conform(t *testing.T, kind *resource.Type, c conformance, on system.System,
 	must(t, err)
 	if again := len(steps) > 0; again != c.repeats {
 		t.Errorf("planning again finds %v", changesOf(steps))
+	}
+	for i, change := range applied {
+		if change.Property == "mtime" {
+			applied[i].To = "now" // each host has its own clock
+		}
 	}
 	return applied
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -83,6 +84,28 @@ func answers(start string, work func(*testing.T, *pretend.Machine, system.Proces
 	}
 }
 
+// runs is a case's pretend under which one command must run, exactly as want. It creates the files, which are by path.
+func runs(want system.Process, status int, mode fs.FileMode, files map[string]string) func(*testing.T, *pretend.Machine) {
+	return func(t *testing.T, m *pretend.Machine) {
+		m.Answer = func(got system.Process) (command.Result, bool) {
+			got.Secrets, want.Timeout = nil, command.DefaultTimeout
+			if got.Login != nil {
+				got.Login = &system.Login{UID: got.Login.UID, GID: got.Login.GID}
+			}
+			if !reflect.DeepEqual(got, want) {
+				t.Errorf("ran %+v, want %+v", got, want)
+			}
+			for path, text := range files {
+				must(t, m.Put(path, text, mode))
+				if got.Login != nil {
+					setOwnerAndMode(t, m, path, int(got.Login.UID), int(got.Login.GID), 0)
+				}
+			}
+			return command.Result{Status: status}, true
+		}
+	}
+}
+
 // walk visits path and all below it, in name order. content is a file's text or a link's target.
 func walk(t testing.TB, files system.Files, path string, visit func(path string, info system.Info, content string)) {
 	found, err := files.Lstat(path)
@@ -134,6 +157,9 @@ func describeTree(t testing.TB, on system.System) string {
 		return id
 	}
 	walk(t, on, ".", func(path string, info system.Info, content string) {
+		if strings.Contains(path, ".git/") {
+			return // each host's git has its own format
+		}
 		if first, isHardLink := firstNames[info.Inode]; isHardLink {
 			content = "the same file as " + first
 		}
