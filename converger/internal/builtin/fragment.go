@@ -114,14 +114,11 @@ func keep[T any](h *host.Host, paths []string, look func() T) T {
 	for _, file := range paths {
 		stamp += fmt.Sprint(" ", lookThrough(h, file).Modified.UnixNano())
 	}
-	answers, key := host.Kept[keptAnswers[T]](h), strings.Join(paths, "\x00")
-	if *answers == nil {
-		*answers = keptAnswers[T]{}
-	}
-	kept := (*answers)[key]
+	answers, key := keptMap[keptAnswers[T]](h), strings.Join(paths, "\x00")
+	kept := answers[key]
 	if kept.stamp != stamp {
 		kept.stamp, kept.answer = stamp, look()
-		(*answers)[key] = kept
+		answers[key] = kept
 	}
 	return kept.answer
 }

@@ -38,7 +38,7 @@ type gitState struct {
 }
 
 // pretendedCheckouts is by folder.
-type pretendedCheckouts struct{ states map[string]gitState }
+type pretendedCheckouts map[string]gitState
 
 func (m *gitMove) plan() ([]resource.Step, error) {
 	found, settled, err := m.look()
@@ -76,7 +76,7 @@ func (m *gitMove) plan() ([]resource.Step, error) {
 
 // look reports settled if the action leaves what it finds alone.
 func (m *gitMove) look() (found gitState, settled bool, err error) {
-	if state, pretended := host.Kept[pretendedCheckouts](m.ctx.Host).states[m.repo.Folder]; pretended && m.folder.Kind != host.Absent {
+	if state, pretended := keptMap[pretendedCheckouts](m.ctx.Host)[m.repo.Folder]; pretended && m.folder.Kind != host.Absent {
 		return state, m.action != gitSync, nil
 	}
 	names, err := m.ctx.Host.List(m.folder)
@@ -229,11 +229,7 @@ func (m *gitMove) pretend() {
 	for _, remote := range m.remotes {
 		state.urls[remote.name] = remote.url
 	}
-	kept := host.Kept[pretendedCheckouts](m.ctx.Host)
-	if kept.states == nil {
-		kept.states = map[string]gitState{}
-	}
-	kept.states[m.repo.Folder] = state
+	keptMap[pretendedCheckouts](m.ctx.Host)[m.repo.Folder] = state
 	if m.folder.Kind == host.Absent {
 		// The user may be one that this dry run has not made.
 		access, _ := permissions{ownership: ownership{m.User, m.Group}}.access(m.ctx.Host)

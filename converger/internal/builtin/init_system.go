@@ -51,14 +51,11 @@ type assumedKey struct {
 type assumedStates map[assumedKey]*assumedState
 
 func assumed(h *host.Host, key assumedKey) *assumedState {
-	states := host.Kept[assumedStates](h)
-	if *states == nil {
-		*states = assumedStates{}
+	states := keptMap[assumedStates](h)
+	if states[key] == nil {
+		states[key] = &assumedState{}
 	}
-	if (*states)[key] == nil {
-		(*states)[key] = &assumedState{}
-	}
-	return (*states)[key]
+	return states[key]
 }
 
 func (u units) assumed(id string) *assumedState {
