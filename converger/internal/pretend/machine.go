@@ -147,6 +147,9 @@ func (m *Machine) SetHostname(name string) error {
 // ClockTick implements system.Kernel. Debian's kernels tick 250 times a second.
 func (*Machine) ClockTick() time.Duration { return time.Second / 250 }
 
+// LockHolder implements system.Kernel. There is no other process that could hold a lock.
+func (*Machine) LockHolder(string) (pid int, locked bool, err error) { return 0, false, nil }
+
 // Now implements system.System. The clock starts at the same time on every machine, and does not follow the real one.
 func (m *Machine) Now() time.Time {
 	m.mutex.Lock()

@@ -69,6 +69,19 @@ func (local) ClockTick() time.Duration {
 	return time.Duration(resolution.Nano())
 }
 
+func (local) LockHolder(path string) (pid int, locked bool, err error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, false, nil
+	} else if err != nil {
+		return 0, false, err
+	}
+	defer file.Close()
+	lock := unix.Flock_t{Type: unix.F_WRLCK}
+	err = unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock)
+	return int(lock.Pid), lock.Type != unix.F_UNLCK, err
+}
+
 func (local) Getwd() (string, error)                       { return os.Getwd() }
 func (local) Stat(path string) (fs.FileInfo, error)        { return os.Stat(path) }
 func (local) Lstat(path string) (fs.FileInfo, error)       { return os.Lstat(path) }

@@ -81,6 +81,8 @@ type Login struct {
 type Kernel interface {
 	Uname() (Uname, error)
 	SetHostname(name string) error
+	// LockHolder finds the process that has an fcntl(2) lock on a file. A missing file is not locked.
+	LockHolder(path string) (pid int, locked bool, err error)
 	// ClockTick is the unit to which the kernel rounds the times in its parameters, or 0 if that is unknown.
 	ClockTick() time.Duration
 	// Interfaces and Addresses describe the network devices, and send nothing on any network.
