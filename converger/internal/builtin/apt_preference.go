@@ -61,7 +61,7 @@ func (p *aptPreference) Plan(ctx *resource.Context, action string) ([]resource.S
 	f, action := p.file(action)
 	if action == actionCreate && (p.Pin == "" || p.Priority == "") {
 		return nil, errors.New("a pin needs both pin and pin_priority; give them")
-	} else if !hasApt() {
+	} else if !packages.HasApt(ctx.Host) {
 		return nil, nil
 	}
 	steps, err := f.Plan(ctx, action)

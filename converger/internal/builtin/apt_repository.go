@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -90,8 +89,8 @@ func (r *aptRepository) listPath() string {
 }
 func (r *aptRepository) keyringPath() string { return "/etc/apt/keyrings/" + string(r.Name) + ".gpg" }
 
-func hostCodename() (string, error) {
-	text, err := os.ReadFile("/etc/os-release")
+func hostCodename(h *host.Host) (string, error) {
+	text, err := h.System.ReadFile("/etc/os-release")
 	for line := range strings.Lines(string(text)) {
 		if name, found := strings.CutPrefix(line, "VERSION_CODENAME="); found {
 			return strings.Trim(name, "\"'\n"), nil
@@ -108,13 +107,13 @@ func (r *aptRepository) address() string {
 	return string(r.URI)
 }
 
-func (r *aptRepository) list() (_ *sourceFile, err error) {
+func (r *aptRepository) list(ctx *resource.Context) (_ *sourceFile, err error) {
 	uri, suite, components := r.address(), string(r.Distribution), plainTexts(r.Components)
 	if strings.HasPrefix(string(r.URI), "ppa:") && components == nil {
 		components = []string{"main"}
 	}
 	if suite == "" {
-		if suite, err = hostCodename(); err != nil {
+		if suite, err = hostCodename(ctx.Host.OrLocal()); err != nil {
 			return nil, err
 		}
 	}
@@ -146,10 +145,10 @@ func (r *aptRepository) list() (_ *sourceFile, err error) {
 }
 
 func (r *aptRepository) Wants(ctx *resource.Context, action string) ([]resource.Want, error) {
-	if action == packages.Remove || !hasApt() {
+	if action == packages.Remove || !packages.HasApt(ctx.Host.OrLocal()) {
 		return wantKind(host.Absent), nil
 	}
-	list, err := r.list()
+	list, err := r.list(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +161,7 @@ func (r *aptRepository) Wants(ctx *resource.Context, action string) ([]resource.
 }
 
 func (r *aptRepository) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
-	if !hasApt() {
+	if !packages.HasApt(ctx.Host) {
 		return nil, nil
 	} else if action != packages.Remove {
 		return r.planAdd(ctx)
@@ -182,7 +181,7 @@ func (r *aptRepository) Plan(ctx *resource.Context, action string) ([]resource.S
 // planAdd ends by writing a receipt of where the keyring came from, and for which source the lists
 // were fetched. So keys are not downloaded in every run, and a failed fetch is tried again.
 func (r *aptRepository) planAdd(ctx *resource.Context) (steps []resource.Step, err error) {
-	list, err := r.list()
+	list, err := r.list(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -27,10 +27,11 @@ type aptUpdate struct {
 	Frequency time.Duration `prop:"frequency" default:"86400" doc:"How old the lists may get."`
 }
 
+// aptUpdatePretended is set once a dry run would have fetched the lists.
 type aptUpdatePretended bool
 
 func (u *aptUpdate) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
-	if !hasApt() {
+	if !packages.HasApt(ctx.Host) {
 		return nil, nil
 	}
 	pretended := host.Kept[aptUpdatePretended](ctx.Host)
@@ -53,7 +54,7 @@ func (u *aptUpdate) Plan(ctx *resource.Context, action string) ([]resource.Step,
 
 func (u *aptUpdate) fresh(h *host.Host) (bool, error) {
 	stamp, err := h.Inspect(aptStamp)
-	if age := time.Since(stamp.Modified); err != nil || stamp.Kind == host.Absent || age < 0 || age >= u.Frequency {
+	if age := h.System.Now().Sub(stamp.Modified); err != nil || stamp.Kind == host.Absent || age < 0 || age >= u.Frequency {
 		return false, err
 	}
 	// Images are often built by emptying this folder, which leaves the stamp.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -164,13 +163,16 @@ func pinsOverlap(ctx *resource.Context, name, a, b string) bool {
 // pinnedVersions shows apt this pin alone, with a priority by which its versions can be recognised.
 func pinnedVersions(ctx *resource.Context, name, pin string) []string {
 	const marker = "31415"
-	file, err := os.CreateTemp("", "agentd-pin-")
+	sys := ctx.Host.System
+	folder, err := sys.MkdirTemp("agentd-pin-")
 	if err != nil {
 		return nil
 	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	fmt.Fprintf(file, "Package: %s\nPin: %s\nPin-Priority: %s\n", name, pin, marker)
-	result, _ := ctx.Host.Ask(ctx, host.Tool("apt-cache", "-o", "Dir::Etc::Preferences="+file.Name(), "-o", "Dir::Etc::PreferencesParts=/dev/null", "policy", "--", name))
+	defer sys.RemoveAll(folder) //nolint:errcheck // a temporary folder that stays does no harm
+	file := path.Join(folder, "preferences")
+	if sys.ReplaceFile(file, fmt.Appendf(nil, "Package: %s\nPin: %s\nPin-Priority: %s\n", name, pin, marker), 0o600) != nil {
+		return nil
+	}
+	result, _ := ctx.Host.Ask(ctx, host.Tool("apt-cache", "-o", "Dir::Etc::Preferences="+file, "-o", "Dir::Etc::PreferencesParts=/dev/null", "policy", "--", name))
 	return linesWhere(result, func(line string) bool { return strings.HasSuffix(line, " "+marker) })
 }

@@ -1,8 +1,6 @@
 package builtin
 
 import (
-	"strings"
-
 	"agentd/converger/internal/packages"
 	"agentd/converger/resource"
 )
@@ -33,31 +31,12 @@ func (p *dpkgPackage) Plan(ctx *resource.Context, action string) ([]resource.Ste
 	if sources == nil {
 		sources = p.Names
 	}
-	dpkg := packages.Dpkg{Call: p.call(ctx), Files: p.files(sources)}
-	job := packages.Job{Context: ctx, Manager: dpkg, Database: packages.DpkgDatabase, Requests: p.requests(), AllowDowngrade: p.AllowDowngrade, FromFiles: true}
-	if action == packages.Remove || action == packages.Purge {
-		if err := nameFiles(dpkg, job.Requests, ".deb"); err != nil {
-			return nil, err
-		}
-	}
-	return p.planPreseeded(job, dpkg, action)
+	job := p.job(ctx, packages.Dpkg, sources)
+	job.AllowDowngrade = p.AllowDowngrade
+	return p.planPreseeded(job, action)
 }
 
-// nameFiles replaces each name that is a file's by that of the package in it.
-func nameFiles(manager packages.FileManager, requests []packages.Package, suffix string) error {
-	for i, request := range requests {
-		if strings.HasSuffix(request.Name, suffix) {
-			found, err := manager.Describe(request.Name)
-			if err != nil {
-				return err
-			}
-			requests[i].Name = found.Name
-		}
-	}
-	return nil
-}
-
-// wantGiven makes a change of a property count as an edit, though no change is in its words.
+// wantGiven records a property that no reported change names, so that history still sees an edit of it as a cause.
 func wantGiven(property string, list []nonEmpty) resource.Want {
 	return resource.Want{Property: "=" + property, Value: showWords(plainTexts(list))}
 }

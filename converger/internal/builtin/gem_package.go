@@ -47,19 +47,13 @@ func (p *gemPackage) Wants(_ *resource.Context, action string) ([]resource.Want,
 }
 
 func (p *gemPackage) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
-	gem := packages.Gem{Call: p.call(ctx), Binary: string(p.Binary), Files: p.files(p.gemFiles())}
+	job := p.job(ctx, packages.Gem, p.gemFiles())
+	job.GemBinary = string(p.Binary)
 	if p.ClearSources || !p.DefaultSource {
-		gem.Sources = []string{"--clear-sources"}
+		job.GemSources = []string{"--clear-sources"}
 	}
-	for i := 0; i < len(p.Source) && gem.Files == nil; i++ {
-		gem.Sources = append(gem.Sources, "--source="+string(p.Source[i]))
-	}
-	job := packages.Job{Context: ctx, Manager: gem, Database: "gem " + gem.Binary, Requests: p.requests(), AllowDowngrade: true, FromFiles: gem.Files != nil}
-	if action == packages.Remove || action == packages.Purge {
-		if err := nameFiles(gem, job.Requests, ".gem"); err != nil {
-			return nil, err
-		}
-		action = packages.Remove
+	for i := 0; i < len(p.Source) && job.Files == nil; i++ {
+		job.GemSources = append(job.GemSources, "--source="+string(p.Source[i]))
 	}
 	return job.Plan(action)
 }

@@ -2,8 +2,6 @@ package builtin
 
 import (
 	"errors"
-	"io/fs"
-	"os"
 
 	"agentd/converger/internal/packages"
 	"agentd/converger/resource"
@@ -82,36 +80,21 @@ func (p *systemPackage) Wants(_ *resource.Context, action string) ([]resource.Wa
 	return packages.Wants(action, p.requests()), nil
 }
 
-// hasApt looks for a database, since a host of either family can have the other's tools.
-func hasApt() bool {
-	status, err := os.Stat("/var/lib/dpkg/status")
-	return !errors.Is(err, fs.ErrNotExist) && (err != nil || status.Size() > 0)
-}
-
 func (p *systemPackage) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
-	switch apt := hasApt(); {
-	case apt && (p.Source != nil || p.Arch != ""):
+	kind, err := packages.Native(ctx.Host)
+	if err != nil {
+		return nil, err
+	}
+	return p.planWith(ctx, kind, action)
+}
+
+func (p *systemPackage) planWith(ctx *resource.Context, kind packages.Kind, action string) ([]resource.Step, error) {
+	if kind.Name == packages.Apt.Name && (p.Source != nil || p.Arch != "") {
 		return nil, errors.New("apt takes neither source nor arch; install a file with dpkg_package, and write an architecture as name:arch")
-	case apt:
-		return p.planApt(ctx, action)
-	case hasDnf(ctx):
-		return p.planDnf(ctx, action)
 	}
-	return nil, errors.New("this host has neither apt nor dnf; install its packages with execute")
-}
-
-func (p *systemPackage) planApt(ctx *resource.Context, action string) ([]resource.Step, error) {
-	apt := packages.Apt{Dpkg: packages.Dpkg{Call: p.call(ctx), NewConffiles: p.NewConffiles}, Release: string(p.DefaultRelease)}
-	job := packages.Job{Context: ctx, Manager: apt, Database: packages.DpkgDatabase, Requests: p.requests(), AllowDowngrade: p.AllowDowngrade}
-	return p.planPreseeded(job, apt.Dpkg, action)
-}
-
-func (p *systemPackage) planDnf(ctx *resource.Context, action string) ([]resource.Step, error) {
-	if action == packages.Purge {
-		action = packages.Remove
-	}
-	dnf := packages.Dnf{Call: p.call(ctx), Files: p.files(p.Source), Upgrade: action == packages.Upgrade}
-	return packages.Job{Context: ctx, Manager: dnf, Database: packages.RPMDatabase, Requests: p.requests(), AllowDowngrade: p.AllowDowngrade, FromFiles: p.Source != nil}.Plan(action)
+	job := p.job(ctx, kind, p.Source)
+	job.Requests, job.AllowDowngrade, job.Release, job.NewConffiles = p.requests(), p.AllowDowngrade, string(p.DefaultRelease), p.NewConffiles
+	return p.planPreseeded(job, action)
 }
 
 type aptPackage struct {
@@ -120,18 +103,15 @@ type aptPackage struct {
 	aptSettings
 }
 
-func (p *aptPackage) general() *systemPackage {
-	return &systemPackage{packageList: p.packageList, downgrades: p.downgrades, aptSettings: p.aptSettings}
-}
+func (p *aptPackage) Validate() error { return p.validate("", nil) }
 
-func (p *aptPackage) Validate() error { return p.general().Validate() }
-
-func (p *aptPackage) Wants(ctx *resource.Context, action string) ([]resource.Want, error) {
-	return p.general().Wants(ctx, action)
+func (p *aptPackage) Wants(_ *resource.Context, action string) ([]resource.Want, error) {
+	return packages.Wants(action, p.requests()), nil
 }
 
 func (p *aptPackage) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
-	return p.general().planApt(ctx, action)
+	general := systemPackage{packageList: p.packageList, downgrades: p.downgrades, aptSettings: p.aptSettings}
+	return general.planWith(ctx, packages.Apt, action)
 }
 
 type dnfPackage struct {
@@ -151,5 +131,5 @@ func (p *dnfPackage) Wants(ctx *resource.Context, action string) ([]resource.Wan
 }
 
 func (p *dnfPackage) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
-	return p.general().planDnf(ctx, action)
+	return p.general().planWith(ctx, packages.Dnf, action)
 }

@@ -3,7 +3,6 @@ package builtin
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -11,6 +10,7 @@ import (
 	"unicode"
 
 	"agentd/converger/internal/packages"
+	"agentd/converger/internal/system"
 	"agentd/converger/resource"
 )
 
@@ -66,23 +66,19 @@ func (p *packageList) requests() []packages.Package {
 	return list
 }
 
-func (p *packageList) call(ctx *resource.Context) packages.Call {
-	return packages.Call{Context: ctx, Options: p.Options, Timeout: p.Timeout}
-}
-
-// files gives each package's file by name. The paths are absolute, so no tool takes one for an option.
-func (p *packageList) files(sources []nonEmpty) map[string]string {
-	if sources == nil {
-		return nil
+// job takes the packages from files, if any are given. Their paths are made absolute, so that no tool takes one for an option.
+func (p *packageList) job(ctx *resource.Context, kind packages.Kind, files []nonEmpty) packages.Job {
+	job := packages.Job{Call: packages.Call{Context: ctx, Options: p.Options, Timeout: p.Timeout}, Kind: kind, Requests: p.requests(), AllowDowngrade: true}
+	if files != nil {
+		job.Files = map[string]string{}
 	}
-	files := map[string]string{}
-	for i, name := range p.Names {
-		files[string(name)] = string(sources[i])
-		if path, err := filepath.Abs(string(sources[i])); err == nil {
-			files[string(name)] = path
+	for i, file := range plainTexts(files) {
+		if path, err := system.Abs(ctx.Host.System, file); err == nil {
+			file = path
 		}
+		job.Files[string(p.Names[i])] = file
 	}
-	return files
+	return job
 }
 
 // versionText is empty for any version.

@@ -37,10 +37,11 @@ func (p *preseeding) answers(ctx *resource.Context) (string, error) {
 	return string(content), err
 }
 
-// planPreseeded sets the answers before the job, if that installs anything.
-func (p *preseeding) planPreseeded(job packages.Job, dpkg packages.Dpkg, action string) ([]resource.Step, error) {
+// planPreseeded sets the answers before the job, if that installs Debian packages.
+func (p *preseeding) planPreseeded(job packages.Job, action string) ([]resource.Step, error) {
 	steps, err := job.Plan(action)
-	if err != nil || len(steps) == 0 || p.ResponseFile == "" || action != packages.Install && action != packages.Upgrade {
+	installs := len(steps) > 0 && (action == packages.Install || action == packages.Upgrade)
+	if err != nil || !installs || p.ResponseFile == "" || job.Kind.Database != packages.DpkgDatabase {
 		return steps, err
 	}
 	answers, err := p.answers(job.Context)
@@ -50,7 +51,7 @@ func (p *preseeding) planPreseeded(job packages.Job, dpkg packages.Dpkg, action 
 	return append([]resource.Step{{
 		// The answers are often passwords, so they are not shown.
 		Changes: []event.Change{{Property: "debconf answers", To: string(p.ResponseFile)}},
-		Apply:   func() error { return dpkg.Preseed(answers) },
+		Apply:   func() error { return packages.Preseed(job.Call, answers) },
 		Pretend: func() {},
 	}}, steps...), nil
 }

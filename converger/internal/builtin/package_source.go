@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	"agentd/converger/internal/host"
 	"agentd/converger/internal/packages"
 	"agentd/converger/resource"
 )
@@ -24,16 +23,12 @@ func newSourceFile(database, path, content string) *sourceFile {
 	return f
 }
 
-func (f *sourceFile) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
-	folder, err := ctx.Host.Inspect(filepath.Dir(string(f.Path)))
-	if err != nil {
-		return nil, err
+func (f *sourceFile) Plan(ctx *resource.Context, action string) (steps []resource.Step, err error) {
+	if action == actionCreate {
+		steps, err = planWithFolder(ctx, &f.file, filepath.Dir(string(f.Path)))
+	} else {
+		steps, err = f.file.Plan(ctx, action)
 	}
-	plan := f.file.Plan
-	if folder.Kind == host.Absent && action == actionCreate {
-		plan = func(*resource.Context, string) ([]resource.Step, error) { return f.planWithFolder(ctx, folder) }
-	}
-	steps, err := plan(ctx, action)
 	for i, step := range steps {
 		steps[i].Pretend = func() {
 			step.Pretend()
@@ -43,33 +38,7 @@ func (f *sourceFile) Plan(ctx *resource.Context, action string) ([]resource.Step
 	return steps, err
 }
 
-func (f *sourceFile) planWithFolder(ctx *resource.Context, folder host.Entry) ([]resource.Step, error) {
-	if err := f.loadOnce(ctx, &f.file); err != nil {
-		return nil, err
-	}
-	steps, err := f.planCreate(ctx, actionCreate, host.Entry{Path: string(f.Path)}, false)
-	if err != nil {
-		return nil, err
-	}
-	access := host.Access{Mode: host.To(0o755)}
-	steps[0].Apply = func() error {
-		if err := ctx.Host.MakeDirectory(folder, access); err != nil {
-			return err
-		}
-		return f.write(ctx)
-	}
-	steps[0].Pretend = func() {
-		ctx.Host.PretendDirectory(folder, access)
-		// A folder that is only pretended holds nothing that could fail to be read.
-		inside, _ := f.file.Plan(ctx, actionCreate)
-		for _, step := range inside {
-			step.Pretend()
-		}
-	}
-	return steps, nil
-}
-
-// write is for a step's Apply.
+// write plans the file and writes it at once. It is for use inside a step's Apply.
 func (f *sourceFile) write(ctx *resource.Context) error {
 	steps, err := f.Plan(ctx, actionCreate)
 	for i := 0; i < len(steps) && err == nil; i++ {

@@ -131,10 +131,8 @@ func (r *yumRepository) Wants(ctx *resource.Context, action string) ([]resource.
 	return f.Wants(ctx, action)
 }
 
-func hasDnf(ctx *resource.Context) bool { return ctx.Host.HasTool("dnf") }
-
 func (r *yumRepository) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
-	if !hasDnf(ctx) {
+	if !packages.HasDnf(ctx.Host) {
 		return nil, nil
 	} else if action == actionMakeCache {
 		return []resource.Step{r.makeCache(ctx)}, nil

@@ -10,18 +10,14 @@ import (
 	"agentd/converger/internal/host"
 )
 
-// Apt installs from Debian repositories.
-type Apt struct {
-	Dpkg
-	// Release is preferred over the others, as with apt-get -t.
-	Release string
-}
+// apt installs from Debian repositories.
+type apt struct{ dpkg }
 
 // aptOptions stops apt from taking an unknown name for a regular expression, and from trusting its
 // cache of dpkg's status, which misses a change that keeps the file's size and second.
 var aptOptions = []string{"-o", "APT::Cmd::Pattern-Only=true", "-o", "Dir::Cache::pkgcache="}
 
-func (a Apt) common() []string {
+func (a apt) common() []string {
 	if a.Release == "" {
 		return aptOptions
 	}
@@ -29,7 +25,7 @@ func (a Apt) common() []string {
 }
 
 // cache asks apt-cache, with those of the user's options that bear on the candidate.
-func (a Apt) cache(verb string, names ...string) (string, error) {
+func (a apt) cache(verb string, names ...string) (string, error) {
 	var options []string
 	for i, option := range a.Options {
 		for _, flag := range []string{"-t", "--target-release", "--default-release", "-o", "--option", "-c", "--config-file"} {
@@ -50,7 +46,8 @@ type policy struct {
 	versions []string
 }
 
-func parsePolicies(text string) map[string]*policy {
+func (a apt) policies(names ...string) (map[string]*policy, error) {
+	text, err := a.cache("policy", names...)
 	policies, current := map[string]*policy{}, &policy{}
 	for line := range strings.Lines(text) {
 		fields := strings.Fields(strings.Replace(line, " *** ", "     ", 1))
@@ -65,23 +62,19 @@ func parsePolicies(text string) map[string]*policy {
 			current.versions = append(current.versions, fields[0])
 		}
 	}
-	return policies
+	return policies, err
 }
 
-// Candidates implements Manager.
-func (a Apt) Candidates(requests []Package) ([]Package, error) {
-	text, err := a.cache("policy", Names(requests)...)
-	if err != nil {
-		return nil, err
-	}
-	policies, found := parsePolicies(text), make([]Package, len(requests))
+func (a apt) Candidates(requests []Package) ([]Package, error) {
+	policies, err := a.policies(namesOf(requests)...)
+	found := make([]Package, len(requests))
 	for i := 0; i < len(requests) && err == nil; i++ {
 		found[i], err = a.choose(requests[i], policies)
 	}
 	return found, err
 }
 
-func (a Apt) choose(request Package, policies map[string]*policy) (Package, error) {
+func (a apt) choose(request Package, policies map[string]*policy) (Package, error) {
 	name, p := request.Name, policies[request.Name]
 	for other := range policies {
 		// apt takes a bare name for a foreign package if there is no native one.
@@ -119,7 +112,7 @@ func noSuchVersion(request Package, versions []string) error {
 
 // providers lists the packages whose candidate, or installed version, provides a name. So it leaves out
 // one that is pinned out, or that provides the name only in a version which apt would not take.
-func (a Apt) providers(name string) (names []string, err error) {
+func (a apt) providers(name string) (names []string, err error) {
 	text, err := a.cache("showpkg", name)
 	_, text, _ = strings.Cut(text, "\nReverse Provides:")
 	var all []Package
@@ -131,8 +124,7 @@ func (a Apt) providers(name string) (names []string, err error) {
 	if err != nil || all == nil {
 		return nil, err
 	}
-	text, err = a.cache("policy", Names(all)...)
-	policies := parsePolicies(text)
+	policies, err := a.policies(namesOf(all)...)
 	for _, p := range all {
 		state, _ := a.State(p.Name) // if the database cannot be read, the caller's own look at it has failed already
 		known := policies[p.Name]
@@ -144,7 +136,7 @@ func (a Apt) providers(name string) (names []string, err error) {
 	return slices.Compact(names), err
 }
 
-func (a Apt) provider(request Package) (Package, error) {
+func (a apt) provider(request Package) (Package, error) {
 	names, err := a.providers(request.Name)
 	if err != nil {
 		return request, err
@@ -163,8 +155,8 @@ func (a Apt) provider(request Package) (Package, error) {
 		return request, host.Missing(fmt.Sprintf("%s is a virtual package; name one of its providers: %s", request.Name, strings.Join(names, ", ")))
 	}
 	chosen := names[max(installed, 0)]
-	text, err := a.cache("policy", chosen)
-	if p := parsePolicies(text)[chosen]; p != nil && p.candidate != "" {
+	policies, err := a.policies(chosen)
+	if p := policies[chosen]; p != nil && p.candidate != "" {
 		return Package{chosen, p.candidate}, err
 	}
 	// Only an installed provider can be without a candidate.
@@ -172,7 +164,7 @@ func (a Apt) provider(request Package) (Package, error) {
 	return Package{chosen, strings.Join(state.Versions, "")}, err
 }
 
-func (a Apt) get(verb string, flags, words []string) command.Command {
+func (a apt) get(verb string, flags, words []string) command.Command {
 	args := []string{"apt-get", "-q", "-y", "-o", "DPkg::Lock::Timeout=" + strconv.Itoa(int(a.timeout().Seconds()))}
 	// dpkg lets --force-confold win, so it is left out when the user chooses.
 	if !slices.ContainsFunc(a.Options, func(o string) bool { return strings.Contains(o, "--force-confnew") }) {
@@ -183,21 +175,19 @@ func (a Apt) get(verb string, flags, words []string) command.Command {
 	return a.tool(args, a.common(), a.Options, flags, []string{verb, "--"}, words)
 }
 
-func (a Apt) install(list []Package, flags ...string) command.Command {
-	return a.get("install", append(flags, "--allow-downgrades"), spell(list, func(p Package) string { return p.Name + "=" + p.Version }))
+func (a apt) install(list []Package, flags ...string) command.Command {
+	return a.get("install", append(flags, "--allow-downgrades"), arguments(list, func(p Package) string { return p.Name + "=" + p.Version }))
 }
 
-// Install implements Manager.
-func (a Apt) Install(list []Package) error { return a.change(a.install(list), dpkgLocks...) }
+func (a apt) Install(list []Package) error { return a.runUnlocked(a.install(list), dpkgLocks...) }
 
-// Remove implements Manager.
-func (a Apt) Remove(list []Package, purge bool) error {
-	return a.change(a.get(removal(purge), nil, Names(list)), dpkgLocks...)
+func (a apt) Remove(list []Package, purge bool) error {
+	return a.runUnlocked(a.get(removal(purge), nil, namesOf(list)), dpkgLocks...)
 }
 
-// simulation allows for holds that a dry run has not really released.
-func (a Apt) simulation() []string {
-	for _, held := range pretended(a.Host).holds {
+// simulation returns the flags for trying a transaction. They allow for holds that a dry run has not really released.
+func (a apt) simulation() []string {
+	for _, held := range dryRunOf(a.Host, DpkgDatabase).holds {
 		if !held {
 			return []string{"--simulate", "--allow-change-held-packages"}
 		}
@@ -205,17 +195,15 @@ func (a Apt) simulation() []string {
 	return []string{"--simulate"}
 }
 
-// TryInstall implements Simulator.
-func (a Apt) TryInstall(list []Package) (Effects, error) {
+func (a apt) TryInstall(list []Package) (Effects, error) {
 	return a.try(a.install(list, a.simulation()...))
 }
 
-// TryRemove implements Simulator.
-func (a Apt) TryRemove(list []Package, purge bool) (Effects, error) {
-	return a.try(a.get(removal(purge), a.simulation(), Names(list)))
+func (a apt) TryRemove(list []Package, purge bool) (Effects, error) {
+	return a.try(a.get(removal(purge), a.simulation(), namesOf(list)))
 }
 
-func (a Apt) try(c command.Command) (effects Effects, err error) {
+func (a apt) try(c command.Command) (effects Effects, err error) {
 	result, err := a.Host.Ask(a, c)
 	if err != nil {
 		return effects, err
@@ -241,5 +229,5 @@ func (a Apt) try(c command.Command) (effects Effects, err error) {
 // UpdateApt fetches the package lists. Without the option, apt-get takes a source that it cannot
 // reach for a warning.
 func UpdateApt(c Call) error {
-	return c.change(c.tool([]string{"apt-get", "-q", "-o", "APT::Update::Error-Mode=any"}, c.Options, []string{"update"}), "/var/lib/apt/lists/lock")
+	return c.runUnlocked(c.tool([]string{"apt-get", "-q", "-o", "APT::Update::Error-Mode=any"}, c.Options, []string{"update"}), "/var/lib/apt/lists/lock")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -14,14 +13,8 @@ import (
 	"agentd/converger/internal/host"
 )
 
-// Dnf installs from RPM repositories and files. A name may end in ".arch".
-type Dnf struct {
-	Call
-	// Files has the .rpm of each package name, if they do not come from repositories.
-	Files map[string]string
-	// Upgrade has Candidates look for newer versions of what is installed.
-	Upgrade bool
-}
+// dnf installs from RPM repositories and files. A name may end in ".arch".
+type dnf struct{ Call }
 
 type rpm struct{ name, arch, version string }
 
@@ -40,9 +33,9 @@ func parseRPMs(text string) (list []rpm) {
 	return list
 }
 
-// installed has the newest first.
-func (d Dnf) installed() ([]rpm, error) {
-	return host.Kept[answer[[]rpm]](d.Host).get(d.Host, func() ([]rpm, error) {
+// installed lists all packages of the host, the newest versions first.
+func (d dnf) installed() ([]rpm, error) {
+	return remember(d.Host, "rpm", func() ([]rpm, error) {
 		c := host.Tool("rpm", "--query", "--all", "--nodigest", "--nosignature", "--queryformat", rpmFormat)
 		result, err := d.Host.Ask(d, c)
 		// rpm exits with 0 when it cannot open its database.
@@ -53,20 +46,17 @@ func (d Dnf) installed() ([]rpm, error) {
 	})
 }
 
-// State implements Manager.
-func (d Dnf) State(name string) (State, error) {
+func (d dnf) State(name string) (State, error) {
 	all, err := d.installed()
-	state := State{Name: name}
-	for _, r := range all {
-		if r.is(name) && !slices.Contains(state.Versions, r.version) {
-			state.Status, state.Versions = Installed, append(state.Versions, r.version)
-		}
+	state := State{Name: name, Versions: versionsOf(all, name)}
+	if state.Versions != nil {
+		state.Status = Installed
 	}
 	return state, err
 }
 
-// Satisfies implements Manager. The epoch and the release may be left out, and * stands for anything.
-func (Dnf) Satisfies(version, requested string) bool {
+// Satisfies lets the epoch and the release be left out, and * stand for anything.
+func (dnf) Satisfies(version, requested string) bool {
 	epoch, number, release := splitEVR(version)
 	wantEpoch, wantNumber, wantRelease := splitEVR(requested)
 	matches := func(pattern, text string) bool {
@@ -76,14 +66,9 @@ func (Dnf) Satisfies(version, requested string) bool {
 	return matches(wantEpoch, cmp.Or(epoch, "0")) && matches(wantNumber, number) && matches(wantRelease, release)
 }
 
-// Older implements Manager.
-func (Dnf) Older(a, b string) (bool, error) { return compareRPM(a, b) < 0, nil }
+func (dnf) Older(a, b string) (bool, error) { return compareRPM(a, b) < 0, nil }
 
-// Describe implements FileManager.
-func (d Dnf) Describe(file string) (Package, error) {
-	if _, err := os.Stat(file); err != nil {
-		return Package{}, err
-	}
+func (d dnf) Describe(file string) (Package, error) {
 	text, err := d.Host.Query(d, host.Tool("rpm", "--query", "--package", "--nomanifest", "--queryformat", rpmFormat, "--", file))
 	list := parseRPMs(text)
 	if err != nil || len(list) != 1 {
@@ -94,7 +79,7 @@ func (d Dnf) Describe(file string) (Package, error) {
 
 // repositoryOptions returns those of the user's options that choose among repositories and their packages.
 // dnf 5 refuses the others, such as --allowerasing, outside the commands that they are for.
-func (d Dnf) repositoryOptions() (options []string) {
+func (d dnf) repositoryOptions() (options []string) {
 	withValue := []string{
 		"--enablerepo", "--enable-repo", "--disablerepo", "--disable-repo", "--repo", "--repoid", "--repofrompath",
 		"--releasever", "--releasever-major", "--releasever-minor", "--setopt", "--setvar", "--config", "-c", "--forcearch",
@@ -113,7 +98,7 @@ func (d Dnf) repositoryOptions() (options []string) {
 }
 
 // available lists what the repositories have, whether or not dnf would choose it.
-func (d Dnf) available(args ...string) ([]rpm, error) {
+func (d dnf) available(args ...string) ([]rpm, error) {
 	format := "%{name} %{arch} %{epoch}:%{version}-%{release}\n"
 	c := d.tool([]string{"dnf", "-q", "-y"}, d.repositoryOptions(), []string{"repoquery", "--queryformat", format}, args)
 	result, err := d.whenUnlocked(d.Host.Ask, c)
@@ -130,7 +115,7 @@ func splitArch(name string) (bare, dotArch string) {
 	return name, ""
 }
 
-func (d Dnf) spec(p Package) string {
+func (d dnf) spec(p Package) string {
 	name, arch := splitArch(p.Name)
 	if p.Version == "" || p.Version == "*" {
 		return p.Name
@@ -140,45 +125,39 @@ func (d Dnf) spec(p Package) string {
 
 // whenUnlocked repeats a command that fails because another process has the lock. dnf 5 does not wait
 // for the transaction's lock, and dnf 4 waits for none if exit_on_lock is set.
-func (d Dnf) whenUnlocked(run func(context.Context, command.Command) (command.Result, error), c command.Command) (command.Result, error) {
-	for giveUp := time.After(d.timeout()); ; {
+func (d dnf) whenUnlocked(run func(context.Context, command.Command) (command.Result, error), c command.Command) (command.Result, error) {
+	for deadline := d.Host.System.Now().Add(d.timeout()); ; {
 		result, err := run(d, d.Host.AsTool(c))
 		locked := strings.Contains(result.Output(), "Failed to obtain rpm transaction lock") || strings.Contains(result.Output(), " already locked by ")
 		if err != nil || result.Status == 0 || !locked {
 			return result, err
 		}
 		d.Progress("waiting for another process to release dnf's lock")
-		select {
-		case <-d.Done():
-			return result, context.Cause(d)
-		case <-giveUp:
-			return result, &command.Error{Reason: fmt.Sprintf("another process still holds dnf's lock after %s; let it finish, or raise timeout", d.timeout()), Output: result.Output()}
-		case <-time.After(time.Second):
+		if inTime, err := d.pause(time.Second, deadline); !inTime {
+			reason := fmt.Sprintf("another process still holds dnf's lock after %s; let it finish, or raise timeout", d.timeout())
+			return result, cmp.Or[error](err, &command.Error{Reason: reason, Output: result.Output()})
 		}
 	}
 }
 
 // do puts the options after the verb, where dnf 5 wants those that belong to it.
-func (d Dnf) do(verb string, options, words []string) error {
+func (d dnf) do(verb string, options, words []string) error {
 	c := d.tool([]string{"dnf", "-y", verb}, options, words)
 	result, err := d.whenUnlocked(d.Host.Run, c)
 	return cmp.Or(err, host.Succeeded(c, result))
 }
 
-// Install implements Manager. Given a version, dnf install also upgrades and downgrades.
-func (d Dnf) Install(list []Package) error {
-	return d.do("install", d.Options, spell(list, func(p Package) string { return cmp.Or(d.Files[p.Name], d.spec(p)) }))
+// Install relies on dnf install, which, given a version, also upgrades and downgrades.
+func (d dnf) Install(list []Package) error {
+	return d.do("install", d.Options, arguments(list, func(p Package) string { return cmp.Or(d.Files[p.Name], d.spec(p)) }))
 }
 
-// Remove implements Manager.
-func (d Dnf) Remove(list []Package, _ bool) error {
-	return d.do("remove", d.Options, spell(list, d.spec))
+func (d dnf) Remove(list []Package, _ bool) error {
+	return d.do("remove", d.Options, arguments(list, d.spec))
 }
-
-type versionLocks []string
 
 // parseVersionLocks returns the names that are locked. An entry that only excludes a version is no lock.
-func parseVersionLocks(listing string) (names versionLocks) {
+func parseVersionLocks(listing string) (names []string) {
 	// dnf 5 gives the name on one line, and then a condition on each, such as "evr = 1-1".
 	labelled := ""
 	for line := range strings.Lines(listing) {
@@ -195,9 +174,9 @@ func parseVersionLocks(listing string) (names versionLocks) {
 	return names
 }
 
-// Held implements Manager. Without the versionlock plugin nothing is.
-func (d Dnf) Held(name string) (bool, error) {
-	locks, err := host.Kept[answer[versionLocks]](d.Host).get(d.Host, func() (versionLocks, error) {
+// Held finds no locks on a host without the versionlock plugin.
+func (d dnf) Held(name string) (bool, error) {
+	locks, err := remember(d.Host, "dnf", func() ([]string, error) {
 		c := d.tool([]string{"dnf", "-q", "--disablerepo=*", "versionlock", "list"})
 		result, err := d.whenUnlocked(d.Host.Ask, c)
 		if err != nil || strings.Contains(result.Output(), "No such command") {
@@ -209,8 +188,7 @@ func (d Dnf) Held(name string) (bool, error) {
 	return slices.Contains(locks, name), err
 }
 
-// Hold implements Manager.
-func (d Dnf) Hold(names []string, hold bool) error {
+func (d dnf) Hold(names []string, hold bool) error {
 	words := []string{"delete"}
 	if hold {
 		words[0] = "add"

@@ -12,22 +12,18 @@ import (
 // dnfChoice finds out what dnf would install. Priorities, obsoletes, excludes, locks and broken
 // dependencies all bear on that, so dnf resolves the transaction itself and is then told no.
 type dnfChoice struct {
-	Dnf
-	// offered and present have the newest first.
+	dnf
+	// offered is what the repositories have, and present what is installed. Both have the newest first.
 	offered, present []rpm
 }
 
-// Candidates implements Manager.
-func (d Dnf) Candidates(requests []Package) ([]Package, error) {
-	if d.Files != nil {
-		return describeAll(d, requests, d.Files)
-	}
+func (d dnf) Candidates(requests []Package) ([]Package, error) {
 	present, err := d.installed()
 	if err != nil {
 		return nil, err
 	}
 	// This also accepts the keys of signed metadata, which a dnf that is told no would refuse.
-	offered, err := d.available(Names(requests)...)
+	offered, err := d.available(namesOf(requests)...)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +55,7 @@ func (d Dnf) Candidates(requests []Package) ([]Package, error) {
 }
 
 // newest returns the first of the list that satisfies a request.
-func (d Dnf) newest(list []rpm, request Package) (Package, bool) {
+func (d dnf) newest(list []rpm, request Package) (Package, bool) {
 	for _, r := range list {
 		if r.is(request.Name) && d.Satisfies(r.version, request.Version) {
 			return Package{request.Name, r.version}, true
@@ -79,14 +75,14 @@ func (c dnfChoice) fromSharedPlan(request Package, plan dnfPlan) (Package, error
 	if found, ok := plan.find(request.Name); ok {
 		return found, nil
 	} else if c.verb(request) == Upgrade {
-		return c.withoutChoice(request, plan)
+		return c.whenNothingChosen(request, plan)
 	}
 	return c.choose(request)
 }
 
 // choose asks dnf about one request.
 func (c dnfChoice) choose(request Package) (Package, error) {
-	if current, installed := c.newest(c.present, request); installed && !c.Upgrade {
+	if current, installed := c.newest(c.present, request); installed && !c.upgrade {
 		return current, nil
 	} else if len(versionsOf(slices.Concat(c.offered, c.present), request.Name)) == 0 {
 		return c.provider(request)
@@ -97,15 +93,15 @@ func (c dnfChoice) choose(request Package) (Package, error) {
 	}
 	found, ok := plan.answer(request.Name)
 	if !ok {
-		return c.withoutChoice(request, plan)
-	} else if c.Upgrade && c.verb(request) == Install && c.verb(Package{Name: found.Name}) == Upgrade && found.Name != request.Name {
+		return c.whenNothingChosen(request, plan)
+	} else if c.upgrade && c.verb(request) == Install && c.verb(Package{Name: found.Name}) == Upgrade && found.Name != request.Name {
 		// The package that made this one obsolete is installed, so that is the one to upgrade.
 		return c.candidate(Package{Name: found.Name})
 	}
 	return found, nil
 }
 
-func (d Dnf) candidate(request Package) (Package, error) {
+func (d dnf) candidate(request Package) (Package, error) {
 	found, err := d.Candidates([]Package{request})
 	if err != nil {
 		return request, err
@@ -113,8 +109,8 @@ func (d Dnf) candidate(request Package) (Package, error) {
 	return found[0], nil
 }
 
-// withoutChoice deals with a request for which dnf would install nothing.
-func (c dnfChoice) withoutChoice(request Package, plan dnfPlan) (Package, error) {
+// whenNothingChosen deals with a request for which dnf would install nothing.
+func (c dnfChoice) whenNothingChosen(request Package, plan dnfPlan) (Package, error) {
 	current, installed := c.newest(c.present, request)
 	newest, offered := c.newest(c.offered, request)
 	held, err := c.Held(request.Name)
@@ -155,7 +151,7 @@ func (c dnfChoice) provider(request Package) (Package, error) {
 	for _, r := range parseRPMs(result.Stdout) {
 		if !r.is(r.name + dotArch) {
 			continue
-		} else if !c.Upgrade && c.Satisfies(r.version, request.Version) {
+		} else if !c.upgrade && c.Satisfies(r.version, request.Version) {
 			return Package{r.name + dotArch, r.version}, nil
 		}
 		return c.candidate(Package{r.name + dotArch, request.Version})
@@ -177,7 +173,7 @@ func (c dnfChoice) provider(request Package) (Package, error) {
 }
 
 // resolve has dnf work out a transaction without making it.
-func (d Dnf) resolve(verb string, specs ...string) (dnfPlan, error) {
+func (d dnf) resolve(verb string, specs ...string) (dnfPlan, error) {
 	// The table is printed only if dnf is not quiet.
 	options := slices.DeleteFunc(slices.Clone(d.Options), func(option string) bool {
 		return slices.Contains([]string{"-q", "--quiet", "-y", "--assumeyes", "-qy", "-yq"}, option)
@@ -189,8 +185,7 @@ func (d Dnf) resolve(verb string, specs ...string) (dnfPlan, error) {
 	return parseDnfPlan(result.Output()), err
 }
 
-// Permits implements LockKeeper.
-func (d Dnf) Permits(p Package) (bool, error) {
+func (d dnf) Permits(p Package) (bool, error) {
 	if d.Files != nil {
 		return false, nil
 	}

@@ -42,14 +42,14 @@ func TestAnExcludeIsNoLock(t *testing.T) {
 		"a-b-0:1-1.*\n!c-0:2-1.*\n",
 		"# Added by 'versionlock add' command on 2026-01-02 03:04:05\nPackage name: a-b\nevr = 1-1\n\nPackage name: c\nevr != 2-1\n",
 	} {
-		if got := parseVersionLocks(listing); !slices.Equal(got, versionLocks{"a-b"}) {
+		if got := parseVersionLocks(listing); !slices.Equal(got, []string{"a-b"}) {
 			t.Errorf("%q locks %q, want only a-b", listing, got)
 		}
 	}
 }
 
 func TestRepositoryOptions(t *testing.T) {
-	d := Dnf{Call: Call{Options: []string{"--allowerasing", "--enable-repo", "crb", "--nobest", "--disable-repo=*", "--enablerepo=epel", "--refresh"}}}
+	d := dnf{Call{Options: []string{"--allowerasing", "--enable-repo", "crb", "--nobest", "--disable-repo=*", "--enablerepo=epel", "--refresh"}}}
 	if got, want := d.repositoryOptions(), []string{"--enable-repo", "crb", "--disable-repo=*", "--enablerepo=epel", "--refresh"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -1,29 +1,20 @@
 package packages
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"agentd/converger/command"
 	"agentd/converger/internal/host"
 )
 
-// Dpkg installs .deb files, and is the part of apt that knows what is installed.
-type Dpkg struct {
-	Call
-	// Files has the .deb of each package name, as Describe gives it.
-	Files map[string]string
-	// NewConffiles replaces configuration files that were changed locally.
-	NewConffiles bool
-}
+// dpkg installs .deb files, and is the part of apt that knows what is installed.
+type dpkg struct{ Call }
 
 type dpkgDatabase struct {
 	native string
@@ -36,8 +27,8 @@ type dpkgEntry struct {
 	held            bool
 }
 
-func (d Dpkg) database() (dpkgDatabase, error) {
-	return host.Kept[answer[dpkgDatabase]](d.Host).get(d.Host, func() (dpkgDatabase, error) {
+func (d dpkg) database() (dpkgDatabase, error) {
+	return remember(d.Host, "dpkg-query", func() (dpkgDatabase, error) {
 		// Without a pattern, a package that is held but not installed is left out.
 		text, err := d.Host.Query(d, host.Tool("dpkg-query", "--show", "--showformat", `${Package} ${Architecture} ${Status} ${Version}\n`, "*"))
 		if err != nil {
@@ -79,8 +70,7 @@ func (db dpkgDatabase) canonical(name string) string {
 	return name
 }
 
-// State implements Manager.
-func (d Dpkg) State(name string) (State, error) {
+func (d dpkg) State(name string) (State, error) {
 	db, err := d.database()
 	name = db.canonical(name)
 	entry := db.entries[name]
@@ -91,20 +81,18 @@ func (d Dpkg) State(name string) (State, error) {
 	return state, err
 }
 
-// Held implements Manager.
-func (d Dpkg) Held(name string) (bool, error) {
+func (d dpkg) Held(name string) (bool, error) {
 	db, err := d.database()
 	return db.entries[db.canonical(name)].held, err
 }
 
-// Satisfies implements Manager. As for apt, the epoch counts, and * stands for anything.
-func (Dpkg) Satisfies(version, requested string) bool {
+// Satisfies follows apt: the epoch counts, and * stands for anything.
+func (dpkg) Satisfies(version, requested string) bool {
 	matches, _ := path.Match(strings.TrimPrefix(requested, "0:"), strings.TrimPrefix(version, "0:"))
 	return matches
 }
 
-// Older implements Manager.
-func (d Dpkg) Older(a, b string) (bool, error) {
+func (d dpkg) Older(a, b string) (bool, error) {
 	c := host.Tool("dpkg", "--compare-versions", a, "lt", b)
 	result, err := d.Host.Ask(d, c)
 	if err == nil && result.Status != 1 {
@@ -113,11 +101,7 @@ func (d Dpkg) Older(a, b string) (bool, error) {
 	return result.Status == 0, err
 }
 
-// Describe reads the name and version of a .deb file.
-func (d Dpkg) Describe(file string) (Package, error) {
-	if _, err := os.Stat(file); err != nil {
-		return Package{}, err
-	}
+func (d dpkg) Describe(file string) (Package, error) {
 	text, err := d.Host.Query(d, host.Tool("dpkg-deb", "--show", "--showformat", "${Package}:${Architecture} ${Version}", "--", file))
 	if err != nil {
 		return Package{}, err
@@ -127,34 +111,31 @@ func (d Dpkg) Describe(file string) (Package, error) {
 	return Package{state.Name, version}, err
 }
 
-// Candidates implements Manager.
-func (d Dpkg) Candidates(requests []Package) ([]Package, error) {
-	return describeAll(d, requests, d.Files)
+func (d dpkg) Candidates([]Package) ([]Package, error) {
+	return nil, errors.New("dpkg has no repositories; give a source")
 }
 
-func (d Dpkg) conffileOptions() []string {
+func (d dpkg) conffileOptions() []string {
 	if d.NewConffiles {
 		return []string{"--force-confnew"}
 	}
 	return []string{"--force-confdef", "--force-confold"}
 }
 
-// Install implements Manager.
-func (d Dpkg) Install(list []Package) error {
-	files := spell(list, func(p Package) string { return d.Files[p.Name] })
-	return d.change(d.tool([]string{"dpkg"}, d.conffileOptions(), d.Options, []string{"--install", "--"}, files), dpkgLocks...)
+func (d dpkg) Install(list []Package) error {
+	files := arguments(list, func(p Package) string { return d.Files[p.Name] })
+	return d.runUnlocked(d.tool([]string{"dpkg"}, d.conffileOptions(), d.Options, []string{"--install", "--"}, files), dpkgLocks...)
 }
 
 // Preseed answers debconf's questions before they are asked.
-func (d Dpkg) Preseed(answers string) error {
-	tool := d.tool([]string{"debconf-set-selections"})
+func Preseed(c Call, answers string) error {
+	tool := c.tool([]string{"debconf-set-selections"})
 	tool.Input = answers
-	return d.change(tool, dpkgLocks...)
+	return c.runUnlocked(tool, dpkgLocks...)
 }
 
-// Remove implements Manager.
-func (d Dpkg) Remove(list []Package, purge bool) error {
-	return d.change(d.tool([]string{"dpkg"}, d.Options, []string{"--" + removal(purge), "--"}, Names(list)), dpkgLocks...)
+func (d dpkg) Remove(list []Package, purge bool) error {
+	return d.runUnlocked(d.tool([]string{"dpkg"}, d.Options, []string{"--" + removal(purge), "--"}, namesOf(list)), dpkgLocks...)
 }
 
 func removal(purge bool) string {
@@ -164,24 +145,24 @@ func removal(purge bool) string {
 	return "remove"
 }
 
-// Hold implements Manager.
-func (d Dpkg) Hold(names []string, hold bool) error {
+func (d dpkg) Hold(names []string, hold bool) error {
 	verb := "unhold"
 	if hold {
 		verb = "hold"
 	}
-	return d.change(d.tool([]string{"apt-mark", verb, "--"}, names), dpkgLocks...)
+	return d.runUnlocked(d.tool([]string{"apt-mark", verb, "--"}, names), dpkgLocks...)
 }
 
 var dpkgLocks = []string{"/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock", "/var/cache/apt/archives/lock"}
 
-// change runs a command without prompts, once the locks are free. The tools themselves can wait
-// for only one of them.
-func (c Call) change(tool command.Command, locks ...string) error {
-	giveUp := time.After(c.timeout())
+// runUnlocked waits until the locks are free, and runs a command without prompts. The tools themselves
+// can wait for only one of the locks.
+func (c Call) runUnlocked(tool command.Command, locks ...string) error {
+	sys := c.Host.System
+	deadline := sys.Now().Add(c.timeout())
 	for _, lock := range locks {
 		for told := false; ; told = true {
-			pid, locked, err := lockHolder(lock)
+			pid, locked, err := sys.LockHolder(lock)
 			if err != nil {
 				return fmt.Errorf("cannot tell whether %s is locked: %w", lock, err)
 			} else if !locked {
@@ -190,28 +171,11 @@ func (c Call) change(tool command.Command, locks ...string) error {
 			if !told {
 				c.Progress(fmt.Sprintf("waiting for process %d to release %s", pid, lock))
 			}
-			select {
-			case <-c.Done():
-				return context.Cause(c)
-			case <-giveUp:
-				return fmt.Errorf("process %d still holds %s after %s; let it finish, or raise timeout", pid, lock, c.timeout())
-			case <-time.After(200 * time.Millisecond):
+			if inTime, err := c.pause(200*time.Millisecond, deadline); !inTime {
+				return cmp.Or(err, fmt.Errorf("process %d still holds %s after %s; let it finish, or raise timeout", pid, lock, c.timeout()))
 			}
 		}
 	}
 	tool.Env = map[string]string{"DEBIAN_FRONTEND": "noninteractive", "APT_LISTCHANGES_FRONTEND": "none", "APT_LISTBUGS_FRONTEND": "none"}
 	return c.Host.Do(c, tool)
-}
-
-func lockHolder(path string) (pid int32, locked bool, err error) {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, false, nil
-	} else if err != nil {
-		return 0, false, err
-	}
-	defer file.Close()
-	lock := syscall.Flock_t{Type: syscall.F_WRLCK}
-	err = syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock)
-	return lock.Pid, lock.Type != syscall.F_UNLCK, err
 }

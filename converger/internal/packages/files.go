@@ -1,27 +1,49 @@
 package packages
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
-// FileManager is a Manager that can install from package files.
-type FileManager interface {
-	Manager
-	// Describe reads a file's package name and version. Its error for an absent file wraps fs.ErrNotExist.
-	Describe(file string) (Package, error)
+// describe checks for the file first, so that a dry run can tell that an earlier resource might make it.
+func (j Job) describe(file string) (Package, error) {
+	if _, err := j.Host.System.Stat(file); err != nil {
+		return Package{}, err
+	}
+	return j.manager.Describe(file)
 }
 
-// describeAll finds the candidates in the requests' files, and notes each file under its package's own name.
-func describeAll(m FileManager, requests []Package, files map[string]string) ([]Package, error) {
+// candidates returns what would be installed for each request. If that is a file, it is also noted in
+// Files under the name of the package in it.
+func (j Job) candidates(requests []Package) ([]Package, error) {
+	if j.Files == nil {
+		return j.manager.Candidates(requests)
+	}
 	found := make([]Package, len(requests))
 	for i, request := range requests {
-		file := files[request.Name]
-		p, err := m.Describe(file)
+		file := j.Files[request.Name]
+		p, err := j.describe(file)
 		if err != nil {
 			return nil, err
 		}
-		if request.Version != "" && !m.Satisfies(p.Version, request.Version) {
+		if !j.allows(request.Version, p.Version) {
 			return nil, fmt.Errorf("%s holds version %s, not %s; change version or source", file, p.Version, request.Version)
 		}
-		found[i], files[p.Name] = p, file
+		found[i], j.Files[p.Name] = p, file
 	}
 	return found, nil
+}
+
+// nameFiles replaces each request's name that is a file's by that of the package in it.
+func (j Job) nameFiles() error {
+	for i, request := range j.Requests {
+		if j.Kind.FileSuffix != "" && strings.HasSuffix(request.Name, j.Kind.FileSuffix) {
+			found, err := j.describe(request.Name)
+			if err != nil {
+				return err
+			}
+			j.Requests[i].Name = found.Name
+		}
+	}
+	return nil
 }

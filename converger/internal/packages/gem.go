@@ -4,22 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"agentd/converger/internal/host"
 )
 
-// Gem installs Ruby gems.
-type Gem struct {
-	Call
-	Binary string
-	// Sources are the options that choose repositories.
-	Sources []string
-	// Files has the .gem of each name, if they do not come from repositories.
-	Files map[string]string
-}
+// gem installs Ruby gems.
+type gem struct{ Call }
 
 // parseGems reads lines such as "json (2.7.1 ruby java, default: 2.6.1)". The newest comes first.
 func parseGems(text string) map[string][]string {
@@ -35,19 +27,9 @@ func parseGems(text string) map[string][]string {
 	return gems
 }
 
-type gemLists map[string]*answer[map[string][]string]
-
-// State implements Manager.
-func (g Gem) State(name string) (State, error) {
-	lists := host.Kept[gemLists](g.Host)
-	if *lists == nil {
-		*lists = gemLists{}
-	}
-	if (*lists)[g.Binary] == nil {
-		(*lists)[g.Binary] = &answer[map[string][]string]{}
-	}
-	gems, err := (*lists)[g.Binary].get(g.Host, func() (map[string][]string, error) {
-		text, err := g.Host.Query(g, g.tool([]string{g.Binary, "list", "--local"}))
+func (g gem) State(name string) (State, error) {
+	gems, err := remember(g.Host, g.GemBinary, func() (map[string][]string, error) {
+		text, err := g.Host.Query(g, g.tool([]string{g.GemBinary, "list", "--local"}))
 		return parseGems(text), err
 	})
 	state := State{Name: name, Versions: gems[name]}
@@ -57,24 +39,16 @@ func (g Gem) State(name string) (State, error) {
 	return state, err
 }
 
-// Held implements Manager.
-func (Gem) Held(string) (bool, error) { return false, nil }
+func (gem) Held(string) (bool, error) { return false, nil }
 
-// Hold implements Manager.
-func (Gem) Hold([]string, bool) error { return errors.New("gems cannot be locked; give a version") }
+func (gem) Hold([]string, bool) error { return errors.New("gems cannot be locked; give a version") }
 
-// Satisfies implements Manager.
-func (Gem) Satisfies(version, requested string) bool { return gemSatisfies(version, requested) }
+func (gem) Satisfies(version, requested string) bool { return gemSatisfies(version, requested) }
 
-// Older implements Manager.
-func (Gem) Older(a, b string) (bool, error) { return compareGems(a, b) < 0, nil }
+func (gem) Older(a, b string) (bool, error) { return compareGems(a, b) < 0, nil }
 
-// Describe implements FileManager.
-func (g Gem) Describe(file string) (Package, error) {
-	if _, err := os.Stat(file); err != nil {
-		return Package{}, err
-	}
-	text, err := g.Host.Query(g, g.tool([]string{g.Binary, "specification", "--ruby", file}))
+func (g gem) Describe(file string) (Package, error) {
+	text, err := g.Host.Query(g, g.tool([]string{g.GemBinary, "specification", "--ruby", file}))
 	// The second comment reads "# stub: NAME VERSION PLATFORM PATHS".
 	_, stub, _ := strings.Cut(text, "# stub: ")
 	if fields := strings.Fields(stub); len(fields) > 1 {
@@ -83,17 +57,13 @@ func (g Gem) Describe(file string) (Package, error) {
 	return Package{}, errors.Join(fmt.Errorf("%s is not a gem; check source", file), err)
 }
 
-// Candidates implements Manager.
-func (g Gem) Candidates(requests []Package) (found []Package, err error) {
-	if g.Files != nil {
-		return describeAll(g, requests, g.Files)
-	}
+func (g gem) Candidates(requests []Package) (found []Package, err error) {
 	for _, request := range requests {
-		args := []string{g.Binary, "list", "--remote", "--all", "--exact", request.Name}
+		args := []string{g.GemBinary, "list", "--remote", "--all", "--exact", request.Name}
 		if _, prerelease := gemParts(strings.TrimLeft(request.Version, "<>=!~ ")); prerelease != nil && !strings.Contains(request.Version, "~") {
 			args = append(args, "--prerelease")
 		}
-		c := g.tool(args, g.Sources)
+		c := g.tool(args, g.GemSources)
 		result, err := g.Host.Ask(g, c)
 		if err = errors.Join(err, host.Succeeded(c, result)); err != nil {
 			return nil, err
@@ -116,12 +86,12 @@ func (g Gem) Candidates(requests []Package) (found []Package, err error) {
 
 // choice returns which of the versions gem itself would install, since the newest may need another Ruby or
 // platform. It returns "" if gem does not say, and then the installation gives the reason.
-func (g Gem) choice(request Package, versions []string) (string, error) {
-	args := []string{g.Binary, "install", "--explain", request.Name}
+func (g gem) choice(request Package, versions []string) (string, error) {
+	args := []string{g.GemBinary, "install", "--explain", request.Name}
 	if request.Version != "" {
 		args = append(args, "--version", request.Version)
 	}
-	result, err := g.Host.Ask(g, g.tool(args, g.Sources, g.Options))
+	result, err := g.Host.Ask(g, g.tool(args, g.GemSources, g.Options))
 	for _, word := range strings.Fields(result.Stdout) {
 		// It lists NAME-VERSION, with -PLATFORM after it for a compiled gem.
 		rest, named := strings.CutPrefix(word, request.Name+"-")
@@ -134,23 +104,16 @@ func (g Gem) choice(request Package, versions []string) (string, error) {
 
 func gemSpec(p Package) string { return p.Name + ":" + p.Version }
 
-// Install implements Manager.
-func (g Gem) Install(list []Package) error {
-	words := spell(list, func(p Package) string {
-		if g.Files != nil {
-			return g.Files[p.Name]
-		}
-		return gemSpec(p)
-	})
+func (g gem) Install(list []Package) error {
+	words := arguments(list, func(p Package) string { return cmp.Or(g.Files[p.Name], gemSpec(p)) })
 	// The options come last, since after "--" they are for the gem's build.
-	return g.Host.Do(g, g.tool([]string{g.Binary, "install", "--no-document"}, words, g.Sources, g.Options))
+	return g.Host.Do(g, g.tool([]string{g.GemBinary, "install", "--no-document"}, words, g.GemSources, g.Options))
 }
 
-// Remove implements Manager.
-func (g Gem) Remove(list []Package, _ bool) error {
+func (g gem) Remove(list []Package, _ bool) error {
 	// One call removes only one version of a gem.
 	for _, p := range list {
-		if err := g.Host.Do(g, g.tool([]string{g.Binary, "uninstall", "--executables", "--ignore-dependencies", gemSpec(p)}, g.Options)); err != nil {
+		if err := g.Host.Do(g, g.tool([]string{g.GemBinary, "uninstall", "--executables", "--ignore-dependencies", gemSpec(p)}, g.Options)); err != nil {
 			return err
 		}
 	}

@@ -28,7 +28,7 @@ func (j Job) planHold(hold bool) ([]resource.Step, error) {
 			change.From, change.To = "", locked
 		}
 		if hold && state.Status == Absent {
-			found, err := j.Manager.Candidates([]Package{{Name: state.Name}})
+			found, err := j.candidates([]Package{{Name: state.Name}})
 			if err != nil {
 				return nil, err
 			} else if bare, _ := splitArch(found[0].Name); found[0].Name != state.Name && bare != state.Name {
@@ -45,7 +45,7 @@ func (j Job) planHold(hold bool) ([]resource.Step, error) {
 		Apply:   func() error { return j.hold(names, hold) },
 		Pretend: func() {
 			for _, name := range names {
-				j.pretended().holds[key{j.Database, name}] = hold
+				j.dryRun.holds[name] = hold
 			}
 		},
 	}}, nil
@@ -54,9 +54,9 @@ func (j Job) planHold(hold bool) ([]resource.Step, error) {
 // heldBack reports whether a lock keeps a package from becoming the candidate.
 func (j Job) heldBack(name string, candidate Package) (bool, error) {
 	held, err := j.held(name)
-	keeper, keeps := j.Manager.(LockKeeper)
+	keeper, keeps := j.manager.(LockKeeper)
 	// The manager knows nothing of a lock that a dry run has only pretended.
-	if _, pretended := j.pretended().holds[key{j.Database, name}]; err != nil || !held || !keeps || pretended {
+	if _, pretended := j.dryRun.holds[name]; err != nil || !held || !keeps || pretended {
 		return held, err
 	}
 	permitted, err := keeper.Permits(candidate)
@@ -64,11 +64,11 @@ func (j Job) heldBack(name string, candidate Package) (bool, error) {
 }
 
 func (j Job) hold(names []string, hold bool) error {
-	if err := j.Manager.Hold(names, hold); err != nil {
+	if err := j.manager.Hold(names, hold); err != nil {
 		return err
 	}
 	for _, name := range names {
-		if held, err := j.Manager.Held(name); err != nil || held != hold {
+		if held, err := j.manager.Held(name); err != nil || held != hold {
 			return cmp.Or(err, fmt.Errorf("the package manager reported success, but the lock of %s is as it was", name))
 		}
 	}

@@ -1,7 +1,6 @@
 package packages
 
 import (
-	"context"
 	"crypto/sha1"
 	"encoding/base64"
 	"errors"
@@ -13,6 +12,7 @@ import (
 
 	"agentd/converger/internal/web"
 	"agentd/converger/redact"
+	"agentd/converger/resource"
 )
 
 var errNotAKey = errors.New("it is not an OpenPGP public key")
@@ -101,13 +101,13 @@ func nextPacket(data string) (tag byte, body, rest string, err error) {
 const LargestKey = 16 << 20
 
 // FetchKey downloads a key. Without a proxy, the environment's is used.
-func FetchKey(ctx context.Context, address, proxy string) (string, error) {
+func FetchKey(ctx *resource.Context, address, proxy string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		// It is not quoted: where a password ends in a broken URL is anyone's guess.
 		return "", errors.New("its address is not a valid URL; percent-encode any special characters in it")
 	}
-	key, err := downloadKey(web.NewClient(web.Options{Timeout: time.Minute, Proxy: proxy}), request)
+	key, err := downloadKey(ctx.Host.System.HTTP(web.Options{Timeout: time.Minute, Proxy: proxy}), request)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", redact.URL(request.URL), err)
 	}

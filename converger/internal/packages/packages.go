@@ -1,15 +1,9 @@
-// Package packages speaks to the package managers: apt, dpkg, dnf and gem.
+// Package packages installs, removes and locks packages with apt, dpkg, dnf and gem.
+//
+// A Manager only answers questions and carries out orders. What to do is decided once, for all of them,
+// by a Job: it compares a resource's requests with the Manager's answers and returns the step to take.
+// To add a package manager, implement Manager in a file of its own and give it a Kind in kinds.go.
 package packages
-
-import (
-	"cmp"
-	"slices"
-	"time"
-
-	"agentd/converger/command"
-	"agentd/converger/internal/host"
-	"agentd/converger/resource"
-)
 
 // The statuses that all managers share. dpkg has more, such as half-configured.
 const (
@@ -19,18 +13,12 @@ const (
 	Leftover = "config-files"
 )
 
-// The system's databases of installed packages.
-const (
-	DpkgDatabase = "dpkg"
-	RPMDatabase  = "rpm"
-)
-
 // Package is a name and a version. In a request, an empty version means any.
 type Package struct{ Name, Version string }
 
-// State is what the host has of a package.
+// State says whether a package is installed, and in which versions.
 type State struct {
-	// Name is the one spelling of the package, whichever was asked for.
+	// Name is the package's canonical name, such as curl when curl:amd64 was asked for.
 	Name, Status string
 	// Versions has more than one only where several can be installed: kernels and gems.
 	Versions []string
@@ -41,15 +29,19 @@ type Effects struct{ Installs, Removes []Package }
 
 // Manager is one package manager, set up for one resource.
 type Manager interface {
-	// State is cheap: one query serves the run until a command may have changed the answer.
+	// State is called often, so a Manager should remember its tool's answer.
 	State(name string) (State, error)
+	// Held reports whether a package is locked at its version.
 	Held(name string) (bool, error)
 	// Candidates returns what would be installed for each request. For a virtual name that is
 	// its provider, an installed one if there is any. What no source has is a host.Missing.
 	Candidates(requests []Package) ([]Package, error)
+	// Describe reads the name and version of a package file.
+	Describe(file string) (Package, error)
 	// Satisfies reports whether a version is one that a request allows.
 	Satisfies(version, requested string) bool
 	Older(a, b string) (bool, error)
+	// Install takes the packages from the Call's Files, if it has any.
 	Install(list []Package) error
 	Remove(list []Package, purge bool) error
 	Hold(names []string, hold bool) error
@@ -66,42 +58,15 @@ type LockKeeper interface {
 	Permits(p Package) (bool, error)
 }
 
-// Call is how one resource calls its manager.
-type Call struct {
-	*resource.Context
-	// Options are the user's own, for the commands that change packages.
-	Options []string
-	Timeout time.Duration
-}
-
-func (c Call) tool(args ...[]string) command.Command {
-	return command.Command{Args: slices.Concat(args...), Timeout: c.timeout()}
-}
-
-func (c Call) timeout() time.Duration { return cmp.Or(c.Timeout, command.DefaultTimeout) }
-
-// answer is a query's result, which is good until a command runs.
-type answer[T any] struct {
-	value    T
-	known    bool
-	commands int
-}
-
-func (a *answer[T]) get(h *host.Host, ask func() (T, error)) (_ T, err error) {
-	if !a.known || a.commands != h.Commands() {
-		a.value, err = ask()
-		a.known, a.commands = err == nil, h.Commands()
-	}
-	return a.value, err
-}
-
-func spell(list []Package, word func(Package) string) []string {
-	words := make([]string, len(list))
+// arguments turns each package into an argument of a command.
+func arguments(list []Package, word func(Package) string) []string {
+	all := make([]string, len(list))
 	for i, p := range list {
-		words[i] = word(p)
+		all[i] = word(p)
 	}
-	return words
+	return all
 }
 
-// Names lists the packages' names.
-func Names(list []Package) []string { return spell(list, func(p Package) string { return p.Name }) }
+func namesOf(list []Package) []string {
+	return arguments(list, func(p Package) string { return p.Name })
+}

@@ -9,10 +9,10 @@ import (
 	"agentd/converger/resource"
 )
 
-// doomed returns the versions that a removal is about, and whether it has anything to do.
-func (j Job) doomed(state State, requested string, purge bool) (versions []string, found bool) {
+// versionsToRemove also reports whether there is anything to do, since a purge may have only files to delete.
+func (j Job) versionsToRemove(state State, requested string, purge bool) (versions []string, found bool) {
 	for _, version := range state.Versions {
-		if requested == "" || j.Manager.Satisfies(version, requested) {
+		if j.allows(requested, version) {
 			versions = append(versions, version)
 		}
 	}
@@ -20,6 +20,9 @@ func (j Job) doomed(state State, requested string, purge bool) (versions []strin
 }
 
 func (j Job) planRemove(purge bool) (_ []resource.Step, err error) {
+	if err := j.nameFiles(); err != nil {
+		return nil, err
+	}
 	var list []Package
 	var changes []event.Change
 	for _, r := range j.Requests {
@@ -27,7 +30,7 @@ func (j Job) planRemove(purge bool) (_ []resource.Step, err error) {
 		if err != nil {
 			return nil, err
 		}
-		versions, found := j.doomed(state, r.Version, purge)
+		versions, found := j.versionsToRemove(state, r.Version, purge)
 		if !found {
 			continue
 		}
@@ -53,14 +56,14 @@ func (j Job) planRemove(purge bool) (_ []resource.Step, err error) {
 	if purge {
 		left = Absent
 	}
-	if simulator, ok := j.Manager.(Simulator); ok {
+	if simulator, ok := j.manager.(Simulator); ok {
 		if effects, err = simulator.TryRemove(list, purge); err != nil {
 			return nil, err
 		}
 		effects.Removes = append(effects.Removes, list...)
 	}
 	return j.transaction(changes, list, effects, left, func() error {
-		if err := j.Manager.Remove(list, purge); err != nil {
+		if err := j.manager.Remove(list, purge); err != nil {
 			return err
 		}
 		return j.confirm(list, func(s State, p Package) bool {

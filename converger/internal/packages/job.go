@@ -49,62 +49,76 @@ func Wants(action string, requests []Package) (wants []resource.Want) {
 	return wants
 }
 
-// Job is one resource's work for a manager.
+// Job is one resource's work for a package manager.
 type Job struct {
-	*resource.Context
-	Manager Manager
-	// Database names what the manager installs into. Jobs that share it see what the others pretended.
-	Database       string
+	Call
+	Kind           Kind
 	Requests       []Package
 	AllowDowngrade bool
-	// FromFiles is set if the candidates come from package files, not from repositories.
-	FromFiles bool
+
+	manager Manager
+	dryRun  *dryRun
 }
 
 // Plan returns at most one step: a list is one transaction.
 func (j Job) Plan(action string) ([]resource.Step, error) {
+	j.upgrade = action == Upgrade
+	// Each gem program has gems of its own.
+	j.dryRun = dryRunOf(j.Host, j.Kind.Database+j.GemBinary)
+	if provider, ok := j.Host.System.(Provider); ok {
+		j.manager = provider.PackageManager(j.Kind, j.Call)
+	}
+	if j.manager == nil {
+		j.manager = j.Kind.New(j.Call)
+	}
 	switch action {
 	case Install, Upgrade:
-		if !j.FromFiles && j.pretended().staleSources[j.Database] {
-			return j.foresee(action == Upgrade)
+		if j.Files == nil && j.dryRun.staleSources {
+			return j.planFromStaleSources()
 		}
-		return j.planInstall(action == Upgrade)
+		return j.planInstall()
 	case Remove, Purge:
-		return j.planRemove(action == Purge)
+		return j.planRemove(action == Purge && j.Kind.Purges)
 	}
 	return j.planHold(action == Lock)
+}
+
+// allows reports whether a version is one that was requested. An empty request allows any.
+func (j Job) allows(requested, version string) bool {
+	return requested == "" || j.manager.Satisfies(version, requested)
 }
 
 // satisfying returns an installed version that the request allows, or "".
 func (j Job) satisfying(state State, requested string) string {
 	for _, version := range state.Versions {
-		if state.Status == Installed && (requested == "" || j.Manager.Satisfies(version, requested)) {
+		if state.Status == Installed && j.allows(requested, version) {
 			return version
 		}
 	}
 	return ""
 }
 
-// follow tells which version an upgrade, or a request such as 1.*, stands for at present.
-func (j Job) follow(r Package, version string, upgrade bool) {
-	if version != r.Version && (upgrade || r.Version != "") {
+// follow records which version an upgrade, or a request such as 1.*, stands for at present, so that
+// history can name a new candidate as the cause of a change.
+func (j Job) follow(r Package, version string) {
+	if version != r.Version && (j.upgrade || r.Version != "") {
 		j.Follows(resource.Upstream{Name: strings.TrimSpace("candidate of " + r.Name + " " + r.Version), Property: versionOf(r.Name), Value: version})
 	}
 }
 
-// unsettled returns the requests that need a candidate, and the same under their canonical names.
-func (j Job) unsettled(upgrade bool) (open, canonical []Package, err error) {
+// openRequests returns the requests that need a candidate, both as they were given and under their canonical names.
+func (j Job) openRequests() (open, canonical []Package, err error) {
 	for _, r := range j.Requests {
 		state, err := j.state(r.Name)
 		if err != nil {
 			return nil, nil, err
 		}
 		version := j.satisfying(state, r.Version)
-		if version != "" && (!upgrade || version == r.Version) {
-			j.follow(r, version, false)
+		if version != "" && (!j.upgrade || version == r.Version) {
+			j.follow(r, version)
 			continue
 		}
-		if j.FromFiles {
+		if j.Files != nil {
 			state.Name = r.Name
 		}
 		open, canonical = append(open, r), append(canonical, Package{state.Name, r.Version})
@@ -112,19 +126,19 @@ func (j Job) unsettled(upgrade bool) (open, canonical []Package, err error) {
 	return open, canonical, nil
 }
 
-func (j Job) planInstall(upgrade bool) ([]resource.Step, error) {
-	open, canonical, err := j.unsettled(upgrade)
+func (j Job) planInstall() ([]resource.Step, error) {
+	open, canonical, err := j.openRequests()
 	if err != nil || len(open) == 0 {
 		return nil, err
 	}
-	candidates, err := j.Manager.Candidates(canonical)
+	candidates, err := j.candidates(canonical)
 	if err != nil {
 		return nil, err
 	}
 	var list []Package
 	var changes []event.Change
 	for i, r := range open {
-		found, err := j.installChanges(r, candidates[i], upgrade)
+		found, err := j.installChanges(r, candidates[i])
 		if err != nil {
 			return nil, err
 		}
@@ -136,14 +150,14 @@ func (j Job) planInstall(upgrade bool) ([]resource.Step, error) {
 		return nil, nil
 	}
 	effects := Effects{Installs: list}
-	if simulator, ok := j.Manager.(Simulator); ok {
+	if simulator, ok := j.manager.(Simulator); ok {
 		if effects, err = simulator.TryInstall(list); err != nil {
 			return nil, err
 		}
 		effects.Installs = append(effects.Installs, list...)
 	}
 	return j.transaction(changes, list, effects, Leftover, func() error {
-		if err := j.Manager.Install(list); err != nil {
+		if err := j.manager.Install(list); err != nil {
 			return err
 		}
 		return j.confirm(list, func(s State, p Package) bool { return s.Status == Installed && slices.Contains(s.Versions, p.Version) })
@@ -151,19 +165,19 @@ func (j Job) planInstall(upgrade bool) ([]resource.Step, error) {
 }
 
 // installChanges is nil if the request needs no work after all.
-func (j Job) installChanges(r, candidate Package, upgrade bool) (changes []event.Change, err error) {
+func (j Job) installChanges(r, candidate Package) (changes []event.Change, err error) {
 	state, err := j.state(candidate.Name)
 	if err != nil {
 		return nil, err
 	}
 	if version := j.satisfying(state, r.Version); version != "" {
-		outdated, err := j.outdated(state, r, candidate, upgrade)
+		outdated, err := j.outdated(state, r, candidate)
 		if err != nil || !outdated {
-			j.follow(r, version, upgrade)
+			j.follow(r, version)
 			return nil, err
 		}
 	}
-	j.follow(r, candidate.Version, upgrade)
+	j.follow(r, candidate.Version)
 	from := strings.Join(state.Versions, ", ")
 	switch held, err := j.heldBack(state.Name, candidate); {
 	case err != nil:
@@ -175,7 +189,7 @@ func (j Job) installChanges(r, candidate Package, upgrade bool) (changes []event
 		return nil, errHeld(state.Name)
 	}
 	if !j.AllowDowngrade && len(state.Versions) == 1 {
-		if older, err := j.Manager.Older(candidate.Version, from); err != nil || older {
+		if older, err := j.manager.Older(candidate.Version, from); err != nil || older {
 			return nil, cmp.Or(err, fmt.Errorf("%s has version %s, which is newer than %s; set allow_downgrade: true to go back", state.Name, from, candidate.Version))
 		}
 	}
@@ -189,13 +203,13 @@ func (j Job) installChanges(r, candidate Package, upgrade bool) (changes []event
 }
 
 // outdated reports whether an upgrade has work: the candidate is newer than every version that counts.
-func (j Job) outdated(state State, r, candidate Package, upgrade bool) (bool, error) {
-	if !upgrade || slices.Contains(state.Versions, candidate.Version) {
+func (j Job) outdated(state State, r, candidate Package) (bool, error) {
+	if !j.upgrade || slices.Contains(state.Versions, candidate.Version) {
 		return false, nil
 	}
 	for _, version := range state.Versions {
-		if r.Version == "" || j.Manager.Satisfies(version, r.Version) {
-			if older, err := j.Manager.Older(version, candidate.Version); err != nil || !older {
+		if j.allows(r.Version, version) {
+			if older, err := j.manager.Older(version, candidate.Version); err != nil || !older {
 				return false, err
 			}
 		}
@@ -210,7 +224,7 @@ func errHeld(name string) error {
 // confirm reads the state again, since a manager may skip a package and still report success.
 func (j Job) confirm(list []Package, done func(State, Package) bool) error {
 	for _, p := range list {
-		state, err := j.Manager.State(p.Name)
+		state, err := j.manager.State(p.Name)
 		if err != nil {
 			return err
 		}

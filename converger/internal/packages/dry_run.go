@@ -3,6 +3,7 @@ package packages
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,34 +12,34 @@ import (
 	"agentd/converger/resource"
 )
 
-type key struct{ database, name string }
+// dryRun remembers what a dry run would have done to one database so far. In a real run it stays empty.
+type dryRun struct {
+	states map[string]State
+	holds  map[string]bool
+	// staleSources is set once a change to repositories, pins or lists has been skipped.
+	staleSources bool
+}
 
-// pretence is what a dry run would have done to packages so far.
-type pretence struct {
-	states       map[key]State
-	holds        map[key]bool
-	staleSources map[string]bool
+func dryRunOf(h *host.Host, database string) *dryRun {
+	all := host.Kept[map[string]*dryRun](h)
+	if *all == nil {
+		*all = map[string]*dryRun{}
+	}
+	if (*all)[database] == nil {
+		(*all)[database] = &dryRun{states: map[string]State{}, holds: map[string]bool{}}
+	}
+	return (*all)[database]
 }
 
 // PretendNewSources notes that a dry run has left repositories, pins or lists as they were, so
 // that the candidates are not those of a real run.
-func PretendNewSources(h *host.Host, database string) { pretended(h).staleSources[database] = true }
+func PretendNewSources(h *host.Host, database string) { dryRunOf(h, database).staleSources = true }
 
-func (j Job) pretended() *pretence { return pretended(j.Host) }
-
-func pretended(h *host.Host) *pretence {
-	p := host.Kept[pretence](h)
-	if p.states == nil {
-		p.states, p.holds, p.staleSources = map[key]State{}, map[key]bool{}, map[string]bool{}
-	}
-	return p
-}
-
-// foresee plans an installation from sources that a dry run has left as they were. It promises no
-// more than that a missing package, which they have already, will be installed.
-func (j Job) foresee(upgrade bool) ([]resource.Step, error) {
+// planFromStaleSources plans an installation whose candidates may be wrong. It only promises that a missing
+// package which the old sources have will be installed, and leaves out the version unless one was requested.
+func (j Job) planFromStaleSources() ([]resource.Step, error) {
 	const unsure = resource.Unsure("it depends on package sources that an earlier resource would change")
-	steps, err := j.planInstall(upgrade)
+	steps, err := j.planInstall()
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, unsure
 	}
@@ -47,38 +48,39 @@ func (j Job) foresee(upgrade bool) ([]resource.Step, error) {
 			return slices.ContainsFunc(j.Requests, func(r Package) bool { return r.Version == "" && c.From == "" && c.Property == versionOf(r.Name) })
 		})
 	}
-	if upgrade && err == nil && (steps == nil || slices.ContainsFunc(steps[0].Changes, func(c event.Change) bool { return c.From != "" })) {
+	if j.upgrade && err == nil && (steps == nil || slices.ContainsFunc(steps[0].Changes, func(c event.Change) bool { return c.From != "" })) {
 		return nil, unsure
 	}
 	return steps, err
 }
 
+// state and held ask the manager, and allow for what the dry run would have done.
 func (j Job) state(name string) (State, error) {
-	state, err := j.Manager.State(name)
-	if pretended, found := j.pretended().states[key{j.Database, state.Name}]; found {
+	state, err := j.manager.State(name)
+	if pretended, found := j.dryRun.states[state.Name]; found {
 		state = pretended
 	}
 	return state, err
 }
 
 func (j Job) held(name string) (bool, error) {
-	if held, found := j.pretended().holds[key{j.Database, name}]; found {
+	if held, found := j.dryRun.holds[name]; found {
 		return held, nil
 	}
-	return j.Manager.Held(name)
+	return j.manager.Held(name)
 }
 
-// transaction makes the step for the named packages, and shows what it does to others. Removed
-// packages are left with that status.
+// transaction makes the step for the named packages, and shows what it does to others. left is the
+// status that a removed package has afterwards.
 func (j Job) transaction(changes []event.Change, named []Package, effects Effects, left string, apply func() error) ([]resource.Step, error) {
-	after := map[key]State{}
+	after := map[string]State{}
 	var installs, removes []string
 	for i, p := range slices.Concat(effects.Installs, effects.Removes) {
 		state, err := j.state(p.Name)
 		if err != nil {
 			return nil, err
 		}
-		other := !slices.Contains(Names(named), state.Name)
+		other := !slices.Contains(namesOf(named), state.Name)
 		if i < len(effects.Installs) {
 			if other && !slices.Contains(state.Versions, p.Version) {
 				installs = append(installs, p.Name)
@@ -88,12 +90,12 @@ func (j Job) transaction(changes []event.Change, named []Package, effects Effect
 			if other && state.Versions != nil {
 				removes = append(removes, p.Name)
 			}
-			if earlier, found := after[key{j.Database, state.Name}]; found {
+			if earlier, found := after[state.Name]; found {
 				state = earlier
 			}
 			state = without(state, p.Version, left)
 		}
-		after[key{j.Database, state.Name}] = state
+		after[state.Name] = state
 	}
 	if installs != nil {
 		changes = append(changes, event.Change{Property: "also installs", To: strings.Join(installs, " ")})
@@ -101,11 +103,7 @@ func (j Job) transaction(changes []event.Change, named []Package, effects Effect
 	if removes != nil {
 		changes = append(changes, event.Change{Property: "also removes", To: strings.Join(removes, " ")})
 	}
-	pretend := func() {
-		for k, state := range after {
-			j.pretended().states[k] = state
-		}
-	}
+	pretend := func() { maps.Copy(j.dryRun.states, after) }
 	return []resource.Step{{Changes: changes, Apply: apply, Pretend: pretend, Partial: true}}, nil
 }
 
