@@ -51,6 +51,9 @@ type Machine struct {
 	programs map[string]Program
 	// lines holds the stand-ins for the few shell lines that a resource type itself writes.
 	lines map[string]Program
+
+	// databases has the installed packages, by the name of their database.
+	databases map[string]*Packages
 }
 
 const umask = 0o022
