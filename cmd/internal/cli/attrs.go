@@ -14,7 +14,7 @@ import (
 )
 
 func attrsCommand() *cobra.Command {
-	var asJSON, explain, recipes bool
+	var explain, recipes bool
 	cmd := &cobra.Command{
 		Use:   "attrs [PATH]",
 		Short: "Print the node's merged attributes, or explain one",
@@ -22,34 +22,27 @@ func attrsCommand() *cobra.Command {
 set is included. No resource converges. In PATH, write \. for a dot that is part of a key.`,
 		Example: `  agent attrs nginx.port --explain -N web1`,
 		Args:    takes(0, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return inspectRepo(cmd, nil, func(i inspection) error {
-				c, err := i.Attributes(recipes)
-				if err != nil {
-					return err
-				}
-				path := attributePath(args)
-				v, err := c.Attribute(path)
-				if err != nil {
-					return i.Redacted(err)
-				}
-				if !explain {
-					return i.out.Value(i.Secrets.Value(v), asJSON)
-				}
-				explained := report.ExplainAttribute(c, path, v, i.Secrets)
-				if asJSON {
-					return i.out.JSON(explained)
-				}
-				i.out.Attributes(explained)
-				return nil
-			})
-		},
+		RunE: withRepo(func(i inspection, args []string) error {
+			c, err := i.Attributes(recipes)
+			if err != nil {
+				return err
+			}
+			path := attributePath(args)
+			v, err := c.Attribute(path)
+			if err != nil {
+				return i.Redacted(err)
+			}
+			if !explain {
+				return i.out.Value(i.Secrets.Value(v), i.asJSON)
+			}
+			explained := report.ExplainAttribute(c, path, v, i.Secrets)
+			return i.show(explained, func() { i.out.Attributes(explained) })
+		}),
 	}
 	cmd.Flags().BoolVar(&explain, "explain", false, "list every level that sets each value, with file and line, and which won")
 	cmd.Flags().BoolVar(&recipes, "recipes", true, "with =false, run only attribute files")
-	addJSONFlag(cmd, &asJSON)
 	settings.AddFlags(cmd, settings.Compile)
-	return cmd
+	return addJSONFlag(cmd)
 }
 
 func attributePath(args []string) (path []string) {
@@ -64,29 +57,25 @@ func attributePath(args []string) (path []string) {
 }
 
 func factsCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "facts [PATH]",
 		Short:   "Print the host's facts, with those that the run list's cookbooks add",
 		Example: `  agent facts memory.total`,
 		Args:    takes(0, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return inspectRepo(cmd, nil, func(i inspection) error {
-				c, err := i.Attributes(false)
-				if err != nil {
-					return err
-				}
-				v, err := readFacts(c, attributePath(args))
-				if err != nil {
-					return i.Redacted(err)
-				}
-				return i.out.Value(i.Secrets.Value(v), asJSON)
-			})
-		},
+		RunE: withRepo(func(i inspection, args []string) error {
+			c, err := i.Attributes(false)
+			if err != nil {
+				return err
+			}
+			v, err := readFacts(c, attributePath(args))
+			if err != nil {
+				return i.Redacted(err)
+			}
+			return i.out.Value(i.Secrets.Value(v), i.asJSON)
+		}),
 	}
-	addJSONFlag(cmd, &asJSON)
 	settings.AddFlags(cmd, settings.Compile)
-	return cmd
+	return addJSONFlag(cmd)
 }
 
 func readFacts(c *compiler.Compilation, path []string) (v any, err error) {

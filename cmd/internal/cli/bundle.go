@@ -35,13 +35,12 @@ type bundler struct {
 	settings *settings.All
 	out      *report.Output
 	log      *report.Console
-	asJSON   bool
 	keyFile  string
 }
 
 // command adds the common flags to cmd, and makes work its RunE.
 func (b *bundler) command(cmd *cobra.Command, work func(args []string) error) *cobra.Command {
-	addJSONFlag(cmd, &b.asJSON)
+	addJSONFlag(cmd)
 	cmd.Flags().StringVar(&b.keyFile, "key", "", "the signing key's `FILE` (default: bundle.key in the state folder)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		// An unset shell variable must not choose another key or store.
@@ -65,7 +64,7 @@ func (b *bundler) command(cmd *cobra.Command, work func(args []string) error) *c
 func (b *bundler) warn(text string) { b.log.Show(&event.Message{Level: event.Warn, Text: text}) }
 
 func (b *bundler) print(result any, text string) error {
-	if b.asJSON {
+	if wantsJSON(b.cmd) {
 		return b.out.JSON(result)
 	}
 	b.out.Say(text)

@@ -102,7 +102,7 @@ func (r *releaser) finish(draft *bundle.Draft, key *bundle.Key) error {
 	}
 	if err != nil {
 		return err
-	} else if r.asJSON {
+	} else if wantsJSON(r.cmd) {
 		return r.out.JSON(release)
 	}
 	r.out.Release(release)

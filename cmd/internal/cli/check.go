@@ -8,7 +8,6 @@ import (
 )
 
 func checkCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "check [FILE...]",
 		Short: "Find mistakes in a repo or in files, without running anything",
@@ -20,11 +19,7 @@ are findings. The comment "// agent:ignore RULE", on a line or above it, silence
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				err = i.out.JSON(findings)
-			} else {
-				i.out.Findings(findings)
-			}
+			err = i.show(findings, func() { i.out.Findings(findings) })
 			if err == nil && len(findings) > 0 {
 				return failure("")
 			}
@@ -32,6 +27,5 @@ are findings. The comment "// agent:ignore RULE", on a line or above it, silence
 		}),
 	}
 	settings.Harmless(cmd)
-	addJSONFlag(cmd, &asJSON)
-	return cmd
+	return addJSONFlag(cmd)
 }

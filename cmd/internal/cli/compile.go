@@ -8,7 +8,6 @@ import (
 )
 
 func compileCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "compile [FILE...]",
 		Short: "Print the resource collection, without converging it",
@@ -20,14 +19,9 @@ attributes that it was made from. Recipe code runs, with its shell calls and loo
 				return err
 			}
 			declared := report.Describe(c.Collection, outline, i.Secrets)
-			if asJSON {
-				return i.out.JSON(declared)
-			}
-			i.out.Collection(declared)
-			return nil
+			return i.show(declared, func() { i.out.Collection(declared) })
 		}),
 	}
-	addJSONFlag(cmd, &asJSON)
 	settings.AddFlags(cmd, settings.Compile)
-	return cmd
+	return addJSONFlag(cmd)
 }

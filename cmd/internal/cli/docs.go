@@ -10,36 +10,32 @@ import (
 )
 
 func docsCommand() *cobra.Command {
-	var asJSON bool
 	var folder string
 	cmd := &cobra.Command{
 		Use:   "docs [TYPE]",
 		Short: "Describe a resource type, built in or custom, or list them all",
 		Args:  takes(0, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return inspectRepo(cmd, nil, func(i inspection) error {
-				types, err := i.describeTypes(args)
-				switch {
-				case err != nil:
-					return err
-				case folder != "":
-					return writeReference(folder, types, len(args) == 0)
-				case asJSON && len(args) == 1:
-					return i.out.JSON(types[0])
-				case asJSON:
-					return i.out.JSON(types)
-				case len(args) == 1:
-					i.out.Type(types[0])
-				default:
-					i.out.Types(types)
-				}
-				return nil
-			})
-		},
+		RunE: withRepo(func(i inspection, args []string) error {
+			types, err := i.describeTypes(args)
+			switch {
+			case err != nil:
+				return err
+			case folder != "":
+				return writeReference(folder, types, len(args) == 0)
+			case i.asJSON && len(args) == 1:
+				return i.out.JSON(types[0])
+			case i.asJSON:
+				return i.out.JSON(types)
+			case len(args) == 1:
+				i.out.Type(types[0])
+			default:
+				i.out.Types(types)
+			}
+			return nil
+		}),
 	}
 	cmd.Flags().StringVar(&folder, "write", "", "write Markdown pages into this `FOLDER`")
-	addJSONFlag(cmd, &asJSON)
-	return cmd
+	return addJSONFlag(cmd)
 }
 
 func (i inspection) describeTypes(names []string) ([]report.TypeDoc, error) {

@@ -23,23 +23,27 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }
 
-func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
-	cmd.Flags().BoolVar(asJSON, "json", false, "write JSON")
+// addJSONFlag adds --json to cmd, and returns cmd.
+func addJSONFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool("json", false, "write JSON")
+	return cmd
 }
-
-// setsFormat marks a --json flag that stands for --format json.
-const setsFormat = "sets-format"
 
 // addJSONFormatFlag is addJSONFlag for the commands that make a run, whose format is a setting.
 func addJSONFormatFlag(cmd *cobra.Command) {
 	cmd.Flags().Bool("json", false, "the same as --format json")
-	cmd.Flag("json").Annotations = map[string][]string{setsFormat: {"json"}}
 }
 
-// loadSettings is settings.Load, followed by the flag of addJSONFormatFlag.
+// wantsJSON reports whether --json was given. It is false for a command without that flag.
+func wantsJSON(cmd *cobra.Command) bool {
+	given, _ := cmd.Flags().GetBool("json")
+	return given
+}
+
+// loadSettings is settings.Load, after which --json outranks the setting format.
 func loadSettings(cmd *cobra.Command, files []string) (*settings.All, error) {
 	s, err := settings.Load(cmd, files)
-	if given, _ := cmd.Flags().GetBool("json"); given && err == nil && cmd.Flag("json").Annotations[setsFormat] != nil {
+	if err == nil && wantsJSON(cmd) {
 		s.Format = settings.JSON
 	}
 	return s, err

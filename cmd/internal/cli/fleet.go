@@ -51,7 +51,6 @@ func connectFleet(cmd *cobra.Command) (*fleet.Client, error) {
 func fleetInitCommand() *cobra.Command {
 	var replicas uint8
 	var maxSize string
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "init",
 		Short:   "Create the streams and buckets that the fleet needs",
@@ -62,8 +61,7 @@ func fleetInitCommand() *cobra.Command {
 	cmd.Flags().Uint8Var(&replicas, "replicas", 0, "keep the data on `N` servers of a cluster (at first: 1)")
 	cmd.Flags().String("retention", "", "drop reports older than this `AGE`, such as 90d (at first: 30d)")
 	cmd.Flags().StringVar(&maxSize, "max-size", "", "drop the oldest reports beyond this `SIZE`, such as 20GiB; 0 for no limit (at first: 0)")
-	addJSONFlag(cmd, &asJSON)
-	return withFleet(cmd, func(ctx context.Context, client *fleet.Client, _ []string) (err error) {
+	return withFleet(addJSONFlag(cmd), func(ctx context.Context, client *fleet.Client, _ []string) (err error) {
 		layout := fleet.Layout{Replicas: int(replicas)}
 		// A bare 30 that was meant as days would wipe the reports.
 		if layout.Retention, err = durationFlag(cmd, "retention"); err != nil || layout.Retention != 0 && layout.Retention < time.Hour {
@@ -82,7 +80,7 @@ func fleetInitCommand() *cobra.Command {
 			return err
 		}
 		summary := map[string]int64{"replicas": int64(layout.Replicas), "retention_seconds": int64(layout.Retention.Seconds()), "max_bytes": max(layout.MaxBytes, 0)}
-		return show(asJSON, summary, func(out *report.Output) {
+		return show(wantsJSON(cmd), summary, func(out *report.Output) {
 			bound := fmt.Sprintf("%.4g days", layout.Retention.Hours()/24)
 			if layout.MaxBytes > 0 {
 				bound += ", up to " + humanize.IBytes(uint64(layout.MaxBytes))

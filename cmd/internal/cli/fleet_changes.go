@@ -18,7 +18,6 @@ import (
 func fleetWhyChangedCommand() *cobra.Command {
 	var filter changeFilter
 	var node string
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "why-changed [TARGET]",
 		Short: "Explain what changed across the fleet, grouped by cause",
@@ -31,8 +30,7 @@ func fleetWhyChangedCommand() *cobra.Command {
 	filter.addFlags(cmd)
 	cmd.Flags().StringVar(&node, "node", "", "only changes on the node of this `NAME`")
 	cmd.Flags().Uint32("limit", 0, fmt.Sprintf("take only the newest `N` changes, or all if 0 (default: all, but text shows %d causes)", defaultTextLimit))
-	addJSONFlag(cmd, &asJSON)
-	return withFleet(cmd, func(ctx context.Context, client *fleet.Client, args []string) (err error) {
+	return withFleet(addJSONFlag(cmd), func(ctx context.Context, client *fleet.Client, args []string) (err error) {
 		q := fleet.Query{Node: node, Latest: filter.run == "last"}
 		if q.Latest {
 			filter.run = ""
@@ -55,7 +53,7 @@ func fleetWhyChangedCommand() *cobra.Command {
 		}
 		out := report.NewOutput(os.Stdout)
 		switch {
-		case asJSON:
+		case wantsJSON(cmd):
 			err = out.FleetChangesJSON(changes)
 		case len(changes) == 0:
 			out.Say("No such change is reported.")

@@ -32,7 +32,6 @@ func selectNodes(ctx context.Context, client *fleet.Client, names, roles []strin
 
 func fleetStatusCommand() *cobra.Command {
 	var roles []string
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "status [NODE...]",
 		Short: "Show each node's last run, and which are failing, paused or silent",
@@ -40,8 +39,7 @@ func fleetStatusCommand() *cobra.Command {
 	}
 	cmd.Flags().StringSliceVar(&roles, "role", nil, "only nodes with this `ROLE`; repeats")
 	cmd.Flags().String("max-age", "", "also take a node for silent if it has not reported within this `DURATION`")
-	addJSONFlag(cmd, &asJSON)
-	return withFleet(cmd, func(ctx context.Context, client *fleet.Client, names []string) error {
+	return withFleet(addJSONFlag(cmd), func(ctx context.Context, client *fleet.Client, names []string) error {
 		maxAge, err := durationFlag(cmd, "max-age")
 		if err != nil {
 			return err
@@ -53,7 +51,7 @@ func fleetStatusCommand() *cobra.Command {
 		for i := 0; i < len(nodes) && maxAge != 0; i++ {
 			nodes[i].Demand(maxAge)
 		}
-		err = show(asJSON, nodes, func(out *report.Output) {
+		err = show(wantsJSON(cmd), nodes, func(out *report.Output) {
 			if len(nodes) == 0 {
 				out.Say("No node has reported. Each does after its next run with nats_url.")
 			} else {
@@ -69,7 +67,7 @@ func fleetStatusCommand() *cobra.Command {
 
 func fleetTriggerCommand() *cobra.Command {
 	var roles []string
-	var all, asJSON bool
+	var all bool
 	cmd := &cobra.Command{
 		Use:   "trigger [NODE...]",
 		Short: "Make nodes' daemons run, spread over time",
@@ -80,8 +78,7 @@ It exits 1 if a node will not run, because it is paused or has no daemon connect
 	cmd.Flags().StringSliceVar(&roles, "role", nil, "only nodes with this `ROLE`; repeats")
 	cmd.Flags().BoolVar(&all, "all", false, "every node")
 	cmd.Flags().String("spread", "", "start the runs at even steps across this `DURATION` (default: ten a second)")
-	addJSONFlag(cmd, &asJSON)
-	return withFleet(cmd, func(ctx context.Context, client *fleet.Client, names []string) error {
+	return withFleet(addJSONFlag(cmd), func(ctx context.Context, client *fleet.Client, names []string) error {
 		if all == (len(names)+len(roles) > 0) {
 			return errors.New("say which nodes: either names and --role, or --all")
 		}
@@ -100,7 +97,7 @@ It exits 1 if a node will not run, because it is paused or has no daemon connect
 			}
 		}
 		outcomes := client.Trigger(ctx, nodes, invokingUser(), spread)
-		err = show(asJSON, outcomes, func(out *report.Output) { out.Triggered(outcomes) })
+		err = show(wantsJSON(cmd), outcomes, func(out *report.Output) { out.Triggered(outcomes) })
 		if slices.ContainsFunc(outcomes, func(t fleet.Triggered) bool { return !t.Triggered }) {
 			return failure("")
 		}
@@ -114,9 +111,7 @@ func fleetForgetCommand() *cobra.Command {
 		Short: "Take retired nodes off the list, until they report again",
 		Args:  takes(1, math.MaxInt),
 	}
-	var asJSON bool
-	addJSONFlag(cmd, &asJSON)
-	return withFleet(cmd, func(ctx context.Context, client *fleet.Client, names []string) error {
+	return withFleet(addJSONFlag(cmd), func(ctx context.Context, client *fleet.Client, names []string) error {
 		nodes, err := selectNodes(ctx, client, names, nil)
 		if err != nil {
 			return err
@@ -126,7 +121,7 @@ func fleetForgetCommand() *cobra.Command {
 				return failure("cannot forget " + n.Name + ": " + err.Error())
 			}
 		}
-		return show(asJSON, nodes, func(out *report.Output) {
+		return show(wantsJSON(cmd), nodes, func(out *report.Output) {
 			for _, n := range nodes {
 				out.Say("Forgot " + n.Name + ".")
 			}

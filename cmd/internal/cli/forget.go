@@ -11,7 +11,6 @@ import (
 )
 
 func forgetCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "forget TARGET",
 		Short: "Drop the notifications owed to a resource, or stop listing it as no longer declared",
@@ -33,7 +32,7 @@ TARGET is a type[name], a path or a glob. Nothing on the host changes. "agent st
 			if len(gone.Owed)+len(gone.Undeclared) == 0 {
 				return fmt.Errorf("%s is owed nothing, and is not listed as no longer declared; `agent status` shows what is", args[0])
 			}
-			return show(asJSON, gone, func(out *report.Output) {
+			return show(wantsJSON(cmd), gone, func(out *report.Output) {
 				for _, owed := range gone.Owed {
 					out.Say("Forgot the notification " + owed.Action + " " + owed.Target)
 				}
@@ -44,6 +43,5 @@ TARGET is a type[name], a path or a glob. Nothing on the host changes. "agent st
 		}),
 	}
 	cmd.Flags().String("lock-timeout", "", "wait this `DURATION` for a run to end (default: do not wait)")
-	addJSONFlag(cmd, &asJSON)
-	return cmd
+	return addJSONFlag(cmd)
 }

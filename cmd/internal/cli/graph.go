@@ -10,7 +10,7 @@ import (
 )
 
 func graphCommand() *cobra.Command {
-	var asJSON, asMermaid bool
+	var asMermaid bool
 	var format string
 	cmd := &cobra.Command{
 		Use:     "graph [FILE...]",
@@ -25,7 +25,7 @@ func graphCommand() *cobra.Command {
 				return err
 			}
 			switch graph := report.NewGraph(outline, i.Secrets); {
-			case asJSON || format == "json":
+			case i.asJSON || format == "json":
 				return i.out.JSON(graph)
 			case asMermaid || format == "mermaid":
 				i.out.Mermaid(graph)
@@ -38,7 +38,6 @@ func graphCommand() *cobra.Command {
 	cmd.Flags().StringVar(&format, "format", "dot", "the graph's `FORMAT`: dot, mermaid or json")
 	cmd.Flags().BoolVar(&asMermaid, "mermaid", false, "the same as --format mermaid")
 	settings.KeepFlag(cmd, "format")
-	addJSONFlag(cmd, &asJSON)
 	settings.AddFlags(cmd, settings.Compile)
-	return cmd
+	return addJSONFlag(cmd)
 }

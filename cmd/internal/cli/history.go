@@ -15,14 +15,15 @@ import (
 // history is what the commands that read history work with.
 type history struct {
 	*state.Store
-	dir string
-	out *report.Output
+	dir    string
+	out    *report.Output
+	asJSON bool
 }
 
 // withHistory makes the RunE of a command that reads history.
 func withHistory(work func(h history, args []string) error) func(*cobra.Command, []string) error {
-	return withSettings(func(_ *cobra.Command, s *settings.All, args []string) error {
-		h := history{Store: state.Open(s.StateDir, nil), dir: s.StateDir, out: report.NewOutput(os.Stdout)}
+	return withSettings(func(cmd *cobra.Command, s *settings.All, args []string) error {
+		h := history{Store: state.Open(s.StateDir, nil), dir: s.StateDir, out: report.NewOutput(os.Stdout), asJSON: wantsJSON(cmd)}
 		return cmp.Or(work(h, args), h.out.Flush())
 	})
 }

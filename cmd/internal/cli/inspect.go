@@ -14,20 +14,35 @@ import (
 // inspection is what the commands that look at a repo work with.
 type inspection struct {
 	*agent.Inspector
-	out *report.Output
+	out    *report.Output
+	asJSON bool
+}
+
+// show writes a result as JSON if that was asked for, and otherwise through text.
+func (i inspection) show(result any, text func()) error {
+	if i.asJSON {
+		return i.out.JSON(result)
+	}
+	text()
+	return nil
 }
 
 // withRecipes makes the RunE of a command whose arguments are recipe files.
 func withRecipes(work func(inspection) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, files []string) error { return inspectRepo(cmd, files, work) }
+	return func(cmd *cobra.Command, files []string) error {
+		s, err := loadSettings(cmd, files)
+		if err != nil {
+			return err
+		}
+		return inspectWith(cmd, s, work)
+	}
 }
 
-func inspectRepo(cmd *cobra.Command, files []string, work func(inspection) error) error {
-	s, err := loadSettings(cmd, files)
-	if err != nil {
-		return err
-	}
-	return inspectWith(cmd, s, work)
+// withRepo is withRecipes for a command whose arguments are something else.
+func withRepo(work func(i inspection, args []string) error) func(*cobra.Command, []string) error {
+	return withSettings(func(cmd *cobra.Command, s *settings.All, args []string) error {
+		return inspectWith(cmd, s, func(i inspection) error { return work(i, args) })
+	})
 }
 
 func inspectWith(cmd *cobra.Command, s *settings.All, work func(inspection) error) (err error) {
@@ -35,7 +50,7 @@ func inspectWith(cmd *cobra.Command, s *settings.All, work func(inspection) erro
 	if s.Settings, err = agent.Pulled(s.Settings, log.Show); err != nil {
 		return cmp.Or(err, log.Close())
 	}
-	i := inspection{agent.Inspect(cmd.Context(), s.Settings, log.Show), report.NewOutput(os.Stdout)}
+	i := inspection{agent.Inspect(cmd.Context(), s.Settings, log.Show), report.NewOutput(os.Stdout), wantsJSON(cmd)}
 	err = work(i)
 	return cmp.Or(err, log.Close(), i.out.Flush())
 }

@@ -14,11 +14,8 @@ import (
 )
 
 func lookupCommand() *cobra.Command {
-	var (
-		asJSON             bool
-		cookbook           string
-		options, variables []string
-	)
+	var cookbook string
+	var options, variables []string
 	cmd := &cobra.Command{
 		Use:   "lookup NAME [TERM...]",
 		Short: "Try a lookup, and print each thing that it finds",
@@ -34,7 +31,7 @@ is made, and secrets are masked. A VALUE that is JSON, or a TERM that is a JSON 
 			if err := cmp.Or(termErr, optionErr, variableErr); err != nil {
 				return err
 			}
-			return inspectRepo(cmd, nil, func(i inspection) error {
+			return withRepo(func(i inspection, _ []string) error {
 				c, err := i.Attributes(false)
 				if err != nil {
 					return err
@@ -43,22 +40,21 @@ is made, and secrets are masked. A VALUE that is JSON, or a TERM that is a JSON 
 				if err != nil {
 					return i.Redacted(err)
 				}
-				if asJSON {
+				if i.asJSON {
 					return i.out.JSON(i.Secrets.Value(items))
 				}
 				for n := 0; n < len(items) && err == nil; n++ {
 					err = i.out.Value(i.Secrets.Value(items[n]), false)
 				}
 				return err
-			})
+			})(cmd, args)
 		},
 	}
 	cmd.Flags().StringVar(&cookbook, "cookbook", "", "look for lookups, files and templates as the cookbook `NAME` would")
 	cmd.Flags().StringArrayVar(&options, "option", nil, "an option of the lookup, as `NAME=VALUE`; repeats")
 	cmd.Flags().StringArrayVar(&variables, "var", nil, "a variable that the lookup sees, as `NAME=VALUE`; repeats")
-	addJSONFlag(cmd, &asJSON)
 	settings.AddFlags(cmd, settings.Compile)
-	return cmd
+	return addJSONFlag(cmd)
 }
 
 func lookupTerms(args []string) (terms []any, err error) {

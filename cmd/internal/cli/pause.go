@@ -20,7 +20,6 @@ import (
 
 func pauseCommand() *cobra.Command {
 	var reason string
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "pause",
 		Short: "Hold off unattended runs",
@@ -48,7 +47,7 @@ and replaces any earlier one. "agent trigger" and "agent run --once" still run.`
 			}
 			daemon.Nudge(s.StateDir)
 			agent.TellFleet(s.Settings, warn)
-			return show(asJSON, pause, func(out *report.Output) {
+			return show(wantsJSON(cmd), pause, func(out *report.Output) {
 				out.Say("Unattended runs from " + s.StateDir + " are " + pause.Error())
 				if earlier != nil {
 					out.Say("Before, they were " + earlier.Error())
@@ -61,25 +60,23 @@ and replaces any earlier one. "agent trigger" and "agent run --once" still run.`
 	}
 	cmd.Flags().String("for", "", "end the pause after this `DURATION`, such as 90m or 2d (default: at resume)")
 	cmd.Flags().StringVar(&reason, "reason", "", "`TEXT` that tells others why")
-	addJSONFlag(cmd, &asJSON)
-	return cmd
+	return addJSONFlag(cmd)
 }
 
 func resumeCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:               "resume",
 		Short:             "End a pause; the daemon makes up for a run that it held off",
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: withSettings(func(_ *cobra.Command, s *settings.All, _ []string) error {
+		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, _ []string) error {
 			pause, damage := agent.ReadPause(s.StateDir)
 			if err := agent.SetPause(s.StateDir, nil); err != nil {
 				return fmt.Errorf("cannot resume: %w", err)
 			}
 			daemon.Nudge(s.StateDir)
 			agent.TellFleet(s.Settings, warn)
-			return show(asJSON, pause, func(out *report.Output) {
+			return show(wantsJSON(cmd), pause, func(out *report.Output) {
 				switch {
 				case pause != nil:
 					out.Say("Resumed. Runs were " + pause.Error())
@@ -91,8 +88,7 @@ func resumeCommand() *cobra.Command {
 			})
 		}),
 	}
-	addJSONFlag(cmd, &asJSON)
-	return cmd
+	return addJSONFlag(cmd)
 }
 
 // invokingUser names the person behind sudo.

@@ -22,7 +22,7 @@ import (
 func reportCommand() *cobra.Command {
 	var file, since string
 	var limit uint32
-	var asJSON, ofFleet bool
+	var ofFleet bool
 	cmd := &cobra.Command{
 		Use:   "report --html FILE",
 		Short: "Write history as one self-contained web page",
@@ -33,9 +33,9 @@ func reportCommand() *cobra.Command {
 	}
 	cmd.RunE = withHistory(func(h history, _ []string) error {
 		switch {
-		case asJSON && cmd.Flags().Changed("html"):
+		case h.asJSON && cmd.Flags().Changed("html"):
 			return errors.New("give --html FILE or --json, not both")
-		case !asJSON && file == "":
+		case !h.asJSON && file == "":
 			return errors.New("say where the report goes: --html FILE, --html - for stdout, or --json")
 		case len(file) > 2 && file[:2] == "--":
 			return fmt.Errorf("--html needs a file, and %s looks like a flag; write ./%[1]s if it is the file", file)
@@ -51,7 +51,7 @@ func reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if asJSON {
+		if h.asJSON {
 			return h.out.PeriodJSON(period)
 		}
 		page, err := report.HTML(period)
@@ -65,8 +65,7 @@ func reportCommand() *cobra.Command {
 	cmd.Flags().Uint32Var(&limit, "limit", 0, "only the newest `N` runs, or all if 0")
 	cmd.Flags().BoolVar(&ofFleet, "fleet", false, "show the whole fleet in place of this host; --since is then 1d by default")
 	settings.AddFlags(cmd, settings.Fleet)
-	addJSONFlag(cmd, &asJSON)
-	return cmd
+	return addJSONFlag(cmd)
 }
 
 func writePage(out *report.Output, file string, page []byte) error {

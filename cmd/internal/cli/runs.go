@@ -3,7 +3,6 @@ package cli
 import "github.com/spf13/cobra"
 
 func runsCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:               "runs",
 		Short:             "List runs, newest first",
@@ -12,14 +11,14 @@ func runsCommand() *cobra.Command {
 	}
 	cmd.RunE = withHistory(func(h history, _ []string) error {
 		fallback := defaultTextLimit
-		if asJSON {
+		if h.asJSON {
 			fallback = 0
 		}
 		runs, more, err := fetchLimited(cmd, fallback, h.Runs)
 		switch {
 		case err != nil:
 			return err
-		case asJSON:
+		case h.asJSON:
 			return h.out.RunsJSON(runs)
 		case len(runs) == 0:
 			h.out.Say(h.noRuns())
@@ -32,6 +31,5 @@ func runsCommand() *cobra.Command {
 		return nil
 	})
 	addLimitFlag(cmd, "runs")
-	addJSONFlag(cmd, &asJSON)
-	return alsoOnHost(cmd)
+	return alsoOnHost(addJSONFlag(cmd))
 }

@@ -90,21 +90,15 @@ func rekeyCommand() *cobra.Command {
 }
 
 func listSecretsCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
-		Use:   "list [FOLDER...]",
-		Short: "Print the names of the secrets",
-		Args:  takes(0, math.MaxInt),
-		RunE: withSecrets(func(store *secrets.Store, args []string) error {
-			names, err := chooseSecrets(store, args)
-			if err != nil {
-				return err
-			}
-			return printNames(names, asJSON)
-		}),
-	}
-	addJSONFlag(cmd, &asJSON)
-	return cmd
+	cmd := &cobra.Command{Use: "list [FOLDER...]", Short: "Print the names of the secrets", Args: takes(0, math.MaxInt)}
+	cmd.RunE = withSecrets(func(store *secrets.Store, args []string) error {
+		names, err := chooseSecrets(store, args)
+		if err != nil {
+			return err
+		}
+		return printNames(names, wantsJSON(cmd))
+	})
+	return addJSONFlag(cmd)
 }
 
 // chooseSecrets lists the secrets that have, or lie under, one of the given names; with none, all.

@@ -9,7 +9,6 @@ import (
 )
 
 func showCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:               "show RUN",
 		Short:             "Show one run's changes and failures",
@@ -27,15 +26,14 @@ func showCommand() *cobra.Command {
 				return err
 			case run == nil:
 				return h.noSuchRun(number)
-			case asJSON:
+			case h.asJSON:
 				return h.out.RunJSON(run, results)
 			}
 			h.out.Run(run, results)
 			return nil
 		}),
 	}
-	addJSONFlag(cmd, &asJSON)
-	return alsoOnHost(cmd)
+	return alsoOnHost(addJSONFlag(cmd))
 }
 
 func (h history) runNumber(text string) (uint64, error) {

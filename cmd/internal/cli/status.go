@@ -13,7 +13,6 @@ import (
 )
 
 func statusCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the last run, the next, and whatever needs attention",
@@ -41,7 +40,7 @@ It works with the daemon down. It exits 1 if the last run failed or was stale, o
 			if maxAge != 0 {
 				status.Demand(maxAge)
 			}
-			err = show(asJSON, status, func(out *report.Output) { out.Status(status, time.Now()) })
+			err = show(wantsJSON(cmd), status, func(out *report.Output) { out.Status(status, time.Now()) })
 			if status.Health.NeedsAttention() {
 				return failure("")
 			}
@@ -49,6 +48,5 @@ It works with the daemon down. It exits 1 if the last run failed or was stale, o
 		},
 	}
 	cmd.Flags().String("max-age", "", "also be overdue if no run began within this `DURATION`; for hosts with a timer")
-	addJSONFlag(cmd, &asJSON)
-	return cmd
+	return addJSONFlag(cmd)
 }

@@ -16,14 +16,14 @@ import (
 )
 
 func triggerCommand() *cobra.Command {
-	var wait, asJSON bool
+	var wait bool
 	cmd := &cobra.Command{
 		Use:               "trigger",
 		Short:             "Make the daemon run now",
 		Long:              "Make the daemon run now, or as soon as its current run has ended. It does so during a pause too.",
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: withSettings(func(_ *cobra.Command, s *settings.All, _ []string) error {
+		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, _ []string) error {
 			outcome, err := daemon.AskForRun(s.StateDir, "triggered by "+invokingUser(), wait)
 			switch {
 			case errors.Is(err, daemon.ErrDown):
@@ -31,16 +31,15 @@ func triggerCommand() *cobra.Command {
 			case err != nil:
 				return err
 			case outcome == nil:
-				return show(asJSON, map[string]bool{"triggered": true}, func(out *report.Output) {
+				return show(wantsJSON(cmd), map[string]bool{"triggered": true}, func(out *report.Output) {
 					out.Say("A run is triggered; `agent status` follows it.")
 				})
 			}
-			return showOutcome(outcome, s.StateDir, asJSON)
+			return showOutcome(outcome, s.StateDir, wantsJSON(cmd))
 		}),
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the run, show it, and exit as it does")
-	addJSONFlag(cmd, &asJSON)
-	return cmd
+	return addJSONFlag(cmd)
 }
 
 func showOutcome(o *daemon.Outcome, stateDir string, asJSON bool) error {

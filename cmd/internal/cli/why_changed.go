@@ -14,7 +14,6 @@ import (
 
 func whyChangedCommand() *cobra.Command {
 	var filter changeFilter
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "why-changed [TARGET]",
 		Short: "Explain why resources changed, newest first",
@@ -34,7 +33,7 @@ last run that changed anything.`,
 			return err
 		}
 		fallback := defaultTextLimit
-		if asJSON || query.LastRun || query.Run != 0 {
+		if h.asJSON || query.LastRun || query.Run != 0 {
 			fallback = 0
 		}
 		changes, more, err := fetchLimited(cmd, fallback, func(limit int) ([]*state.Explained, error) {
@@ -45,8 +44,8 @@ last run that changed anything.`,
 		case err != nil:
 			return err
 		case len(changes) == 0:
-			return h.noChanges(query, args, asJSON)
-		case asJSON:
+			return h.noChanges(query, args)
+		case h.asJSON:
 			return h.out.ChangesJSON(changes)
 		}
 		h.out.Changes(changes, time.Now())
@@ -58,11 +57,10 @@ last run that changed anything.`,
 	})
 	filter.addFlags(cmd)
 	addLimitFlag(cmd, "changes")
-	addJSONFlag(cmd, &asJSON)
-	return alsoOnHost(cmd)
+	return alsoOnHost(addJSONFlag(cmd))
 }
 
-func (h history) noChanges(query state.Query, args []string, asJSON bool) error {
+func (h history) noChanges(query state.Query, args []string) error {
 	if query.Run != 0 {
 		if run, _, err := h.Run(query.Run); err != nil {
 			return err
@@ -70,7 +68,7 @@ func (h history) noChanges(query state.Query, args []string, asJSON bool) error 
 			return h.noSuchRun(query.Run)
 		}
 	}
-	if asJSON {
+	if h.asJSON {
 		return h.out.ChangesJSON(nil)
 	}
 	runs, err := h.Runs(1)

@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"cmp"
 	"errors"
 
 	"agentd/compiler/internal/jinja/py"
@@ -90,11 +91,9 @@ func (s *scope) print(expr syntax.Expr) error {
 
 func (s *scope) write(at syntax.At, v any) error {
 	out, err := s.meter.AppendStr(s.out, v)
+	s.out = out
 	s.warnOfNone(at)
-	if s.out = out; err == nil {
-		err = py.CheckText(len(out))
-	}
-	return s.fail(at, err)
+	return s.fail(at, cmp.Or(err, py.CheckText(len(out))))
 }
 
 // captured returns what produce prints, and keeps it out of the output.

@@ -79,15 +79,4 @@ func changing(change func(string) string) textRun {
 	return func(text string, _ *py.Args) (any, error) { return change(text), nil }
 }
 
-// onItems makes a filter that works on the items of its subject. run must not change them.
-func onItems(run func(items []any, a *py.Args) (any, error)) py.Run {
-	return func(subject any, a *py.Args) (any, error) {
-		items, err := py.Items(subject)
-		if err != nil {
-			return nil, err
-		}
-		return run(items, a)
-	}
-}
-
 func list(items []any, err error) (any, error) { return py.NewList(items), err }

@@ -16,12 +16,12 @@ func addLists(t py.Table) {
 	}).Instant = true
 	t.Add("first", itemAt(0)).Instant = true
 	t.Add("last", itemAt(-1)).Instant = true
-	t.Add("list", onItems(func(items []any, _ *py.Args) (any, error) { return py.NewList(slices.Clone(items)), nil }))
+	t.Add("list", py.OnItems(func(items []any, _ *py.Args) (any, error) { return py.NewList(slices.Clone(items)), nil }))
 	t.Add("reverse", reverse)
-	t.Add("join d? attribute?", onItems(join))
-	t.Add("sum attribute? start?", onItems(sum))
-	t.Add("batch linecount fill_with?", onItems(batch))
-	t.Add("slice slices fill_with?", onItems(slice))
+	t.Add("join d? attribute?", py.OnItems(join))
+	t.Add("sum attribute? start?", py.OnItems(sum))
+	t.Add("batch linecount fill_with?", py.OnItems(batch))
+	t.Add("slice slices fill_with?", py.OnItems(slice))
 	t.Add("flatten levels?? skip_nulls?", func(subject any, a *py.Args) (any, error) {
 		if !py.IsList(subject) {
 			return nil, py.Mismatch("a list", subject)

@@ -20,7 +20,7 @@ func addMaps(t py.Table) {
 	t.Add("attr name", attribute)
 	t.Add("dictsort case_sensitive? by? reverse?", dictSort)
 	t.Add("dict2items key_name? value_name?", dictToItems)
-	t.Add("items2dict key_name? value_name?", onItems(itemsToDict))
+	t.Add("items2dict key_name? value_name?", py.OnItems(itemsToDict))
 	t.Add("extract container morekeys?", extract)
 	t.Add("combine * recursive? list_merge?", combine)
 }

@@ -16,10 +16,10 @@ func addSelections(t py.Table) {
 	t.Add("reject * **", noneIsEmpty(selecting(false, false)))
 	t.Add("selectattr * **", noneIsEmpty(selecting(true, true)))
 	t.Add("rejectattr * **", noneIsEmpty(selecting(false, true)))
-	t.Add("sort reverse? case_sensitive? attribute?", onItems(sortItems))
-	t.Add("min case_sensitive? attribute?", onItems(extreme(-1)))
-	t.Add("max case_sensitive? attribute?", onItems(extreme(1)))
-	t.Add("groupby attribute default? case_sensitive?", onItems(groupBy))
+	t.Add("sort reverse? case_sensitive? attribute?", py.OnItems(sortItems))
+	t.Add("min case_sensitive? attribute?", py.OnItems(extreme(-1)))
+	t.Add("max case_sensitive? attribute?", py.OnItems(extreme(1)))
+	t.Add("groupby attribute default? case_sensitive?", py.OnItems(groupBy))
 }
 
 func noneIsEmpty(run func(items []any, a *py.Args) (any, error)) py.Run {
@@ -27,7 +27,7 @@ func noneIsEmpty(run func(items []any, a *py.Args) (any, error)) py.Run {
 		if subject == nil {
 			return run(nil, a)
 		}
-		return onItems(run)(subject, a)
+		return py.OnItems(run)(subject, a)
 	}
 }
 

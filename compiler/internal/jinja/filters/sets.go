@@ -9,7 +9,7 @@ import (
 
 // The results keep the order of their inputs, so that a file does not change between runs.
 func addSets(t py.Table) {
-	t.Add("unique case_sensitive? attribute?", onItems(func(items []any, a *py.Args) (any, error) {
+	t.Add("unique case_sensitive? attribute?", py.OnItems(func(items []any, a *py.Args) (any, error) {
 		keys, err := sortKeys(items, a.Value("attribute"), a)
 		if err != nil {
 			return nil, err

@@ -37,8 +37,8 @@ func newTests() py.Table {
 	t.Add("version|version_compare version operator? strict? version_type??", printed(compareVersion))
 	t.Add("subset other", func(subject any, a *py.Args) (any, error) { return isSubset(a.Meter, subject, a.Value("other")) })
 	t.Add("superset other", func(subject any, a *py.Args) (any, error) { return isSubset(a.Meter, a.Value("other"), subject) })
-	t.Add("any", onItems(decidedBy(true)))
-	t.Add("all", onItems(decidedBy(false)))
+	t.Add("any", py.OnItems(decidedBy(true)))
+	t.Add("all", py.OnItems(decidedBy(false)))
 	t.Add("truthy", func(subject any, _ *py.Args) (any, error) { return py.Truth(subject) })
 	t.Add("falsy", func(subject any, _ *py.Args) (any, error) {
 		truth, err := py.Truth(subject)

@@ -12,6 +12,17 @@ import (
 // Run is the body of a Builtin.
 type Run func(subject any, args *Args) (any, error)
 
+// OnItems makes a Run that works on the items of its subject. run must not change them.
+func OnItems(run func(items []any, a *Args) (any, error)) Run {
+	return func(subject any, a *Args) (any, error) {
+		items, err := Items(subject)
+		if err != nil {
+			return nil, err
+		}
+		return run(items, a)
+	}
+}
+
 // Builtin is a filter, test, method or global function.
 type Builtin struct {
 	Name string

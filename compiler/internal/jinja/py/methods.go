@@ -41,24 +41,15 @@ var errNotInList = errors.New(`the list does not hold that value; test with "in"
 
 func newListMethods() Table {
 	t := Table{}
-	reading := func(signature string, method func(items []any, a *Args) (any, error)) {
-		t.Add(signature, func(subject any, a *Args) (any, error) {
-			items, err := Items(subject)
-			if err != nil {
-				return nil, err
-			}
-			return method(items, a)
-		})
-	}
-	reading("copy", func(items []any, _ *Args) (any, error) { return NewList(slices.Clone(items)), nil })
-	reading("count value", countItems)
-	reading("index value", func(items []any, a *Args) (any, error) {
+	t.Add("copy", OnItems(func(items []any, _ *Args) (any, error) { return NewList(slices.Clone(items)), nil }))
+	t.Add("count value", OnItems(countItems))
+	t.Add("index value", OnItems(func(items []any, a *Args) (any, error) {
 		at, err := a.Meter.indexOf(items, a.Value("value"))
 		if at < 0 {
 			return nil, cmp.Or(err, errNotInList)
 		}
 		return int64(at), err
-	})
+	}))
 	t.Add("append value", changingList(func(items []any, a *Args) ([]any, error) {
 		return append(items, a.Value("value")), nil
 	})).Instant = true

@@ -108,10 +108,6 @@ func (r *reader) atEnd() bool { return r.current().kind == endOfTag }
 // at reports whether the current token is one of the keywords or operators.
 func (r *reader) at(words ...string) bool { return slices.Contains(words, r.current().text) }
 
-func (r *reader) atPair(first, second string) bool {
-	return r.at(first) && r.followedBy(second)
-}
-
 func (r *reader) followedBy(word string) bool {
 	return !r.atEnd() && r.tokens[1].text == word
 }
@@ -125,7 +121,7 @@ func (r *reader) take(word string) bool {
 }
 
 func (r *reader) takePair(first, second string) bool {
-	return r.atPair(first, second) && r.take(first) && r.take(second)
+	return r.at(first) && r.followedBy(second) && r.take(first) && r.take(second)
 }
 
 func (r *reader) expect(word string) {
