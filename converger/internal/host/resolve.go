@@ -107,7 +107,7 @@ func (h *Host) absolute(path string) (string, error) {
 	if filepath.IsAbs(path) {
 		return path, nil
 	}
-	working, err := h.System.Getwd()
+	working, err := h.System.GetwdDirect()
 	if err != nil {
 		return "", failure("find the working folder for", path, err)
 	}

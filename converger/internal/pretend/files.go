@@ -61,6 +61,9 @@ func (m *Machine) openPath(path string, rule linkRule, flag int, mode uint32) (s
 // Getwd implements system.Files.
 func (m *Machine) Getwd() (string, error) { return m.working, nil }
 
+// GetwdDirect implements system.Files.
+func (m *Machine) GetwdDirect() (string, error) { return m.working, nil }
+
 // Chdir sets the folder to which paths are relative.
 func (m *Machine) Chdir(path string) error {
 	_, err := locked(m, "chdir", path, followAll, func(at location) (*node, error) {

@@ -18,6 +18,8 @@ type Files interface {
 	OpenDirect(path string, flag int) (File, error)
 
 	Getwd() (string, error)
+	// GetwdDirect is Getwd without the links by which a shell may have reached the folder.
+	GetwdDirect() (string, error)
 	Stat(path string) (fs.FileInfo, error)
 	Lstat(path string) (fs.FileInfo, error)
 	ReadFile(path string) ([]byte, error)

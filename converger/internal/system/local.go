@@ -83,6 +83,7 @@ func (local) LockHolder(path string) (pid int, locked bool, err error) {
 }
 
 func (local) Getwd() (string, error)                       { return os.Getwd() }
+func (local) GetwdDirect() (string, error)                 { return unix.Getwd() }
 func (local) Stat(path string) (fs.FileInfo, error)        { return os.Stat(path) }
 func (local) Lstat(path string) (fs.FileInfo, error)       { return os.Lstat(path) }
 func (local) ReadFile(path string) ([]byte, error)         { return os.ReadFile(path) }
