@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"agentd/agent/bundle"
+	"agentd/converger/resource"
 )
 
 // Bundles is a Source whose versions are the digests of signed archives. Beside each archive it
@@ -65,7 +64,7 @@ func (b *Bundles) save(name string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(name, data, 0o600, renameio.WithTempDir(filepath.Dir(name)))
+	return resource.LocalSystem().ReplaceFile(name, data, 0o600)
 }
 
 // Fetch implements Source.

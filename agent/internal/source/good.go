@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
+	"agentd/converger/resource"
 )
 
 const mostSelections = 16
@@ -69,5 +69,5 @@ func (l *goodList) save() error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(l.path, data, 0o600, renameio.WithTempDir(filepath.Dir(l.path)))
+	return resource.LocalSystem().ReplaceFile(l.path, data, 0o600)
 }

@@ -2,8 +2,6 @@ package archive
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -104,11 +102,9 @@ func (s *scanner) add(m Member, content io.Reader) (err error) {
 		m = s.members[place]
 		m.Path = name
 	case m.Kind == host.File:
-		sum := sha256.New()
-		if m.Size, err = io.CopyBuffer(sum, content, s.buffer); err != nil {
+		if m.Digest, m.Size, err = host.Hash(content, s.buffer); err != nil {
 			return err
 		}
-		m.Digest = "sha256:" + hex.EncodeToString(sum.Sum(nil))
 	}
 	// This comes last, since a second name of a symbolic link may lead elsewhere than the first.
 	if m.Kind == host.Symlink && !staysInside(m) {

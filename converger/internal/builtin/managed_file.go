@@ -143,6 +143,13 @@ func (f *managedFile) planCreate(ctx *resource.Context, action string, entry hos
 	if err != nil {
 		return nil, err
 	}
+	// No later run compares what create_if_missing wrote, so a crash must not leave it empty.
+	write := host.Write{Access: access, InPlace: !f.AtomicUpdate, SyncFirst: action == actionCreateIfMissing}
+	return f.planWrite(ctx, entry, matches, write)
+}
+
+// planWrite writes the file unless it has the right content already, in which case it only corrects its access.
+func (f *managedFile) planWrite(ctx *resource.Context, entry host.Entry, matches bool, write host.Write) (_ []resource.Step, err error) {
 	var old host.Content
 	if entry.Kind == host.File {
 		if !matches {
@@ -151,21 +158,21 @@ func (f *managedFile) planCreate(ctx *resource.Context, action string, entry hos
 			}
 		}
 		if matches || old.Digest == f.content.Digest {
-			return planAccess(ctx.Host, entry, access), nil
+			return planAccess(ctx.Host, entry, write.Access), nil
 		}
 	}
-	// No later run compares what create_if_missing wrote, so a crash must not leave it empty.
-	write := host.Write{Content: host.Text(""), Access: access, InPlace: !f.AtomicUpdate, SyncFirst: action == actionCreateIfMissing}
-	return f.planWrite(ctx, entry, old, write)
+	return f.writeSteps(ctx, entry, old, write)
 }
 
-func (f *managedFile) planWrite(ctx *resource.Context, entry host.Entry, old host.Content, write host.Write) ([]resource.Step, error) {
+func (f *managedFile) writeSteps(ctx *resource.Context, entry host.Entry, old host.Content, write host.Write) ([]resource.Step, error) {
 	step := resource.Step{
 		Changes: kindChanges(entry, host.File),
 		Apply:   func() error { return ctx.Host.WriteFile(entry, write) },
 		Pretend: func() { ctx.Host.PretendWrite(entry, write) },
 	}
-	if f.content != nil {
+	if f.content == nil {
+		write.Content = host.Text("")
+	} else {
 		change, texts, err := contentChange(old, *f.content)
 		if err != nil {
 			return nil, err

@@ -22,7 +22,8 @@ type remoteFetch struct {
 	current, got host.Content
 	spool        *download.File
 	note         stateNote[downloadNote]
-	noted, learn downloadNote
+	// noted is what the note says, and toNote what it should say after this download.
+	noted, toNote downloadNote
 }
 
 // downloadNote says which version of a URL the file was.
@@ -110,9 +111,9 @@ func (f *remoteFetch) download(source webAddress) (err error) {
 		f.got = f.current
 		return nil
 	}
-	f.got = host.Stream(f.spool.Digest, f.spool.Size, f.spool.Open)
+	f.got = f.spool.Content
 	if version := f.usable(f.spool.Version); conditional && version != (download.Version{}) {
-		f.learn = downloadNote{f.noteKey(source, f.got), version}
+		f.toNote = downloadNote{f.noteKey(source, f.got), version}
 	}
 	return nil
 }
@@ -130,18 +131,18 @@ func (f *remoteFetch) usable(version download.Version) download.Version {
 // lastSteps free the download and note its version, neither of which is a change. A dry run keeps
 // a new download, for later resources to read.
 func (f *remoteFetch) lastSteps() []resource.Step {
-	isNews := f.learn.Of != "" && f.learn != f.noted
+	updatesNote := f.toNote.Of != "" && f.toNote != f.noted
 	if f.got.Digest == f.current.Digest {
 		f.spool.Discard()
-		if !isNews {
+		if !updatesNote {
 			return nil
 		}
 	}
 	return []resource.Step{{Apply: func() error {
-		if f.spool.Discard(); !isNews {
+		if f.spool.Discard(); !updatesNote {
 			return nil
 		}
-		if err := f.note.write(f.learn); err != nil {
+		if err := f.note.write(f.toNote); err != nil {
 			f.ctx.Log(event.Warn, fmt.Sprintf("the next run will download %s again: %s", f.target.Path, err))
 		}
 		return nil

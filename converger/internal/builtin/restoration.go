@@ -34,32 +34,17 @@ func (r *Restoration) Plan(ctx *resource.Context, _ string) ([]resource.Step, er
 	if entry.Unreachable != nil && (r.To.Kind != host.Directory || !errors.Is(entry.Unreachable, fs.ErrNotExist)) {
 		return nil, entry.Unreachable
 	}
-	more, err := r.planPresent(h, entry)
+	more, err := r.planPresent(ctx, entry)
 	return inWritableFolder(h, entry, append(steps, more...)), err
 }
 
-func (r *Restoration) planPresent(h *host.Host, entry host.Entry) ([]resource.Step, error) {
-	access := r.To.Access()
+func (r *Restoration) planPresent(ctx *resource.Context, entry host.Entry) ([]resource.Step, error) {
+	h, access := ctx.Host, r.To.Access()
 	step := resource.Step{Changes: kindChanges(entry, r.To.Kind)}
 	switch {
 	case r.Content != nil:
-		var old host.Content
-		var err error
-		if entry.Kind == host.File {
-			if old, err = h.Read(entry, largestDiffed); err != nil {
-				return nil, err
-			}
-		}
-		write := host.Write{Content: host.Text(*r.Content), Access: access, SyncFirst: true}
-		if old.Digest == write.Content.Digest {
-			return planAccess(h, entry, access), nil
-		}
-		change, texts, err := contentChange(old, write.Content)
-		if err != nil {
-			return nil, err
-		}
-		step.Changes, step.Text = append(step.Changes, change), texts
-		step.Apply, step.Pretend = func() error { return h.WriteFile(entry, write) }, func() { h.PretendWrite(entry, write) }
+		file := managedFile{content: new(host.Text(*r.Content))}
+		return file.planWrite(ctx, entry, false, host.Write{Access: access, SyncFirst: true})
 	case r.To.Kind == host.Symlink && entry.Target != r.To.Target:
 		step.Changes = append(step.Changes, event.Change{Property: "to", From: entry.Target, To: r.To.Target})
 		step.Apply, step.Pretend = func() error { return h.Symlink(entry, r.To.Target, access) }, func() { h.PretendSymlink(entry, r.To.Target, access) }

@@ -2,8 +2,6 @@ package download
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
+	"agentd/converger/internal/host"
 	"agentd/converger/internal/system"
 )
 
@@ -36,19 +35,13 @@ type Request struct {
 
 // File is a whole download. It has no name, so nothing is left of it however the agent ends.
 type File struct {
-	// Digest is "sha256:" and hex digits.
-	Digest  string
-	Size    int64
+	host.Content
 	Version Version
 
 	spool system.File
 }
 
-// Open reads the file from its start. The reader is an io.ReaderAt too.
-func (f *File) Open() (io.ReadCloser, error) {
-	return section{io.NewSectionReader(f.spool, 0, f.Size)}, nil
-}
-
+// section is an io.ReaderAt too, which reading a zip file needs.
 type section struct{ *io.SectionReader }
 
 func (section) Close() error { return nil }
@@ -88,9 +81,8 @@ func (c Client) receive(response *http.Response, request Request) (*File, error)
 	if err != nil {
 		return nil, err
 	}
-	sum := sha256.New()
 	progress := &meter{total: response.ContentLength, tell: request.Progress, now: c.System.Now, told: c.System.Now()}
-	size, err := io.Copy(io.MultiWriter(spool, sum, progress), response.Body)
+	digest, size, err := host.Hash(io.TeeReader(response.Body, io.MultiWriter(spool, progress)), nil)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = fmt.Errorf("the download was cut off after %s", progress)
 	}
@@ -103,7 +95,8 @@ func (c Client) receive(response *http.Response, request Request) (*File, error)
 		// The file may change again within this second, and keep its date.
 		version.LastModified = ""
 	}
-	return &File{Digest: "sha256:" + hex.EncodeToString(sum.Sum(nil)), Size: size, Version: version, spool: spool}, nil
+	open := func() (io.ReadCloser, error) { return section{io.NewSectionReader(spool, 0, size)}, nil }
+	return &File{host.Stream(digest, size, open), version, spool}, nil
 }
 
 // newSpool opens a temporary file that has no name. It tries /tmp last, because that is often memory.

@@ -5,6 +5,7 @@
 package download
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -93,9 +94,7 @@ func (c Client) exchange(ctx context.Context, method string, address *url.URL, b
 	for name, text := range c.Headers {
 		request.Header.Set(name, text)
 	}
-	if host := request.Header.Get("Host"); host != "" {
-		request.Host = host
-	}
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
 	response, err := c.System.HTTP(web.Options{Unverified: c.Unverified, Verbatim: true}).Do(request)
 	if err != nil {
 		return err

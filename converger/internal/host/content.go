@@ -59,14 +59,15 @@ func (c Content) writeTo(w io.Writer, buffer []byte) error {
 		return err
 	}
 	defer source.Close()
-	digest, _, err := hash(io.TeeReader(io.LimitReader(source, c.Size+1), w), buffer)
+	digest, _, err := Hash(io.TeeReader(io.LimitReader(source, c.Size+1), w), buffer)
 	if err == nil && digest != c.Digest {
 		return errors.New("the content changed while it was being read; run again")
 	}
 	return err
 }
 
-func hash(r io.Reader, buffer []byte) (digest string, size int64, err error) {
+// Hash reads r to its end, and returns its digest in the form of Content's. buffer may be nil.
+func Hash(r io.Reader, buffer []byte) (digest string, size int64, err error) {
 	sum := sha256.New()
 	// The wrapper hides WriteTo, which would bring a buffer of its own.
 	size, err = io.CopyBuffer(sum, struct{ io.Reader }{r}, buffer)

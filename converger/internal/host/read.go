@@ -37,7 +37,7 @@ func (h *Host) InspectFile(path string, want Content) (entry Entry, matches bool
 func (h *Host) holds(file system.File, want Content) (bool, error) {
 	buffer := h.scratch()
 	if want.open != nil {
-		digest, _, err := hash(file, buffer)
+		digest, _, err := Hash(file, buffer)
 		return digest == want.Digest, err
 	}
 	for rest := want.text; ; {
@@ -77,7 +77,7 @@ func (h *Host) Read(file Entry, limit int64) (Content, error) {
 	if int64(start.Len()) <= limit {
 		return Text(start.String()), nil
 	}
-	digest, size, err := hash(io.MultiReader(strings.NewReader(start.String()), source), h.scratch())
+	digest, size, err := Hash(io.MultiReader(strings.NewReader(start.String()), source), h.scratch())
 	return Stream(digest, size, open), failure("read", file.Path, err)
 }
 
