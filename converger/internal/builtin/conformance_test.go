@@ -71,16 +71,15 @@ func TestConformance(t *testing.T) {
 		t.Run(kind.Name, func(t *testing.T) {
 			cases := conformanceCases[kind.Name]
 			for _, action := range kind.Actions {
-				tries := func(c conformance) bool { return cmp.Or[any](c.props["action"], kind.Actions[0].Name) == action.Name }
+				tries := func(c conformance) bool {
+					return c.onlyReal == "" && cmp.Or[any](c.props["action"], kind.Actions[0].Name) == action.Name
+				}
 				if action.Name != resource.Nothing && !slices.ContainsFunc(cases, tries) {
-					t.Errorf("conformanceCases has no case for the action %s", action.Name)
+					t.Errorf("conformanceCases has no case for the action %s that runs on the pretend host", action.Name)
 				}
 			}
 			needsTestHost := systemTypes[kind.Name] && os.Getenv("IN_TESTHOST") == ""
 			for _, c := range cases {
-				if systemTypes[kind.Name] && c.pretend == nil {
-					c.onlyReal = cmp.Or(c.onlyReal, "the case does not set up a pretend host")
-				}
 				t.Run(c.about, func(t *testing.T) { conformOnBoth(t, kind, c, !needsTestHost && (!c.needsRoot || os.Geteuid() == 0)) })
 			}
 			if needsTestHost {

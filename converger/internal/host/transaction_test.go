@@ -83,7 +83,7 @@ func TestATransactionIsAllOrNothing(t *testing.T) {
 		h.UndoJournal = func() (string, host.Header) { return journalPath, host.Header{Run: 7} }
 		changeAtRandom(t, h, seed+1000, false)
 		want := listTree(t, h, "/srv")
-		switch ending := seed % 3; ending {
+		switch seed % 3 {
 		case 0:
 			changeAtRandom(t, dry, seed, true)
 			want = listTree(t, dry, "/srv")
@@ -94,10 +94,11 @@ func TestATransactionIsAllOrNothing(t *testing.T) {
 			}
 		default:
 			// The run is killed, and the next one recovers.
+			h.TakeEffects()
 			h.Begin(journalPath, host.Header{Run: 7}, func() host.Author { return host.Author{} })
 			changeAtRandom(t, h, seed, false)
 			header, _, err := host.New(machine).Recover(journalPath)
-			if err != nil || header == nil || header.Run != 7 {
+			if changed := h.TakeEffects() != nil; err != nil || changed != (header != nil && header.Run == 7) {
 				t.Fatalf("seed %d: %v, %v", seed, header, err)
 			}
 		}
