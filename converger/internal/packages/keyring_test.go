@@ -1,6 +1,7 @@
 package packages_test
 
 import (
+	_ "embed"
 	"io"
 	"net/http"
 	"slices"
@@ -12,21 +13,14 @@ import (
 	"agentd/converger/internal/pretend"
 )
 
-// gpg made this key, and gave the fingerprint and the digest of its binary form.
+// gpg made the key, and gave the fingerprint and the digest of its binary form.
 const (
 	fingerprint = "BDC1CC60660D7437B7948E5B470B104F208B979D"
 	ringDigest  = "d2db9eb2890b11948608fe6767485e0cb104bbb364e5d5c4630b59e039711f28"
-	armoredKey  = `-----BEGIN PGP PUBLIC KEY BLOCK-----
-
-mDMEazNIJBYJKwYBBAHaRw8BAQdAf5F8aF6a4bKW+u8mtd0rD+hBMhxtxD1oFQy0
-3OV9KWe0BHRlc3SIkAQTFggAOBYhBL3BzGBmDXQ3t5SOW0cLEE8gi5edBQJrM0gk
-AhsDBQsJCAcCBhUKCQgLAgQWAgMBAh4BAheAAAoJEEcLEE8gi5edR88A/2xvv5CF
-uaaJJBYmYi1pNHI+NvA6ozkVtQ8MvOcvwehbAP9QSO1WjG2exAFvbKnkMFNoo/bb
-EBpJUcthxrd8QMoCAA==
-=xEIU
------END PGP PUBLIC KEY BLOCK-----
-`
 )
+
+//go:embed testdata/key.asc
+var armoredKey string
 
 func TestKeyring(t *testing.T) {
 	binary, _, err := packages.Keyring(armoredKey)

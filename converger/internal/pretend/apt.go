@@ -73,8 +73,7 @@ func (m *Machine) aptSources(only string) (sources []aptSource) {
 		files = append([]string{"/etc/apt/sources.list"}, m.filesMatching("/etc/apt/sources.list.d/*.list")...)
 	}
 	for _, file := range files {
-		data, _ := m.ReadFile(file) // a missing file has no sources
-		for line := range strings.Lines(string(data)) {
+		for line := range strings.Lines(m.fileText(file)) {
 			rest, isSource := strings.CutPrefix(strings.TrimSpace(line), "deb ")
 			var options string
 			if inside, hasOptions := strings.CutPrefix(rest, "["); hasOptions {
@@ -90,7 +89,7 @@ func (m *Machine) aptSources(only string) (sources []aptSource) {
 
 func (d *Packages) fetchedByApt() (repositories []Repository) {
 	for _, source := range d.machine.aptSources("") {
-		if _, err := d.machine.Stat(source.list()); err == nil {
+		if d.machine.hasPath(source.list()) {
 			repositories = append(repositories, d.Remote[source.address])
 		}
 	}

@@ -29,8 +29,7 @@ func (d *Packages) aptPinFiles() []string {
 
 func (m *Machine) aptPins(files []string) (pins []aptPin) {
 	for _, file := range files {
-		data, _ := m.ReadFile(file) // a missing file has no pins
-		for paragraph := range strings.SplitSeq(string(data), "\n\n") {
+		for paragraph := range strings.SplitSeq(m.fileText(file), "\n\n") {
 			lines := strings.Split(paragraph, "\n")
 			priority, _ := strconv.Atoi(strings.TrimSpace(settingIn(lines, "Pin-Priority:")))
 			for pattern := range strings.FieldsSeq(settingIn(lines, "Package:")) {

@@ -32,8 +32,7 @@ type dnfRepo struct {
 // dnfRepos keeps the first definition of each ID, as dnf 4 does.
 func (d *Packages) dnfRepos(folder string) (repos []dnfRepo) {
 	for _, file := range d.machine.filesMatching(folder + "/*.repo") {
-		data, _ := d.machine.ReadFile(file) // dnf passes over a file that it cannot read
-		for _, section := range strings.Split("\n"+string(data), "\n[")[1:] {
+		for _, section := range strings.Split("\n"+d.machine.fileText(file), "\n[")[1:] {
 			id, body, _ := strings.Cut(section, "]")
 			lines := strings.Split(strings.ReplaceAll(body, " = ", "="), "\n")
 			repo := dnfRepo{id: id, enabled: settingIn(lines, "enabled=") != "0"}

@@ -187,9 +187,18 @@ func (a aptManager) TryRemove(list []packages.Package, _ bool) (packages.Effects
 	return t.effects(), err
 }
 
-// dnfManager lets a locked package be installed if it is absent, as the versionlock plugin does.
 type dnfManager struct{ packageManager }
 
+// Candidates fails on a broken dependency already, since the real dnf is asked to resolve the transaction.
+func (d dnfManager) Candidates(requests []packages.Package) ([]packages.Package, error) {
+	list, err := d.packageManager.Candidates(requests)
+	if err == nil {
+		_, err = d.planInstall(list)
+	}
+	return list, err
+}
+
+// Permits lets a locked package be installed if it is absent, as the versionlock plugin does.
 func (d dnfManager) Permits(p packages.Package) (bool, error) {
 	return d.installed[d.bareName(p.Name)] == nil, nil
 }
