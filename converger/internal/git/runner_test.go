@@ -1,10 +1,11 @@
-package git
+package git_test
 
 import (
 	"strings"
 	"testing"
 
 	"agentd/converger/command"
+	"agentd/converger/internal/git"
 	"agentd/converger/internal/pretend"
 	"agentd/converger/internal/system"
 )
@@ -25,7 +26,7 @@ func TestGitKeepsTheUsersSSH(t *testing.T) {
 		machine := pretend.New()
 		machine.Install("ssh", func(*pretend.Machine, system.Process) command.Result { return command.Result{} })
 		machine.Env[c.variable] = c.value
-		runner := Runner{System: withOpenSSH{machine}, Start: func(command.Command) (command.Result, error) { return command.Result{Stdout: c.configured}, nil }}
+		runner := git.Runner{System: withOpenSSH{machine}, Start: func(command.Command) (command.Result, error) { return command.Result{Stdout: c.configured}, nil }}
 		if got := runner.Command("fetch").Env["GIT_SSH_COMMAND"]; got != c.want {
 			t.Errorf("%+v gave %q", c, got)
 		}
@@ -35,7 +36,7 @@ func TestGitKeepsTheUsersSSH(t *testing.T) {
 func TestWhichVariablesGitDoesNotInherit(t *testing.T) {
 	machine := pretend.New()
 	machine.Env["GIT_DIR"], machine.Env["GIT_TRACE"], machine.Env["GIT_TERMINAL_PROMPT"] = "/hook", "1", "1"
-	for want, runner := range map[string]Runner{
+	for want, runner := range map[string]git.Runner{
 		"env -u GIT_DIR git -c a=b status":           {Settings: []string{"a=b"}},
 		"env -u GIT_TRACE env -u GIT_DIR git status": {Isolated: true},
 		"git status": {Base: command.Command{Env: map[string]string{"GIT_DIR": "/meant"}}},
