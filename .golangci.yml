@@ -34,7 +34,7 @@ linters:
             - pkg: go.etcd.io/bbolt
               desc: only state opens the history file
         compiler-knows-no-engine:
-          files: ["**/compiler/**"]
+          files: ["**/compiler/**", "!$test"]
           deny:
             - pkg: agentd/converger$
               desc: the compiler hands over a collection and never imports the engine

@@ -1,23 +1,21 @@
 // Package compiler turns a run list and its scripts into a resource collection.
+//
+// The work is done by the packages under internal, whose imports go one way. This package joins them into
+// a Compilation. A run, a replay and a check are the same compile, each handed a different world.World.
 package compiler
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"path/filepath"
 
-	"agentd/compiler/internal/attrs"
 	"agentd/compiler/internal/facts"
-	"agentd/compiler/internal/jinja"
+	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/internal/limit"
 	"agentd/compiler/internal/repo"
-	"agentd/compiler/internal/script"
+	"agentd/compiler/internal/world"
+	"agentd/compiler/secrets"
 	"agentd/compiler/trust"
-	"agentd/converger/command"
-	"agentd/converger/diag"
-	"agentd/converger/event"
-	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
 
@@ -59,13 +57,7 @@ type Options struct {
 type Pushed = repo.Pushed
 
 // Host is what recipe code may do to the machine, and to the run, before converge and during it.
-type Host interface {
-	Shell(command.Command) (command.Result, error)
-	// NoteHostRead is called whenever recipe code looks at the machine.
-	NoteHostRead()
-	// Early converges a compile_time resource.
-	Early(*resource.Collection, *resource.Declaration) error
-}
+type Host = world.Host
 
 // ErrNoRunList is wrapped by the error from Load when nothing names anything to run.
 var ErrNoRunList = repo.ErrNoRunList
@@ -79,9 +71,6 @@ type Program struct {
 	repo    *repo.Repo
 	node    *repo.Node
 	facts   *facts.Facts
-	// reloads counts the calls of ReloadFacts.
-	reloads   int
-	factNames []string
 }
 
 // Open returns a Program that has read nothing, and has an empty run list.
@@ -89,9 +78,9 @@ func Open(options Options) *Program {
 	if options.System == nil {
 		options.System = resource.LocalSystem()
 	}
-	p := &Program{options: options, repo: repo.Open(options.Repo, options.Embedded).Checked(options.Trust), facts: facts.New(), node: &repo.Node{}}
-	p.factNames = p.facts.Names()
-	return p
+	return &Program{
+		options: options, repo: repo.Open(options.Repo, options.Embedded).Checked(options.Trust), facts: facts.New(options.System), node: &repo.Node{},
+	}
 }
 
 // Load reads the node's file, roles and environment. It runs no script.
@@ -115,7 +104,7 @@ func (p *Program) RunList() []string {
 	}
 	var files []string
 	for _, name := range p.options.Files {
-		files = append(files, absolute(name))
+		files = append(files, hostfs.Abs(hostfs.Source, name))
 	}
 	return files
 }
@@ -126,132 +115,20 @@ func (p *Program) Environment() string { return p.node.Environment }
 // Roles lists the roles that the run list expands to.
 func (p *Program) Roles() []string { return p.node.Roles }
 
-func absolute(path string) string {
-	if whole, err := filepath.Abs(path); err == nil {
-		return whole
-	}
-	return path
-}
+// FactNames lists the names at the top of node that are facts.
+func (p *Program) FactNames() []string { return p.facts.Names() }
 
-// Compilation is a collection, and the living scripts that its closures belong to.
-type Compilation struct {
-	Collection *resource.Collection
-	// TaskPlan says when to run each of the collection, if that holds tasks.
-	TaskPlan TaskPlan
+// ReloadFacts forgets the host's facts and the cookbooks', so that each is gathered again when it is read.
+func (p *Program) ReloadFacts() { p.facts.Reload() }
 
-	*Program
-	ctx     context.Context
-	host    Host
-	secrets *redact.Redactor
-	sink    event.Sink
-	journal journal
-
-	scripts   *script.Runtime
-	templates *jinja.Engine
-	tree      *attrs.Tree
-	// writes lists what scripts have set, in order.
-	writes []write
-
-	loaded   map[string]*cookbook
-	owners   map[*script.File]*cookbook
-	recipes  map[*script.File]bool
-	included map[string]bool
-	types    map[string]*resource.Type
-	// custom holds the types of the loaded cookbooks. offers is for offered alone.
-	custom map[string]*provider
-	offers map[string][]string
-	// plugins holds the lookups that have been used.
-	plugins map[pluginKey]plugin
-	// into receives declarations. It is nil where code may not declare any.
-	into resource.Declarer
-	// enclosing lists the cookbooks that declared the custom resource whose action is running.
-	enclosing     []*cookbook
-	declared      int
-	configuration configuration
-	// outline is nil in a run.
-	outline *Outline
-	inert   bool
-	tasks   taskBook
-}
-
-// Compile runs the attribute files and then the recipes. Scripts stop when ctx ends, at
-// converge too. Messages go to sink, redacted.
-func (p *Program) Compile(ctx context.Context, host Host, secrets *redact.Redactor, sink event.Sink) (*Compilation, error) {
-	c := p.prepare(ctx, host, secrets, sink)
-	return c, c.compile()
-}
-
-func (p *Program) prepare(ctx context.Context, host Host, secrets *redact.Redactor, sink event.Sink) *Compilation {
-	c := &Compilation{
-		Collection: &resource.Collection{}, Program: p, ctx: ctx, host: host, secrets: secrets, sink: sink,
-		journal: newJournal(),
-		loaded:  map[string]*cookbook{}, owners: map[*script.File]*cookbook{}, included: map[string]bool{},
-		recipes: map[*script.File]bool{}, custom: map[string]*provider{}, plugins: map[pluginKey]plugin{},
-		types: make(map[string]*resource.Type, len(p.options.Types)), configuration: newConfiguration(),
+func (p *Program) decrypt(name string) ([]byte, error) {
+	o := &p.options
+	if o.Secret != nil {
+		return o.Secret(name)
 	}
-	for _, t := range p.options.Types {
-		c.types[t.Name] = t
+	// Anyone can encrypt to the host's key, so the file must be trusted. A missing file gets its own message.
+	if err := o.Trust.Check(filepath.Join(o.Repo, secrets.File(name))); errors.As(err, new(*trust.Error)) {
+		return nil, err
 	}
-	c.types["transaction"] = c.transactionType()
-	c.Collection.Finally = func() error { return c.quote(c.checkConfigured(true)) }
-	c.scripts = script.New(limit.NewWatch(ctx, p.options.Stop), environment{c})
-	c.templates = jinja.NewEngine(limit.NewWatch(ctx, p.options.Stop), c.warn)
-	c.watchSecrets()
-	c.tree = attrs.New(p.facts, c.warn)
-	return c
-}
-
-func (c *Compilation) compile() error {
-	if c.options.Tasks != nil {
-		return c.compileTasks()
-	}
-	if err := c.loadAttributes(); err != nil {
-		return err
-	}
-	defer c.declareInto(topLevel{c})()
-	for _, name := range c.options.Files {
-		if err := c.includeFile(name); err != nil {
-			return err
-		}
-	}
-	for _, recipe := range c.node.Recipes {
-		if err := c.include(recipe.Cookbook, recipe.Name); err != nil {
-			return c.quote(diag.At(recipe.At, err))
-		}
-	}
-	if err := c.checkConfigured(false); err != nil {
-		return c.quote(err)
-	}
-	return c.quote(c.Collection.Check(c.warn))
-}
-
-// loadAttributes merges the node's data, and runs the attribute files of the named cookbooks and the run list's.
-func (c *Compilation) loadAttributes(names ...string) error {
-	for _, layer := range c.node.Layers {
-		if err := c.tree.Merge(layer.Level, layer.Data); err != nil {
-			return err
-		}
-	}
-	for _, recipe := range c.node.Recipes {
-		names = append(names, recipe.Cookbook)
-	}
-	return c.load(names)
-}
-
-// quote adds the line of source to an error that points into a script.
-func (c *Compilation) quote(err error) error {
-	if placed, ok := errors.AsType[*diag.Error](err); ok && placed.Line == "" {
-		for file := range c.owners {
-			if file.Name == placed.Pos.File {
-				_ = placed.Quote(file.Text)
-			}
-		}
-	}
-	return err
-}
-
-func (c *Compilation) warn(at diag.Pos, text string) { c.log(event.Warn, text, at) }
-
-func (c *Compilation) log(level event.Level, text string, at diag.Pos) {
-	c.sink(&event.Message{Level: level, Text: c.secrets.Message(text), At: at.String()})
+	return secrets.Open(o.Repo, o.Identity).Get(name)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"agentd/compiler/internal/declare"
 	"agentd/compiler/internal/script"
 	"agentd/converger/event"
 	"agentd/converger/redact"
@@ -17,8 +18,6 @@ type Outline struct {
 	// Reads lists, by property, the attributes that a value was made from, or that its closure names.
 	// Those of the resource's name are under "name".
 	Reads map[*resource.Declaration]map[string][]string
-
-	running []*Recipe
 }
 
 // Recipe is one recipe's part in a compile.
@@ -30,47 +29,46 @@ type Recipe struct {
 
 // Outline compiles as Compile does, and notes where each part of the collection came from.
 func (p *Program) Outline(ctx context.Context, host Host, secrets *redact.Redactor, sink event.Sink) (*Compilation, *Outline, error) {
-	c := p.prepare(ctx, host, secrets, sink)
-	c.outline = &Outline{Reads: map[*resource.Declaration]map[string][]string{}}
-	c.scripts.Trace()
-	return c, c.outline, c.compile()
+	c := p.live(ctx, host, secrets, sink)
+	outline := &Outline{Reads: map[*resource.Declaration]map[string][]string{}}
+	c.collector.Listener = &outliner{Outline: outline}
+	c.books.Scripts.Trace()
+	return c, outline, c.compile()
 }
 
-func (o *Outline) current() *Recipe {
-	if o == nil || len(o.running) == 0 {
-		return nil
-	}
-	return o.running[len(o.running)-1]
+// outliner is the declare.Listener that fills in an Outline.
+type outliner struct {
+	*Outline
+	// current is the recipe that is running, or nil.
+	current *Recipe
 }
 
-func (o *Outline) noteInclude(name string) {
-	if r := o.current(); r != nil && !slices.Contains(r.Includes, name) {
+func (o *outliner) Included(name string) {
+	if r := o.current; r != nil && !slices.Contains(r.Includes, name) {
 		r.Includes = append(r.Includes, name)
 	}
 }
 
-func (o *Outline) enter(name string) (leave func()) {
-	if o == nil {
-		return func() {}
-	}
-	r := &Recipe{Name: name}
-	o.Recipes, o.running = append(o.Recipes, r), append(o.running, r)
-	return func() { o.running = o.running[:len(o.running)-1] }
+func (o *outliner) Entered(name string) (leave func()) {
+	outer := o.current
+	o.current = &Recipe{Name: name}
+	o.Recipes = append(o.Recipes, o.current)
+	return func() { o.current = outer }
 }
 
-func (o *Outline) noteReads(d *resource.Declaration, call *script.Call, args arguments) {
-	r := o.current()
+func (o *outliner) Declared(d *resource.Declaration, call *script.Call, args declare.Arguments) {
+	r := o.current
 	if r == nil {
 		return
 	}
 	if o.Reads[d] == nil {
 		r.Declared = append(r.Declared, d)
-		o.Reads[d] = map[string][]string{"name": call.Reads(args.nameAt, "")}
+		o.Reads[d] = map[string][]string{"name": call.Reads(args.NameAt, "")}
 	}
-	for key := range args.properties {
-		o.Reads[d][key] = call.Reads(args.at, key)
+	for key := range args.Properties {
+		o.Reads[d][key] = call.Reads(args.At, key)
 	}
-	if args.functionAt > 0 {
-		o.Reads[d][d.Type.Positional] = call.Reads(args.functionAt, "")
+	if args.FunctionAt > 0 {
+		o.Reads[d][d.Type.Positional] = call.Reads(args.FunctionAt, "")
 	}
 }

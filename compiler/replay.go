@@ -4,43 +4,35 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
-	"agentd/converger/command"
+	"agentd/compiler/internal/node"
+	"agentd/compiler/internal/world"
 	"agentd/converger/diag"
 	"agentd/converger/event"
+	"agentd/converger/redact"
 	"agentd/converger/resource"
-	"agentd/converger/value"
 )
 
+// Input is something that a run read from outside its attributes: a script, a template, a fact,
+// or the result of a call.
+type Input = world.Input
+
+// Maybe is a value that may be absent, which is not the same as null.
+type Maybe = node.Maybe
+
+// Pin makes an attribute or fact read as Then whenever it would read as When.
+type Pin = node.Pin
+
 // Inputs returns what the run has read so far, by a key that is the same in every run.
-func (c *Compilation) Inputs() map[string]*Input { return c.journal.inputs }
+func (c *Compilation) Inputs() map[string]*Input { return c.world.Log().Inputs }
 
 // Attributes returns the merged attributes, without facts.
 func (c *Compilation) Attributes() map[string]any {
 	attributes := maps.Clone(c.tree.Attributes())
-	for _, name := range c.factNames {
+	for _, name := range c.FactNames() {
 		delete(attributes, name)
 	}
 	return attributes
-}
-
-// WasRead returns a test of whether the run has read a path, something in it, or a map around it.
-func (c *Compilation) WasRead() func(path []string) bool {
-	within := map[string]bool{}
-	for joined := range c.journal.attributes {
-		for end := len(joined); end >= 0; end = strings.LastIndex(joined[:end], pathSeparator) {
-			within[joined[:end]] = true
-		}
-	}
-	return func(path []string) bool {
-		for depth := range len(path) {
-			if c.journal.attributes[strings.Join(path[:depth], pathSeparator)] {
-				return true
-			}
-		}
-		return within[strings.Join(path, pathSeparator)]
-	}
 }
 
 // SetAt says where an attribute got the value that it has.
@@ -55,26 +47,12 @@ func (c *Compilation) SetAt(path []string) diag.Pos {
 
 // Stored returns the merged value at path, with derived attributes left as functions.
 func (c *Compilation) Stored(path []string) Maybe {
-	v, found, err := c.stored(path)
+	v, found, err := c.attributes.Stored(path)
 	return Maybe{Value: v, Present: found && err == nil}
 }
 
-// Maybe is a value that may be absent, which is not the same as null.
-type Maybe struct {
-	Value   any
-	Present bool
-}
-
-// Equal takes all functions to be equal, since each compile makes its own.
-func (m Maybe) Equal(other Maybe) bool {
-	if m.Present != other.Present {
-		return false
-	}
-	if value.IsLate(m.Value) || value.IsLate(other.Value) {
-		return value.Equal(value.Plain(m.Value), value.Plain(other.Value))
-	}
-	return value.Equal(m.Value, other.Value)
-}
+// WasRead returns a test of whether the run has read a path, something in it, or a map around it.
+func (c *Compilation) WasRead() func(path []string) bool { return c.world.Log().WasRead() }
 
 // Replay is a set of inputs to compile with in place of the real ones.
 type Replay struct {
@@ -87,18 +65,11 @@ type Replay struct {
 
 // Replay compiles again. Neither that nor the closures it makes run a command, look at the host or log.
 func (c *Compilation) Replay(ctx context.Context, replay *Replay) (*Compilation, error) {
-	again := c.prepare(ctx, replayHost{replay}, c.secrets, func(event.Event) {})
-	again.journal.replay = replay
+	again := c.recorded(ctx, replay, c.secrets)
 	return again, again.compile()
 }
 
-type replayHost struct{ replay *Replay }
-
-func (replayHost) Shell(command.Command) (command.Result, error) {
-	return command.Result{}, errNotRecorded
-}
-func (replayHost) NoteHostRead() {}
-
-func (h replayHost) Early(collection *resource.Collection, d *resource.Declaration) error {
-	return h.replay.Early(collection, d)
+func (p *Program) recorded(ctx context.Context, replay *Replay, secrets *redact.Redactor) *Compilation {
+	w := world.Recorded(world.Recording{Recall: replay.Recall, Early: replay.Early}, p.options.System.Now, secrets)
+	return p.assemble(ctx, w, replay.Pins, secrets, func(event.Event) {})
 }

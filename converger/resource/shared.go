@@ -27,6 +27,6 @@ type Git = git.Runner
 
 // OpenOnHost opens a file or folder for reading, and refuses a link that another user controls.
 // flag is os.O_RDONLY, unix.O_DIRECTORY to list a folder, or unix.O_PATH only to call Stat.
-func OpenOnHost(path string, flag int) (system.File, error) {
-	return host.Open(system.Local(), path, flag)
+func OpenOnHost(on System, path string, flag int) (system.File, error) {
+	return host.Open(on, path, flag)
 }

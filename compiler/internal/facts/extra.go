@@ -2,7 +2,6 @@ package facts
 
 import (
 	"cmp"
-	"io/fs"
 	"strings"
 )
 
@@ -61,7 +60,7 @@ func architecture(machine string) (debian, goName string) {
 }
 
 func (p *probe) timezone() string {
-	target, _ := fs.ReadLink(p.system.root, "etc/localtime")
+	target, _ := p.system.Readlink("/etc/localtime")
 	if _, zone, ok := strings.Cut(target, "zoneinfo/"); ok {
 		return zone
 	}

@@ -1,43 +1,31 @@
-// Package facts describes the host under Ohai's names. It reads local files and makes system calls,
-// and never uses the network.
+// Package facts describes the host under Ohai's names. It reads the files of a System and asks its
+// kernel, and never uses the network.
 package facts
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
-	"time"
 
+	"agentd/converger/resource"
 	"agentd/converger/value"
 )
 
 // Facts gathers each top-level name when it is first read.
 type Facts struct {
-	system system
+	system resource.System
 
 	mutex    sync.Mutex
 	gathered map[string]any
+	reloads  int
 }
 
-// system is where facts come from.
-type system struct {
-	root       fs.FS
-	uname      func() (uname, error)
-	interfaces func() ([]networkInterface, error)
-	usage      func(mountpoint string) (usage, error)
-	// usageWait is how long all filesystems together may take to report their usage.
-	usageWait time.Duration
-}
-
-// New returns the facts of this host, none of them gathered yet.
-func New() *Facts {
-	return &Facts{system: system{root: os.DirFS("/"), uname: hostUname, interfaces: hostInterfaces, usage: hostUsage, usageWait: 2 * time.Second}}
-}
+// New returns the facts of a machine, none of them gathered yet.
+func New(system resource.System) *Facts { return &Facts{system: system} }
 
 // gatherers is a function so that it costs nothing at start-up. A gatherer returns nil for a fact that
 // the host does not have.
@@ -92,11 +80,19 @@ func (f *Facts) Reload() {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	f.gathered = nil
+	f.reloads++
+}
+
+// Reloads counts the calls of Reload, so that whatever was made from the facts can tell that it is stale.
+func (f *Facts) Reloads() int {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return f.reloads
 }
 
 // probe gathers one fact and keeps the first failure, so that it is never taken for absence.
 type probe struct {
-	system system
+	system resource.System
 	err    error
 }
 
@@ -108,10 +104,7 @@ func (p *probe) fail(err error) {
 
 // read returns the trimmed text of a file, or "" if there is no such file.
 func (p *probe) read(name string) string {
-	data, err := fs.ReadFile(p.system.root, name[1:])
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		pathError.Path = name
-	}
+	data, err := p.system.ReadFile(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		p.fail(err)
 	}
@@ -120,12 +113,12 @@ func (p *probe) read(name string) string {
 
 // peek is read for files that only root may read, or that some kernels refuse.
 func (p *probe) peek(name string) string {
-	data, _ := fs.ReadFile(p.system.root, name[1:])
+	data, _ := p.system.ReadFile(name)
 	return strings.TrimSpace(string(data))
 }
 
 func (p *probe) exists(name string) bool {
-	_, err := fs.Stat(p.system.root, name[1:])
+	_, err := p.system.Stat(name)
 	return err == nil
 }
 

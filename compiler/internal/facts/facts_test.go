@@ -8,23 +8,49 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 	"testing/synctest"
-	"time"
 
+	"golang.org/x/sys/unix"
+
+	"agentd/converger"
+	"agentd/converger/resource"
 	"agentd/converger/value"
 )
 
 type files = map[string]string
 
-func fixture(texts files) *Facts {
-	root := fstest.MapFS{}
-	for name, text := range texts {
-		root[name] = &fstest.MapFile{Data: []byte(text)}
+// machine is a pretend host whose kernel a test can replace in part.
+type machine struct {
+	*converger.PretendHost
+	devices []networkInterface
+	statfs  func(path string) (unix.Statfs_t, error)
+}
+
+func (m *machine) Statfs(path string) (unix.Statfs_t, error) { return m.statfs(path) }
+
+func (m *machine) Interfaces() (all []net.Interface, err error) {
+	for i, d := range m.devices {
+		all = append(all, net.Interface{Index: i, Name: d.name, MTU: d.mtu, Flags: d.flags, HardwareAddr: d.mac})
 	}
-	return &Facts{system: system{root: root, usageWait: time.Second, uname: func() (uname, error) {
-		return uname{"Linux", "web1", "6.1.0-9", "#1 SMP", "aarch64"}, nil
-	}}}
+	return all, nil
+}
+
+func (m *machine) Addresses(device net.Interface) (all []net.Addr, err error) {
+	for _, prefix := range m.devices[device.Index].addresses {
+		all = append(all, &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())})
+	}
+	return all, nil
+}
+
+func fixture(texts files) *Facts {
+	host := converger.NewPretendHost()
+	host.Kernel.Hostname, host.Kernel.Release, host.Kernel.Machine = "web1", "6.1.0-9", "aarch64"
+	for name, text := range texts {
+		if err := host.Put("/"+name, text, 0o644); err != nil {
+			panic(err)
+		}
+	}
+	return New(&machine{PretendHost: host})
 }
 
 // expect takes lines of "path = value", where a path's keys are separated by spaces.
@@ -49,7 +75,7 @@ func expect(t *testing.T, f *Facts, lines ...string) {
 }
 
 func TestEveryNameGathersOnThisHost(t *testing.T) {
-	f := New()
+	f := New(resource.LocalSystem())
 	want := strings.Fields("cpu facts filesystem fqdn hostname init_package ipaddress kernel lsb memory network os " +
 		"platform platform_family platform_version virtualization")
 	if !slices.Equal(f.Names(), want) {
@@ -132,13 +158,13 @@ func TestNetwork(t *testing.T) {
 	devices := []networkInterface{
 		device("lo", net.FlagLoopback, "127.0.0.1/8"), device("docker0", 0, "172.17.0.1/16"), device("eth0", 0, "fe80::1/64", "192.0.2.7/32", "10.0.0.5/24"),
 	}
-	f.system.interfaces = func() ([]networkInterface, error) { return devices, nil }
+	f.system.(*machine).devices = devices
 	expect(t, f, `ipaddress = "10.0.0.5"`, `network default_interface = "eth0"`, `network default_gateway = "10.0.0.10"`,
 		`network default_inet6_interface = missing`, `network interfaces eth0 state = "up"`,
 		`network interfaces eth0 addresses 10.0.0.5 = {"family": "inet", "netmask": "255.255.255.0", "prefixlen": "24", "scope": "Global"}`,
 		`network interfaces eth0 addresses fe80::1 scope = "Link"`, `network interfaces eth0 addresses 02:00:00:00:00:AB family = "lladdr"`)
 
-	devices = devices[:1]
+	f.system.(*machine).devices = devices[:1]
 	expect(t, f, `ipaddress = "10.0.0.5"`)
 	f.Reload()
 	expect(t, f, `ipaddress = "127.0.0.1"`)
@@ -150,14 +176,14 @@ func TestFilesystemOutlivesAHungMount(t *testing.T) {
 			"server:/x /nfs nfs4 rw 0 0\ntmpfs /nfs/tmp tmpfs rw 0 0\n/dev/sdb /hung xfs rw 0 0\n"})
 		release := make(chan struct{})
 		defer close(release)
-		f.system.usage = func(point string) (usage, error) {
+		f.system.(*machine).statfs = func(point string) (unix.Statfs_t, error) {
 			if strings.HasPrefix(point, "/nfs") {
 				t.Errorf("%s was measured", point)
 			}
 			if point == "/hung" {
 				<-release
 			}
-			return usage{size: 1000, free: 400, available: 300}, nil
+			return unix.Statfs_t{Bsize: 1024, Blocks: 1000, Bfree: 400, Bavail: 300}, nil
 		}
 		expect(t, f,
 			`filesystem by_mountpoint / = {"devices": ["/dev/sda1"], "fs_type": "ext4", "kb_available": "300", "kb_size": "1000", `+
@@ -179,9 +205,9 @@ func TestVirtualization(t *testing.T) {
 	}
 }
 
-type forbidden struct{}
+type forbidden struct{ resource.System }
 
-func (forbidden) Open(string) (fs.File, error) { return nil, fs.ErrPermission }
+func (forbidden) ReadFile(string) ([]byte, error) { return nil, fs.ErrPermission }
 
 func TestFailureIsNotAbsence(t *testing.T) {
 	f := fixture(nil)
@@ -190,7 +216,7 @@ func TestFailureIsNotAbsence(t *testing.T) {
 			t.Errorf("%s without /proc gives %v", name, err)
 		}
 	}
-	f.system.root = forbidden{}
+	f.system = forbidden{f.system}
 	if _, _, err := f.Get("platform"); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("an unreadable os-release gives %v", err)
 	}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 type mount struct {
@@ -19,9 +17,11 @@ type mount struct {
 // usage counts kilobytes and inodes. Available is what is free to users other than root.
 type usage struct{ size, free, available, inodes, freeInodes uint64 }
 
-func hostUsage(mountpoint string) (usage, error) {
-	var s unix.Statfs_t
-	err := unix.Statfs(mountpoint, &s)
+// usageWait is how long all filesystems together may take to report their usage.
+const usageWait = 2 * time.Second
+
+func (p *probe) usage(mountpoint string) (usage, error) {
+	s, err := p.system.Statfs(mountpoint)
 	block := uint64(s.Bsize)
 	return usage{s.Blocks * block / 1024, s.Bfree * block / 1024, s.Bavail * block / 1024, s.Files, s.Ffree}, err
 }
@@ -66,12 +66,12 @@ func (p *probe) measure(mounts map[string]mount) map[string]usage {
 		}
 		asked++
 		go func() {
-			u, err := p.system.usage(point)
+			u, err := p.usage(point)
 			answers <- answer{point, u, err}
 		}()
 	}
 	usages := map[string]usage{}
-	deadline := time.After(p.system.usageWait)
+	deadline := time.After(usageWait)
 	for range asked {
 		select {
 		case a := <-answers:

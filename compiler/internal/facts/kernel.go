@@ -3,23 +3,14 @@ package facts
 import (
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 type uname struct{ name, node, release, version, machine string }
 
-func hostUname() (uname, error) {
-	var u unix.Utsname
-	err := unix.Uname(&u)
-	text := unix.ByteSliceToString
-	return uname{text(u.Sysname[:]), text(u.Nodename[:]), text(u.Release[:]), text(u.Version[:]), text(u.Machine[:])}, err
-}
-
 func (p *probe) uname() uname {
-	u, err := p.system.uname()
+	u, err := p.system.Uname()
 	p.fail(err)
-	return u
+	return uname{u.Name, u.Hostname, u.Release, u.Version, u.Machine}
 }
 
 func (p *probe) kernel() any {

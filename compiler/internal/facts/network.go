@@ -21,31 +21,20 @@ type networkInterface struct {
 	addresses []netip.Prefix
 }
 
-// hostInterfaces asks the kernel, and sends nothing on any network.
-func hostInterfaces() ([]networkInterface, error) {
-	all, err := net.Interfaces()
-	if err != nil {
-		return nil, err
-	}
+func (p *probe) interfaces() []networkInterface {
+	all, err := p.system.Interfaces()
+	p.fail(err)
 	interfaces := make([]networkInterface, len(all))
 	for i, device := range all {
 		interfaces[i] = networkInterface{name: device.Name, mac: device.HardwareAddr, mtu: device.MTU, flags: device.Flags}
-		addresses, err := device.Addrs()
-		if err != nil {
-			return nil, err
-		}
+		addresses, err := p.system.Addresses(device)
+		p.fail(err)
 		for _, address := range addresses {
 			if prefix, err := netip.ParsePrefix(address.String()); err == nil {
 				interfaces[i].addresses = append(interfaces[i].addresses, prefix)
 			}
 		}
 	}
-	return interfaces, nil
-}
-
-func (p *probe) interfaces() []networkInterface {
-	interfaces, err := p.system.interfaces()
-	p.fail(err)
 	return interfaces
 }
 

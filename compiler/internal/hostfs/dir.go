@@ -3,16 +3,19 @@ package hostfs
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"agentd/compiler/trust"
+	"agentd/converger/resource"
 )
 
 // Dir is os.DirFS with the rules on links.
 type Dir struct {
-	Path string
+	System resource.System
+	Path   string
 	// Trust, if set, can vouch for a link. It accepts those of the user who ran sudo, whose recipes these are.
 	Trust *trust.Checker
 	// Named is a file in the folder that the operator named, and that may therefore be anyone's link.
@@ -20,12 +23,12 @@ type Dir struct {
 }
 
 // within calls guarded for a name in d, and plain if the refusal that comes of it is overruled.
-func within[T any](d Dir, name string, guarded, plain func(string) (T, error)) (result T, err error) {
+func within[T any](d Dir, name string, guarded func(resource.System, string) (T, error), plain func(string) (T, error)) (result T, err error) {
 	if !fs.ValidPath(strings.ToValidUTF8(name, "_")) {
 		return result, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
 	}
 	path := filepath.Join(d.Path, name)
-	if result, err = guarded(path); !isRefusal(err) {
+	if result, err = guarded(d.System, path); !isRefusal(err) {
 		return result, err
 	}
 	if name == d.Named {
@@ -43,7 +46,7 @@ func within[T any](d Dir, name string, guarded, plain func(string) (T, error)) (
 
 // Open implements fs.FS.
 func (d Dir) Open(name string) (fs.File, error) {
-	file, err := within(d, name, Open, func(path string) (fs.File, error) { return os.Open(path) })
+	file, err := within(d, name, Open, func(path string) (fs.File, error) { return d.System.OpenFile(path, unix.O_RDONLY, 0) })
 	if err != nil {
 		return nil, err
 	}
@@ -51,17 +54,19 @@ func (d Dir) Open(name string) (fs.File, error) {
 }
 
 // Stat implements fs.StatFS.
-func (d Dir) Stat(name string) (fs.FileInfo, error) { return within(d, name, stat, os.Stat) }
+func (d Dir) Stat(name string) (fs.FileInfo, error) { return within(d, name, stat, d.System.Stat) }
 
 // ReadDir implements fs.ReadDirFS.
-func (d Dir) ReadDir(name string) ([]fs.DirEntry, error) { return within(d, name, readDir, os.ReadDir) }
+func (d Dir) ReadDir(name string) ([]fs.DirEntry, error) {
+	return within(d, name, readDir, d.System.ReadDir)
+}
 
 // Lstat implements fs.ReadLinkFS.
 func (d Dir) Lstat(name string) (fs.FileInfo, error) {
 	if _, err := d.Stat(filepath.Dir(name)); err != nil {
 		return nil, err
 	}
-	return os.Lstat(filepath.Join(d.Path, name))
+	return d.System.Lstat(filepath.Join(d.Path, name))
 }
 
 // ReadLink implements fs.ReadLinkFS.
@@ -69,5 +74,5 @@ func (d Dir) ReadLink(name string) (string, error) {
 	if _, err := d.Stat(filepath.Dir(name)); err != nil {
 		return "", err
 	}
-	return os.Readlink(filepath.Join(d.Path, name))
+	return d.System.Readlink(filepath.Join(d.Path, name))
 }

@@ -5,7 +5,6 @@ package hostfs
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,12 +14,18 @@ import (
 	"agentd/converger/resource"
 )
 
+// Source is where the repo, its cookbooks and recipe files are read from. They are the program's
+// source, so that is this machine, whichever System the program is compiled for.
+var Source = resource.LocalSystem()
+
 // Open is os.Open, except that it does not wait for the writer of a named pipe.
-func Open(path string) (fs.File, error) { return resource.OpenOnHost(path, os.O_RDONLY) }
+func Open(system resource.System, path string) (fs.File, error) {
+	return resource.OpenOnHost(system, path, unix.O_RDONLY)
+}
 
 // stat is os.Stat.
-func stat(path string) (fs.FileInfo, error) {
-	file, err := resource.OpenOnHost(path, unix.O_PATH)
+func stat(system resource.System, path string) (fs.FileInfo, error) {
+	file, err := resource.OpenOnHost(system, path, unix.O_PATH)
 	if err != nil {
 		return nil, err
 	}
@@ -28,8 +33,8 @@ func stat(path string) (fs.FileInfo, error) {
 	return file.Stat()
 }
 
-func readDir(path string) ([]fs.DirEntry, error) {
-	folder, err := resource.OpenOnHost(path, unix.O_DIRECTORY)
+func readDir(system resource.System, path string) ([]fs.DirEntry, error) {
+	folder, err := resource.OpenOnHost(system, path, unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
@@ -45,15 +50,30 @@ func isRefusal(err error) bool { return err != nil && !errors.As(err, new(unix.E
 // Chosen returns an absolute path to a folder that the operator chose, such as the working folder
 // or the repo. The links that lead to it are part of that choice, so the result has none that
 // would be refused.
-func Chosen(folder string) string {
-	whole, err := filepath.Abs(folder)
-	if err != nil {
-		return folder
-	}
-	if _, err := stat(whole); isRefusal(err) {
-		if direct, err := filepath.EvalSymlinks(whole); err == nil {
+func Chosen(system resource.System, folder string) string {
+	whole := Abs(system, folder)
+	if _, err := stat(system, whole); isRefusal(err) {
+		if direct, err := system.EvalSymlinks(whole); err == nil {
 			return direct
 		}
 	}
 	return whole
+}
+
+// Abs makes a path absolute. If the working folder is gone, it returns the path as it is.
+func Abs(system resource.System, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	working, err := system.Getwd()
+	if err != nil {
+		return path
+	}
+	return filepath.Join(working, path)
+}
+
+// Holds reports whether path is in folder, going by their names alone.
+func Holds(folder, path string) bool {
+	inner, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(inner)
 }

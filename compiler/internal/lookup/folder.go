@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -15,11 +14,14 @@ import (
 	"agentd/compiler/internal/charset"
 	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/trust"
+	"agentd/converger/resource"
 	"agentd/converger/value"
 )
 
 // Folder is a place to look for files.
 type Folder struct {
+	// System is nil for an Embedded folder.
+	System resource.System
 	// Path is absolute, unless it is a path in Embedded.
 	Path     string
 	Embedded fs.FS
@@ -32,6 +34,20 @@ type Folder struct {
 type place struct {
 	Folder
 	name string
+}
+
+// fileOn is the place of an absolute path.
+func fileOn(system resource.System, path string) place { return place{Folder{System: system}, path} }
+
+// SystemOf says where an absolute path is: on the host, unless it is in a cookbook's folder, as
+// the results of first_found and fileglob may be.
+func SystemOf(path string, folders []Folder, host resource.System) resource.System {
+	for _, folder := range folders {
+		if folder.Embedded == nil && hostfs.Holds(folder.Path, path) {
+			return folder.System
+		}
+	}
+	return host
 }
 
 // String is a name that finds the file again. An embedded file has no absolute one.
@@ -52,7 +68,7 @@ func (p place) files() (fs.FS, string) {
 	if p.Embedded != nil {
 		return p.Embedded, path.Join(p.Path, p.name)
 	}
-	return hostfs.Dir{Path: p.String(), Trust: p.Trust}, "."
+	return hostfs.Dir{System: p.System, Path: p.String(), Trust: p.Trust}, "."
 }
 
 // stat returns nil if nothing is there. Like list, it follows anyone's links, since it reads no content.
@@ -60,7 +76,7 @@ func (p place) stat() (info fs.FileInfo, err error) {
 	if p.Embedded != nil {
 		info, err = fs.Stat(p.files())
 	} else {
-		info, err = os.Stat(p.String())
+		info, err = p.System.Stat(p.String())
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
@@ -75,7 +91,7 @@ func (p place) list() ([]fs.DirEntry, error) {
 	if p.Embedded != nil {
 		return fs.ReadDir(p.files())
 	}
-	return os.ReadDir(p.String())
+	return p.System.ReadDir(p.String())
 }
 
 func (p place) read() ([]byte, error) {
@@ -125,7 +141,7 @@ func (p place) text(encodingName string) (string, error) {
 // places lists where a name may be.
 func (c *Call) places(name string) []place {
 	if filepath.IsAbs(name) {
-		return []place{{name: name}}
+		return []place{fileOn(SystemOf(name, c.Folders, c.System), name)}
 	}
 	places := make([]place, len(c.Folders))
 	for i, folder := range c.Folders {

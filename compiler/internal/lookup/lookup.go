@@ -1,5 +1,5 @@
 // Package lookup holds the built-in lookups, which carry Ansible's names and options. It knows
-// neither scripts nor the journal.
+// neither scripts nor the input log.
 package lookup
 
 import (
@@ -22,6 +22,8 @@ type Call struct {
 
 	Context context.Context
 	Secrets *redact.Redactor
+	// System, Output and the folders are not set for a lookup whose Source is Run.
+	System resource.System
 	// Folders are where a relative file name is looked for, the first first.
 	Folders        []Folder
 	Repo, StateDir string

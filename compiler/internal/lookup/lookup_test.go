@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"agentd/compiler/internal/hostfs"
 	"agentd/converger/redact"
 	"agentd/converger/value"
 )
@@ -30,7 +31,7 @@ type example struct {
 func newCall(t *testing.T, folder string, term any, o options) *Call {
 	return &Call{
 		Terms: []any{term}, Options: o, Context: t.Context(), Secrets: redact.New(nil),
-		Folders: []Folder{{Path: folder}}, Repo: folder, StateDir: filepath.Join(folder, "state"),
+		System: hostfs.Source, Folders: []Folder{{System: hostfs.Source, Path: folder}}, Repo: folder, StateDir: filepath.Join(folder, "state"),
 	}
 }
 

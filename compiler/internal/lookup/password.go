@@ -37,18 +37,18 @@ func keptPassword(c *Call, name string, o passwordOptions) ([]any, error) {
 	if err = cmp.Or(err, o.check()); err != nil {
 		return nil, err
 	}
-	path, err := c.passwordFile(name)
+	file, err := c.passwordFile(name)
 	if err != nil {
 		return nil, err
 	}
-	text, err := readPassword(path)
+	text, err := readPassword(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		if c.DryRun {
 			// Else a dry run would show the diff, and the old password in it, that a real run withholds.
 			c.Secrets.Derive(placeholder)
 			return []any{placeholder}, nil
 		}
-		text, err = makePassword(path, alphabet, int(o.Length))
+		text, err = makePassword(file, alphabet, int(o.Length))
 	}
 	c.Secrets.Add(text)
 	return []any{text}, err
@@ -101,27 +101,28 @@ func (o passwordOptions) alphabet() ([]rune, error) {
 }
 
 // passwordFile never depends on the working folder, where a run started elsewhere would make a second password.
-func (c *Call) passwordFile(name string) (string, error) {
+func (c *Call) passwordFile(name string) (place, error) {
 	if filepath.IsAbs(name) {
-		return name, nil
+		return fileOn(c.System, name), nil
 	}
 	if !filepath.IsLocal(name) {
-		return "", misuse("%q leaves the folder of passwords; give a name without .., or an absolute path", name)
+		return place{}, misuse("%q leaves the folder of passwords; give a name without .., or an absolute path", name)
 	}
-	kept, brought := place{name: filepath.Join(hostfs.Chosen(c.StateDir), "passwords", name)}, place{name: filepath.Join(hostfs.Chosen(c.Repo), name)}
+	kept := fileOn(c.System, filepath.Join(hostfs.Chosen(c.System, c.StateDir), "passwords", name))
+	brought := fileOn(hostfs.Source, filepath.Join(hostfs.Chosen(hostfs.Source, c.Repo), name))
 	for _, p := range []place{kept, brought} {
 		if found, err := p.isFile(); found || err != nil {
-			return p.name, err
+			return p, err
 		}
 	}
-	return kept.name, nil
+	return kept, nil
 }
 
-func readPassword(path string) (string, error) {
-	if path == os.DevNull {
+func readPassword(file place) (string, error) {
+	if file.name == os.DevNull {
 		return "", fs.ErrNotExist
 	}
-	text, err := place{name: path}.text("")
+	text, err := file.text("")
 	if err != nil {
 		return "", err
 	}
@@ -130,12 +131,12 @@ func readPassword(path string) (string, error) {
 		text = text[:end]
 	}
 	if text = strings.TrimRightFunc(text, unicode.IsSpace); text == "" {
-		return "", fmt.Errorf("%s is empty; put the password in it, or remove it to have one made", path)
+		return "", fmt.Errorf("%s is empty; put the password in it, or remove it to have one made", file.name)
 	}
 	return text, nil
 }
 
-func makePassword(path string, alphabet []rune, length int) (string, error) {
+func makePassword(file place, alphabet []rune, length int) (string, error) {
 	chosen := make([]rune, length)
 	for i := range chosen {
 		n, err := rand.Int(rand.Reader, big.NewInt(int64(len(alphabet))))
@@ -144,23 +145,23 @@ func makePassword(path string, alphabet []rune, length int) (string, error) {
 		}
 		chosen[i] = alphabet[n.Int64()]
 	}
-	if path == os.DevNull {
+	if file.name == os.DevNull {
 		return string(chosen), nil
 	}
-	if err := createOnce(path, string(chosen)+"\n"); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := createOnce(file.System, file.name, string(chosen)+"\n"); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", fmt.Errorf("cannot keep the password: %w", err)
 	}
 	// Another process may have been first.
-	return readPassword(path)
+	return readPassword(file)
 }
 
 // createOnce makes a file of mode 0600 that appears whole, replaces nothing and survives a power cut.
-func createOnce(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+func createOnce(system resource.System, path, text string) error {
+	if err := system.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
 	// The file is made through the open folder, so that a link swapped in meanwhile redirects nothing.
-	folder, err := resource.OpenOnHost(filepath.Dir(path), unix.O_DIRECTORY)
+	folder, err := resource.OpenOnHost(system, filepath.Dir(path), unix.O_DIRECTORY)
 	if err != nil {
 		return err
 	}

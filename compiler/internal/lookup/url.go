@@ -46,7 +46,7 @@ func fetchURL(c *Call) ([]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		body, err := download(options, request)
+		body, err := download(c.System, options, request)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", redact.URL(request.URL), err)
 		}
@@ -111,8 +111,8 @@ func (o urlOptions) clientOptions(c *Call) (resource.HTTPOptions, error) {
 	return options, nil
 }
 
-func download(options resource.HTTPOptions, request *http.Request) (string, error) {
-	response, err := resource.HTTPClient(options).Do(request)
+func download(system resource.System, options resource.HTTPOptions, request *http.Request) (string, error) {
+	response, err := system.HTTP(options).Do(request)
 	if err != nil {
 		return "", err
 	}

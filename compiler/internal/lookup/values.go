@@ -2,7 +2,6 @@ package lookup
 
 import (
 	"fmt"
-	"os"
 
 	"agentd/converger/resource"
 	"agentd/converger/value"
@@ -10,7 +9,7 @@ import (
 
 func env(c *Call) ([]any, error) {
 	return eachTerm(c, func(name string, _ struct{}) ([]any, error) {
-		text, set := os.LookupEnv(name)
+		text, set := c.System.LookupEnv(name)
 		if fallback, given := c.Options["default"]; given && !set {
 			return []any{fallback}, nil
 		}

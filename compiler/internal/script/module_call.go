@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/d5/tengo/v2"
 
@@ -25,6 +26,12 @@ func (rt *Runtime) boundedReplacement(name string) tengo.CallableFunc {
 	switch name {
 	case "times.sleep":
 		return rt.sleep
+	case "times.now":
+		return rt.now
+	case "times.since":
+		return rt.fromNow(time.Time.Sub)
+	case "times.until":
+		return rt.fromNow(func(now, given time.Time) time.Duration { return given.Sub(now) })
 	case "text.re_compile":
 		return compilePattern
 	}

@@ -2,7 +2,6 @@ package script
 
 import (
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/d5/tengo/v2"
@@ -126,23 +125,6 @@ func atMost(count, most int) int {
 		return count
 	}
 	return min(count, most)
-}
-
-// sleep is times.sleep.
-func (rt *Runtime) sleep(args ...object) (object, error) {
-	if len(args) != 1 {
-		return nil, tengo.ErrWrongNumArguments
-	}
-	nanoseconds, ok := tengo.ToInt64(args[0])
-	if !ok {
-		return nil, wrongType("first", "int", args[0])
-	}
-	if rt.env.Replaying() {
-		return tengo.UndefinedValue, nil
-	}
-	awake := make(chan struct{})
-	defer time.AfterFunc(time.Duration(nanoseconds), func() { close(awake) }).Stop()
-	return tengo.UndefinedValue, rt.watch.Wait(awake)
 }
 
 func wrongType(position, want string, found object) error {

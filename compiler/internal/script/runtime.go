@@ -6,8 +6,10 @@
 package script
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"time"
 	"weak"
 
 	"github.com/d5/tengo/v2"
@@ -45,8 +47,9 @@ type Environment interface {
 	Library(name string, from *File) (*File, error)
 	// Print receives what the fmt module prints.
 	Print(text string, at diag.Pos)
-	// Replaying reports whether scripts run only to be looked at, so that they need not sleep.
-	Replaying() bool
+	// Now and Sleep are the clock of the times module.
+	Now() time.Time
+	Sleep(ctx context.Context, span time.Duration) error
 }
 
 // File is a script.

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
 	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
+	"agentd/converger/resource"
 	"agentd/converger/value"
 )
 
@@ -21,8 +23,12 @@ type sandbox map[string]string
 
 func (sandbox) Global(string) (any, bool) { return nil, false }
 func (sandbox) GlobalNames() []string     { return nil }
-func (sandbox) Replaying() bool           { return false }
+func (sandbox) Now() time.Time            { return time.Now() }
 func (sandbox) Print(string, diag.Pos)    {}
+
+func (sandbox) Sleep(ctx context.Context, span time.Duration) error {
+	return resource.LocalSystem().Sleep(ctx, span)
+}
 
 func (s sandbox) Library(name string, _ *File) (*File, error) {
 	text, found := s[name]

@@ -1,0 +1,51 @@
+package compiler
+
+import (
+	"slices"
+	"strings"
+
+	"agentd/compiler/internal/node"
+	"agentd/compiler/internal/script"
+	"agentd/compiler/internal/world"
+	"agentd/converger/diag"
+	"agentd/converger/event"
+	"agentd/converger/value"
+)
+
+// globals is the outer scope of scripts. It is a script.Environment, whose clock is the World's.
+type globals struct {
+	c *Compilation
+	world.World
+}
+
+func (g globals) Global(name string) (any, bool) {
+	c := g.c
+	if c.types.Builtin[name] != nil || c.types.Custom[name] != nil {
+		return c.collector.Function(name), true
+	}
+	if f := c.functions[name]; f != nil {
+		return f, true
+	}
+	if writer, found := c.attributes.Writer(name); found {
+		return writer, true
+	}
+	switch name {
+	case "node":
+		return c.attributes, true
+	case "this_run":
+		return node.ThisRun{Node: c.node, StateDir: c.options.StateDir, DryRun: c.options.DryRun, World: g.World}, true
+	}
+	// The cookbook may be one that include_recipe has yet to load.
+	return c.collector.Function(name), !script.IsCore(name) && c.types.Offered()[name] != nil
+}
+
+func (g globals) GlobalNames() []string {
+	return slices.Concat(g.c.TypeNames(), value.Keys(g.c.functions), value.Keys(node.Levels), []string{"node", "this_run", "fact"})
+}
+
+func (g globals) Library(name string, _ *script.File) (*script.File, error) {
+	cookbookName, library, _ := strings.Cut(name, "/")
+	return g.c.books.ScriptOf(cookbookName, "libraries", library)
+}
+
+func (g globals) Print(text string, at diag.Pos) { g.c.log(event.Info, text, at) }

@@ -1,0 +1,224 @@
+// Package check finds mistakes in a repo without running its recipes.
+//
+// It reads each cookbook with a compilation of its own, so that names mean what they would in a run of
+// that cookbook. Package flow finds the calls in a script and those of their arguments that are literal,
+// and this package puts those to the same validation as a run would.
+package check
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentd/compiler/document"
+	"agentd/compiler/internal/cookbook"
+	"agentd/compiler/internal/custom"
+	"agentd/compiler/internal/hostfs"
+	"agentd/compiler/internal/query"
+	"agentd/compiler/internal/repo"
+	"agentd/compiler/internal/script"
+	"agentd/converger/diag"
+	"agentd/converger/event"
+	"agentd/converger/redact"
+)
+
+const (
+	templateExtension = ".j2"
+	// erbExtension is Chef's. Such a file is checked only where it may be used, since an original is often kept beside its rewrite.
+	erbExtension = ".erb"
+)
+
+func scriptFolders() []string {
+	return []string{"attributes", "libraries", "resources", "lookups", "recipes", "tasks"}
+}
+
+// Request says what to check.
+type Request struct {
+	Context context.Context
+	Secrets *redact.Redactor
+	Repo    *repo.Repo
+	// Folder is where Repo is. Files, if there are any, are checked in place of the whole of it.
+	Folder string
+	Files  []string
+	// RunList is the setting of that name.
+	RunList []string
+	// Known holds the mistakes in data files that the caller found.
+	Known []error
+	// Inert returns a new compilation that runs no attribute file, and cannot reach the machine.
+	Inert func() Compilation
+}
+
+// Compilation is the parts of one that checking needs.
+type Compilation struct {
+	Books     *cookbook.Set
+	Types     *custom.Types
+	Lookups   *query.Lookups
+	Globals   script.Environment
+	Functions map[string]script.Builtin
+}
+
+// checker looks for mistakes in a repo.
+type checker struct {
+	Request
+	// offers is shared by the compilations, one for each cookbook.
+	offers map[string][]string
+	// everywhere lists the cookbooks in which shared code may find its caller's templates.
+	everywhere []*cookbook.Cookbook
+	// taskNames is nil until a task is named.
+	taskNames *taskWords
+	findings  []Finding
+	texts     map[string][]string
+}
+
+// Run returns the findings in order of file and line.
+func Run(request Request) (_ []Finding, err error) {
+	c := request.Inert()
+	if _, err := c.Books.Names(); err != nil {
+		return nil, err
+	}
+	k := &checker{Request: request, offers: c.Types.Offered(), everywhere: c.Books.All(), texts: map[string][]string{}}
+	if len(k.Files) == 0 {
+		err = k.checkRepo()
+	}
+	for i := 0; i < len(k.Files) && err == nil; i++ {
+		err = k.checkFile(k.Files[i])
+	}
+	return k.sorted(), err
+}
+
+func (k *checker) checkRepo() error {
+	isThere := func(name string) bool {
+		_, err := os.Stat(filepath.Join(k.Folder, name))
+		return err == nil
+	}
+	if !slices.ContainsFunc([]string{"agentd.yaml", "cookbooks", "roles", "environments", "nodes", "data_bags", "stages"}, isThere) {
+		return fmt.Errorf("there is no repo in %s, so nothing was checked; name one with --repo, or give files", k.Folder)
+	}
+	for _, err := range append(k.Repo.CheckData(), k.Known...) {
+		k.report(ruleData, diag.Pos{}, err)
+	}
+	k.checkRunListSetting()
+	for _, b := range k.everywhere {
+		if !b.Embedded {
+			k.within(b.Cookbook).checkCookbook()
+		}
+	}
+	return nil
+}
+
+func (k *checker) checkRunListSetting() {
+	if len(k.RunList) == 0 {
+		return
+	}
+	expanded, err := k.Repo.Expand(repo.Selection{FallbackRunList: k.RunList})
+	if err != nil {
+		k.report(ruleData, diag.Pos{}, err)
+		return
+	}
+	books := k.Inert().Books
+	for _, recipe := range expanded.Recipes {
+		// What a role names has a line, and is reported with the role.
+		if from, err := k.Repo.Cookbook(recipe.Cookbook); err == nil && recipe.At.Line == 0 {
+			_, err = books.Script(books.Wrap(from), "recipes", recipe.Name)
+			k.report(ruleData, recipe.At, err)
+		}
+	}
+}
+
+func (s *scan) checkCookbook() {
+	for _, folder := range scriptFolders() {
+		names, err := s.own.Scripts(folder)
+		s.report(ruleSyntax, diag.Pos{File: s.own.Path(folder)}, err)
+		for _, name := range names {
+			s.checkScript(folder + "/" + name + cookbook.ScriptExtension)
+		}
+	}
+	s.checkTemplates(templateExtension)
+}
+
+// checkTemplates checks each of the cookbook's templates that has the extension.
+func (s *scan) checkTemplates(extension string) {
+	// A cookbook need not have the folder.
+	_ = fs.WalkDir(s.own.FS, "templates", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && path.Ext(name) == extension && entry.Name()[0] != '.' {
+			s.checkTemplate(name)
+		}
+		return nil
+	})
+}
+
+// checkFile checks a file as part of the cookbook that holds it, if one of the repo's does.
+func (k *checker) checkFile(name string) error {
+	if info, err := os.Stat(name); err != nil {
+		return fmt.Errorf("%w; give files, or none to check the whole repo", err)
+	} else if !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a file; give files, or name a repo with --repo", name)
+	}
+	inRepo, _ := filepath.Rel(k.Folder, hostfs.Abs(hostfs.Source, name))
+	from, inner := &repo.Cookbook{FS: os.DirFS(filepath.Dir(name)), Display: filepath.Dir(name)}, filepath.Base(name)
+	if parts := strings.SplitN(inRepo, "/", 3); len(parts) == 3 && parts[0] == "cookbooks" {
+		owner, err := k.Repo.Cookbook(parts[1])
+		if err != nil {
+			k.report(ruleData, diag.Pos{File: name}, err)
+			return nil
+		}
+		from, inner = owner, parts[2]
+	} else if folder, below, ok := strings.Cut("/"+name, "/templates/"); ok && (path.Ext(name) == templateExtension || path.Ext(name) == erbExtension) {
+		folder = path.Clean("./" + folder)
+		if path.IsAbs(name) {
+			folder = "/" + folder
+		}
+		from, inner = &repo.Cookbook{FS: os.DirFS(folder), Display: folder}, "templates/"+below
+	}
+	switch s := k.within(from); strings.ToLower(path.Ext(name)) {
+	case templateExtension, erbExtension:
+		s.checkTemplate(inner)
+	case ".json", ".yaml", ".yml":
+		s.checkData(inner, inRepo)
+	default:
+		s.checkScript(inner)
+	}
+	return nil
+}
+
+// checkData parses a data file, and checks it further if it has a part in the repo.
+func (s *scan) checkData(name, inRepo string) {
+	before := len(s.findings)
+	for _, err := range append(s.Repo.CheckData(), s.Known...) {
+		if placed(diag.Pos{}, err).Pos.File == inRepo {
+			s.report(ruleData, diag.Pos{}, err)
+		}
+	}
+	if len(s.findings) > before {
+		return
+	}
+	text, err := s.Books.ReadText(event.CauseData, s.own, name)
+	if err == nil {
+		_, err = document.Parse(s.own.Path(name), []byte(text))
+	}
+	s.report(ruleData, diag.Pos{File: s.own.Path(name)}, err)
+}
+
+// checkTemplate takes the template's path in the cookbook.
+func (s *scan) checkTemplate(name string) {
+	shared := s.sharedSources()
+	load := func(wanted, from string) (string, []byte, error) {
+		if from != "" {
+			return shared.Load(wanted, from)
+		}
+		text, err := s.Books.ReadText(event.CauseSource, s.own, name)
+		s.remember(s.own.Path(name), text)
+		return s.own.Path(name), []byte(text), err
+	}
+	s.report(ruleTemplate, diag.Pos{File: s.own.Path(name)}, s.Books.Templates.Check(load, name))
+}
+
+// sharedSources looks in this cookbook, and then in any that might be the caller.
+func (s *scan) sharedSources() *cookbook.Sources {
+	return s.Books.Sources(append([]*cookbook.Cookbook{s.own}, s.everywhere...)...)
+}

@@ -1,0 +1,102 @@
+package funcs
+
+import (
+	"errors"
+
+	"agentd/compiler/internal/script"
+	"agentd/compiler/internal/world"
+	"agentd/compiler/secrets"
+	"agentd/converger/diag"
+	"agentd/converger/value"
+)
+
+func (f *Functions) dataBag(call *script.Call) (any, error) {
+	args, err := call.Strings(1, "bag")
+	if err != nil {
+		return nil, err
+	}
+	return f.World.Data(world.CallText(call.Name, args[0]), call.At, func() (any, error) {
+		ids, err := f.Repo.DataBag(args[0])
+		return script.ListOf(ids), err
+	})
+}
+
+func (f *Functions) dataBagItem(call *script.Call) (any, error) {
+	args, err := call.Strings(2, "bag, id")
+	if err != nil {
+		return nil, err
+	}
+	item, err := f.Repo.DataBagItem(args[0], args[1])
+	at := call.At
+	if err == nil {
+		at = item.At
+	}
+	// A replay may ask for an item that has since been deleted, so the World answers first.
+	return f.World.Data(world.CallText(call.Name, args[0], args[1]), at, func() (any, error) {
+		if err != nil {
+			return nil, err
+		}
+		return item.Plain(), nil
+	})
+}
+
+func (f *Functions) search(call *script.Call) (any, error) {
+	if err := call.Expect(1, 2, `"node", "role:web"`); err != nil {
+		return nil, err
+	}
+	args, err := call.Strings(call.Len(), "")
+	if err != nil {
+		return nil, err
+	}
+	index, query := args[0], append(args, "*:*")[1]
+	return f.World.Data(world.CallText(call.Name, index, query), call.At, func() (any, error) { return f.Repo.Search(index, query) })
+}
+
+func (f *Functions) secret(call *script.Call) (any, error) {
+	args, err := call.Strings(1, `"db/password"`)
+	if err != nil {
+		return nil, err
+	}
+	return f.readSecret(args[0])
+}
+
+// SecretInTemplate is secret as a jinja.Function.
+func (f *Functions) SecretInTemplate(args []any, kwargs map[string]any, _ func() map[string]any) (any, error) {
+	if len(args) == 1 && len(kwargs) == 0 {
+		if name, ok := value.String(args[0]); ok {
+			return f.readSecret(name)
+		}
+	}
+	return nil, errors.New(`secret takes one name, as in secret("db/password")`)
+}
+
+// readSecret decrypts a secret once a run, so that every resource gets the same value.
+func (f *Functions) readSecret(name string) (any, error) {
+	v, err := f.World.Data(world.CallText("secret", name), diag.Pos{File: secrets.File(name)}, func() (any, error) {
+		if earlier, known := f.decrypted[name]; known {
+			return earlier, nil
+		}
+		plain, err := f.Decrypt(name)
+		if err != nil {
+			return nil, err
+		} else if f.decrypted == nil {
+			f.decrypted = map[string]any{}
+		}
+		f.decrypted[name] = secrets.Text(plain)
+		return f.decrypted[name], nil
+	})
+	f.Secrets.Add(v)
+	return v, err
+}
+
+func (f *Functions) sensitive(call *script.Call) (any, error) {
+	if err := call.Expect(1, 1, "value"); err != nil {
+		return nil, err
+	}
+	v, err := call.Value(0)
+	if value.IsLate(v) {
+		return nil, errors.New("sensitive takes a value, not a function; call it inside the function instead")
+	}
+	f.Secrets.Add(v)
+	return v, err
+}

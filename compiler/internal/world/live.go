@@ -1,0 +1,80 @@
+package world
+
+import (
+	"errors"
+
+	"agentd/converger/command"
+	"agentd/converger/diag"
+	"agentd/converger/event"
+	"agentd/converger/redact"
+	"agentd/converger/resource"
+	"agentd/converger/value"
+)
+
+// Host is what recipe code may do to the machine, and to the run, before converge and during it.
+type Host interface {
+	Shell(command.Command) (command.Result, error)
+	// NoteHostRead is called whenever recipe code looks at the machine.
+	NoteHostRead()
+	// Early converges a compile_time resource.
+	Early(*resource.Collection, *resource.Declaration) error
+}
+
+type live struct {
+	Host
+	resource.System
+	log     *Log
+	secrets *redact.Redactor
+}
+
+// Live returns the World that makes each call on system, and records the result.
+func Live(system resource.System, host Host, secrets *redact.Redactor) World {
+	return &live{Host: host, System: system, log: newLog(), secrets: secrets}
+}
+
+func (w *live) Log() *Log { return w.log }
+
+func (w *live) File(kind event.CauseKind, name string, read func() (any, error)) (any, error) {
+	return w.log.file(kind, name, read)
+}
+
+// Data records a repeated call only if its result differs from the first.
+func (w *live) Data(call string, at diag.Pos, do func() (any, error)) (any, error) {
+	first, repeat := w.log.count(call)
+	v, err := do()
+	if err != nil {
+		return nil, err
+	}
+	input := &Input{Kind: event.CauseData, Name: call, Value: v, At: at}
+	if earlier := w.log.Inputs[first]; earlier == nil {
+		w.log.Inputs[first] = input
+	} else if !value.Equal(earlier.Value, v) {
+		w.log.Inputs[repeat] = input
+	}
+	return v, nil
+}
+
+func (w *live) Look(call string, at diag.Pos, do func(Machine) (any, error)) (any, error) {
+	w.NoteHostRead()
+	w.secrets.Learn(call)
+	return hostError(w.Data(call, at, func() (any, error) { return do(Machine{w.System, w.Shell, w.secrets}) }))
+}
+
+// Attempt records whether a read of the machine failed, since such a read leaves no result in the log.
+func (w *live) Attempt(call string, at diag.Pos, run func() ([]any, error)) ([]any, error) {
+	items, err := run()
+	_, failed := errors.AsType[*resource.HostError](err)
+	_, _ = w.Data(failureOf+call, at, func() (any, error) { return failed, nil })
+	return items, err
+}
+
+const failureOf = "the failure of "
+
+func (w *live) NoteRead(path []string) bool {
+	joined := JoinPath(path)
+	if w.log.attributes[joined] {
+		return false
+	}
+	w.log.attributes[joined] = true
+	return true
+}
