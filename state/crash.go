@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"fmt"
 
 	"go.etcd.io/bbolt"
@@ -19,13 +20,18 @@ func (c *crash) Error() string {
 
 func garbled(reason string) damage { return damage("its pages are cut short or garbled: " + reason) }
 
-// blame reads the whole file to find out which it was. It returns damage, or the crash itself.
+// blame reads the whole file to find out whether damage or a bug caused the crash. It returns the
+// damage, or else the crash itself.
 func (c *crash) blame(path string) error {
 	err := transact(path, salvaging, func(tx *bbolt.Tx) error {
 		return tx.ForEach(func(name []byte, b *bbolt.Bucket) error {
 			return b.ForEach(func(key, stored []byte) error {
 				if string(name) == blobsBucket {
 					stored = b.Bucket(key).Get([]byte(blobKey))
+				}
+				// A walk reads only leaf pages. A search also reads the keys of the branch pages above them.
+				if found, _ := b.Cursor().Seek(key); !bytes.Equal(found, key) {
+					return garbled("a search misses one of its keys")
 				}
 				if !fits(string(name), key) {
 					return garbled("one list holds the keys of another")
