@@ -40,7 +40,7 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 	defer release()
 	r.profile = profile
 	program, failure := r.load(ctx)
-	defer r.sys.RemoveAll(r.scratch)
+	defer func() { _ = r.sys.RemoveAll(r.scratch) }()
 	r.noteOneOff(failure)
 	if errors.Is(failure, compiler.ErrNoRunList) {
 		return nil, failure
@@ -168,6 +168,10 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 	failure := engine.Recover()
 	if failure == nil {
 		failure = do(ctx, engine, rec)
+	}
+	if !r.settings.Prune {
+		// No resource will act again, and recording is when a run uses the most memory.
+		engine.Release()
 	}
 	failure = errors.Join(failure, r.review(engine, rec.inventory))
 	r.profile.ended("converge")

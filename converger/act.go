@@ -10,7 +10,6 @@ import (
 
 	"agentd/converger/event"
 	"agentd/converger/resource"
-	"agentd/converger/value"
 )
 
 // execution is one action of one resource while it runs, from its guards to its immediate notifications.
@@ -295,23 +294,4 @@ func count(counted *bool, total *int) {
 		*counted = true
 		*total++
 	}
-}
-
-// wants is the state that a resource asks for. A property that begins with = has no counterpart among the changes
-// that a plan reports, so it can show that the recipe changed but never that the host did.
-func (e *Engine) wants(d *resource.Declaration, resolved resource.Resolved, action string) (list []resource.Want, err error) {
-	if wanter, ok := resolved.Planner.(resource.Wanter); ok {
-		list, err = wanter.Wants(e.context, action)
-	} else {
-		for _, given := range resolved.Values {
-			list = append(list, resource.Want{Property: "=" + given.Property.Name, Value: value.Show(given.Value)})
-		}
-	}
-	if resolved.Path != d.Name && resolved.Path != "" {
-		list = append(list, resource.Want{Property: "=at", Value: e.absolute(resolved.Path)})
-	}
-	if !slices.Contains(d.Actions, action) {
-		list = append(list, resource.Want{Property: "=notified"})
-	}
-	return list, err
 }

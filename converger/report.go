@@ -47,6 +47,25 @@ type Rewrite struct {
 	Before, After string
 }
 
+// wants is the state that a resource asks for. A property that begins with = has no counterpart among the changes
+// that a plan reports, so it can show that the recipe changed but never that the host did.
+func (e *Engine) wants(d *resource.Declaration, resolved resource.Resolved, action string) (list []resource.Want, err error) {
+	if wanter, ok := resolved.Planner.(resource.Wanter); ok {
+		list, err = wanter.Wants(e.context, action)
+	} else {
+		for _, given := range resolved.Values {
+			list = append(list, resource.Want{Property: "=" + given.Property.Name, Value: value.Show(given.Value)})
+		}
+	}
+	if resolved.Path != d.Name && resolved.Path != "" {
+		list = append(list, resource.Want{Property: "=at", Value: e.absolute(resolved.Path)})
+	}
+	if !slices.Contains(d.Actions, action) {
+		list = append(list, resource.Want{Property: "=notified"})
+	}
+	return list, err
+}
+
 // noteModified keeps the mtime of what is about to change, which may be the trace of a foreign edit.
 func (e *Engine) noteModified(ex *execution, steps []resource.Step) {
 	isCreation := func(c event.Change) bool { return c.Property == "type" && c.From == "" }

@@ -183,29 +183,6 @@ func (q *causeSearch) dropDerived() {
 	}
 }
 
-// probe puts one change back. Where that cannot be done, or breaks the compile, it alters the
-// present value instead, which still shows where that value goes.
-func (q *causeSearch) probe(c *change) *trial {
-	if !c.withheld {
-		if t := q.putBack(c); !t.failed {
-			return t
-		}
-	}
-	return q.fallback(c)
-}
-
-// fallback is the trial for a change that cannot simply be put back.
-func (q *causeSearch) fallback(c *change) *trial {
-	if !c.isFile() {
-		return q.alter(c)
-	}
-	if c.withheld {
-		return &trial{failed: true}
-	}
-	// The old file may need attributes that went with it.
-	return q.putBack(append(filter(q.changes, func(o *change) bool { return o.path != nil && !o.now.Present && !o.withheld }), c)...)
-}
-
 func filter(changes []*change, keep func(*change) bool) (kept []*change) {
 	for _, c := range changes {
 		if keep(c) {

@@ -9,6 +9,6 @@ import (
 // so memory is cheaper to it than time. docs/performance.md gives the peak that results.
 func paceHeap() {
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(200)
+		debug.SetGCPercent(150)
 	}
 }
