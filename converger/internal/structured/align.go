@@ -27,6 +27,17 @@ func align(old, items []any) []int {
 	return a.from
 }
 
+// alignInOrder is align for items whose text cannot move. If they have changed places, each takes
+// over the text at its new place.
+func alignInOrder(old, items []any) []int {
+	if from := align(old, items); slices.IsSorted(paired(from)) {
+		return from
+	}
+	a := newAlignment(old, items)
+	a.pairInPlace()
+	return a.from
+}
+
 // pair does nothing if either side has a partner already.
 func (a *alignment) pair(item, old int) {
 	if a.from[item] < 0 && old >= 0 && old < len(a.old) && !a.taken[old] {
@@ -93,8 +104,7 @@ func sharesHalf(fields, old map[string]any) bool {
 }
 
 func entryMeanings(item any) (entries []string) {
-	fields, _ := item.(map[string]any)
-	for key, v := range fields {
+	for key, v := range fieldsOf(item) {
 		entries = append(entries, strconv.Quote(key)+meaning(v))
 	}
 	return entries
@@ -109,12 +119,20 @@ func (a *alignment) pairInPlace() {
 	}
 }
 
-// dropped reports, for each of count old items, whether no new item takes it over.
-func dropped(count int, from []int) []bool {
-	gone := slices.Repeat([]bool{true}, count)
-	for _, i := range from {
-		if i >= 0 {
-			gone[i] = false
+// paired lists the indexes of the old items that are taken over, in their new order.
+func paired(from []int) []int {
+	return slices.DeleteFunc(slices.Clone(from), func(i int) bool { return i < 0 })
+}
+
+// dropped lists the old items that no new item takes over.
+func dropped[T any](old []T, from []int) (gone []T) {
+	taken := make([]bool, len(old))
+	for _, i := range paired(from) {
+		taken[i] = true
+	}
+	for i, item := range old {
+		if !taken[i] {
+			gone = append(gone, item)
 		}
 	}
 	return gone

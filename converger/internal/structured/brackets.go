@@ -31,10 +31,7 @@ func (b *brackets) takeDisplaced() (comments []string) {
 // parts encodes each member of v, and returns the brackets that belong around them.
 func (b *brackets) parts(v any, l layout) (parts []string, ends string) {
 	if items, isList := v.([]any); isList {
-		for _, item := range items {
-			parts = append(parts, b.encode(item, l))
-		}
-		return parts, "[]"
+		return mapped(items, func(item any) string { return b.encode(item, l) }), "[]"
 	}
 	fields, _ := v.(map[string]any)
 	for _, key := range value.Keys(fields) {

@@ -238,11 +238,7 @@ func (s *iniSection) value() map[string]any {
 }
 
 func entryValues(entries []*iniEntry) []any {
-	items := make([]any, len(entries))
-	for i, e := range entries {
-		items[i] = e.value
-	}
-	return items
+	return mapped(entries, func(e *iniEntry) any { return e.value })
 }
 
 func oneOrList(items []any) any {

@@ -61,11 +61,7 @@ func (w *iniWriter) editRecords(old []*iniSection, records []value.Section) {
 	for i, s := range old {
 		places[i], before[i], byLine[s.header.number] = s.span, s.value(), i
 	}
-	after := make([]any, len(records))
-	for i, record := range records {
-		after[i] = record.Fields
-	}
-	a := newAlignment(before, after)
+	a := newAlignment(before, mapped(records, func(record value.Section) any { return record.Fields }))
 	for i, record := range records {
 		if source, found := byLine[record.Line]; found {
 			a.pair(i, source)
@@ -82,10 +78,8 @@ func (w *iniWriter) editRecords(old []*iniSection, records []value.Section) {
 	w.arrange(places, a.from,
 		func(i int) { w.edit(old[a.from[i]], records[i].Fields) },
 		func(i int) string { return w.section(last.name, last.indent, records[i].Fields) })
-	for i, s := range old {
-		if !a.taken[i] {
-			w.replace(span{aboveBlankLines(w.text, s.start), s.end}, "")
-		}
+	for _, s := range dropped(old, a.from) {
+		w.replace(span{aboveBlankLines(w.text, s.start), s.end}, "")
 	}
 }
 
@@ -151,17 +145,6 @@ func caseTwin(twin string) error {
 	return fmt.Errorf("would stand beside %s, which many programs take for the same key; use that spelling, or delete it", twin)
 }
 
-// alignInOrder is align for lines that cannot move.
-func alignInOrder(old, items []any) []int {
-	from := align(old, items)
-	if slices.IsSorted(slices.DeleteFunc(slices.Clone(from), func(i int) bool { return i < 0 })) {
-		return from
-	}
-	a := newAlignment(old, items)
-	a.pairInPlace()
-	return a.from
-}
-
 // editKey gives new values to a key that is there once or several times.
 func (w *iniWriter) editKey(key string, old []*iniEntry, items []any) (err error) {
 	from, next := alignInOrder(entryValues(old), items), old[0].lines[0].start
@@ -177,11 +160,9 @@ func (w *iniWriter) editKey(key string, old []*iniEntry, items []any) (err error
 			err = cmp.Or(e.checkDoubt(), w.change(key, e, items[i]))
 		}
 	}
-	for i, gone := range dropped(len(old), from) {
-		if gone {
-			err = cmp.Or(err, old[i].checkDoubt())
-			w.remove(old[i].lines)
-		}
+	for _, e := range dropped(old, from) {
+		err = cmp.Or(err, e.checkDoubt())
+		w.remove(e.lines)
 	}
 	return err
 }
@@ -235,13 +216,8 @@ func (w *iniWriter) change(key string, e *iniEntry, v any) error {
 
 // changeLines replaces the later lines of a value, which start at next. Those that stay keep their place among the comments.
 func (w *iniWriter) changeLines(next int, old []iniLine, lines []string) {
-	before, after := make([]any, len(old)), make([]any, len(lines))
-	for i, line := range old {
-		before[i] = line.text
-	}
-	for i, line := range lines {
-		after[i] = strings.Trim(line, iniSpace)
-	}
+	before := mapped(old, func(line iniLine) any { return line.text })
+	after := mapped(lines, func(line string) any { return strings.Trim(line, iniSpace) })
 	from := alignInOrder(before, after)
 	for i, source := range from {
 		if source < 0 {
@@ -252,11 +228,7 @@ func (w *iniWriter) changeLines(next int, old []iniLine, lines []string) {
 			w.replace(old[source].span, lines[i]+w.eol)
 		}
 	}
-	for i, gone := range dropped(len(old), from) {
-		if gone {
-			w.replace(old[i].span, "")
-		}
-	}
+	w.remove(dropped(old, from))
 }
 
 func (w *iniWriter) changeHeredoc(e *iniEntry, text string) error {

@@ -149,14 +149,14 @@ func isCollection(v any) bool {
 // orphans returns the comments above removed members, which stay in the file. They are indexed by
 // the next member that stays, or by len(n.members). above gives the comments of one removed member.
 func (n *node) orphans(slots []slot, above func(i int) []string) map[int][]string {
-	from := make([]int, len(slots))
-	for i, s := range slots {
-		from[i] = s.from
+	stays := map[int]bool{len(n.members): true}
+	for _, s := range slots {
+		stays[s.from] = true
 	}
 	orphans := map[int][]string{}
 	var waiting []string
-	for i, gone := range append(dropped(len(n.members), from), false) {
-		if gone {
+	for i := range len(n.members) + 1 {
+		if !stays[i] {
 			waiting = append(waiting, above(i)...)
 		} else if waiting != nil {
 			orphans[i], waiting = waiting, nil

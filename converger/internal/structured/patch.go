@@ -55,12 +55,7 @@ func (p *patch) render(part span, changes []change) string {
 // The caller removes the old sections that none takes over.
 func (p *patch) arrange(old []span, from []int, edit func(i int), create func(i int) string) {
 	// The sections that stay share out the places that they had, so that other text does not move.
-	var places []span
-	for i, gone := range dropped(len(old), from) {
-		if !gone {
-			places = append(places, old[i])
-		}
-	}
+	places := mapped(slices.Sorted(slices.Values(paired(from))), func(i int) span { return old[i] })
 	filled := 0
 	for i, source := range from {
 		switch {

@@ -64,11 +64,8 @@ func (t *table) value() map[string]any {
 	return fields
 }
 
-func tableValues(array []*table) (items []any) {
-	for _, t := range array {
-		items = append(items, t.value())
-	}
-	return items
+func tableValues(array []*table) []any {
+	return mapped(array, func(t *table) any { return t.value() })
 }
 
 type tomlBody struct {

@@ -1,7 +1,6 @@
 package structured
 
 import (
-	"slices"
 	"strings"
 
 	"agentd/converger/value"
@@ -116,29 +115,21 @@ func (w *tomlWriter) edit(t *table, fields map[string]any, path string) {
 
 func (w *tomlWriter) editArray(old []*table, v any, path string) {
 	items, _ := v.([]any)
-	from := align(tableValues(old), items)
-	places, movable := make([]span, len(old)), true
+	places, pair := make([]span, len(old)), align
 	for i, t := range old {
 		first, last := t.lines[0], t.lines[len(t.lines)-1]
 		places[i] = span{first.above, last.end}
-		movable = movable && last.number-first.number == len(t.lines)-1
-	}
-	// A table with other tables between its parts cannot move, so another order is made by changing each one's values.
-	if !movable && !slices.IsSorted(slices.DeleteFunc(slices.Clone(from), func(i int) bool { return i < 0 })) {
-		for i := range from {
-			if from[i] = i; i >= len(old) {
-				from[i] = -1
-			}
+		// A table with other tables between its parts cannot move, so another order is made by changing each one's values.
+		if last.number-first.number != len(t.lines)-1 {
+			pair = alignInOrder
 		}
 	}
-	tables := asTables(v)
+	from, tables := pair(tableValues(old), items), asTables(v)
 	w.arrange(places, from,
 		func(i int) { w.edit(old[from[i]], tables[i], path) },
 		func(i int) string { return w.section("[["+path+"]]", tables[i], path) })
-	for i, gone := range dropped(len(old), from) {
-		if gone {
-			w.remove(old[i].lines, false)
-		}
+	for _, t := range dropped(old, from) {
+		w.remove(t.lines, false)
 	}
 }
 

@@ -16,7 +16,6 @@ import (
 
 // meaning spells a value so that only the same value, of the same type, is spelled alike.
 func meaning(v any) string {
-	var parts []string
 	switch v := v.(type) {
 	case *markup.Element:
 		return v.Meaning()
@@ -24,21 +23,16 @@ func meaning(v any) string {
 		if v.Records == nil {
 			return meaning(v.Fields)
 		}
-		for _, record := range v.Records {
-			parts = append(parts, meaning(record))
-		}
-		return "[" + strings.Join(parts, ",") + "]"
+		return meaning(mapped(v.Records, func(record value.Section) any { return record }))
 	case value.Spelled:
 		if _, isText := v.Value.(string); isText {
 			return "`" + v.Text + "`"
 		}
 		return meaning(v.Value)
 	case []any:
-		for _, item := range v {
-			parts = append(parts, meaning(item))
-		}
-		return "[" + strings.Join(parts, ",") + "]"
+		return "[" + strings.Join(mapped(v, meaning), ",") + "]"
 	case map[string]any:
+		var parts []string
 		for _, key := range value.Keys(v) {
 			if s, isSection := v[key].(value.Section); !isSection || s.Fields != nil {
 				parts = append(parts, strconv.Quote(key)+":"+meaning(v[key]))
@@ -50,6 +44,15 @@ func meaning(v any) string {
 }
 
 func same(a, b any) bool { return meaning(a) == meaning(b) }
+
+// mapped lists what change makes of each item.
+func mapped[T, U any](items []T, change func(T) U) []U {
+	results := make([]U, len(items))
+	for i, item := range items {
+		results[i] = change(item)
+	}
+	return results
+}
 
 // scalar spells what is no list or map, in a way that JSON, YAML and TOML share.
 func scalar(v any, quote func(string) string) string {

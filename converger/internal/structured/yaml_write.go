@@ -102,11 +102,8 @@ func (w *yamlWriter) block(v any, indent string) string {
 	if !hasMembers(v) {
 		return w.encode(v, yamlLayout(indent))
 	}
-	var lines []string
 	items, _ := v.([]any)
-	for _, item := range items {
-		lines = append(lines, "-"+w.after(false, item, indent, ""))
-	}
+	lines := mapped(items, func(item any) string { return "-" + w.after(false, item, indent, "") })
 	fields, _ := v.(map[string]any)
 	for _, key := range value.Keys(fields) {
 		lines = append(lines, yamlText(key)+":"+w.after(true, fields[key], indent, ""))
