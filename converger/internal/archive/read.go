@@ -46,12 +46,14 @@ func Walk(source host.Content, visit Visitor) error {
 	}
 	defer file.Close()
 	buffered := bufio.NewReaderSize(file, 64<<10)
-	start, _ := buffered.Peek(512) // a failure shows again in the next read
+	start, peekErr := buffered.Peek(512) // after some bytes, a failure shows again in the next read
 	begins := func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) }
 	var plain io.Reader = buffered
 	switch {
+	case len(start) == 0 && errors.Is(peekErr, io.EOF):
+		return errors.New("it is empty")
 	case len(start) == 0:
-		return cmp.Or(peekError(buffered), errors.New("it is empty"))
+		return peekErr
 	case len(start) == 512 && string(start[257:262]) == "ustar":
 	case begins("PK\x03\x04"), begins("PK\x05\x06"), begins("PK\x07\x08"), begins("PK00PK"):
 		return walkZip(source, file, visit)
@@ -73,13 +75,6 @@ func Walk(source host.Content, visit Visitor) error {
 		return err
 	}
 	return walkTar(plain, visit)
-}
-
-func peekError(r *bufio.Reader) error {
-	if _, err := r.Peek(1); !errors.Is(err, io.EOF) {
-		return err
-	}
-	return nil
 }
 
 // Content is that of a scanned file. Each reading goes through the archive up to it.

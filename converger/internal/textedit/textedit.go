@@ -3,6 +3,7 @@
 package textedit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,62 +13,53 @@ const byteOrderMark = "\ufeff"
 
 // Document is a text as lines.
 type Document struct {
-	mark  string
-	lines []line
+	mark string
+	// lines have their endings.
+	lines []string
 	// ending is for new lines. It is that of the first line.
 	ending string
 }
 
-type line struct{ text, ending string }
-
-// Parse splits text after each LF. Any CRs before it belong to the ending.
+// Parse splits text after each LF.
 func Parse(text string) *Document {
 	d := &Document{ending: "\n"}
 	if rest, marked := strings.CutPrefix(text, byteOrderMark); marked {
 		d.mark, text = byteOrderMark, rest
 	}
-	for whole := range strings.Lines(text) {
-		bare := strings.TrimRight(whole, "\r\n")
-		d.lines = append(d.lines, line{bare, whole[len(bare):]})
-	}
-	if len(d.lines) > 0 && strings.HasSuffix(d.lines[0].ending, "\r\n") {
+	d.lines = slices.Collect(strings.Lines(text))
+	if len(d.lines) > 0 && strings.HasSuffix(d.lines[0], "\r\n") {
 		d.ending = "\r\n"
 	}
 	return d
 }
 
-func (d *Document) String() string {
-	var text strings.Builder
-	text.WriteString(d.mark)
-	for _, l := range d.lines {
-		text.WriteString(l.text)
-		text.WriteString(l.ending)
-	}
-	return text.String()
-}
+func (d *Document) String() string { return d.mark + strings.Join(d.lines, "") }
+
+// bare is a line without its ending. Any CRs before the LF belong to the ending.
+func bare(line string) string { return strings.TrimRight(line, "\r\n") }
 
 // Lines lists the lines without their endings.
 func (d *Document) Lines() []string { return texts(d.lines) }
 
-func texts(lines []line) []string {
+func texts(lines []string) []string {
 	list := make([]string, len(lines))
-	for i, l := range lines {
-		list[i] = l.text
+	for i, line := range lines {
+		list[i] = bare(line)
 	}
 	return list
 }
 
-func (d *Document) newLines(list []string) []line {
-	lines := make([]line, len(list))
+func (d *Document) newLines(list []string) []string {
+	lines := make([]string, len(list))
 	for i, text := range list {
-		lines[i] = line{text, d.ending}
+		lines[i] = text + d.ending
 	}
 	return lines
 }
 
 func (d *Document) add(list ...string) {
-	if last := len(d.lines) - 1; last >= 0 && !strings.HasSuffix(d.lines[last].ending, "\n") {
-		d.lines[last].ending = d.ending
+	if last := len(d.lines) - 1; last >= 0 && !strings.HasSuffix(d.lines[last], "\n") {
+		d.lines[last] = bare(d.lines[last]) + d.ending
 	}
 	d.lines = append(d.lines, d.newLines(list)...)
 }
@@ -76,14 +68,13 @@ func (d *Document) add(list ...string) {
 // end unless it is there already. It returns the first line that it replaced.
 func (d *Document) SetLine(matches func(string) bool, wanted string) (replaced string) {
 	found := false
-	for i, l := range d.lines {
-		if l.text != wanted && !matches(l.text) {
-			continue
+	for i, line := range d.lines {
+		if text := bare(line); text == wanted {
+			found = true
+		} else if matches(text) {
+			d.lines[i] = wanted + line[len(text):]
+			replaced, found = cmp.Or(replaced, text), true
 		}
-		if replaced == "" && l.text != wanted {
-			replaced = l.text
-		}
-		d.lines[i].text, found = wanted, true
 	}
 	if !found {
 		d.add(wanted)
@@ -93,7 +84,7 @@ func (d *Document) SetLine(matches func(string) bool, wanted string) (replaced s
 
 // RemoveLines deletes each line that matches.
 func (d *Document) RemoveLines(matches func(string) bool) {
-	d.lines = slices.DeleteFunc(d.lines, func(l line) bool { return matches(l.text) })
+	d.lines = slices.DeleteFunc(d.lines, func(line string) bool { return matches(bare(line)) })
 }
 
 // Markers are the lines around a block. Blanks around them do not count.
@@ -103,8 +94,8 @@ type Markers struct{ Begin, End string }
 // someone else's lines for the block.
 func (d *Document) find(m Markers) (begin, end int, err error) {
 	begin, end = -1, -1
-	for i, l := range d.lines {
-		switch text := strings.TrimSpace(l.text); {
+	for i, line := range d.lines {
+		switch text := strings.TrimSpace(line); {
 		case text == m.Begin && begin < 0:
 			begin = i
 		case text == m.End && begin >= 0 && end < 0:
