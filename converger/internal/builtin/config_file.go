@@ -132,7 +132,7 @@ func (c *configFile) Wants(ctx *resource.Context, action string) ([]resource.Wan
 
 func (c *configFile) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
 	if c.edits(action) {
-		return c.planEdit(ctx, true, c.edit)
+		return c.planEdit(ctx, true, settling(c, action, unsettledConfigure))
 	} else if action != actionCreate {
 		return c.plan(ctx, action, c)
 	}
@@ -161,19 +161,8 @@ func (c *configFile) Plan(ctx *resource.Context, action string) ([]resource.Step
 	return steps, err
 }
 
-// edit refuses blocks that would change the file in every run.
-func (c *configFile) edit(before string) (string, []event.Change, error) {
-	after, err := c.Rewrite(actionCreate, before)
-	if err != nil || after == before {
-		return after, nil, err
-	}
-	again, err := c.Rewrite(actionCreate, after)
-	if err == nil && again != after {
-		err = errors.New("the configure blocks change their own result again, so the file would never settle; " +
-			"have them look before they append, or start from source or content")
-	}
-	return after, nil, err
-}
+const unsettledConfigure = "the configure blocks change their own result again, so the file would never settle; " +
+	"have them look before they append, or start from source or content"
 
 func (c *configFile) Rewrite(_, text string) (string, error) {
 	document, err := c.build(text, string(c.Path))

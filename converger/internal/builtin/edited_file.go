@@ -47,13 +47,7 @@ func (f *managedFile) planEdit(ctx *resource.Context, mayBeMissing bool, edit te
 	if err != nil {
 		return nil, err
 	}
-	after, changes, err := edit(before)
-	if err == nil {
-		noteFileEdit(ctx, entry, after, func(text string) (string, error) {
-			edited, _, err := edit(text)
-			return edited, err
-		})
-	}
+	after, changes, err := editAndNote(ctx, entry, before, edit)
 	switch {
 	case err != nil || entry.Kind == host.Absent && after == "":
 		return nil, err
@@ -74,10 +68,31 @@ func (f *managedFile) planEdit(ctx *resource.Context, mayBeMissing bool, edit te
 	return steps, err
 }
 
-// noteFileEdit names the file by a path without links, so that all who edit it name it alike.
-func noteFileEdit(ctx *resource.Context, file host.Entry, result string, apply func(string) (string, error)) {
-	if path, err := system.Abs(ctx.Host.System, file.Path); err == nil {
-		noteEdit(ctx, "the content of "+path, result, apply)
+// editAndNote applies edit to the text of a file, and tells the engine of it. It names the file by
+// a path without links, so that all who edit it name it alike.
+func editAndNote(ctx *resource.Context, file host.Entry, before string, edit textEditor) (string, []event.Change, error) {
+	after, changes, err := edit(before)
+	if path, pathErr := system.Abs(ctx.Host.System, file.Path); err == nil && pathErr == nil {
+		noteEdit(ctx, "the content of "+path, after, func(text string) (string, error) {
+			edited, _, err := edit(text)
+			return edited, err
+		})
+	}
+	return after, changes, err
+}
+
+// settling edits with a recipe's own code. It fails with refusal if that code would change the file in every run.
+func settling(code resource.Rewriter, action, refusal string) textEditor {
+	return func(before string) (string, []event.Change, error) {
+		after, err := code.Rewrite(action, before)
+		if err != nil || after == before {
+			return after, nil, err
+		}
+		again, err := code.Rewrite(action, after)
+		if err == nil && again != after {
+			err = errors.New(refusal)
+		}
+		return after, nil, err
 	}
 }
 

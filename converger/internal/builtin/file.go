@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"agentd/converger/event"
 	"agentd/converger/internal/host"
 	"agentd/converger/resource"
 	"agentd/converger/value"
@@ -47,34 +46,19 @@ func (f *file) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 	case action == actionEdit && f.Block == nil:
 		return nil, errors.New(`the action edit needs the property "block", a function from the old content to the new`)
 	case action == actionEdit:
-		return f.planEdit(ctx, false, f.edit)
+		return f.planEdit(ctx, false, settling(f, action, unsettledBlock))
 	case action == actionCreate && f.Block != nil && f.Content == nil:
 		return nil, errors.New(`only the action edit calls block; set action: "edit"`)
 	}
 	return f.plan(ctx, action, f)
 }
 
-// edit refuses a function that would change the file in every run.
-func (f *file) edit(before string) (string, []event.Change, error) {
-	after, err := f.callBlock(before)
-	if err != nil || after == before {
-		return after, nil, err
-	}
-	again, err := f.callBlock(after)
-	if err == nil && again != after {
-		err = errors.New("block changes its own result again, so the file would never settle; have it look whether its edit is already made")
-	}
-	return after, nil, err
-}
+const unsettledBlock = "block changes its own result again, so the file would never settle; have it look whether its edit is already made"
 
-func (f *file) Rewrite(_, text string) (string, error) {
+func (f *file) Rewrite(_, content string) (string, error) {
 	if f.Block == nil {
-		return text, nil
+		return content, nil
 	}
-	return f.callBlock(text)
-}
-
-func (f *file) callBlock(content string) (string, error) {
 	result, err := f.Block.Call(content)
 	if err != nil {
 		return "", err

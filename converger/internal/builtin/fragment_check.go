@@ -1,10 +1,8 @@
 package builtin
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"agentd/converger/command"
 	"agentd/converger/resource"
@@ -60,7 +58,7 @@ func (w wholeCheck) review(ctx *resource.Context, paths []string) {
 	}
 }
 
-var linePosition = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:\d+`) })
+var linePosition = lazyPattern(`:\d+`)
 
 // guard joins steps that change files into one, which is taken back if the program then has a new
 // complaint about them. Other complaints are warnings: a fault that was there before is not this

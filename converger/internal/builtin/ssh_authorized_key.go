@@ -73,7 +73,7 @@ func (s *sshAuthorizedKey) Wants(_ *resource.Context, action string) (wants []re
 }
 
 // edit returns the new text of the file, and how its keys change. Other lines stay byte for byte.
-func (s *sshAuthorizedKey) edit(old, action string) (string, []event.Change) {
+func (s *sshAuthorizedKey) edit(old, action string) (string, []event.Change, error) {
 	lines, state := s.lines(action), accountState{}
 	var kept, present []string
 	for line := range strings.Lines(old) {
@@ -104,11 +104,11 @@ func (s *sshAuthorizedKey) edit(old, action string) (string, []event.Change) {
 		}
 	}
 	state["keys"] = strings.Join(sortedNames(present), " ")
-	wants, _ := s.Wants(nil, action) // it cannot fail
+	wants, err := s.Wants(nil, action)
 	if changes := state.differences(wants); changes != nil {
-		return text, changes
+		return text, changes, err
 	}
-	return old, nil
+	return old, nil, err
 }
 
 func (s *sshAuthorizedKey) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
@@ -130,13 +130,11 @@ func (s *sshAuthorizedKey) Plan(ctx *resource.Context, action string) ([]resourc
 	} else if !isWhole {
 		return nil, fmt.Errorf("%s holds %d bytes, too many for a list of keys; look at what is in it", entry.Path, old.Size)
 	}
-	text, changes := s.edit(oldText, action)
-	noteFileEdit(ctx, entry, text, func(before string) (string, error) {
-		after, _ := s.edit(before, action)
-		return after, nil
+	text, changes, err := editAndNote(ctx, entry, oldText, func(text string) (string, []event.Change, error) {
+		return s.edit(text, action)
 	})
-	if changes == nil {
-		return nil, nil
+	if err != nil || changes == nil {
+		return nil, err
 	}
 	write := host.Write{Content: host.Text(text)}
 	var steps []resource.Step

@@ -3,6 +3,7 @@ package builtin
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"agentd/converger/event"
@@ -81,12 +82,14 @@ func configHeader(comments ...string) string {
 	return text.String()
 }
 
-// planLines changes some lines of a file that others write to as well. edit is given them all, and
-// says what it changed, if anything.
-func planLines(ctx *resource.Context, path string, edit func(lines []string) ([]string, *event.Change)) ([]resource.Step, error) {
+// linesEditor is given all the lines of a file. It returns the new ones, and what it changed, if anything.
+type linesEditor func(lines []string) ([]string, *event.Change)
+
+// planLines changes some lines of a file that others write to as well.
+func planLines(ctx *resource.Context, path string, edit linesEditor) ([]resource.Step, error) {
 	const largest = 64 << 20
 	entry, err := ctx.Host.Inspect(path)
-	if err == nil && entry.Kind == host.Symlink {
+	if err == nil {
 		entry, err = follow(ctx.Host, entry, "mend the link")
 	}
 	if err != nil {
@@ -104,32 +107,28 @@ func planLines(ctx *resource.Context, path string, edit func(lines []string) ([]
 	} else if text, _, err = old.Load(largest); err != nil {
 		return nil, err
 	}
-	after, change := editLines(text, edit)
-	noteFileEdit(ctx, entry, after, func(text string) (string, error) {
-		edited, _ := editLines(text, edit)
-		return edited, nil
-	})
-	if change == nil {
-		return nil, nil
+	after, changes, err := editAndNote(ctx, entry, text, edit.editText)
+	if changes == nil {
+		return nil, err
 	}
 	write := host.Write{Content: host.Text(after), Access: access, SyncFirst: true}
 	return []resource.Step{{
-		Changes: []event.Change{*change},
+		Changes: changes,
 		Apply:   func() error { return ctx.Host.WriteFile(entry, write) },
 		Pretend: func() { ctx.Host.PretendWrite(entry, write) },
 	}}, nil
 }
 
-func editLines(text string, edit func(lines []string) ([]string, *event.Change)) (string, *event.Change) {
+func (edit linesEditor) editText(text string) (string, []event.Change, error) {
 	var lines []string
 	for line := range strings.Lines(text) {
 		lines = append(lines, strings.TrimSuffix(line, "\n"))
 	}
 	lines, change := edit(lines)
 	if change == nil {
-		return text, nil
+		return text, nil, nil
 	}
-	return strings.Join(append(lines, ""), "\n"), change
+	return strings.Join(append(lines, ""), "\n"), []event.Change{*change}, nil
 }
 
 // replaceLines leaves want, or nothing if that is "", in place of the lines whose fields it owns.
@@ -138,11 +137,8 @@ func replaceLines(lines []string, property, want string, owns func(fields []stri
 	var kept, found []string
 	for _, line := range lines {
 		fields := strings.Fields(line)
-		for i, field := range fields {
-			if field[0] == '#' {
-				fields = fields[:i]
-				break
-			}
+		if comment := slices.IndexFunc(fields, func(field string) bool { return field[0] == '#' }); comment >= 0 {
+			fields = fields[:comment]
 		}
 		if len(fields) == 0 || !owns(fields) {
 			kept = append(kept, line)
