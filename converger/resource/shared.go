@@ -15,12 +15,8 @@ type System = system.System
 // LocalSystem returns the machine that the agent runs on.
 func LocalSystem() System { return system.Local() }
 
-// HTTPOptions configure an HTTPClient.
+// HTTPOptions configure the client that a System's HTTP returns.
 type HTTPOptions = web.Options
-
-// HTTPClient returns a client that follows the agent's rules for redirects, credentials, proxies
-// and certificate authorities.
-func HTTPClient(options HTTPOptions) web.Client { return web.NewClient(options) }
 
 // Git runs the git program by the same rules as the git resource.
 type Git = git.Runner
