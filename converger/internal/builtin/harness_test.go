@@ -87,7 +87,8 @@ func newRunOn(t testing.TB, on system.System) *run {
 // stateDir is the same for every run of one test.
 func stateDir(t testing.TB) string { return filepath.Dir(t.TempDir()) }
 
-// plan withholds the host from Wants, as a replay does.
+// plan withholds a real host from Wants, as a program that uses the agent as a library may. Wants then
+// looks at this machine, so a pretend host is not withheld.
 func (r *run) plan(d declared) (wants []resource.Want, steps []resource.Step, err error) {
 	declaration, err := d.declare()
 	if err != nil {
@@ -98,9 +99,11 @@ func (r *run) plan(d declared) (wants []resource.Want, steps []resource.Step, er
 		return nil, nil, err
 	}
 	if wanter, ok := resolved.Planner.(resource.Wanter); ok {
-		hostless := *r.Context
-		hostless.Host = nil
-		if wants, err = wanter.Wants(&hostless, declaration.Actions[0]); err != nil {
+		ctx := *r.Context
+		if ctx.Host.System == system.Local() {
+			ctx.Host = nil
+		}
+		if wants, err = wanter.Wants(&ctx, declaration.Actions[0]); err != nil {
 			return nil, nil, err
 		}
 	}

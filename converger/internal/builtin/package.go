@@ -8,35 +8,15 @@ import (
 )
 
 var (
-	packageType = resource.Define[systemPackage](resource.Type{
-		Name:        "package",
-		Description: "Packages of the system's own manager, apt or dnf.",
-		Example:     `package(["curl", "git"])`,
-		Actions:     packageActions,
-		ListName:    "package_name",
-	})
-	aptPackageType = resource.Define[aptPackage](resource.Type{
-		Name:        "apt_package",
-		Description: "Packages from apt.",
-		Example:     `apt_package("nginx", {default_release: "bookworm-backports"})`,
-		Actions:     packageActions,
-		ListName:    "package_name",
-	})
-	dnfPackageType = resource.Define[dnfPackage](resource.Type{
-		Name:        "dnf_package",
-		Description: "Packages from dnf.",
-		Example:     `dnf_package("nginx", {version: "1.24.0"})`,
-		Actions:     packageActions,
-		ListName:    "package_name",
-	})
-	yumPackageType = resource.Define[dnfPackage](resource.Type{
-		Name:        "yum_package",
-		Description: "Another name for dnf_package.",
-		Example:     `yum_package("nginx")`,
-		Actions:     packageActions,
-		ListName:    "package_name",
-	})
+	packageType    = resource.Define[systemPackage](systemPackageType("package", "Packages of the system's own manager, apt or dnf.", `package(["curl", "git"])`))
+	aptPackageType = resource.Define[aptPackage](systemPackageType("apt_package", "Packages from apt.", `apt_package("nginx", {default_release: "bookworm-backports"})`))
+	dnfPackageType = resource.Define[dnfPackage](systemPackageType("dnf_package", "Packages from dnf.", `dnf_package("nginx", {version: "1.24.0"})`))
+	yumPackageType = resource.Define[dnfPackage](systemPackageType("yum_package", "Another name for dnf_package.", `yum_package("nginx")`))
 )
+
+func systemPackageType(name, description, example string) resource.Type {
+	return resource.Type{Name: name, Description: description, Example: example, Actions: packageActions, ListName: "package_name"}
+}
 
 type downgrades struct {
 	AllowDowngrade bool `prop:"allow_downgrade" default:"true" doc:"Let version name an older one than is installed."`
