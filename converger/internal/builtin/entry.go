@@ -49,6 +49,15 @@ func follow(h *host.Host, link host.Entry, remedy string) (host.Entry, error) {
 	return entry, err
 }
 
+// inspectAndFollow finds what is at path or, if that is a symbolic link, what it leads to.
+func inspectAndFollow(h *host.Host, path, remedy string) (host.Entry, error) {
+	entry, err := h.Inspect(path)
+	if err != nil {
+		return entry, err
+	}
+	return follow(h, entry, remedy)
+}
+
 func wrongKind(entry host.Entry, wanted host.Kind, remedy string) error {
 	return fmt.Errorf("%s is a %s, not a %s; %s", entry.Path, entry.Kind, wanted, remedy)
 }

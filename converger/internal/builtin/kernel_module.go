@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
@@ -149,12 +148,8 @@ func (k *kernelModule) planState(ctx *resource.Context, state string) ([]resourc
 
 func planModuleFiles(ctx *resource.Context, files []moduleFile) (all []resource.Step, err error) {
 	for _, m := range files {
-		var steps []resource.Step
-		if f, action := m.file(); action == actionCreate {
-			steps, err = planWithFolder(ctx, f, path.Dir(m.path))
-		} else {
-			steps, err = f.Plan(ctx, action)
-		}
+		f, action := m.file()
+		steps, err := planWithFolder(ctx, f, action)
 		if err != nil {
 			return nil, err
 		}

@@ -2,7 +2,6 @@ package builtin
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"unicode"
 
@@ -23,12 +22,8 @@ func newSourceFile(database, path, content string) *sourceFile {
 	return f
 }
 
-func (f *sourceFile) Plan(ctx *resource.Context, action string) (steps []resource.Step, err error) {
-	if action == actionCreate {
-		steps, err = planWithFolder(ctx, &f.file, filepath.Dir(string(f.Path)))
-	} else {
-		steps, err = f.file.Plan(ctx, action)
-	}
+func (f *sourceFile) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
+	steps, err := planWithFolder(ctx, &f.file, action)
 	for i, step := range steps {
 		steps[i].Pretend = func() {
 			step.Pretend()

@@ -151,10 +151,7 @@ func (f *remoteFetch) lastSteps() []resource.Step {
 
 // readLocalSource reads a file on the host that a resource takes its content from.
 func readLocalSource(h *host.Host, path string) (host.Content, error) {
-	entry, err := h.Inspect(path)
-	if err == nil {
-		entry, err = follow(h, entry, "mend the link")
-	}
+	entry, err := inspectAndFollow(h, path, "mend the link")
 	switch {
 	case err != nil:
 		return host.Content{}, err

@@ -160,9 +160,7 @@ func (s *sshAuthorizedKey) inspect(h *host.Host, owner host.Account) (entry host
 			return entry, content, fmt.Errorf("%s has no home; give it one, or give path", owner.Name)
 		}
 	}
-	if entry, err = h.Inspect(path); err == nil {
-		entry, err = follow(h, entry, "create that file, or delete the link")
-	}
+	entry, err = inspectAndFollow(h, path, "create that file, or delete the link")
 	switch {
 	case err != nil || entry.Kind == host.Absent:
 		return entry, content, err

@@ -117,7 +117,7 @@ func (s *sysctl) planOwn(ctx *resource.Context, action string) ([]resource.Step,
 		return s.file().Plan(ctx, actionDelete)
 	}
 	noteValue(ctx, "the value of /proc/sys/"+s.procPath(), s.canonical())
-	atBoot, err := planWithFolder(ctx, s.file(), string(s.ConfDir))
+	atBoot, err := planWithFolder(ctx, s.file(), actionCreate)
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,10 @@
 package builtin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,9 +28,13 @@ func systemFileWants(ctx *resource.Context, f *file, action string) ([]resource.
 	return append(wants, resource.Want{Property: "=file", Value: string(f.Path)}), err
 }
 
-// planWithFolder creates f, and first its folder if that is missing.
-func planWithFolder(ctx *resource.Context, f *file, path string) ([]resource.Step, error) {
-	folder, err := ctx.Host.Inspect(path)
+// planWithFolder is f.Plan, but the action create first makes the file's folder if that is missing.
+func planWithFolder(ctx *resource.Context, f *file, action string) ([]resource.Step, error) {
+	if action != actionCreate {
+		return f.Plan(ctx, action)
+	}
+	parent, name := filepath.Split(string(f.Path))
+	folder, err := ctx.Host.Inspect(host.TrimPath(cmp.Or(parent, ".")))
 	if err != nil {
 		return nil, err
 	} else if folder.Kind != host.Absent {
@@ -37,7 +43,7 @@ func planWithFolder(ctx *resource.Context, f *file, path string) ([]resource.Ste
 	if err := f.loadOnce(ctx, f); err != nil {
 		return nil, err
 	}
-	steps, err := f.planCreate(ctx, actionCreate, host.Entry{Path: folder.Path + strings.TrimPrefix(string(f.Path), path)}, false)
+	steps, err := f.planCreate(ctx, actionCreate, host.Entry{Path: folder.Path + "/" + name}, false)
 	access := host.Access{Mode: host.To(0o755)}
 	return append([]resource.Step{{
 		Apply:   func() error { return ctx.Host.MakeDirectory(folder, access) },
@@ -88,10 +94,7 @@ type linesEditor func(lines []string) ([]string, *event.Change)
 // planLines changes some lines of a file that others write to as well.
 func planLines(ctx *resource.Context, path string, edit linesEditor) ([]resource.Step, error) {
 	const largest = 64 << 20
-	entry, err := ctx.Host.Inspect(path)
-	if err == nil {
-		entry, err = follow(ctx.Host, entry, "mend the link")
-	}
+	entry, err := inspectAndFollow(ctx.Host, path, "mend the link")
 	if err != nil {
 		return nil, err
 	}

@@ -183,6 +183,9 @@ func TestSystemTypesLeaveTheseFiles(t *testing.T) {
 		"a built-in module counts as loaded": {
 			`printf 'kernel/fs/a-b.ko\n' > /lib/modules/6.1.0/modules.builtin`, declared{"kernel_module", "a_b", nil}, fileMatches("/etc/modules-load.d/a_b.conf", "^a_b$"),
 		},
+		"a file goes into its new folder however that is spelled": {
+			"", declared{"kernel_module", "loop", props{"load_dir": "/etc//./load"}}, fileMatches("/etc/load/loop.conf", "^loop$"),
+		},
 		"localhost keeps its line": {
 			`printf '127.0.0.1 localhost\n' > /etc/hosts`, declared{"hostname", "a", props{"ipaddress": "127.0.0.1", "fqdn": "a.example.com"}},
 			fileMatches("/etc/hosts", `\A127.0.0.1 localhost\n127.0.0.1 a.example.com a\n\z`),

@@ -3,7 +3,6 @@ package builtin
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -132,8 +131,8 @@ func (u *systemdUnit) planFile(ctx *resource.Context, action string) ([]resource
 		// A mask is not the unit's file.
 		return nil, nil
 	}
-	if action == actionCreate && u.DropIn != "" {
-		return planWithFolder(ctx, f, path.Dir(string(f.Path)))
+	if u.DropIn != "" {
+		return planWithFolder(ctx, f, action)
 	}
 	return f.Plan(ctx, action)
 }

@@ -36,10 +36,7 @@ func (t *folderTree) find(name string) (host.Entry, error) {
 
 // findFolder is for a folder that may be reached through a link, and need not exist.
 func findFolder(h *host.Host, name nonEmpty) (host.Entry, error) {
-	entry, err := h.Inspect(string(name))
-	if err == nil {
-		entry, err = follow(h, entry, "create that folder, or delete the link")
-	}
+	entry, err := inspectAndFollow(h, string(name), "create that folder, or delete the link")
 	if err == nil && entry.Kind != host.Directory && entry.Kind != host.Absent {
 		err = wrongKind(entry, host.Directory, "delete it first, or choose another path")
 	}
