@@ -70,7 +70,7 @@ func (r *run) callHandler(setting, target string) {
 	body, err := json.Marshal(news)
 	if err == nil {
 		// A run that was stopped, or ran out of time, is reported too.
-		err = handler.Caller{Timeout: r.settings.HandlerTimeout, Run: r.shell(context.Background())}.Call(target, append(body, '\n'))
+		err = handler.Caller{System: r.sys, Timeout: r.settings.HandlerTimeout, Run: r.shell(context.Background())}.Call(target, append(body, '\n'))
 	}
 	if err != nil {
 		r.warn("the " + setting + " handler failed: " + describe(err, r.secrets))

@@ -3,8 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 
 	"agentd/agent/internal/conduct"
 	"agentd/agent/internal/taskrun"
@@ -25,7 +23,8 @@ func RunTasks(ctx context.Context, settings Settings, request compiler.TaskReque
 func DirectTasks(ctx context.Context, settings Settings, request compiler.TaskRequest, sink event.Sink,
 	direct func(compiler.TaskPlan, conduct.Perform) error,
 ) (*event.RunFinished, error) {
-	if err := export(request); err != nil {
+	sys, err := resource.LocalSystemWith(request.Variables)
+	if err != nil {
 		return nil, err
 	}
 	r, release, err := open(ctx, settings, sink)
@@ -33,6 +32,7 @@ func DirectTasks(ctx context.Context, settings Settings, request compiler.TaskRe
 		return nil, err
 	}
 	defer release()
+	r.sys = sys
 	r.noteCalls(request)
 	program, err := loadTasks(r.compilerOptions(), request)
 	if err != nil {
@@ -79,16 +79,6 @@ func (r *run) noteCalls(request compiler.TaskRequest) {
 	}
 }
 
-// export puts each KEY=VALUE where commands and the env lookup find it.
-func export(request compiler.TaskRequest) error {
-	for key, text := range request.Variables {
-		if err := os.Setenv(key, text); err != nil {
-			return fmt.Errorf("cannot set %s: %w", key, err)
-		}
-	}
-	return nil
-}
-
 func loadTasks(options compiler.Options, request compiler.TaskRequest) (*compiler.Program, error) {
 	options.Tasks, options.RunListOptional = &request, true
 	return compiler.Load(options)
@@ -96,14 +86,16 @@ func loadTasks(options compiler.Options, request compiler.TaskRequest) (*compile
 
 // Tasks runs attribute files and task files, but no task, and lists the tasks.
 func (i *Inspector) Tasks(request compiler.TaskRequest) ([]compiler.TaskInfo, error) {
-	if err := export(request); err != nil {
+	options := i.options
+	var err error
+	if options.System, err = resource.LocalSystemWith(request.Variables); err != nil {
 		return nil, err
 	}
-	program, err := loadTasks(i.options, request)
+	program, err := loadTasks(options, request)
 	if err != nil {
 		return nil, i.Redacted(err)
 	}
-	c, err := program.Compile(i.ctx, i.host(), i.Secrets, i.sink)
+	c, err := program.Compile(i.ctx, commandsOnly{sideEngine(i.ctx, options.System, i.Secrets, i.sink)}, i.Secrets, i.sink)
 	tasks := c.Tasks()
 	for n := range tasks {
 		tasks[n].Description = i.Secrets.Text(tasks[n].Description)

@@ -15,6 +15,9 @@ type System = system.System
 // LocalSystem returns the machine that the agent runs on.
 func LocalSystem() System { return system.Local() }
 
+// LocalSystemWith is LocalSystem with more variables in its environment.
+func LocalSystemWith(variables map[string]string) (System, error) { return system.LocalWith(variables) }
+
 // HTTPOptions configure the client that a System's HTTP returns.
 type HTTPOptions = web.Options
 

@@ -17,6 +17,7 @@ import (
 
 // Caller calls handlers.
 type Caller struct {
+	System  resource.System
 	Timeout time.Duration
 	Run     func(command.Command) (command.Result, error)
 }
@@ -46,7 +47,7 @@ func (c Caller) post(address string, body []byte) error {
 	}
 	request.Header.Set("Content-Type", "application/json")
 	// Following a redirect would turn the POST into a GET, and lose the run without a word.
-	response, err := resource.LocalSystem().HTTP(resource.HTTPOptions{Timeout: c.Timeout, NoRedirects: true}).Do(request)
+	response, err := c.System.HTTP(resource.HTTPOptions{Timeout: c.Timeout, NoRedirects: true}).Do(request)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return c.tooSlow()
 	} else if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agentd/converger/command"
+	"agentd/converger/resource"
 )
 
 func TestWebhook(t *testing.T) {
@@ -22,7 +23,7 @@ func TestWebhook(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	caller := Caller{Timeout: time.Minute}
+	caller := Caller{System: resource.LocalSystem(), Timeout: time.Minute}
 	if err := caller.Call(server.URL, []byte("{}")); err != nil {
 		t.Error(err)
 	}

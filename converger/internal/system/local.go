@@ -20,7 +20,10 @@ import (
 // Local returns the machine that the agent runs on.
 func Local() System { return local{} }
 
-type local struct{}
+type local struct {
+	// extra holds the variables that outrank those of the agent's own environment.
+	extra map[string]string
+}
 
 // umask is read at start-up, because reading it means changing it for a moment.
 var umask = func() uint32 {
@@ -33,11 +36,12 @@ func (local) Self() Self {
 	return Self{PID: os.Getpid(), UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Umask: umask}
 }
 
-func (local) LookupEnv(name string) (string, bool) { return os.LookupEnv(name) }
-func (local) Environ() []string                    { return os.Environ() }
-func (local) Now() time.Time                       { return time.Now() }
-func (local) HTTP(options web.Options) web.Client  { return web.NewClient(options) }
-func (local) SetHostname(name string) error        { return unix.Sethostname([]byte(name)) }
+func (local) Now() time.Time                { return time.Now() }
+func (local) SetHostname(name string) error { return unix.Sethostname([]byte(name)) }
+
+func (l local) HTTP(options web.Options) web.Client {
+	return web.NewClient(options, func(name string) string { return Getenv(l, name) })
+}
 
 func (local) Sleep(ctx context.Context, span time.Duration) error {
 	select {
@@ -91,9 +95,12 @@ func (local) ReadDir(path string) ([]fs.DirEntry, error)   { return os.ReadDir(p
 func (local) Readlink(path string) (string, error)         { return os.Readlink(path) }
 func (local) EvalSymlinks(path string) (string, error)     { return filepath.EvalSymlinks(path) }
 func (local) MkdirAll(path string, mode fs.FileMode) error { return os.MkdirAll(path, mode) }
-func (local) MkdirTemp(pattern string) (string, error)     { return os.MkdirTemp("", pattern) }
 func (local) Remove(path string) error                     { return os.Remove(path) }
 func (local) RemoveAll(path string) error                  { return os.RemoveAll(path) }
+
+func (l local) MkdirTemp(pattern string) (string, error) {
+	return os.MkdirTemp(Getenv(l, "TMPDIR"), pattern)
+}
 
 func (local) ReplaceFile(path string, data []byte, mode fs.FileMode) error {
 	return renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)))

@@ -21,7 +21,14 @@ func (l local) newProcess(p Process) (*exec.Cmd, error) {
 	// In a session of its own, a password prompt fails at once instead of waiting for the timeout.
 	process := &exec.Cmd{Dir: p.Dir, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	// With an empty PATH a shell finds nothing, and with none it uses its own default.
-	process.Env = slices.DeleteFunc(process.Environ(), func(variable string) bool { return variable == "PATH=" })
+	process.Env = slices.DeleteFunc(l.Environ(), func(variable string) bool { return variable == "PATH=" })
+	if p.Dir != "" {
+		folder, err := Abs(l, p.Dir)
+		if err != nil {
+			return nil, err
+		}
+		process.Env = append(process.Env, "PWD="+folder)
+	}
 	if login := p.Login; login != nil {
 		process.SysProcAttr.Credential = &syscall.Credential{Uid: login.UID, Gid: login.GID, Groups: login.Groups, NoSetGroups: login.KeepsGroups}
 		if login.Name != "" {

@@ -2,7 +2,6 @@ package system
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -12,8 +11,8 @@ import (
 
 var systemFolders = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
 
-func (local) ToolPath() string {
-	folders := filepath.SplitList(os.Getenv("PATH"))
+func (l local) ToolPath() string {
+	folders := filepath.SplitList(Getenv(l, "PATH"))
 	for _, folder := range systemFolders {
 		if !slices.Contains(folders, folder) {
 			folders = append(folders, folder)

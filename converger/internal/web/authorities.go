@@ -30,8 +30,8 @@ var parsed struct {
 
 // hostAuthorities returns the certificate authorities that the host trusts now. x509.SystemCertPool
 // reads them once in a process, and so misses any that a run installs or removes.
-func hostAuthorities() *x509.CertPool {
-	text := readAuthorities()
+func hostAuthorities(getenv func(string) string) *x509.CertPool {
+	text := readAuthorities(getenv)
 	parsed.Lock()
 	defer parsed.Unlock()
 	if parsed.pool == nil || !bytes.Equal(text, parsed.text) {
@@ -42,17 +42,17 @@ func hostAuthorities() *x509.CertPool {
 }
 
 // readAuthorities passes over what it cannot read, since most of these places exist only on some distributions.
-func readAuthorities() (text []byte) {
+func readAuthorities(getenv func(string) string) (text []byte) {
 	add := func(path string) bool {
 		data, err := os.ReadFile(path)
 		text = append(append(text, data...), '\n')
 		return err == nil
 	}
 	bundles, folders := authorityBundles, authorityFolders
-	if file := os.Getenv("SSL_CERT_FILE"); file != "" {
+	if file := getenv("SSL_CERT_FILE"); file != "" {
 		bundles = []string{file}
 	}
-	if list := os.Getenv("SSL_CERT_DIR"); list != "" {
+	if list := getenv("SSL_CERT_DIR"); list != "" {
 		folders = filepath.SplitList(list)
 	}
 	for _, bundle := range bundles {

@@ -3,6 +3,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -10,6 +11,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"golang.org/x/net/http/httpproxy"
 )
 
 // Options are what differs between the agent's uses of HTTP.
@@ -35,8 +38,11 @@ type Client interface {
 	Do(*http.Request) (*http.Response, error)
 }
 
-// NewClient returns a Client that keeps no connection open, and so needs no closing.
-func NewClient(options Options) Client { return NewClientOver(transport(options), options) }
+// NewClient returns a Client that keeps no connection open, and so needs no closing. getenv reads the
+// variables that name proxies and certificate authorities.
+func NewClient(options Options, getenv func(string) string) Client {
+	return NewClientOver(transport{options, getenv}, options)
+}
 
 // NewClientOver is NewClient for another network than this machine's. Proxies and authorities are then up to that.
 func NewClientOver(network http.RoundTripper, options Options) Client {
@@ -58,7 +64,10 @@ func (c *client) Do(request *http.Request) (*http.Response, error) {
 }
 
 // transport sets up each request anew, because the run may have installed an authority since the last one.
-type transport Options
+type transport struct {
+	Options
+	getenv func(string) string
+}
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	proxy, err := t.proxyFor(request)
@@ -68,7 +77,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	security := &tls.Config{RootCAs: t.Authorities, InsecureSkipVerify: t.Unverified}
 	usesTLS := request.URL.Scheme == "https" || proxy != nil && proxy.Scheme == "https"
 	if usesTLS && t.Authorities == nil && !t.Unverified {
-		security.RootCAs = hostAuthorities()
+		security.RootCAs = hostAuthorities(t.getenv)
 	}
 	once := &http.Transport{Proxy: http.ProxyURL(proxy), TLSClientConfig: security, DisableKeepAlives: true, DisableCompression: t.Verbatim}
 	response, err := once.RoundTrip(request)
@@ -88,7 +97,11 @@ func (t transport) proxyFor(request *http.Request) (*url.URL, error) {
 	case t.NoProxy:
 		return nil, nil
 	case t.Proxy == "":
-		return http.ProxyFromEnvironment(request)
+		either := func(name string) string { return cmp.Or(t.getenv(name), t.getenv(strings.ToLower(name))) }
+		settings := httpproxy.Config{
+			HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY"), CGI: t.getenv("REQUEST_METHOD") != "",
+		}
+		return settings.ProxyFunc()(request.URL)
 	}
 	address := t.Proxy
 	if !strings.Contains(address, "://") {

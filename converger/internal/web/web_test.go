@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 )
@@ -33,7 +34,7 @@ func get(t *testing.T, options Options, address string) string {
 		t.Fatal(err)
 	}
 	request.Host, request.Header = "site.test", http.Header{"X-Token": {"t"}, "Accept": {"a"}}
-	response, err := NewClient(options).Do(request)
+	response, err := NewClient(options, os.Getenv).Do(request)
 	if err != nil {
 		return err.Error()
 	}
