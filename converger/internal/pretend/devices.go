@@ -6,15 +6,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Device is a network interface with its addresses.
-type Device struct {
+type networkDevice struct {
 	net.Interface
-	Addresses []net.Addr
+	addresses []net.Addr
+}
+
+// AddDevice gives the machine a network interface.
+func (m *Machine) AddDevice(device net.Interface, addresses ...net.Addr) {
+	m.devices = append(m.devices, networkDevice{device, addresses})
 }
 
 // Interfaces implements system.Kernel.
 func (m *Machine) Interfaces() (all []net.Interface, err error) {
-	for _, device := range m.Devices {
+	for _, device := range m.devices {
 		all = append(all, device.Interface)
 	}
 	return all, nil
@@ -22,9 +26,9 @@ func (m *Machine) Interfaces() (all []net.Interface, err error) {
 
 // Addresses implements system.Kernel.
 func (m *Machine) Addresses(of net.Interface) ([]net.Addr, error) {
-	for _, device := range m.Devices {
+	for _, device := range m.devices {
 		if device.Name == of.Name {
-			return device.Addresses, nil
+			return device.addresses, nil
 		}
 	}
 	return nil, unix.ENODEV

@@ -36,9 +36,8 @@ type Machine struct {
 	Web    func(*http.Request) *http.Response
 	Env    map[string]string
 	Kernel system.Uname
-	// Devices are the network interfaces, and Disks says how full the file system at each mount point is.
-	Devices []Device
-	Disks   map[string]unix.Statfs_t
+	// Disks says how full the file system at each mount point is.
+	Disks map[string]unix.Statfs_t
 	// Ran lists the commands so far.
 	Ran []system.Process
 
@@ -49,6 +48,7 @@ type Machine struct {
 	working  string
 	now      time.Time
 	programs map[string]Program
+	devices  []networkDevice
 	// lines holds the stand-ins for the few shell lines that a resource type itself writes.
 	lines map[string]Program
 
