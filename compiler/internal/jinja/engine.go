@@ -32,7 +32,7 @@ type Object = py.Object
 
 // Function is a global such as lookup or query. variables gives the names visible at the call,
 // as plain values; Objects are left out.
-type Function func(args []any, kwargs map[string]any, variables func() map[string]any) (any, error)
+type Function = func(args []any, kwargs map[string]any, variables func() map[string]any) (any, error)
 
 // Engine renders templates and caches them once parsed. It is for one goroutine, and a Function
 // may call it again.

@@ -142,14 +142,6 @@ func (c *cycler) Attribute(name string) (v any, found bool, err error) {
 	return nil, false, nil
 }
 
-func asFunction(v any) (Function, bool) {
-	if literal, ok := v.(func([]any, map[string]any, func() map[string]any) (any, error)); ok {
-		return literal, true
-	}
-	f, ok := v.(Function)
-	return f, ok
-}
-
 // boundFunction is a Function with the scope that named it.
 type boundFunction struct {
 	name     string

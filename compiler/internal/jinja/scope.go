@@ -73,7 +73,7 @@ func (s *scope) lookup(name string) (any, error) {
 	if !found {
 		return s.builtinName(name), nil
 	}
-	if function, ok := asFunction(v); ok {
+	if function, ok := v.(Function); ok {
 		return &boundFunction{name, function, s}, nil
 	}
 	return py.Read(v)

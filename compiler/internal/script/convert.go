@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/d5/tengo/v2"
@@ -27,14 +28,10 @@ type unusableError struct {
 }
 
 func (u *unusableError) Error() string {
-	where := ""
-	for _, key := range u.path {
-		where += "." + key
-	}
-	if where == "" {
+	if len(u.path) == 0 {
 		return "is " + u.what
 	}
-	return "has " + u.what + " at " + where[1:]
+	return "has " + u.what + " at " + strings.Join(u.path, ".")
 }
 
 // toValue deep-copies o. Closures stay uncalled; derived attributes are evaluated.

@@ -19,11 +19,16 @@ type coreFunction struct {
 	run         func(*Call) (object, error)
 }
 
-// coreFunctions is Tengo's set of built-ins, made to know our lists and maps, and a few more.
-var coreFunctions func() map[string]coreFunction
+// call checks the number of arguments, and runs the function.
+func (f coreFunction) call(c *Call) (object, error) {
+	if err := c.Expect(f.least, f.most, f.usage); err != nil {
+		return nil, err
+	}
+	return f.run(c)
+}
 
-// The table refers to functions that refer to the table, which Go allows only by way of init.
-func init() { coreFunctions = sync.OnceValue(makeCoreFunctions) }
+// coreFunctions is Tengo's set of built-ins, made to know our lists and maps, and a few more.
+var coreFunctions = sync.OnceValue(makeCoreFunctions)
 
 func makeCoreFunctions() map[string]coreFunction {
 	functions := map[string]coreFunction{
@@ -81,12 +86,7 @@ func coreGlobal(name string) (object, bool) {
 	if !found {
 		return nil, false
 	}
-	return &builtinObject{name: name, core: func(c *Call) (object, error) {
-		if err := c.Expect(f.least, f.most, f.usage); err != nil {
-			return nil, err
-		}
-		return f.run(c)
-	}}, true
+	return &builtinObject{name: name, core: f.call}, true
 }
 
 // conversion wraps int, float, char, bytes or time, which answer undefined where they fail.

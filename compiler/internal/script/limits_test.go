@@ -68,7 +68,7 @@ func TestEveryFunctionIsClassified(t *testing.T) {
 		}
 	}
 	for _, name := range reachable {
-		if !slices.Contains(listed, name) && rt.replacement(name) == nil && rt.boundedReplacement(name) == nil {
+		if !slices.Contains(listed, name) && replacements[name].run == nil && rt.boundedReplacement(name) == nil {
 			t.Errorf("scripts can call %s; give it a guard, or list it as bounded", name)
 		}
 	}

@@ -63,35 +63,25 @@ func (rt *Runtime) loadModule(name string, from *File) (object, error) {
 	module := &dict{fields: map[string]object{}, frozen: true}
 	for key, member := range stdlib.BuiltinModules[name] {
 		module.fields[key] = rt.fromTengo(member, name+"."+key)
-		if replacement := rt.replacement(name + "." + key); replacement != nil {
-			module.fields[key] = &builtinObject{name: name + "." + key, core: replacement}
+		if replacement, found := replacements[name+"."+key]; found {
+			module.fields[key] = &builtinObject{name: name + "." + key, core: replacement.call}
 		}
 	}
 	return module, nil
 }
 
-// replacement returns our version of a module's function, where Tengo's would vary from run to
+// replacements holds our versions of modules' functions, where Tengo's would vary from run to
 // run, round integers or write to stdout.
-func (rt *Runtime) replacement(name string) func(*Call) (object, error) {
-	switch name {
-	case "json.encode":
-		return encodeJSON
-	case "json.decode":
-		return decodeJSON
-	case "fmt.sprintf":
-		builtin, _ := coreGlobal("format")
-		checked, _ := builtin.(*builtinObject)
-		return checked.core
-	case "fmt.print", "fmt.println", "fmt.printf":
-		return printToLog
-	}
-	return nil
+var replacements = map[string]coreFunction{
+	"json.encode": {1, 1, "value", encodeJSON},
+	"json.decode": {1, 1, "text", decodeJSON},
+	"fmt.sprintf": {1, -1, "pattern, values…", format},
+	"fmt.print":   {0, -1, "values…", printToLog},
+	"fmt.println": {0, -1, "values…", printToLog},
+	"fmt.printf":  {0, -1, "pattern, values…", printToLog},
 }
 
 func encodeJSON(c *Call) (object, error) {
-	if err := c.Expect(1, 1, "value"); err != nil {
-		return nil, err
-	}
 	v, err := c.Value(0)
 	if err != nil {
 		return nil, err
@@ -111,9 +101,6 @@ func ToJSON(v any, indent int) (string, error) {
 
 // decodeJSON answers bad input with an error value, as Tengo's does.
 func decodeJSON(c *Call) (object, error) {
-	if err := c.Expect(1, 1, "text"); err != nil {
-		return nil, err
-	}
 	encoded, err := c.String(0)
 	if err != nil {
 		return nil, err

@@ -123,16 +123,12 @@ func (d *dict) keys() []string {
 }
 
 func (rt *Runtime) field(d *dict, key string) (o object, found bool, err error) {
-	if d.view == nil {
-		o, found = d.fields[key]
-		return o, found, nil
+	if v, inView := d.view[key]; inView {
+		o, err = rt.viewOf(v, d.path+"."+key)
+		return o, true, err
 	}
-	v, found := d.view[key]
-	if !found {
-		return nil, false, nil
-	}
-	o, err = rt.viewOf(v, d.path+"."+key)
-	return o, true, err
+	o, found = d.fields[key]
+	return o, found, nil
 }
 
 func readOnly(path string) error {

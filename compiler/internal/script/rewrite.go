@@ -1,6 +1,7 @@
 package script
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/d5/tengo/v2"
@@ -88,9 +89,7 @@ func (r *rewriter) local(name *parser.Ident) *variable {
 func (r *rewriter) unknown(name *parser.Ident) {
 	known := slices.AppendSeq(r.rt.env.GlobalNames(), coreNames())
 	for s := r.scope; s != nil; s = s.parent {
-		for local := range s.variables {
-			known = append(known, local)
-		}
+		known = slices.AppendSeq(known, maps.Keys(s.variables))
 	}
 	hint := diag.Suggest(name.Name, known)
 	if name.Name == "nil" {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 	"weak"
 
@@ -155,14 +156,11 @@ func (s *constantPool) callVM() *callVM {
 		s.idle = s.idle[:last]
 		return m
 	}
-	var program []byte
-	for _, instruction := range [][]byte{
+	program := slices.Concat(
 		tengo.MakeInstruction(parser.OpGetGlobal, 0), tengo.MakeInstruction(parser.OpGetGlobal, 1),
 		tengo.MakeInstruction(parser.OpCall, 1, 1), tengo.MakeInstruction(parser.OpSetGlobal, 0),
 		tengo.MakeInstruction(parser.OpSuspend),
-	} {
-		program = append(program, instruction...)
-	}
+	)
 	m := &callVM{}
 	m.globals = []object{nil, &m.args}
 	m.vm = tengo.NewVM(&tengo.Bytecode{

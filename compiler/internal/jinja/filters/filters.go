@@ -51,10 +51,8 @@ func find(t py.Table, kind, name string) (*py.Builtin, error) {
 	return nil, fmt.Errorf("there is no %s %q%s", kind, name, diag.Suggest(name, value.Keys(t)))
 }
 
-type textRun func(text string, a *py.Args) (any, error)
-
 // printed makes a filter that works on the text that its subject would print as.
-func printed(run textRun) py.Run {
+func printed(run py.TextRun) py.Run {
 	return func(subject any, a *py.Args) (any, error) {
 		text, err := a.Meter.Str(subject)
 		if err != nil {
@@ -65,7 +63,7 @@ func printed(run textRun) py.Run {
 }
 
 // onText makes a filter whose subject must be a string.
-func onText(run textRun) py.Run {
+func onText(run py.TextRun) py.Run {
 	return func(subject any, a *py.Args) (any, error) {
 		text, ok := py.Text(subject)
 		if !ok {
@@ -73,10 +71,6 @@ func onText(run textRun) py.Run {
 		}
 		return run(text, a)
 	}
-}
-
-func changing(change func(string) string) textRun {
-	return func(text string, _ *py.Args) (any, error) { return change(text), nil }
 }
 
 func list(items []any, err error) (any, error) { return py.NewList(items), err }

@@ -9,8 +9,8 @@ import (
 
 // These follow Python's os.path, which unlike Go's path does not clean: the base of "a/" is "".
 func addPaths(t py.Table) {
-	t.Add("basename", onText(changing(baseName)))
-	t.Add("dirname", onText(changing(func(path string) string {
+	t.Add("basename", onText(py.Changing(baseName)))
+	t.Add("dirname", onText(py.Changing(func(path string) string {
 		folder := strings.TrimSuffix(path, baseName(path))
 		return cmp.Or(strings.TrimRight(folder, "/"), folder)
 	})))

@@ -15,11 +15,11 @@ import (
 )
 
 func addText(t py.Table) {
-	t.Add("string", keepingMarkup(printed(changing(func(text string) string { return text }))))
-	t.Add("upper", keepingMarkup(printed(changing(py.Upper))))
-	t.Add("lower", keepingMarkup(printed(changing(py.Lower))))
-	t.Add("capitalize", keepingMarkup(printed(changing(py.Capitalize))))
-	t.Add("title", printed(changing(title)))
+	t.Add("string", keepingMarkup(printed(py.Changing(func(text string) string { return text }))))
+	t.Add("upper", keepingMarkup(printed(py.Changing(py.Upper))))
+	t.Add("lower", keepingMarkup(printed(py.Changing(py.Lower))))
+	t.Add("capitalize", keepingMarkup(printed(py.Changing(py.Capitalize))))
+	t.Add("title", printed(py.Changing(title)))
 	t.Add("trim chars??", keepingMarkup(printed(py.Strip)))
 	t.Add("center width?", keepingMarkup(printed(func(text string, a *py.Args) (any, error) {
 		return py.Center(text, a.Count("width", 80)), nil

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"agentd/converger/diag"
+	"agentd/converger/value"
 )
 
 // Attribute returns of.name. An entry of a map outranks a method, so that node.ssh.keys is data;
@@ -97,7 +98,7 @@ func missingKey(of, key any) *Undefined {
 			return fmt.Errorf("%s has no attribute %q%s", record.Kind(), name, diag.SuggestOrList(name, record.AttributeNames()))
 		}
 		if !IsMap(of) {
-			return fmt.Errorf("%s has no attribute %q%s", Kind(of), name, diag.Suggest(name, methodNames(of)))
+			return fmt.Errorf("%s has no attribute %q%s", Kind(of), name, diag.Suggest(name, value.Keys(methodsOf(of))))
 		}
 		keys, err := Keys(of)
 		var known []string

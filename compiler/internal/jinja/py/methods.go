@@ -6,14 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-
-	"agentd/converger/value"
 )
 
 // FindMethod returns the method of a string, list or map, or nil.
 func FindMethod(of any, name string) *Builtin { return methodsOf(of)[name] }
-
-func methodNames(of any) []string { return value.Keys(methodsOf(of)) }
 
 func methodsOf(v any) Table {
 	if _, ok := Text(v); ok {

@@ -10,11 +10,12 @@ import (
 	"golang.org/x/text/cases"
 )
 
-type textMethod func(text string, a *Args) (any, error)
+// TextRun is the body of a method or filter whose subject is a text.
+type TextRun func(text string, a *Args) (any, error)
 
 func newTextMethods() Table {
 	t := Table{}
-	add := func(signature string, method textMethod) {
+	add := func(signature string, method TextRun) {
 		t.Add(signature, func(subject any, a *Args) (any, error) {
 			if _, ok := subject.(Markup); ok {
 				return nil, errEscapedText
@@ -23,12 +24,12 @@ func newTextMethods() Table {
 			return method(text, a)
 		})
 	}
-	add("upper", changing(Upper))
-	add("lower", changing(Lower))
-	add("capitalize", changing(Capitalize))
-	add("title", changing(title))
-	add("swapcase", changing(swapCase))
-	add("casefold", changing(func(text string) string { return cases.Fold().String(text) }))
+	add("upper", Changing(Upper))
+	add("lower", Changing(Lower))
+	add("capitalize", Changing(Capitalize))
+	add("title", Changing(title))
+	add("swapcase", Changing(swapCase))
+	add("casefold", Changing(func(text string) string { return cases.Fold().String(text) }))
 	add("strip chars??", Strip)
 	add("lstrip chars??", stripping(strings.TrimLeftFunc))
 	add("rstrip chars??", stripping(strings.TrimRightFunc))
@@ -68,22 +69,23 @@ func newTextMethods() Table {
 	add("isnumeric", allAre(unicode.IsNumber))
 	add("isalnum", allAre(func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }))
 	add("isspace", allAre(IsSpace))
-	add("isascii", changing(isASCII))
-	add("islower", changing(IsLower))
-	add("isupper", changing(IsUpper))
-	add("istitle", changing(func(text string) bool { return strings.ContainsFunc(text, isCased) && text == title(text) }))
+	add("isascii", Changing(isASCII))
+	add("islower", Changing(IsLower))
+	add("isupper", Changing(IsUpper))
+	add("istitle", Changing(func(text string) bool { return strings.ContainsFunc(text, isCased) && text == title(text) }))
 	return t
 }
 
 // Jinja2 would escape the arguments of such an operation, which is seldom what was meant.
 var errEscapedText = errors.New("this text comes from escape, safe or tojson; apply that filter last")
 
-func changing[T any](change func(string) T) textMethod {
+// Changing makes a TextRun of a function that takes no further arguments.
+func Changing[T any](change func(string) T) TextRun {
 	return func(text string, _ *Args) (any, error) { return change(text), nil }
 }
 
-func allAre(class func(rune) bool) textMethod {
-	return changing(func(text string) bool { return text != "" && strings.TrimLeftFunc(text, class) == "" })
+func allAre(class func(rune) bool) TextRun {
+	return Changing(func(text string) bool { return text != "" && strings.TrimLeftFunc(text, class) == "" })
 }
 
 func title(text string) string { return MapRuns(text, isCased, Capitalize) }
@@ -105,7 +107,7 @@ func swapCase(text string) string {
 // Strip is str.strip, with the parameter chars.
 func Strip(text string, a *Args) (any, error) { return stripping(strings.TrimFunc)(text, a) }
 
-func stripping(trim func(string, func(rune) bool) string) textMethod {
+func stripping(trim func(string, func(rune) bool) string) TextRun {
 	return func(text string, a *Args) (any, error) {
 		if a.Value("chars") == nil {
 			return trim(text, IsSpace), nil
@@ -118,7 +120,7 @@ func stripping(trim func(string, func(rune) bool) string) textMethod {
 	}
 }
 
-func justifying(align byte) textMethod {
+func justifying(align byte) TextRun {
 	return func(text string, a *Args) (any, error) {
 		fill := a.Text("fillchar", " ")
 		if utf8.RuneCountInString(fill) != 1 {
@@ -186,7 +188,7 @@ func split(text string, a *Args, orient func(string) string) ([]string, error) {
 	return parts, CheckItems(len(parts))
 }
 
-func partitioning(fromRight bool) textMethod {
+func partitioning(fromRight bool) TextRun {
 	return func(text string, a *Args) (any, error) {
 		separator := a.Text("sep", "")
 		at := strings.Index(text, separator)
@@ -235,7 +237,7 @@ func window(text string, a *Args) (part string, start int, ok bool) {
 	return text[byteOffset(text, start):byteOffset(text, end)], start, true
 }
 
-func matchingAffix(has func(text, affix string) bool) textMethod {
+func matchingAffix(has func(text, affix string) bool) TextRun {
 	return func(text string, a *Args) (any, error) {
 		affixes := []any{a.Value("affix")}
 		if tuple, ok := affixes[0].(*List); ok && tuple.Shape == Tuple {
@@ -258,7 +260,7 @@ func matchingAffix(has func(text, affix string) bool) textMethod {
 	}
 }
 
-func finding(index func(text, sub string) int, required bool) textMethod {
+func finding(index func(text, sub string) int, required bool) TextRun {
 	return func(text string, a *Args) (any, error) {
 		part, start, inside := window(text, a)
 		if at := index(part, a.Text("sub", "")); inside && at >= 0 {

@@ -74,12 +74,9 @@ func (t *Template) Position(at At) diag.Pos {
 	return diag.Pos{File: t.Name, Line: 1 + strings.Count(before, "\n"), Column: len(before) - strings.LastIndexByte(before, '\n')}
 }
 
-// Place ties err to a spot in the template. An error that has a position keeps it and gains the
-// spot as a caller.
+// Place ties err, which is not nil, to a spot in the template. An error that has a position keeps
+// it and gains the spot as a caller.
 func (t *Template) Place(at At, err error) error {
-	if err == nil {
-		return nil
-	}
 	if placed, ok := errors.AsType[*diag.Error](err); ok {
 		// A copy, because whoever made the error may have cached it.
 		called := *placed
