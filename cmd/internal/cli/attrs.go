@@ -36,7 +36,7 @@ set is included. No resource converges. In PATH, write \. for a dot that is part
 				return i.out.Value(i.Secrets.Value(v), i.asJSON)
 			}
 			explained := report.ExplainAttribute(c, path, v, i.Secrets)
-			return i.show(explained, func() { i.out.Attributes(explained) })
+			return i.show(explained, func(out *report.Output) { out.Attributes(explained) })
 		}),
 	}
 	cmd.Flags().BoolVar(&explain, "explain", false, "list every level that sets each value, with file and line, and which won")

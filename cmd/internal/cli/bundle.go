@@ -31,9 +31,9 @@ func bundleCommand() *cobra.Command {
 
 // bundler is what the bundle commands work with.
 type bundler struct {
+	printer
 	cmd      *cobra.Command
 	settings *settings.All
-	out      *report.Output
 	log      *report.Console
 	keyFile  string
 }
@@ -52,7 +52,7 @@ func (b *bundler) command(cmd *cobra.Command, work func(args []string) error) *c
 		if b.settings, err = loadSettings(cmd, nil); err != nil {
 			return err
 		}
-		b.cmd, b.out = cmd, report.NewOutput(os.Stdout)
+		b.cmd, b.printer = cmd, newPrinter(wantsJSON(cmd))
 		b.keyFile = cmp.Or(b.keyFile, filepath.Join(b.settings.StateDir, "bundle.key"))
 		b.log = logConsole(b.settings)
 		err = work(args)
@@ -64,11 +64,7 @@ func (b *bundler) command(cmd *cobra.Command, work func(args []string) error) *c
 func (b *bundler) warn(text string) { b.log.Show(&event.Message{Level: event.Warn, Text: text}) }
 
 func (b *bundler) print(result any, text string) error {
-	if wantsJSON(b.cmd) {
-		return b.out.JSON(result)
-	}
-	b.out.Say(text)
-	return nil
+	return b.show(result, func(out *report.Output) { out.Say(text) })
 }
 
 func bundleKeygenCommand() *cobra.Command {

@@ -8,6 +8,7 @@ import (
 
 	"agentd/agent/bundle"
 	"agentd/agent/fleet"
+	"agentd/cmd/internal/report"
 	"agentd/cmd/internal/settings"
 )
 
@@ -102,11 +103,8 @@ func (r *releaser) finish(draft *bundle.Draft, key *bundle.Key) error {
 	}
 	if err != nil {
 		return err
-	} else if wantsJSON(r.cmd) {
-		return r.out.JSON(release)
 	}
-	r.out.Release(release)
-	return nil
+	return r.show(release, func(out *report.Output) { out.Release(release) })
 }
 
 func publishCommand() *cobra.Command {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentd/agent/remote"
+	"agentd/cmd/internal/report"
 	"agentd/cmd/internal/settings"
 )
 
@@ -19,7 +20,7 @@ are findings. The comment "// agent:ignore RULE", on a line or above it, silence
 			if err != nil {
 				return err
 			}
-			err = i.show(findings, func() { i.out.Findings(findings) })
+			err = i.show(findings, func(out *report.Output) { out.Findings(findings) })
 			if err == nil && len(findings) > 0 {
 				return failure("")
 			}

@@ -19,7 +19,7 @@ attributes that it was made from. Recipe code runs, with its shell calls and loo
 				return err
 			}
 			declared := report.Describe(c.Collection, outline, i.Secrets)
-			return i.show(declared, func() { i.out.Collection(declared) })
+			return i.show(declared, func(out *report.Output) { out.Collection(declared) })
 		}),
 	}
 	settings.AddFlags(cmd, settings.Compile)

@@ -22,16 +22,10 @@ func docsCommand() *cobra.Command {
 				return err
 			case folder != "":
 				return writeReference(folder, types, len(args) == 0)
-			case i.asJSON && len(args) == 1:
-				return i.out.JSON(types[0])
-			case i.asJSON:
-				return i.out.JSON(types)
 			case len(args) == 1:
-				i.out.Type(types[0])
-			default:
-				i.out.Types(types)
+				return i.show(types[0], func(out *report.Output) { out.Type(types[0]) })
 			}
-			return nil
+			return i.show(types, func(out *report.Output) { out.Types(types) })
 		}),
 	}
 	cmd.Flags().StringVar(&folder, "write", "", "write Markdown pages into this `FOLDER`")

@@ -3,11 +3,9 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
-	"agentd/cmd/internal/report"
 	"agentd/cmd/internal/settings"
 	"agentd/state"
 )
@@ -15,15 +13,14 @@ import (
 // history is what the commands that read history work with.
 type history struct {
 	*state.Store
-	dir    string
-	out    *report.Output
-	asJSON bool
+	printer
+	dir string
 }
 
 // withHistory makes the RunE of a command that reads history.
 func withHistory(work func(h history, args []string) error) func(*cobra.Command, []string) error {
 	return withSettings(func(cmd *cobra.Command, s *settings.All, args []string) error {
-		h := history{Store: state.Open(s.StateDir, nil), dir: s.StateDir, out: report.NewOutput(os.Stdout), asJSON: wantsJSON(cmd)}
+		h := history{Store: state.Open(s.StateDir, nil), dir: s.StateDir, printer: newPrinter(wantsJSON(cmd))}
 		return cmp.Or(work(h, args), h.out.Flush())
 	})
 }
@@ -45,13 +42,13 @@ func addLimitFlag(cmd *cobra.Command, what string) {
 	cmd.Flags().Uint32("limit", 0, fmt.Sprintf("show at most `N` %s, or all if 0 (default: %d in text, all in JSON)", what, defaultTextLimit))
 }
 
-// fetchLimited returns as many items as --limit or else fallback asks for. It says that there are
-// more only if the user did not choose the limit.
-func fetchLimited[T any](cmd *cobra.Command, fallback int, fetch func(limit int) ([]T, error)) (items []T, more bool, err error) {
-	if limit, _ := cmd.Flags().GetUint32("limit"); cmd.Flags().Changed("limit") || fallback == 0 {
+// fetchLimited returns as many items as --limit asks for, or else all if whole is set, or else
+// defaultTextLimit. It says that there are more only if the user did not choose the limit.
+func fetchLimited[T any](cmd *cobra.Command, whole bool, fetch func(limit int) ([]T, error)) (items []T, more bool, err error) {
+	if limit, _ := cmd.Flags().GetUint32("limit"); cmd.Flags().Changed("limit") || whole {
 		items, err = fetch(int(limit))
 		return items, false, err
 	}
-	items, err = fetch(fallback + 1)
-	return items[:min(len(items), fallback)], len(items) > fallback, err
+	items, err = fetch(defaultTextLimit + 1)
+	return items[:min(len(items), defaultTextLimit)], len(items) > defaultTextLimit, err
 }

@@ -2,29 +2,17 @@ package cli
 
 import (
 	"cmp"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"agentd/agent"
-	"agentd/cmd/internal/report"
 	"agentd/cmd/internal/settings"
 )
 
 // inspection is what the commands that look at a repo work with.
 type inspection struct {
 	*agent.Inspector
-	out    *report.Output
-	asJSON bool
-}
-
-// show writes a result as JSON if that was asked for, and otherwise through text.
-func (i inspection) show(result any, text func()) error {
-	if i.asJSON {
-		return i.out.JSON(result)
-	}
-	text()
-	return nil
+	printer
 }
 
 // withRecipes makes the RunE of a command whose arguments are recipe files.
@@ -50,7 +38,7 @@ func inspectWith(cmd *cobra.Command, s *settings.All, work func(inspection) erro
 	if s.Settings, err = agent.Pulled(s.Settings, log.Show); err != nil {
 		return cmp.Or(err, log.Close())
 	}
-	i := inspection{agent.Inspect(cmd.Context(), s.Settings, log.Show), report.NewOutput(os.Stdout), wantsJSON(cmd)}
+	i := inspection{agent.Inspect(cmd.Context(), s.Settings, log.Show), newPrinter(wantsJSON(cmd))}
 	err = work(i)
 	return cmp.Or(err, log.Close(), i.out.Flush())
 }

@@ -19,8 +19,6 @@ import (
 
 const queryOrder = "query"
 
-func init() { remoteOrders[queryOrder] = answerQuery }
-
 // queryAnswer is how a command ended on a host.
 type queryAnswer struct {
 	Stdout, Stderr string

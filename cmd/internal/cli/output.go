@@ -11,15 +11,27 @@ import (
 	"agentd/cmd/internal/settings"
 )
 
-// show writes a command's result to stdout, as JSON or as text.
-func show[T any](asJSON bool, result T, text func(*report.Output)) (err error) {
-	out := report.NewOutput(os.Stdout)
-	if asJSON {
-		err = out.JSON(result)
-	} else {
-		text(out)
+// printer writes a command's results to stdout, as JSON or as text. Its owner must flush out.
+type printer struct {
+	out    *report.Output
+	asJSON bool
+}
+
+func newPrinter(asJSON bool) printer { return printer{report.NewOutput(os.Stdout), asJSON} }
+
+// show writes a result as JSON if that was asked for, and otherwise through text.
+func (p printer) show(result any, text func(*report.Output)) error {
+	if p.asJSON {
+		return p.out.JSON(result)
 	}
-	return cmp.Or(err, out.Flush())
+	text(p.out)
+	return nil
+}
+
+// show writes the only result of a command.
+func show(asJSON bool, result any, text func(*report.Output)) error {
+	p := newPrinter(asJSON)
+	return cmp.Or(p.show(result, text), p.out.Flush())
 }
 
 func warn(text string) { fmt.Fprintln(os.Stderr, "warning:", report.Printable(text)) }

@@ -14,8 +14,6 @@ import (
 	"agentd/converger/event"
 )
 
-func init() { remoteOrders[push.Order] = push.Converge }
-
 func pushCommand() *cobra.Command {
 	var flags hostFlags
 	cmd := &cobra.Command{

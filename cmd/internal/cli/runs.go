@@ -10,11 +10,7 @@ func runsCommand() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.RunE = withHistory(func(h history, _ []string) error {
-		fallback := defaultTextLimit
-		if h.asJSON {
-			fallback = 0
-		}
-		runs, more, err := fetchLimited(cmd, fallback, h.Runs)
+		runs, more, err := fetchLimited(cmd, h.asJSON, h.Runs)
 		switch {
 		case err != nil:
 			return err

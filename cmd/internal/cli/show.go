@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"agentd/converger/event"
+	"agentd/state"
 	"errors"
 	"fmt"
 	"strconv"
@@ -26,14 +28,19 @@ func showCommand() *cobra.Command {
 				return err
 			case run == nil:
 				return h.noSuchRun(number)
-			case h.asJSON:
-				return h.out.RunJSON(run, results)
 			}
-			h.out.Run(run, results)
-			return nil
+			return h.recordedRun(run, results)
 		}),
 	}
 	return alsoOnHost(addJSONFlag(cmd))
+}
+
+func (p printer) recordedRun(run *event.RunFinished, results []*state.Explained) error {
+	if p.asJSON {
+		return p.out.RunJSON(run, results)
+	}
+	p.out.Run(run, results)
+	return nil
 }
 
 func (h history) runNumber(text string) (uint64, error) {

@@ -28,16 +28,17 @@ KEY=VALUE sets an environment variable, and args.KEY.`,
   agent task --stage production deploy`,
 		RunE: func(cmd *cobra.Command, words []string) error {
 			request := taskRequest(words)
-			if list || prerequisites {
-				return listTasks(cmd, &flags, request, prerequisites)
-			} else if len(request.Calls) == 0 {
+			listing := list || prerequisites
+			if !listing && len(request.Calls) == 0 {
 				return errors.New("name a task to run; `agent task --list` shows them")
 			}
 			s, err := loadSettings(cmd, nil)
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
-			}
-			if flags.given() {
+			case listing:
+				return listTasks(cmd, s, &flags, request, prerequisites)
+			case flags.given():
 				return runOnStage(cmd, s, &flags, request, trace)
 			}
 			return showRun(s, func(stop context.Context, sink event.Sink) (*event.RunFinished, error) {
@@ -71,11 +72,7 @@ func taskRequest(words []string) compiler.TaskRequest {
 	return request
 }
 
-func listTasks(cmd *cobra.Command, flags *hostFlags, request compiler.TaskRequest, prerequisites bool) error {
-	s, err := loadSettings(cmd, nil)
-	if err != nil {
-		return err
-	}
+func listTasks(cmd *cobra.Command, s *settings.All, flags *hostFlags, request compiler.TaskRequest, prerequisites bool) error {
 	if err := flags.applyStage(cmd, s); err != nil {
 		return err
 	}

@@ -13,8 +13,6 @@ import (
 	"agentd/converger/event"
 )
 
-func init() { remoteOrders[push.TaskOrder] = push.Tasks }
-
 // given reports whether the command is about other hosts.
 func (f *hostFlags) given() (changed bool) {
 	f.own.VisitAll(func(flag *pflag.Flag) { changed = changed || flag.Changed })

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -55,13 +54,8 @@ func showOutcome(o *daemon.Outcome, stateDir string, asJSON bool) error {
 	if err != nil {
 		return failure(err.Error())
 	}
-	out := report.NewOutput(os.Stdout)
-	if asJSON {
-		err = out.RunJSON(o.Run, results)
-	} else {
-		out.Run(o.Run, results)
-	}
-	if err = cmp.Or(err, out.Flush()); o.Run.Status != event.Success {
+	p := newPrinter(asJSON)
+	if err = cmp.Or(p.recordedRun(o.Run, results), p.out.Flush()); o.Run.Status != event.Success {
 		return failure("")
 	}
 	return err

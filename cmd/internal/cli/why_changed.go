@@ -32,11 +32,8 @@ last run that changed anything.`,
 		if err != nil {
 			return err
 		}
-		fallback := defaultTextLimit
-		if h.asJSON || query.LastRun || query.Run != 0 {
-			fallback = 0
-		}
-		changes, more, err := fetchLimited(cmd, fallback, func(limit int) ([]*state.Explained, error) {
+		whole := h.asJSON || query.LastRun || query.Run != 0
+		changes, more, err := fetchLimited(cmd, whole, func(limit int) ([]*state.Explained, error) {
 			query.Limit = limit
 			return h.Changes(query)
 		})
