@@ -87,7 +87,7 @@ func (p *Program) assemble(ctx context.Context, w world.World, pins []Pin, secre
 	c.books.Globals = func(s *cookbook.Sources) map[string]any {
 		query := c.lookups.InTemplate(s, true)
 		return map[string]any{
-			"node": c.attributes.InTemplate(), "secret": jinja.Function(functions.SecretInTemplate),
+			"node": c.attributes.InTemplate(), "secret": functions.SecretInTemplate,
 			"lookup": c.lookups.InTemplate(s, false), "query": query, "q": query,
 		}
 	}

@@ -110,7 +110,7 @@ func (brokenFunc) Call(...any) (any, error)        { return nil, errBroken }
 
 func TestFailuresAreNotSwallowed(t *testing.T) {
 	c := corpus{Variables: map[string]any{
-		"failing": Function(func([]any, map[string]any, func() map[string]any) (any, error) { return nil, errBroken }),
+		"failing": func([]any, map[string]any, func() map[string]any) (any, error) { return nil, errBroken },
 		"node":    brokenObject{},
 		"site":    map[string]any{"derived": brokenFunc{}},
 	}}
@@ -150,10 +150,10 @@ func TestUnquotedNoIsNotACondition(t *testing.T) {
 
 func TestFunctionReceivesPlainValues(t *testing.T) {
 	var received []any
-	globals := map[string]any{"node": brokenObject{}, "f": Function(func(args []any, kwargs map[string]any, variables func() map[string]any) (any, error) {
+	globals := map[string]any{"node": brokenObject{}, "f": func(args []any, kwargs map[string]any, variables func() map[string]any) (any, error) {
 		received = []any{args, kwargs, variables()}
 		return []any{"result"}, nil
-	})}
+	}}
 	got, err := newEngine().Render(loader("{% set x = (1,) %}{{ f({'a': x}, k=none)[0] }}", nil), mainName, map[string]any{"v": "w"}, globals)
 	wantOutput(t, got, err, "result")
 	one := []any{int64(1)}

@@ -91,7 +91,7 @@ func TestSlowWorkEndsWithTheRun(t *testing.T) {
 		"{% set s = 'a' * 9000000 %}{{ stop() }}{% for i in range(1000000) %}{{ s | length }}{% endfor %}",
 	} {
 		ctx, cancel := context.WithCancel(context.Background())
-		stop := Function(func([]any, map[string]any, func() map[string]any) (any, error) { cancel(); return "", nil })
+		stop := func([]any, map[string]any, func() map[string]any) (any, error) { cancel(); return "", nil }
 		_, err := NewEngine(limit.NewWatch(ctx, nil), nil).Render(loader(template, nil), mainName, nil, map[string]any{"stop": stop})
 		wantError(t, err, "stopped here")
 		cancel()
