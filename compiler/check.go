@@ -9,10 +9,17 @@ import (
 )
 
 // Finding is one mistake that Check found.
-type Finding = check.Finding
+type Finding struct {
+	Rule string `json:"rule"`
+	Place
+	Message string `json:"message"`
+	// Other and Fix are set for a confusion of phase. Any other message holds its own advice.
+	Other *Place `json:"other,omitempty"`
+	Fix   string `json:"fix,omitempty"`
+}
 
 // Place is a line of a file. Line and Column are zero when they are not known.
-type Place = check.Place
+type Place check.Place
 
 // Inert returns a Compilation that has run nothing. It skips attribute files, and in the scripts
 // that it does run, such as a custom type's, every call that would reach the host fails.
@@ -26,11 +33,14 @@ func (p *Program) Inert(ctx context.Context, secrets *redact.Redactor) *Compilat
 // command. Of the scripts it runs only the top level of a custom type's file, cut off from the host.
 // known holds mistakes in the repo's data files to report with its own.
 func (p *Program) Check(ctx context.Context, secrets *redact.Redactor, known ...error) ([]Finding, error) {
-	return check.Run(check.Request{
+	findings, err := check.Run(check.Request{
 		Context: ctx, Secrets: secrets, Repo: p.repo, Folder: p.options.Repo, Files: p.options.Files, RunList: p.options.RunList, Known: known,
 		Inert: func() check.Compilation {
 			c := p.Inert(ctx, secrets)
 			return check.Compilation{Books: c.books, Types: c.types, Lookups: c.lookups, Globals: globals{c, c.world}, Functions: c.functions}
 		},
 	})
+	return convertAll(findings, func(f check.Finding) Finding {
+		return Finding{Rule: f.Rule, Place: Place(f.Place), Message: f.Message, Other: (*Place)(f.Other), Fix: f.Fix}
+	}), err
 }

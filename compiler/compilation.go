@@ -33,6 +33,8 @@ type Compilation struct {
 	world   world.World
 	secrets *redact.Redactor
 	sink    event.Sink
+	// inputs is the World's log as Inputs last returned it.
+	inputs map[string]*Input
 
 	books      *cookbook.Set
 	scope      *scope.Scope
@@ -57,7 +59,7 @@ func (p *Program) live(ctx context.Context, host Host, secrets *redact.Redactor,
 }
 
 // assemble makes the parts of a Compilation, and hands each the others that it needs. It runs nothing.
-func (p *Program) assemble(ctx context.Context, w world.World, pins []Pin, secrets *redact.Redactor, sink event.Sink) *Compilation {
+func (p *Program) assemble(ctx context.Context, w world.World, pins []node.Pin, secrets *redact.Redactor, sink event.Sink) *Compilation {
 	o := &p.options
 	c := &Compilation{Collection: &resource.Collection{}, Program: p, world: w, secrets: secrets, sink: sink}
 	c.books = cookbook.NewSet(cookbook.Config{
@@ -144,6 +146,19 @@ func (c *Compilation) runAttributes(fresh []*cookbook.Cookbook, late bool) error
 		}
 	}
 	return nil
+}
+
+// convertAll turns the values of an internal package into those of the type that this package has
+// released. An alias would do for callers, but apidiff takes one for a change of type.
+func convertAll[From, To any](list []From, convert func(From) To) []To {
+	if list == nil {
+		return nil
+	}
+	converted := make([]To, len(list))
+	for i, item := range list {
+		converted[i] = convert(item)
+	}
+	return converted
 }
 
 func (c *Compilation) warn(at diag.Pos, text string) { c.log(event.Warn, text, at) }

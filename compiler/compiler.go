@@ -13,9 +13,9 @@ import (
 	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/internal/limit"
 	"agentd/compiler/internal/repo"
-	"agentd/compiler/internal/world"
 	"agentd/compiler/secrets"
 	"agentd/compiler/trust"
+	"agentd/converger/command"
 	"agentd/converger/resource"
 )
 
@@ -57,7 +57,13 @@ type Options struct {
 type Pushed = repo.Pushed
 
 // Host is what recipe code may do to the machine, and to the run, before converge and during it.
-type Host = world.Host
+type Host interface {
+	Shell(command.Command) (command.Result, error)
+	// NoteHostRead is called whenever recipe code looks at the machine.
+	NoteHostRead()
+	// Early converges a compile_time resource.
+	Early(*resource.Collection, *resource.Declaration) error
+}
 
 // ErrNoRunList is wrapped by the error from Load when nothing names anything to run.
 var ErrNoRunList = repo.ErrNoRunList

@@ -15,16 +15,31 @@ import (
 
 // Input is something that a run read from outside its attributes: a script, a template, a fact,
 // or the result of a call.
-type Input = world.Input
+type Input world.Input
 
 // Maybe is a value that may be absent, which is not the same as null.
-type Maybe = node.Maybe
+type Maybe node.Maybe
+
+// Equal takes all functions to be equal, since each compile makes its own.
+func (m Maybe) Equal(other Maybe) bool { return node.Maybe(m).Equal(node.Maybe(other)) }
 
 // Pin makes an attribute or fact read as Then whenever it would read as When.
-type Pin = node.Pin
+type Pin struct {
+	Path       []string
+	When, Then Maybe
+}
 
 // Inputs returns what the run has read so far, by a key that is the same in every run.
-func (c *Compilation) Inputs() map[string]*Input { return c.world.Log().Inputs }
+func (c *Compilation) Inputs() map[string]*Input {
+	// A replay asks for every key, and the log only grows, so the copy is kept while it is as long.
+	if logged := c.world.Log().Inputs; c.inputs == nil || len(c.inputs) != len(logged) {
+		c.inputs = make(map[string]*Input, len(logged))
+		for key, input := range logged {
+			c.inputs[key] = (*Input)(input)
+		}
+	}
+	return c.inputs
+}
 
 // Attributes returns the merged attributes, without facts.
 func (c *Compilation) Attributes() map[string]any {
@@ -71,5 +86,8 @@ func (c *Compilation) Replay(ctx context.Context, replay *Replay) (*Compilation,
 
 func (p *Program) recorded(ctx context.Context, replay *Replay, secrets *redact.Redactor) *Compilation {
 	w := world.Recorded(world.Recording{Recall: replay.Recall, Early: replay.Early}, p.options.System.Now, secrets)
-	return p.assemble(ctx, w, replay.Pins, secrets, func(event.Event) {})
+	pins := convertAll(replay.Pins, func(pin Pin) node.Pin {
+		return node.Pin{Path: pin.Path, When: node.Maybe(pin.When), Then: node.Maybe(pin.Then)}
+	})
+	return p.assemble(ctx, w, pins, secrets, func(event.Event) {})
 }

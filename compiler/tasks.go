@@ -7,19 +7,25 @@ import (
 )
 
 // TaskRequest asks for tasks in place of the run list's recipes.
-type TaskRequest = tasks.TaskRequest
+type TaskRequest tasks.Request
 
 // TaskInfo describes a task.
-type TaskInfo = tasks.TaskInfo
+type TaskInfo tasks.Info
 
 // TaskPlan is the order of a task run.
-type TaskPlan = tasks.TaskPlan
+type TaskPlan struct {
+	Steps []TaskStep `json:"steps"`
+	// Handlers holds the steps of each on_failure task.
+	Handlers [][]TaskStep `json:"handlers,omitempty"`
+}
 
 // TaskStep is one definition of one task.
-type TaskStep = tasks.TaskStep
+type TaskStep tasks.Step
 
 // Tasks lists the tasks in name order.
-func (c *Compilation) Tasks() []TaskInfo { return c.tasks.List() }
+func (c *Compilation) Tasks() []TaskInfo {
+	return convertAll(c.tasks.List(), func(info tasks.Info) TaskInfo { return TaskInfo(info) })
+}
 
 // Learn takes in what tasks have shared, on any host.
 func (c *Compilation) Learn(shared map[string]string) { c.tasks.Learn(shared) }
@@ -37,8 +43,13 @@ func (c *Compilation) compileTasks() error {
 	if err := c.tasks.Read(c.books, names); err != nil {
 		return err
 	}
-	c.TaskPlan, err = c.tasks.Plan(c.options.Tasks, c.Collection)
+	plan, err := c.tasks.Plan((*tasks.Request)(c.options.Tasks), c.Collection)
+	c.TaskPlan = TaskPlan{Steps: taskSteps(plan.Steps), Handlers: convertAll(plan.Handlers, taskSteps)}
 	return err
+}
+
+func taskSteps(steps []tasks.Step) []TaskStep {
+	return convertAll(steps, func(step tasks.Step) TaskStep { return TaskStep(step) })
 }
 
 // loadTaskCookbooks loads the run list's cookbooks and the repo's own that have tasks. A bundled one

@@ -121,7 +121,7 @@ func TestTheFixtureUsesEverything(t *testing.T) {
 	f := newFixture(t)
 	c := f.compile()
 	for form, names := range map[string][]string{
-		"NAME(": value.Keys(c.functions), `("NAME", `: value.Keys(lookup.Builtins()), "node.NAME": c.FactNames(),
+		"NAME(": value.Keys(c.functions), `("NAME",`: value.Keys(lookup.Builtins()), "node.NAME": c.FactNames(),
 	} {
 		for _, name := range names {
 			if use := strings.Replace(form, "NAME", name, 1); !strings.Contains(f.source, use) {

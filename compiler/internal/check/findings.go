@@ -35,14 +35,11 @@ func rules() []string {
 	}
 }
 
-// Finding is one mistake that Check found.
+// Finding is one mistake. Other and Fix are set only for a confusion of phase.
 type Finding struct {
-	Rule string `json:"rule"`
 	Place
-	Message string `json:"message"`
-	// Other and Fix are set for a confusion of phase. Any other message holds its own advice.
-	Other *Place `json:"other,omitempty"`
-	Fix   string `json:"fix,omitempty"`
+	Other              *Place
+	Rule, Message, Fix string
 }
 
 // Place is a line of a file. Line and Column are zero when they are not known.

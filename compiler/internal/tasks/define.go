@@ -59,7 +59,7 @@ func (b *Book) Functions() map[string]script.Builtin {
 }
 
 type task struct {
-	TaskInfo
+	Info
 	// first holds the roles and once that later definitions inherit.
 	first                   Options
 	bodies                  []taskBody
@@ -138,7 +138,7 @@ func (b *Book) defineTask(call *script.Call) (any, error) {
 	name = strings.Join(append(slices.Clone(b.namespaces), name), ":")
 	t := b.byName[name]
 	if t == nil {
-		t = &task{TaskInfo: TaskInfo{Name: name, At: call.At.String()}, first: options}
+		t = &task{Info: Info{Name: name, At: call.At.String()}, first: options}
 		b.byName[name] = t
 	}
 	t.describe(options)

@@ -5,15 +5,15 @@ import (
 	"agentd/converger/value"
 )
 
-// TaskRequest asks for tasks in place of the run list's recipes.
-type TaskRequest struct {
+// Request asks for tasks in place of the run list's recipes.
+type Request struct {
 	// Calls are each NAME or NAME[ARGS].
 	Calls     []string          `json:"calls"`
 	Variables map[string]string `json:"variables,omitempty"`
 }
 
-// TaskInfo describes a task.
-type TaskInfo struct {
+// Info describes a task.
+type Info struct {
 	Name        string   `json:"name"`
 	Description string   `json:"description,omitempty"`
 	Args        []string `json:"args,omitempty"`
@@ -25,17 +25,17 @@ type TaskInfo struct {
 }
 
 // List lists the tasks in name order.
-func (b *Book) List() []TaskInfo {
+func (b *Book) List() []Info {
 	names := func(tasks []*task) (list []string) {
 		for _, t := range tasks {
 			list = append(list, t.Name)
 		}
 		return list
 	}
-	infos := []TaskInfo{}
+	infos := []Info{}
 	for _, name := range value.Keys(b.byName) {
 		t := b.byName[name]
-		info := t.TaskInfo
+		info := t.Info
 		info.Needs, info.After, info.OnFailure = names(t.prior), names(t.later), names(t.onFailure)
 		infos = append(infos, info)
 	}

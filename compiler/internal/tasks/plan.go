@@ -10,15 +10,15 @@ import (
 	"agentd/converger/value"
 )
 
-// TaskPlan is the order of a task run.
-type TaskPlan struct {
-	Steps []TaskStep `json:"steps"`
+// Plan is the order of a task run.
+type Plan struct {
+	Steps []Step
 	// Handlers holds the steps of each on_failure task.
-	Handlers [][]TaskStep `json:"handlers,omitempty"`
+	Handlers [][]Step
 }
 
-// TaskStep is one definition of one task.
-type TaskStep struct {
+// Step is one definition of one task.
+type Step struct {
 	Task string `json:"task"`
 	// Via lists the tasks that led to it, outermost first.
 	Via []string `json:"via,omitempty"`
@@ -33,9 +33,9 @@ type TaskStep struct {
 // planner puts tasks in order, each once.
 type planner struct {
 	*Book
-	plan       *TaskPlan
+	plan       *Plan
 	collection *resource.Collection
-	steps      []TaskStep
+	steps      []Step
 	// placed holds the tasks that have been reached, and is true once their bodies are in steps.
 	placed map[*task]bool
 	// rescuing is set for a handler's plan, which has no handlers of its own.
@@ -50,7 +50,7 @@ type invocation struct {
 }
 
 // Plan orders the tasks of a request, and adds each body that it may run to collection.
-func (b *Book) Plan(request *TaskRequest, collection *resource.Collection) (plan TaskPlan, err error) {
+func (b *Book) Plan(request *Request, collection *resource.Collection) (plan Plan, err error) {
 	p := &planner{Book: b, plan: &plan, collection: collection, placed: map[*task]bool{}}
 	if err = p.invokeAll(request); err == nil {
 		plan.Steps = p.steps
@@ -58,7 +58,7 @@ func (b *Book) Plan(request *TaskRequest, collection *resource.Collection) (plan
 	return plan, err
 }
 
-func (p *planner) invokeAll(request *TaskRequest) error {
+func (p *planner) invokeAll(request *Request) error {
 	for _, text := range request.Calls {
 		name, values, err := parseTaskCall(text)
 		if err != nil {
@@ -167,7 +167,7 @@ func (p *planner) planHandlers(t *task, own invocation) (numbers []int, err erro
 
 func (p *planner) place(t *task, own invocation) error {
 	p.placed[t] = true
-	step := TaskStep{Task: t.Name, Via: own.via[:len(own.via)-1], OnFailure: own.onFailure}
+	step := Step{Task: t.Name, Via: own.via[:len(own.via)-1], OnFailure: own.onFailure}
 	if len(t.bodies) == 0 {
 		p.steps = append(p.steps, step)
 	}

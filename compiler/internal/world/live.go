@@ -11,12 +11,10 @@ import (
 	"agentd/converger/value"
 )
 
-// Host is what recipe code may do to the machine, and to the run, before converge and during it.
+// Host is the engine, as compiler.Host describes it.
 type Host interface {
 	Shell(command.Command) (command.Result, error)
-	// NoteHostRead is called whenever recipe code looks at the machine.
 	NoteHostRead()
-	// Early converges a compile_time resource.
 	Early(*resource.Collection, *resource.Declaration) error
 }
 
