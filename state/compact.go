@@ -103,7 +103,7 @@ func (s *Store) draftCompacted(ctx context.Context, from *bbolt.Tx, c Compaction
 	}
 	// Trying anyway would take the last free bytes from other programs, in every run.
 	var disk unix.Statfs_t
-	if err := errors.Join(removeDraft(s.path), unix.Statfs(s.dir, &disk)); err != nil {
+	if err := errors.Join(removeIfThere(s.path+draftSuffix), unix.Statfs(s.dir, &disk)); err != nil {
 		return err
 	} else if disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < uint64(size) {
 		return fmt.Errorf("its copy needs about %d KiB; free that much on its disk, or lower --history-size", size>>10)

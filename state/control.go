@@ -50,12 +50,7 @@ func (n Note[T]) Write(dir string, content *T) error {
 }
 
 // Remove does nothing if there is no such note.
-func (n Note[T]) Remove(dir string) error {
-	if err := os.Remove(filepath.Join(dir, string(n))); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
+func (n Note[T]) Remove(dir string) error { return removeIfThere(filepath.Join(dir, string(n))) }
 
 // LockDaemon makes dir if need be, and keeps other daemons from it until release is called.
 func LockDaemon(dir string) (release func(), err error) {

@@ -150,14 +150,14 @@ func draft(path string, fill func(*bbolt.Tx) error) error {
 }
 
 func openDraft(path string) (*bbolt.DB, error) {
-	if err := removeDraft(path); err != nil {
+	if err := removeIfThere(path + draftSuffix); err != nil {
 		return nil, err
 	}
 	return bbolt.Open(path+draftSuffix, 0o600, &bbolt.Options{Timeout: transactionWait, NoSync: true, NoGrowSync: true})
 }
 
-func removeDraft(path string) error {
-	if err := os.Remove(path + draftSuffix); !errors.Is(err, fs.ErrNotExist) {
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

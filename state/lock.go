@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -166,4 +167,17 @@ func currentHolder(dir string) (who holder, known bool) {
 		return holder{}, false
 	}
 	return who, true
+}
+
+// LockOutbox keeps others from sending dir's runs until release is called. It waits until ctx ends.
+func LockOutbox(ctx context.Context, dir string) (release func(), err error) {
+	file, err := openLock(dir, "outbox.lock")
+	if err != nil {
+		return nil, err
+	}
+	if err := flock(ctx, file, unix.LOCK_EX, math.MaxInt64); err != nil {
+		file.Close()
+		return nil, fmt.Errorf("another agent is sending reports, and holds %s: %w", file.Name(), err)
+	}
+	return func() { unlockAndClose(file) }, nil
 }

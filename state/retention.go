@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -147,10 +148,7 @@ func (s *selector) listResults(ctx context.Context, memosAfter uint64) error {
 		}
 		return ctx.Err()
 	})
-	for _, at := range latest {
-		s.latest = append(s.latest, at)
-	}
-	slices.SortFunc(s.latest, func(a, b place) int { return slices.Compare([]uint64{b.run, b.seq}, []uint64{a.run, a.seq}) })
+	s.latest = slices.SortedFunc(maps.Values(latest), func(a, b place) int { return slices.Compare([]uint64{b.run, b.seq}, []uint64{a.run, a.seq}) })
 	return err
 }
 

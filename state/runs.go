@@ -1,6 +1,9 @@
 package state
 
 import (
+	"cmp"
+	"math"
+
 	"go.etcd.io/bbolt"
 
 	"agentd/converger/event"
@@ -16,11 +19,20 @@ type storedRun struct {
 
 // Runs returns the last runs, newest first. A limit of zero means all.
 func (s *Store) Runs(limit int) ([]*event.RunFinished, error) {
-	var runs []*event.RunFinished
-	err := s.use(reading, func(tx *bbolt.Tx) error {
+	return s.walkRuns((*bbolt.Cursor).Last, (*bbolt.Cursor).Prev, cmp.Or(limit, math.MaxInt))
+}
+
+// RunsFrom returns up to limit runs from that number on, oldest first.
+func (s *Store) RunsFrom(first uint64, limit int) ([]*event.RunFinished, error) {
+	seek := func(cursor *bbolt.Cursor) (key, stored []byte) { return cursor.Seek(runKey(first)) }
+	return s.walkRuns(seek, (*bbolt.Cursor).Next, limit)
+}
+
+func (s *Store) walkRuns(start, step func(*bbolt.Cursor) (key, stored []byte), limit int) (runs []*event.RunFinished, err error) {
+	err = s.use(reading, func(tx *bbolt.Tx) error {
 		runs = nil
 		cursor := bucket(tx, runsBucket).Cursor()
-		for key, stored := cursor.Last(); key != nil && (limit == 0 || len(runs) < limit); key, stored = cursor.Prev() {
+		for key, stored := start(cursor); key != nil && len(runs) < limit; key, stored = step(cursor) {
 			run, err := s.currentView(tx, key, stored)
 			if err != nil {
 				return err
