@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"agentd/agent/fleet"
 	"agentd/state"
 )
 
@@ -13,13 +14,8 @@ const DefaultRunTimeout = time.Hour
 const pauseNote state.Note[Pause] = "pause.json"
 
 // Pause holds off unattended runs. It is also the error of a run that it held off.
-type Pause struct {
-	By     string    `json:"by"`
-	Reason string    `json:"reason,omitempty"`
-	Since  time.Time `json:"since"`
-	// Until is zero for a pause that lasts until it is lifted.
-	Until time.Time `json:"until,omitzero"`
-}
+// Its Until is zero if it lasts until it is lifted.
+type Pause fleet.Pause
 
 func (p *Pause) Error() string {
 	text := "paused by " + p.By + " until `agent resume`"

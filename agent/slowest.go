@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -26,10 +27,7 @@ func rankSlow(slowest []event.Timing, r *event.Result) []event.Timing {
 		return slowest
 	}
 	timing := event.Timing{Resource: r.Resource, Action: r.Action, Seconds: math.Round(r.Seconds*1000) / 1000}
-	at := slices.IndexFunc(slowest, func(t event.Timing) bool { return t.Seconds < timing.Seconds })
-	if at < 0 {
-		at = len(slowest)
-	}
-	slowest = slices.Insert(slowest, at, timing)
+	slowest = append(slowest, timing)
+	slices.SortStableFunc(slowest, func(a, b event.Timing) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	return slowest[:min(len(slowest), mostSlowest)]
 }

@@ -3,6 +3,7 @@ package bundle
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"fmt"
 	"io/fs"
@@ -56,10 +57,7 @@ func Build(repo string, private ...string) (Archive, []Omission, error) {
 	if err := b.addFolder("", []string{root}); err != nil {
 		return nil, nil, err
 	}
-	if err := b.out.Close(); err != nil {
-		return nil, nil, err
-	}
-	if err := zipper.Close(); err != nil {
+	if err := cmp.Or(b.out.Close(), zipper.Close()); err != nil {
 		return nil, nil, err
 	}
 	if packed.Len() > largestArchive {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,14 +33,11 @@ type fleetLink struct {
 // startFleetLink returns a function that makes a last delivery and ends the link.
 func (d *Daemon) startFleetLink() (end func()) {
 	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		(&fleetLink{Daemon: d}).run(ctx)
-	}()
+	var link sync.WaitGroup
+	link.Go(func() { (&fleetLink{Daemon: d}).run(ctx) })
 	return func() {
 		cancel()
-		<-done
+		link.Wait()
 	}
 }
 

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -38,18 +39,11 @@ func inJournal() bool {
 
 type journal struct{ io.Writer }
 
+var priorities = map[hclog.Level]string{hclog.Error: "<3>", hclog.Warn: "<4>", hclog.Info: "<6>"}
+
 // LevelWrite implements hclog.LevelWriter.
 func (j journal) LevelWrite(level hclog.Level, entry []byte) (int, error) {
-	priority := "<7>"
-	switch level {
-	case hclog.Info:
-		priority = "<6>"
-	case hclog.Warn:
-		priority = "<4>"
-	case hclog.Error:
-		priority = "<3>"
-	}
-	text := entry
+	priority, text := cmp.Or(priorities[level], "<7>"), entry
 	if bytes.HasPrefix(text, []byte("[")) {
 		_, text, _ = bytes.Cut(text, []byte("]"))
 	}

@@ -145,11 +145,10 @@ func receive[T fromHost | toHost](in *bufio.Reader) (message T, err error) {
 
 // sendHeartbeats calls send often enough that the other end does not time out, until done is closed.
 func sendHeartbeats(timeout time.Duration, done <-chan struct{}, send func()) {
-	ticker := time.NewTicker(timeout / 4)
-	defer ticker.Stop()
+	ticks := time.Tick(timeout / 4)
 	for {
 		select {
-		case <-ticker.C:
+		case <-ticks:
 			send()
 		case <-done:
 			return

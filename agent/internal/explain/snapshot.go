@@ -137,8 +137,7 @@ func (t *Tracker) saveSnapshots(blobs map[string][]byte, id string, named map[st
 		return err
 	}
 	for _, name := range names {
-		stored := strings.TrimPrefix(name, snapshotPrefix)
-		if !named[stored] {
+		if !named[strings.TrimPrefix(name, snapshotPrefix)] {
 			blobs[name] = nil
 		}
 	}
