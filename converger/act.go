@@ -180,7 +180,7 @@ func (e *Engine) planAndApply(ex *execution, resolved resource.Resolved) error {
 	if err != nil {
 		return e.dry.unknownIfPending(ex, err, inPlan)
 	}
-	if changesSomething(steps) {
+	if slices.ContainsFunc(steps, changesSomething) {
 		ranOthers, err := e.prepareChange(ex)
 		if err != nil {
 			return err
@@ -200,14 +200,7 @@ func (e *Engine) planAndApply(ex *execution, resolved resource.Resolved) error {
 	return nil
 }
 
-func changesSomething(steps []resource.Step) bool {
-	for i := range steps {
-		if len(steps[i].Changes) > 0 {
-			return true
-		}
-	}
-	return false
-}
+func changesSomething(step resource.Step) bool { return len(step.Changes) > 0 }
 
 func (e *Engine) apply(ex *execution, step *resource.Step) error {
 	e.steps++
@@ -234,11 +227,7 @@ func (e *Engine) apply(ex *execution, step *resource.Step) error {
 func (e *Engine) perform(ex *execution, step *resource.Step) error {
 	commandsBefore := e.host.CommandsExceptVerify()
 	err := step.Apply()
-	if effects := e.host.TakeEffects(); ex.effects == nil {
-		ex.effects = effects
-	} else {
-		ex.effects = append(ex.effects, effects...)
-	}
+	ex.effects = append(ex.effects, e.host.TakeEffects()...)
 	ex.ranCommand = ex.ranCommand || e.host.CommandsExceptVerify() > commandsBefore
 	ex.harmless = step.Harmless || ex.Type.Replayed
 	return err

@@ -20,13 +20,9 @@ type dryRunState struct {
 }
 
 func (r *dryRunState) noteSender(ex *execution) {
-	if ex.result.Outcome != event.Unknown {
-		return
+	if ex.result.Outcome == event.Unknown {
+		r.unsureSenders[ex.key] = true
 	}
-	if r.unsureSenders == nil {
-		r.unsureSenders = map[string]bool{}
-	}
-	r.unsureSenders[ex.key] = true
 }
 
 // sendUnsure shows the handlers of a resource that a real run may change after all.

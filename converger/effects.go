@@ -3,7 +3,6 @@ package converger
 import (
 	"slices"
 
-	"agentd/converger/event"
 	"agentd/converger/internal/host"
 	"agentd/converger/resource"
 )
@@ -93,9 +92,7 @@ func (e *Engine) reportEffects(ex *execution) {
 	}
 	deed := Deed{Author: ex.author(), Action: ex.action, Effects: ex.effects, Reversal: ex.reversal != nil}
 	deed.Irreversible = ex.ranCommand || len(ex.effects) == 0 && ex.Type.Body == nil && !ex.harmless
-	for _, want := range ex.observed.Wants {
-		deed.Whole = deed.Whole || want.IsContent()
-	}
+	deed.Whole = slices.ContainsFunc(ex.observed.Wants, resource.Want.IsContent)
 	for i := range deed.Effects {
 		e.hideSecrets(ex, &deed.Effects[i])
 	}
@@ -171,8 +168,4 @@ func (e *Engine) noteIdle(it *item) {
 	if e.Idle != nil {
 		e.Idle(it.key, e.Secrets.Text(e.absolute(it.PlainPath())))
 	}
-}
-
-func (e *Engine) newResult(by Author, action string) event.Result {
-	return event.Result{Run: e.Run, Time: e.now(), Resource: by.Resource, Key: by.Key, Action: action, DeclaredAt: by.At}
 }

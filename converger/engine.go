@@ -120,6 +120,7 @@ func New(ctx context.Context, options Options) *Engine {
 	if options.Prunes {
 		e.declared = declaredKeys{}
 	}
+	e.dry.unsureSenders = map[string]bool{}
 	e.owed.inherit(options.Owed)
 	e.root = e.newScope(nil)
 	return e

@@ -155,9 +155,6 @@ func (e *Engine) send(d *delivery) error {
 	s := d.from.scope
 	undecided := d.target == nil || d.target.scope != s && d.Timing == resource.Delayed
 	if undecided && !s.complete && d.subscriber == nil {
-		if s.waiting == nil {
-			s.waiting = map[string][]*delivery{}
-		}
 		s.waiting[d.Other] = append(s.waiting[d.Other], d)
 	}
 	if d.target != nil && d.target.scope.ended && e.triggers.follows(d.from.key, d.target.key) {

@@ -163,9 +163,6 @@ func (e *Engine) deliverDelayed(s *scope) (err error) {
 		if !e.owed.isOwed(d) || d.target == nil || held || s.attempted[d.key()] {
 			continue
 		}
-		if s.attempted == nil {
-			s.attempted = map[notificationKey]bool{}
-		}
 		s.attempted[d.key()] = true
 		failure := e.act(d.target, d.Action, d.Senders)
 		if failure == nil || !d.target.failed && !e.isStop(failure) {
@@ -204,9 +201,6 @@ func (e *Engine) deliver(target *item, d *owedNotification, senders []event.Send
 		e.delivered(d, senders)
 	} else if d.target = target; d.queuedIn != target.scope {
 		// It stays owed for the next run, and this run must not try it again.
-		if target.scope.attempted == nil {
-			target.scope.attempted = map[notificationKey]bool{}
-		}
 		target.scope.attempted[d.key()] = true
 	}
 	return err

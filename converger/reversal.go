@@ -50,7 +50,7 @@ func (e *Engine) Prune(reversals []Reversal) error {
 		reversals[i].Notifies = slices.DeleteFunc(slices.Clone(reversals[i].Notifies), isGone)
 	}
 	// What has been reloaded already did not see these changes.
-	e.root.queue, e.root.attempted = nil, nil
+	e.root.queue, e.root.attempted = nil, map[notificationKey]bool{}
 	return e.reverse(reversals)
 }
 

@@ -38,7 +38,10 @@ type scope struct {
 
 // newScope returns the scope of a custom action or, if owner is nil, the root.
 func (e *Engine) newScope(owner *execution) *scope {
-	s := &scope{engine: e, Collection: &resource.Collection{}, owner: owner, expectsSubscribers: owner != nil, hostReads: e.dry.hostReads}
+	s := &scope{
+		engine: e, Collection: &resource.Collection{}, owner: owner, expectsSubscribers: owner != nil, hostReads: e.dry.hostReads,
+		subscribers: map[string][]link{}, attempted: map[notificationKey]bool{}, waiting: map[string][]*delivery{},
+	}
 	s.inherited = e.owed.owedIn(s)
 	return s
 }

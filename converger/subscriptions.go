@@ -12,15 +12,8 @@ import (
 
 func (s *scope) subscribe(d *resource.Declaration) {
 	for _, n := range d.Subscribes {
-		s.addSubscriber(n.Other, s.subscription(d, n))
+		s.subscribers[n.Other] = append(s.subscribers[n.Other], s.subscription(d, n))
 	}
-}
-
-func (s *scope) addSubscriber(sourceID string, l link) {
-	if s.subscribers == nil {
-		s.subscribers = map[string][]link{}
-	}
-	s.subscribers[sourceID] = append(s.subscribers[sourceID], l)
 }
 
 func (s *scope) subscription(d *resource.Declaration, n resource.Notification) link {
@@ -47,7 +40,7 @@ func (e *Engine) subscribeLate(it *item) error {
 		if last.scope != it.scope {
 			// The source may yet change, perhaps after this action has ended.
 			l.Timing = resource.Delayed
-			last.scope.addSubscriber(n.Other, l)
+			last.scope.subscribers[n.Other] = append(last.scope.subscribers[n.Other], l)
 		}
 	}
 	return nil

@@ -201,7 +201,7 @@ func (e *Engine) reportUndone(undone []host.Undone, by host.Author, within []str
 		}
 		seen[u] = true
 		changes := []event.Change{{Property: "put back", To: e.Secrets.Text(u.Path)}}
-		result := e.newResult(u.Author, Rollback)
+		result := event.Result{Run: e.Run, Time: e.now(), Resource: u.Resource, Key: u.Key, Action: Rollback, DeclaredAt: u.At}
 		result.Within, result.Path, result.Outcome, result.Changes = within, changes[0].To, event.Changed, changes
 		e.Ledger.Observe(&Observation{
 			Result: &result, Type: &resource.Type{}, Found: changes,

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -90,9 +91,7 @@ func structSchema(structType reflect.Type) *schema {
 	}
 	s := newSchema(properties)
 	s.structType = structType
-	for alias, p := range aliases {
-		s.byName[alias] = p
-	}
+	maps.Copy(s.byName, aliases)
 	return s
 }
 

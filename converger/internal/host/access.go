@@ -58,7 +58,7 @@ func (a Access) changesOwner(old Entry) bool { return a.UID.Differs(old.UID) || 
 
 // SetAccess changes the owner, group and mode of a file, folder or link.
 func (h *Host) SetAccess(entry Entry, access Access) error {
-	return h.changeAs(intent{adjusts: true}, "set the owner or mode of", entry.Path, func(p place) error {
+	return h.change(intent{adjusts: true}, "set the owner or mode of", entry.Path, func(p place) error {
 		return h.setAccess(p, entry.Kind, access)
 	})
 }

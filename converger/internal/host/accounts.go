@@ -55,14 +55,8 @@ func (a *Accounts) ID(nameOrNumber string) (uint32, error) {
 	if id, ok := parseID(nameOrNumber); ok {
 		return id, nil
 	}
-	found, err := a.find(nameOrNumber)
-	if err != nil {
-		return 0, err
-	}
-	if found == nil {
-		return 0, a.unknown(nameOrNumber)
-	}
-	return found.ID, nil
+	found, err := a.Get(nameOrNumber)
+	return found.ID, err
 }
 
 // Name is for showing an account: its name if one can be found, else its number.

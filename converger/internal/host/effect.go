@@ -80,10 +80,7 @@ func (h *Host) recordChange(p place, how intent, work func(place) error) error {
 	own := &effects[len(effects)-1]
 	own.After = after.Image()
 	own.After.Digest = how.digest
-	if h.effects != nil {
-		effects = append(h.effects, effects...)
-	}
-	h.effects = effects
+	h.effects = append(h.effects, effects...)
 	return err
 }
 

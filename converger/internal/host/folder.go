@@ -18,7 +18,7 @@ func (h *Host) MakeDirectory(entry Entry, access Access) error {
 			return err
 		}
 	}
-	return h.change("create the folder", entry.Path, func(p place) error {
+	return h.change(intent{}, "create the folder", entry.Path, func(p place) error {
 		mode := uint32(0o777)
 		if access.Mode.Given {
 			mode = 0o700
@@ -46,7 +46,7 @@ func (e Entry) parent() Entry {
 
 // Remove deletes a name: a link itself, and a folder only if it is empty.
 func (h *Host) Remove(entry Entry) error {
-	return h.changeAs(intent{removes: true, onlyIfEmpty: true}, "delete", entry.Path, func(p place) error {
+	return h.change(intent{removes: true, onlyIfEmpty: true}, "delete", entry.Path, func(p place) error {
 		if entry.Kind != Directory {
 			return p.folder.UnlinkAt(p.name)
 		}
@@ -61,7 +61,7 @@ func (h *Host) Remove(entry Entry) error {
 
 // RemoveTree deletes a folder and all that it holds. It follows no link and enters no mount.
 func (h *Host) RemoveTree(entry Entry) error {
-	return h.changeAs(intent{removes: true}, "delete", entry.Path, h.removeTree)
+	return h.change(intent{removes: true}, "delete", entry.Path, h.removeTree)
 }
 
 func (h *Host) removeTree(p place) error {

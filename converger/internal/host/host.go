@@ -60,9 +60,10 @@ type Host struct {
 
 // New returns a Host for one run on sys.
 func New(sys system.System) *Host {
-	h := &Host{System: sys, Secrets: redact.New(nil), self: sys.Self()}
+	h := &Host{System: sys, Secrets: redact.New(nil), self: sys.Self(), kept: map[reflect.Type]any{}}
 	h.Users = &Accounts{host: h, noun: "user", database: "passwd", file: "/etc/passwd"}
 	h.Groups = &Accounts{host: h, noun: "group", database: "group", file: "/etc/group"}
+	h.unsynced.folders, h.unsynced.slots = map[string]system.File{}, make(chan struct{}, mostSyncs)
 	h.overlay.key = h.key
 	return h
 }

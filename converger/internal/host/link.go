@@ -16,7 +16,7 @@ func (h *Host) Symlink(entry Entry, target string, access Access) error {
 		access = access.Over(entry)
 	}
 	create := func(p place) error { return p.folder.SymlinkAt(p.name, target) }
-	return h.change("create the link", entry.Path, func(p place) error {
+	return h.change(intent{}, "create the link", entry.Path, func(p place) error {
 		if entry.Kind == Absent && access == (Access{}) {
 			return create(p)
 		}
@@ -39,7 +39,7 @@ func (h *Host) Symlink(entry Entry, target string, access Access) error {
 func (h *Host) HardLink(entry, source Entry) error {
 	// Undoing the link must not lose what was written through it meanwhile.
 	content, _ := h.Read(source, 0)
-	return h.changeAs(intent{digest: content.Digest}, "create the link", entry.Path, func(p place) error {
+	return h.change(intent{digest: content.Digest}, "create the link", entry.Path, func(p place) error {
 		from, err := h.openPlace(source.Path)
 		if err != nil {
 			return err

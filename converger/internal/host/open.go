@@ -49,12 +49,8 @@ func (p place) open(flags int, mode uint32) (system.File, error) {
 	return p.folder.OpenAt(p.name, p.path, flags, mode)
 }
 
-// change runs work, which replaces or creates what is at path, so that it can be undone.
-func (h *Host) change(verb, path string, work func(place) error) error {
-	return h.changeAs(intent{}, verb, path, work)
-}
-
-func (h *Host) changeAs(how intent, verb, path string, work func(place) error) error {
+// change runs work, which does to path what how says, so that it can be undone.
+func (h *Host) change(how intent, verb, path string, work func(place) error) error {
 	return h.at(verb, path, func(p place) error { return h.recordChange(p, how, work) })
 }
 

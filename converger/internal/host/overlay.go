@@ -55,9 +55,6 @@ func (o *overlay) find(path string) *plannedEntry {
 	return nil
 }
 
-// affects reports whether the System's answer about path would be out of date.
-func (o *overlay) affects(path string) bool { return o.find(path) != nil }
-
 func (o *overlay) nodeAt(path string) *overlayNode {
 	at := &o.root
 	for _, name := range components(o.key(path)) {

@@ -32,9 +32,6 @@ type syncer struct {
 
 // add syncs and closes file in the background, with the next batch.
 func (s *syncer) add(file system.File) {
-	if s.slots == nil {
-		s.slots = make(chan struct{}, mostSyncs)
-	}
 	s.slots <- struct{}{}
 	if s.batch = append(s.batch, file); len(s.batch) == mostSyncs/2 {
 		s.start()
@@ -75,9 +72,6 @@ func (s *syncer) addFolder(p place) {
 			s.record(path, err)
 		}
 		return
-	}
-	if s.folders == nil {
-		s.folders = map[string]system.File{}
 	}
 	s.folders[path] = folder
 }

@@ -83,11 +83,21 @@ func (h *Host) CountAsCommand() { h.commands++ }
 func Kept[T any](h *Host) *T {
 	kept, found := h.kept[reflect.TypeFor[T]()].(*T)
 	if !found {
-		if h.kept == nil {
-			h.kept = map[reflect.Type]any{}
-		}
 		kept = new(T)
 		h.kept[reflect.TypeFor[T]()] = kept
 	}
 	return kept
+}
+
+// Answers returns the run's one map of this type, for caching what tools have said. It is empty
+// again after each command that may have changed the machine.
+func Answers[K comparable, V any](h *Host) map[K]V {
+	cache := Kept[struct {
+		answers  map[K]V
+		commands int
+	}](h)
+	if cache.answers == nil || cache.commands != h.commands {
+		cache.answers, cache.commands = map[K]V{}, h.commands
+	}
+	return cache.answers
 }

@@ -36,7 +36,7 @@ type writer struct {
 // WriteFile puts a file in the place of entry, whatever kind of thing that is.
 func (h *Host) WriteFile(entry Entry, write Write) error {
 	how := intent{inPlace: write.InPlace && entry.Kind == File, digest: write.Content.Digest}
-	return h.changeAs(how, "write", entry.Path, func(p place) error {
+	return h.change(how, "write", entry.Path, func(p place) error {
 		w := writer{Write: write, host: h, target: p}
 		return w.write(entry.Kind)
 	})

@@ -44,22 +44,13 @@ func (c Call) pause(span time.Duration, deadline time.Time) (inTime bool, err er
 	return err == nil && left > span, err
 }
 
-// answers are the results of queries, by the name of the program that was asked.
-type answers[T any] struct {
-	byProgram map[string]T
-	commands  int
-}
-
 // remember calls ask only once, until a command has run that may have changed the answer.
 func remember[T any](h *host.Host, program string, ask func() (T, error)) (_ T, err error) {
-	kept := host.Kept[answers[T]](h)
-	if kept.byProgram == nil || kept.commands != h.Commands() {
-		*kept = answers[T]{map[string]T{}, h.Commands()}
-	}
-	answer, known := kept.byProgram[program]
+	answers := host.Answers[string, T](h)
+	answer, known := answers[program]
 	if !known {
 		if answer, err = ask(); err == nil {
-			kept.byProgram[program] = answer
+			answers[program] = answer
 		}
 	}
 	return answer, err

@@ -2,9 +2,7 @@ package packages
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
-	"strings"
 
 	"agentd/converger/internal/host"
 )
@@ -44,17 +42,13 @@ type Provider interface {
 
 // Native returns the operating system's own package manager.
 func Native(h *host.Host) (Kind, error) {
-	var names []string
-	for _, native := range []struct {
-		Kind
-		isOn func(*host.Host) bool
-	}{{Apt, HasApt}, {Dnf, HasDnf}} {
-		if native.isOn(h) {
-			return native.Kind, nil
-		}
-		names = append(names, native.Name)
+	switch {
+	case HasApt(h):
+		return Apt, nil
+	case HasDnf(h):
+		return Dnf, nil
 	}
-	return Kind{}, fmt.Errorf("this host has neither %s; install its packages with execute", strings.Join(names, " nor "))
+	return Kind{}, errors.New("this host has neither apt nor dnf; install its packages with execute")
 }
 
 // HasApt looks for dpkg's database, since a host of either family can have the other's tools.

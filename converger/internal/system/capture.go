@@ -77,8 +77,7 @@ func (c endsCapture) text() (string, error) {
 		return "", err
 	}
 	if info.Size() <= keptStart+keptEnd {
-		whole, err := c.section(0, info.Size())
-		return whole, err
+		return c.section(0, info.Size())
 	}
 	start, startErr := c.section(0, min(info.Size(), keptStart+margin))
 	endSize := min(info.Size(), keptEnd+margin)

@@ -108,9 +108,7 @@ func (j *job) close() {
 func (j *job) wait(ctx context.Context, timeout time.Duration) (reason error) {
 	exited := make(chan error, 1)
 	go func() { exited <- j.process.Wait() }()
-	deadline, ticker := time.NewTimer(timeout), time.NewTicker(tick)
-	defer deadline.Stop()
-	defer ticker.Stop()
+	deadline, ticks := time.After(timeout), time.Tick(tick)
 	for reason == nil {
 		select {
 		case err := <-exited:
@@ -118,15 +116,15 @@ func (j *job) wait(ctx context.Context, timeout time.Duration) (reason error) {
 				return nil
 			}
 			return err
-		case <-ticker.C:
+		case <-ticks:
 			reason = j.tend()
-		case <-deadline.C:
+		case <-deadline:
 			reason = fmt.Errorf("the command did not finish in %s and was ended; raise timeout if it needs longer", timeout)
 		case <-ctx.Done():
 			reason = errors.New("the command was ended")
 		}
 	}
-	j.endGroup(ticker)
+	j.endGroup(ticks)
 	<-exited //nolint:errcheck // it would only name the signal just sent
 	return reason
 }
@@ -134,11 +132,11 @@ func (j *job) wait(ctx context.Context, timeout time.Duration) (reason error) {
 func (j *job) tend() error { return cmp.Or(j.stdout.tend(), j.stderr.tend()) }
 
 // endGroup ignores errors: they say that the group is gone, or that there is nothing more to try.
-func (j *job) endGroup(ticker *time.Ticker) {
+func (j *job) endGroup(ticks <-chan time.Time) {
 	group := -j.process.Process.Pid
 	_ = unix.Kill(group, unix.SIGTERM)
 	_ = unix.Kill(group, unix.SIGCONT)
-	for began := time.Now(); time.Since(began) < grace; <-ticker.C {
+	for began := time.Now(); time.Since(began) < grace; <-ticks {
 		if errors.Is(unix.Kill(group, 0), unix.ESRCH) {
 			return
 		}

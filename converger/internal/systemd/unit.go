@@ -19,27 +19,18 @@ type loadedUnit struct {
 
 type unitKey struct{ user, name string }
 
-// unitCache holds systemd's answers until the host runs another command.
-type unitCache struct {
-	units    map[unitKey]loadedUnit
-	commands int
-}
-
 var unitProperties = []string{"Id", "LoadState", "ActiveState", "NeedDaemonReload", "FragmentPath", "DropInPaths"}
 
 // Unit implements initsys.Manager.
 func (m Manager) Unit(ctx context.Context, name string) (initsys.Unit, error) {
-	cache, key := host.Kept[unitCache](m.Host), unitKey{m.User, name}
-	if cache.units == nil || cache.commands != m.Host.Commands() {
-		cache.units, cache.commands = map[unitKey]loadedUnit{}, m.Host.Commands()
-	}
-	unit, known := cache.units[key]
+	units, key := host.Answers[unitKey, loadedUnit](m.Host), unitKey{m.User, name}
+	unit, known := units[key]
 	if !known {
 		var err error
 		if unit, err = m.read(ctx, name); err != nil {
 			return unit.Unit, err
 		}
-		cache.units[key] = unit
+		units[key] = unit
 	}
 	err := m.compareFiles(&unit)
 	return unit.Unit, err
@@ -154,7 +145,7 @@ func (m Manager) hasScript(id string) (bool, error) {
 
 // Refresh implements initsys.Manager.
 func (m Manager) Refresh(ctx context.Context, name string) error {
-	delete(host.Kept[unitCache](m.Host).units, unitKey{m.User, name})
+	delete(host.Answers[unitKey, loadedUnit](m.Host), unitKey{m.User, name})
 	unit, err := m.Unit(ctx, name)
 	if err != nil || !unit.Stale {
 		return err
