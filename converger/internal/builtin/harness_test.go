@@ -100,7 +100,7 @@ func (r *run) plan(d declared) (wants []resource.Want, steps []resource.Step, er
 	}
 	if wanter, ok := resolved.Planner.(resource.Wanter); ok {
 		ctx := *r.Context
-		if ctx.Host.System == system.Local() {
+		if system.IsLocal(ctx.Host.System) {
 			ctx.Host = nil
 		}
 		if wants, err = wanter.Wants(&ctx, declaration.Actions[0]); err != nil {

@@ -20,6 +20,12 @@ import (
 // Local returns the machine that the agent runs on.
 func Local() System { return local{} }
 
+// IsLocal reports whether sys is this machine, with or without more variables. Comparing Systems with == would panic.
+func IsLocal(sys System) bool {
+	_, is := sys.(local)
+	return is
+}
+
 type local struct {
 	// extra holds the variables that outrank those of the agent's own environment.
 	extra map[string]string

@@ -29,7 +29,7 @@ type bus struct {
 
 // bus is unusable for a user's manager, and on any machine but this one, whose socket it would be.
 func (m Manager) bus() *bus {
-	if sys := m.Host.System; m.User != "" || sys != system.Local() || sys.Self().UID != 0 {
+	if sys := m.Host.System; m.User != "" || !system.IsLocal(sys) || sys.Self().UID != 0 {
 		return &bus{unusable: true}
 	}
 	return host.Kept[bus](m.Host)
