@@ -10,6 +10,16 @@ import (
 	"agentd/converger/value"
 )
 
+func (f *Functions) dataFunctions() map[string]script.Builtin {
+	return map[string]script.Builtin{
+		"data_bag":      f.dataBag,
+		"data_bag_item": f.dataBagItem,
+		"search":        f.search,
+		"secret":        f.secret,
+		"sensitive":     f.sensitive,
+	}
+}
+
 func (f *Functions) dataBag(call *script.Call) (any, error) {
 	args, err := call.Strings(1, "bag")
 	if err != nil {

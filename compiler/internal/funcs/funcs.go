@@ -1,11 +1,13 @@
 // Package funcs holds the script functions that read the repo or the machine, or work on text.
 //
-// To add one, write it in host.go, data.go or text.go, and name it in All. It must read the machine
-// inside World.Look and the repo inside World.Data. That is what puts its result in the input log,
-// where why-changed finds it, and what keeps it from running in a replay or a check.
+// To add one, write it in host.go, data.go or text.go, and name it in the table at the top of that file.
+// It must read the machine inside World.Look and the repo inside World.Data. That is what puts its result
+// in the input log, where why-changed finds it, and what keeps it from running in a replay or a check.
 package funcs
 
 import (
+	"maps"
+
 	"agentd/compiler/internal/repo"
 	"agentd/compiler/internal/script"
 	"agentd/compiler/internal/world"
@@ -29,28 +31,10 @@ type Functions struct {
 
 // All returns the functions by the names that scripts call them by.
 func (f *Functions) All() map[string]script.Builtin {
-	return map[string]script.Builtin{
-		"data_bag":      f.dataBag,
-		"data_bag_item": f.dataBagItem,
-		"search":        f.search,
-		"secret":        f.secret,
-		"sensitive":     f.sensitive,
-
-		"shell":     f.shell,
-		"exists":    f.exists,
-		"read_file": f.readFile,
-		"glob":      f.glob,
-
-		"info":        f.logLine,
-		"warn":        f.logLine,
-		"fail":        fail,
-		"to_json":     encode,
-		"to_yaml":     encode,
-		"from_json":   decode,
-		"from_yaml":   decode,
-		"shell_quote": shellQuote,
-		"element":     element,
-	}
+	all := f.dataFunctions()
+	maps.Copy(all, f.hostFunctions())
+	maps.Copy(all, f.textFunctions())
+	return all
 }
 
 // Rewriting names the functions whose result spells an argument in another way, and so may hold a

@@ -19,6 +19,15 @@ import (
 	"agentd/converger/value"
 )
 
+func (f *Functions) hostFunctions() map[string]script.Builtin {
+	return map[string]script.Builtin{
+		"shell":     f.shell,
+		"exists":    f.exists,
+		"read_file": f.readFile,
+		"glob":      f.glob,
+	}
+}
+
 type shellOptions struct {
 	Check       bool                     `prop:"check" default:"true"`
 	Returns     []int                    `prop:"returns" default:"0"`

@@ -15,6 +15,20 @@ import (
 	"agentd/converger/value"
 )
 
+func (f *Functions) textFunctions() map[string]script.Builtin {
+	return map[string]script.Builtin{
+		"info":        f.logLine,
+		"warn":        f.logLine,
+		"fail":        fail,
+		"to_json":     encode,
+		"to_yaml":     encode,
+		"from_json":   decode,
+		"from_yaml":   decode,
+		"shell_quote": shellQuote,
+		"element":     element,
+	}
+}
+
 // bytesPerStep is how much text counts as one of a script's steps.
 const bytesPerStep = 32
 
