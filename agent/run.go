@@ -206,7 +206,7 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 
 func (r *run) newRecorder(owed []event.Owed) *recorder {
 	s := &r.settings
-	commits := blame.New(s.Repo, slices.Concat(s.Files, s.JSON))
+	commits := blame.New(r.sys, s.Repo, slices.Concat(s.Files, s.JSON))
 	commits.Run = &r.record
 	return &recorder{
 		store: r.store, run: r.record.Run, owed: newOwedUpdates(owed),

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"os"
 
 	"agentd/agent/internal/conduct"
 	"agentd/agent/internal/taskrun"
@@ -23,7 +24,7 @@ func RunTasks(ctx context.Context, settings Settings, request compiler.TaskReque
 func DirectTasks(ctx context.Context, settings Settings, request compiler.TaskRequest, sink event.Sink,
 	direct func(compiler.TaskPlan, conduct.Perform) error,
 ) (*event.RunFinished, error) {
-	sys, err := resource.LocalSystemWith(request.Variables)
+	sys, err := taskSystem(request)
 	if err != nil {
 		return nil, err
 	}
@@ -79,6 +80,16 @@ func (r *run) noteCalls(request compiler.TaskRequest) {
 	}
 }
 
+// taskSystem returns this machine with each KEY=VALUE in its environment. Go takes the zone of the
+// times module only from the process, so TZ is set there too.
+func taskSystem(request compiler.TaskRequest) (resource.System, error) {
+	sys, err := resource.LocalSystemWith(request.Variables)
+	if zone, given := request.Variables["TZ"]; given && err == nil {
+		err = os.Setenv("TZ", zone)
+	}
+	return sys, err
+}
+
 func loadTasks(options compiler.Options, request compiler.TaskRequest) (*compiler.Program, error) {
 	options.Tasks, options.RunListOptional = &request, true
 	return compiler.Load(options)
@@ -88,7 +99,7 @@ func loadTasks(options compiler.Options, request compiler.TaskRequest) (*compile
 func (i *Inspector) Tasks(request compiler.TaskRequest) ([]compiler.TaskInfo, error) {
 	options := i.options
 	var err error
-	if options.System, err = resource.LocalSystemWith(request.Variables); err != nil {
+	if options.System, err = taskSystem(request); err != nil {
 		return nil, err
 	}
 	program, err := loadTasks(options, request)

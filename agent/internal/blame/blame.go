@@ -27,6 +27,7 @@ type Finder struct {
 	// Run, if set, says which bundle the repo came in. A fall-back changes that.
 	Run *event.RunFinished
 
+	sys   resource.System
 	repo  string
 	given []string
 	files map[string][]event.Commit
@@ -34,9 +35,9 @@ type Finder struct {
 	spent time.Duration
 }
 
-// New takes the repo's absolute path, and the files that were named relative to the working folder.
-func New(repo string, given []string) *Finder {
-	return &Finder{repo: repo, given: given, files: map[string][]event.Commit{}}
+// New takes the System that runs git, the repo's absolute path, and the files named relative to the working folder.
+func New(sys resource.System, repo string, given []string) *Finder {
+	return &Finder{sys: sys, repo: repo, given: given, files: map[string][]event.Commit{}}
 }
 
 // Of returns the commit of "file:line". Whatever keeps git from telling is no error.
@@ -132,7 +133,7 @@ func (f *Finder) blame(ctx context.Context, top, path string) (command.Result, e
 	defer func() { f.calls, f.spent = f.calls+1, f.spent+time.Since(started) }()
 	ctx, cancel := context.WithTimeout(ctx, mostTime-f.spent)
 	defer cancel()
-	git := resource.Git{Context: ctx, System: resource.LocalSystem(), Isolated: true, Settings: []string{"core.fsmonitor=", "core.hooksPath=/dev/null"}}
+	git := resource.Git{Context: ctx, System: f.sys, Isolated: true, Settings: []string{"core.fsmonitor=", "core.hooksPath=/dev/null"}}
 	git.Base = command.Command{Dir: top, Whole: true, Env: map[string]string{"LC_ALL": "C", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}}
 	inner, _ := filepath.Rel(top, path) // both are absolute
 	return git.Run("--no-pager", "blame", "--porcelain", "--no-textconv", "--encoding=UTF-8", "HEAD", "--", inner)

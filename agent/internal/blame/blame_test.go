@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"agentd/converger/resource"
 )
 
 func TestEachLineGetsItsCommit(t *testing.T) {
@@ -19,7 +21,7 @@ printf 'new\r\na\r\nsame\r\nsame\r\nnew too\r\nb\r\n' > f; echo x > untracked`
 	}
 	// An agent that a git hook started has such a variable.
 	t.Setenv("GIT_DIR", filepath.Join(top, "elsewhere"))
-	finder := New(filepath.Join(top, "repo"), nil)
+	finder := New(resource.LocalSystem(), filepath.Join(top, "repo"), nil)
 	for at, want := range map[string]string{
 		"f:1": "true true ", "f:2": "true false first", "f:6": "true false second", "untracked:1": "true true ",
 		// Either of the two equal lines could be the committed one.
