@@ -18,11 +18,14 @@ import (
 )
 
 // Local returns the machine that the agent runs on.
-func Local() System { return local{} }
+func Local() System { return plain }
 
-// IsLocal reports whether sys is this machine, with or without more variables. Comparing Systems with == would panic.
+// plain is a pointer, because comparing interfaces that hold a struct with a map panics.
+var plain = &local{}
+
+// IsLocal reports whether sys is this machine, with or without more variables.
 func IsLocal(sys System) bool {
-	_, is := sys.(local)
+	_, is := sys.(*local)
 	return is
 }
 

@@ -17,7 +17,7 @@ func LocalWith(variables map[string]string) (System, error) {
 			return nil, fmt.Errorf("cannot set %s: %w", name, os.NewSyscallError("setenv", syscall.EINVAL))
 		}
 	}
-	return local{extra: maps.Clone(variables)}, nil
+	return &local{extra: maps.Clone(variables)}, nil
 }
 
 func (l local) LookupEnv(name string) (string, bool) {

@@ -53,3 +53,13 @@ func TestExtraVariablesChooseTheProxy(t *testing.T) {
 		t.Errorf("the answer is %q", body)
 	}
 }
+
+func TestSystemsCanBeCompared(t *testing.T) {
+	sys, err := LocalWith(map[string]string{"WHO": "task"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if sys == Local() || Recorded(sys) == Recorded(Local()) || !IsLocal(sys) || IsLocal(Recorded(sys)) {
+		t.Error("a System with more variables must be local, and differ from the plain one")
+	}
+}
