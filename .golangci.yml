@@ -44,8 +44,13 @@ linters:
           deny:
             - pkg: go.etcd.io/bbolt
               desc: only state opens the history file
+        compiletest-is-not-shipped:
+          files: ["!$test"]
+          deny:
+            - pkg: agentd/compiler/internal/compiletest
+              desc: it is for tests only
         compiler-knows-no-engine:
-          files: ["**/compiler/**", "!$test"]
+          files: ["**/compiler/**", "!$test", "!**/compiletest/**"]
           deny:
             - pkg: agentd/converger$
               desc: the compiler hands over a collection and never imports the engine
@@ -70,7 +75,7 @@ linters:
       # These are the local System.
       - {linters: [forbidigo], path: '^converger/internal/(system|web)/'}
       # The repo and its secrets are the program's source, and are on this machine whichever host it runs against.
-      - {linters: [forbidigo], path: '^compiler/(secrets|trust|internal/(repo|check))/'}
+      - {linters: [forbidigo], path: '^compiler/(secrets|trust|internal/(repo|check|compiletest))/'}
       # A script's time limit bounds real time on any host.
       - {linters: [forbidigo], path: '^compiler/internal/limit/'}
 formatters:
