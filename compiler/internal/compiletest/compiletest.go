@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -75,7 +76,8 @@ type Case struct {
 	Name, Recipe string
 	// Repo holds the other files of the repo, and Host those of the pretend host.
 	Repo, Host Files
-	// Log is all that the run logs. If it must fail, Error is a part of the message, and At is its "file:line".
+	// Log is all that the run logs. If it must fail, Error is a part of the message, and At is
+	// its "file:line" where that is not the recipe's first line.
 	Log, Error, At string
 }
 
@@ -98,10 +100,10 @@ func Check(t *testing.T, cases []Case, prepare ...func(*compiler.Options)) {
 			if log != c.Log {
 				t.Errorf("the log is\n%s\nwant\n%s", log, c.Log)
 			}
-			at := cmp.Or(c.At, Recipe+":1")
+			at := regexp.MustCompile(regexp.QuoteMeta(cmp.Or(c.At, Recipe+":1")) + `\b`)
 			if c.Error == "" && err != nil {
 				t.Errorf("the run failed: %v", err)
-			} else if c.Error != "" && (err == nil || !strings.Contains(err.Error(), c.Error) || !strings.Contains(err.Error(), at+":")) {
+			} else if c.Error != "" && (err == nil || !strings.Contains(err.Error(), c.Error) || !at.MatchString(err.Error())) {
 				t.Errorf("the error is %v\nwant %q at %s", err, c.Error, at)
 			}
 		})

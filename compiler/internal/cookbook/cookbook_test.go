@@ -34,13 +34,16 @@ func TestLoading(t *testing.T) {
 func TestSources(t *testing.T) {
 	const show = `; block("show", func() { info(read_file("/f")) })`
 	repo := compiletest.Files{
-		"cookbooks/app/files/default/motd": "{{ as it is }}",
-		"cookbooks/app/templates/page.j2":  `{{ word }} {% include "part.j2" %}`,
-		"cookbooks/app/templates/part.j2":  "{{ node.port }}",
+		"cookbooks/app/files/default/motd":   "{{ as it is }}",
+		"cookbooks/app/templates/page.j2":    `{{ word }} {% include "part.j2" %}`,
+		"cookbooks/app/files/site/css/a.css": "a {}",
+		"cookbooks/app/templates/part.j2":    "{{ node.port }}",
 	}
 	compiletest.Check(t, []compiletest.Case{
 		{Name: "a file", Repo: repo, Recipe: `cookbook_file("/f", {source: "motd"})` + show, Log: "{{ as it is }}"},
 		{Name: "a template", Repo: repo, Recipe: `default.port = 80; template("/f", {source: "page.j2", variables: {word: "port"}})` + show, Log: "port 80"},
+		{Name: "a folder", Repo: repo, Recipe: `remote_directory("/d", {source: "site"}); block("b", func() { info(read_file("/d/css/a.css")) })`, Log: "a {}"},
+		{Name: "a missing source", Repo: repo, Recipe: `template("/f", {source: "pgae.j2"})`, Error: `there is no cookbooks/app/templates/pgae.j2; did you mean "page.j2"?`},
 		{Name: "a missing variable", Repo: repo, Recipe: `template("/f", {source: "page.j2"})`, Error: "word", At: "cookbooks/app/templates/page.j2:1"},
 	})
 }

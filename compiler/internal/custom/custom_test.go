@@ -55,6 +55,15 @@ func TestProperties(t *testing.T) {
 	})
 }
 
+func TestAFailedTransactionPutsItsFilesBack(t *testing.T) {
+	compiletest.Check(t, []compiletest.Case{{
+		Name: "in its body", Host: compiletest.Files{"/f": "old"},
+		Recipe: `transaction("t", {ignore_failure: true}, func() { file("/f", {content: "new"}); info(read_file("/f")); fail("stop") })
+			block("show", func() { info(read_file("/f")) })`,
+		Log: "new\nold",
+	}})
+}
+
 func TestDefinitions(t *testing.T) {
 	const two = `a: func(r) { info("a") }, b: func(r) { info("b") }`
 	defined := func(fields string) compiletest.Files { return compiletest.Files{site: "export {\n" + fields + "}"} }

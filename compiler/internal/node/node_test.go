@@ -37,6 +37,13 @@ func TestWrites(t *testing.T) {
 		{Name: "maps merge", Recipe: `default.m = {a: 1, b: 1}; override.m = {b: null}; info(to_json(node.m))`, Log: `{"a":1,"b":null}`},
 		{Name: "lists join in a group", Recipe: `default.l = [1, 2]; force_default.l = [2, 3]; info(to_json(node.l))`, Log: "[1,2,3]"},
 		{Name: "but not across groups", Recipe: `default.l = [1, 2]; normal.l = [3]; info(to_json(node.l))`, Log: "[3]"},
+		{
+			Name: "a cookbook that is loaded late ranks below", Recipe: `default.web.port = 81; include_recipe("web")`, Log: "81 www",
+			Repo: compiletest.Files{
+				"cookbooks/web/attributes/default.tengo": `default.web = {port: 80, user: "www"}`,
+				"cookbooks/web/recipes/default.tengo":    `info(node.web.port, node.web.user)`,
+			},
+		},
 		{Name: "a key of a number", Recipe: "default.a = 1\ndefault.a.b = 2", Error: "map", At: compiletest.Recipe + ":2"},
 		{
 			Name: "a derived attribute follows", Repo: compiletest.Files{attributes: `default.port = 80; default.next = func() { return node.port + 1 }`},
