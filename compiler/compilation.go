@@ -63,7 +63,7 @@ func (p *Program) assemble(ctx context.Context, w world.World, pins []node.Pin, 
 	o := &p.options
 	c := &Compilation{Collection: &resource.Collection{}, Program: p, world: w, secrets: secrets, sink: sink}
 	c.books = cookbook.NewSet(cookbook.Config{
-		Repo: p.repo, Embedded: o.Embedded, Trust: o.Trust, Pins: p.node.Pins, World: w, RunAttributes: c.runAttributes,
+		Repo: p.repo, Trust: o.Trust, Pins: p.node.Pins, World: w, RunAttributes: c.runAttributes,
 		Scripts:   script.New(limit.NewWatch(ctx, o.Stop), globals{c, w}),
 		Templates: jinja.NewEngine(limit.NewWatch(ctx, o.Stop), c.warn),
 	})

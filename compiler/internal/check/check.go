@@ -77,10 +77,10 @@ type checker struct {
 
 // Run returns the findings in order of file and line.
 func Run(request Request) (_ []Finding, err error) {
-	c := request.Inert()
-	if _, err := c.Books.Names(); err != nil {
+	if _, err := request.Repo.CookbookNames(); err != nil {
 		return nil, err
 	}
+	c := request.Inert()
 	k := &checker{Request: request, offers: c.Types.Offered(), everywhere: c.Books.All(), texts: map[string][]string{}}
 	if len(k.Files) == 0 {
 		err = k.checkRepo()

@@ -6,9 +6,7 @@ package cookbook
 
 import (
 	"errors"
-	"io/fs"
 	"path"
-	"slices"
 
 	"agentd/compiler/internal/jinja"
 	"agentd/compiler/internal/repo"
@@ -30,9 +28,8 @@ func (b *Cookbook) Path(name string) string { return path.Join(b.Display, name) 
 
 // Config is what a Set is handed.
 type Config struct {
-	Repo     *repo.Repo
-	Embedded fs.FS
-	Trust    *trust.Checker
+	Repo  *repo.Repo
+	Trust *trust.Checker
 	// Pins are the versions that the node's environment demands.
 	Pins      []repo.Dependency
 	World     world.World
@@ -103,26 +100,10 @@ func (s *Set) Loaded(name string) *Cookbook { return s.loaded[name] }
 // Owner returns the cookbook that a script was read from.
 func (s *Set) Owner(file *script.File) *Cookbook { return s.owners[file] }
 
-// Names lists the repo's cookbooks, and then the embedded ones that it does not replace.
-func (s *Set) Names() ([]string, error) {
-	names, err := s.Repo.CookbookNames()
-	if err != nil || s.Embedded == nil {
-		return names, err
-	}
-	entries, err := fs.ReadDir(s.Embedded, ".")
-	names = slices.Clone(names)
-	for _, entry := range entries {
-		if entry.IsDir() && !slices.Contains(names, entry.Name()) {
-			names = append(names, entry.Name())
-		}
-	}
-	return names, err
-}
-
 // All returns every cookbook that can be read, and loads none. One that cannot be read gives its error
 // to a run that names it.
 func (s *Set) All() (all []*Cookbook) {
-	names, _ := s.Names()
+	names, _ := s.Repo.AllCookbookNames()
 	for _, name := range names {
 		if from, err := s.Repo.Cookbook(name); err == nil {
 			all = append(all, s.Wrap(from))

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"agentd/compiler/internal/jinja"
+	"agentd/compiler/internal/repo"
 	"agentd/converger/diag"
 	"agentd/converger/event"
 	"agentd/converger/resource"
@@ -66,15 +67,8 @@ func (s *Sources) Search(folder, name string, try func(b *Cookbook, name string)
 		}
 		return err
 	})
-	return notFound(fmt.Sprintf("there is no %s%s", own.Path(folder+"/"+name), diag.SuggestOrList(name, known)))
+	return repo.Missing("there is no %s%s", own.Path(folder+"/"+name), diag.SuggestOrList(name, known))
 }
-
-// notFound is an fs.ErrNotExist with a better message.
-type notFound string
-
-func (n notFound) Error() string { return string(n) }
-
-func (notFound) Is(target error) bool { return target == fs.ErrNotExist }
 
 // Load is a jinja.Loader. An included name is looked for beside the template that names it, too.
 func (s *Sources) Load(name, from string) (display string, text []byte, err error) {

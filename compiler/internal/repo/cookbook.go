@@ -63,6 +63,23 @@ func (c *Cookbook) Scripts(folder string) ([]string, error) {
 // CookbookNames returns the names of the repo's own cookbooks, in order.
 func (r *Repo) CookbookNames() ([]string, error) { return subfolders(r.files, cookbooksFolder) }
 
+// AllCookbookNames lists the repo's own cookbooks, and then the embedded ones that it does not replace.
+func (r *Repo) AllCookbookNames() ([]string, error) {
+	own, err := r.CookbookNames()
+	if err != nil {
+		return nil, err
+	}
+	embedded, err := r.embeddedNames()
+	return append(own, slices.DeleteFunc(embedded, func(name string) bool { return slices.Contains(own, name) })...), err
+}
+
+func (r *Repo) embeddedNames() ([]string, error) {
+	if r.embedded == nil {
+		return nil, nil
+	}
+	return subfolders(r.embedded, ".")
+}
+
 // Cookbook returns the repo's cookbook of that name, else the embedded one. If there is neither,
 // the error wraps fs.ErrNotExist.
 func (r *Repo) Cookbook(name string) (*Cookbook, error) {
@@ -89,12 +106,9 @@ func (r *Repo) locate(name string) (*Cookbook, error) {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, unreadable(own, err)
 	}
-	var embedded []string
-	if r.embedded != nil {
-		var err error
-		if embedded, err = subfolders(r.embedded, "."); err != nil {
-			return nil, err
-		}
+	embedded, err := r.embeddedNames()
+	if err != nil {
+		return nil, err
 	}
 	if slices.Contains(embedded, name) {
 		files, err := fs.Sub(r.embedded, name)
@@ -116,7 +130,7 @@ func (r *Repo) noCookbook(name string, embedded []string) error {
 	case hint == "":
 		hint = "; add it there, or name another repo with --repo"
 	}
-	return missing("there is no cookbook %q in %s%s", name, filepath.Join(r.dir, cookbooksFolder), hint)
+	return Missing("there is no cookbook %q in %s%s", name, filepath.Join(r.dir, cookbooksFolder), hint)
 }
 
 // InOrder returns the named cookbooks, each after those it depends on, and checks their versions.

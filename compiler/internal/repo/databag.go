@@ -36,7 +36,7 @@ func (r *Repo) bagFolder(bag string) (string, error) {
 	if hint == "" {
 		hint = "; create the folder " + folder
 	}
-	return "", missing("there is no data bag %q in %s%s", bag, path.Join(r.dir, dataBagsFolder), hint)
+	return "", Missing("there is no data bag %q in %s%s", bag, path.Join(r.dir, dataBagsFolder), hint)
 }
 
 // DataBagItem returns one item, a map that always has an id. If there is no such bag or item, the

@@ -75,7 +75,8 @@ type missingError string
 func (e missingError) Error() string { return string(e) }
 func (missingError) Unwrap() error   { return fs.ErrNotExist }
 
-func missing(format string, args ...any) error { return missingError(fmt.Sprintf(format, args...)) }
+// Missing returns an error with this message that wraps fs.ErrNotExist.
+func Missing(format string, args ...any) error { return missingError(fmt.Sprintf(format, args...)) }
 
 // checkName keeps a name inside its folder.
 func checkName(kind, name string) error {
@@ -200,7 +201,7 @@ func (r *Repo) find(kind, folder, name string) (*file, error) {
 	if hint == "" {
 		hint = fmt.Sprintf("; create %s/%s.json or .yaml", folder, name)
 	}
-	return nil, missing("there is no %s %q in %s%s", kind, name, path.Join(r.dir, folder), hint)
+	return nil, Missing("there is no %s %q in %s%s", kind, name, path.Join(r.dir, folder), hint)
 }
 
 func isMissing(err error) bool {

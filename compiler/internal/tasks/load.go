@@ -44,7 +44,7 @@ func (b *Book) List() []Info {
 
 // Cookbooks names the cookbooks that have task files: the repo's own, and those that come with the agent.
 func Cookbooks(books *cookbook.Set) (own, bundled []string, err error) {
-	all, err := books.Names()
+	all, err := books.Repo.AllCookbookNames()
 	if err != nil {
 		return nil, nil, err
 	}
