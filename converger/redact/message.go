@@ -9,6 +9,9 @@ import (
 // derived text, and the piece of a secret that a program has quoted or cut short.
 func (r *Redactor) Message(text string) string {
 	r.Recall(text)
+	if r.isPlainlyHarmless(text) {
+		return text
+	}
 	return mask(text, r.spans(text), r.derived.find(text), r.quotedPieces(text), r.shortenedPieces(text))
 }
 

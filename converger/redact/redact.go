@@ -115,7 +115,15 @@ func (r *Redactor) Reveals(v any) bool {
 // Text returns text with each secret masked. Secrets that overlap become one mask.
 func (r *Redactor) Text(text string) string {
 	r.Recall(text)
+	if r.isPlainlyHarmless(text) {
+		return text
+	}
 	return mask(text, r.spans(text))
+}
+
+// isPlainlyHarmless spares the search, and its allocations, in a run that knows no secret. Only a URL could then hold one.
+func (r *Redactor) isPlainlyHarmless(text string) bool {
+	return len(r.added)+len(r.known)+len(r.derived.known) == 0 && !strings.Contains(text, "://")
 }
 
 // Value returns v, as value.Plain does, with secrets and derived text masked.
