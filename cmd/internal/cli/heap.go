@@ -2,13 +2,17 @@ package cli
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 )
 
-// paceHeap lets the heap grow further between collections than Go's default does. A run is short,
-// so memory is cheaper to it than time. docs/performance.md gives the peak that results.
+// paceHeap puts off the first garbage collection until the heap has 24 MB, so that most runs have
+// none. From then on Go's default holds. docs/performance.md gives the peaks that result.
 func paceHeap() {
-	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(150)
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
+		return
 	}
+	// Go first collects at this percentage of 4 MB. The cleanup runs after that collection.
+	debug.SetGCPercent(600)
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 100)
 }
