@@ -24,6 +24,8 @@ type Options struct {
 	// System is the machine that facts, lookups and script functions see. Nil means this one. The repo,
 	// its secrets and the identity file are the program's source, and are always read from this machine.
 	System resource.System
+	// Facts, unless nil, stand in for those of System, and none is gathered. They are never changed.
+	Facts map[string]any
 
 	Repo string
 	// Embedded holds the cookbooks that come with the agent.
@@ -85,7 +87,7 @@ func Open(options Options) *Program {
 		options.System = resource.LocalSystem()
 	}
 	return &Program{
-		options: options, repo: repo.Open(options.Repo, options.Embedded).Checked(options.Trust), facts: facts.New(options.System), node: &repo.Node{},
+		options: options, repo: repo.Open(options.Repo, options.Embedded).Checked(options.Trust), facts: facts.New(options.System).Given(options.Facts), node: &repo.Node{},
 	}
 }
 
@@ -123,6 +125,12 @@ func (p *Program) Roles() []string { return p.node.Roles }
 
 // FactNames lists the names at the top of node that are facts.
 func (p *Program) FactNames() []string { return p.facts.Names() }
+
+// HostFact reads one of FactNames as the host gives it, without what cookbooks add. It is nil if the host lacks it.
+func (p *Program) HostFact(name string) (any, error) {
+	v, _, err := p.facts.Get(name)
+	return v, err
+}
 
 // ReloadFacts forgets the host's facts and the cookbooks', so that each is gathered again when it is read.
 func (p *Program) ReloadFacts() { p.facts.Reload() }

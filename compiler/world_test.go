@@ -27,7 +27,7 @@ import (
 // fixture is the repo of testdata/everything.txtar, and a pretend host to run it on.
 type fixture struct {
 	*testing.T
-	host    *converger.PretendHost
+	host    *furnishedHost
 	engine  *converger.Engine
 	secrets *redact.Redactor
 	options Options
@@ -36,7 +36,8 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T) *fixture {
-	f := &fixture{T: t, host: converger.NewPretendHost(), secrets: redact.New(nil), folder: t.TempDir()}
+	f := &fixture{T: t, secrets: redact.New(nil), folder: t.TempDir()}
+	f.furnishHost()
 	f.options = Options{
 		System: f.host, Repo: t.TempDir(), Types: converger.Types(), Override: []string{"all"}, NodeName: "web7", StateDir: f.folder + "/state",
 		Secret: func(string) ([]byte, error) { return []byte("correct horse"), nil },
@@ -50,7 +51,7 @@ func newFixture(t *testing.T) *fixture {
 	for _, name := range []string{"real", "text"} {
 		f.must(os.WriteFile(filepath.Join(f.folder, name), []byte("real"), 0o644))
 	}
-	f.furnishHost()
+	f.must(f.host.MkdirAll(f.options.StateDir, 0o700))
 	f.engine = converger.New(t.Context(), converger.Options{
 		System: f.host, StateDir: f.options.StateDir, Ledger: noLedger{}, Secrets: f.secrets,
 		Sink: func(e event.Event) { t.Logf("%+v", e) },
@@ -59,24 +60,43 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func (f *fixture) furnishHost() {
-	for path, text := range map[string]string{
+	options := converger.PretendOptions{Env: map[string]string{"WHERE": "pretend"}, Files: map[string]string{
 		f.folder + "/text": "pretend", f.folder + "/table.csv": "k,cell\n", f.folder + "/app.ini": "[s]\nk = entry\n",
 		"/etc/os-release": "ID=rocky\nID_LIKE=rhel\nVERSION_ID=9.4\n", "/etc/lsb-release": "DISTRIB_ID=Rocky\n", "/etc/timezone": "Asia/Tokyo\n",
 		"/etc/hosts": "10.7.0.1 web7.example.org web7\n", "/proc/cpuinfo": "processor : 0\n", "/proc/meminfo": "MemTotal: 7 kB\n",
 		"/proc/self/mounts": "/dev/vda / xfs rw 0 0\n", "/proc/1/comm": "runit\n", "/.dockerenv": "",
-	} {
-		f.must(f.host.Put(path, text, 0o644))
+	}}
+	options.Kernel.Hostname, options.Kernel.Release = "web7", "5.14.7"
+	options.Answer = func(c command.Command) (*command.Result, error) {
+		if f.host.Ran = append(f.host.Ran, c); c.Line != "whoami" {
+			return nil, nil
+		}
+		return &command.Result{Stdout: "nobody real"}, nil
 	}
-	f.must(f.host.MkdirAll(f.options.StateDir, 0o700))
-	f.host.Env["WHERE"], f.host.Kernel.Hostname, f.host.Kernel.Release = "pretend", "web7", "5.14.7"
-	f.host.Disks = map[string]unix.Statfs_t{"/": {Bsize: 1024, Blocks: 700}}
-	f.host.AddDevice(net.Interface{Name: "eth7", MTU: 1407, Flags: net.FlagUp}, &net.IPNet{IP: net.IPv4(10, 7, 0, 1), Mask: net.CIDRMask(24, 32)})
-	f.host.Answer = func(p converger.Process) (command.Result, bool) {
-		return command.Result{Stdout: "nobody real"}, p.Line == "whoami"
-	}
-	f.host.Web = func(r *http.Request) *http.Response {
+	options.Web = func(r *http.Request) *http.Response {
 		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(r.URL.Path))}
 	}
+	host, err := converger.NewPretendHost(options)
+	f.must(err)
+	f.host = &furnishedHost{System: host}
+}
+
+// furnishedHost is a pretend host with a disk and a network device. Ran lists its commands so far.
+type furnishedHost struct {
+	resource.System
+	Ran []command.Command
+}
+
+func (*furnishedHost) Statfs(string) (unix.Statfs_t, error) {
+	return unix.Statfs_t{Bsize: 1024, Blocks: 700}, nil
+}
+
+func (*furnishedHost) Interfaces() ([]net.Interface, error) {
+	return []net.Interface{{Name: "eth7", MTU: 1407, Flags: net.FlagUp}}, nil
+}
+
+func (*furnishedHost) Addresses(net.Interface) ([]net.Addr, error) {
+	return []net.Addr{&net.IPNet{IP: net.IPv4(10, 7, 0, 1), Mask: net.CIDRMask(24, 32)}}, nil
 }
 
 type noLedger struct{}
@@ -183,7 +203,7 @@ func TestAReplayAnswersFromTheLogAndRunsNothing(t *testing.T) {
 	f := newFixture(t)
 	c := f.compile()
 	commands := len(f.host.Ran)
-	f.must(f.host.Put(f.folder+"/text", "changed since", 0o644))
+	f.must(f.host.ReplaceFile(f.folder+"/text", []byte("changed since"), 0o644))
 	recall := func(key string) (any, bool) {
 		if key == `data shell("whoami")` {
 			return map[string]any{"stdout": "someone else"}, true

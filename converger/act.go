@@ -155,6 +155,7 @@ func (e *Engine) attempt(ex *execution) error {
 		resolved = ex.reversal.resolved()
 	}
 	ex.result.Path, ex.observed.Relative = e.absolute(resolved.Path), resolved.Path != "" && !filepath.IsAbs(resolved.Path)
+	ex.observed.Properties = resolved.Values
 	e.noteSecrets(ex, resolved.Values)
 	e.context.Unforeseen = e.dry.unforeseen
 	if ex.observed.Wants, err = e.wants(ex.Declaration, resolved, ex.action); err != nil {

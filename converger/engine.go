@@ -136,6 +136,7 @@ func (e *Engine) Shell(c command.Command) (command.Result, error) {
 			return command.Result{}, err
 		}
 	}
+	c.Purpose = command.Question
 	return e.host.Run(e.ctx, c)
 }
 

@@ -3,6 +3,7 @@ package converger
 import (
 	"fmt"
 
+	"agentd/converger/command"
 	"agentd/converger/diag"
 	"agentd/converger/event"
 	"agentd/converger/resource"
@@ -41,13 +42,14 @@ func (e *Engine) ask(ex *execution, guard resource.Guard) (bool, error) {
 	answer := guard.Test
 	switch test := guard.Test.(type) {
 	case string:
-		command, err := ex.GuardCommand(test)
+		question, err := ex.GuardCommand(test)
 		if err != nil {
 			return false, err
 		}
 		e.NoteHostRead()
 		e.Sink(&event.Working{Resource: e.Secrets.Text(ex.ID()), Action: ex.action, Progress: "asking a guard"})
-		result, err := e.host.Run(e.ctx, command)
+		question.Purpose = command.Question
+		result, err := e.host.Run(e.ctx, question)
 		if err != nil {
 			return false, &resource.HostError{Err: err}
 		}

@@ -29,6 +29,9 @@ type Observation struct {
 	Rewrite *Rewrite
 	// Edits is not redacted. It is valid only while the action is being observed.
 	Edits []resource.Edit
+	// Properties are the given ones, with lazy values evaluated, or nil if a guard or an error came first.
+	// Like Edits, they are not redacted, and are valid only while the action is being observed.
+	Properties []resource.Given
 	// Guard is the first guard that let it run.
 	Guard   *event.Cause
 	Senders []event.Sender
@@ -141,7 +144,7 @@ func (e *Engine) report(ex *execution, err error) {
 	}
 	e.Ledger.Observe(&ex.observed)
 	// The Ledger may keep the observation, and each edit holds a whole text.
-	ex.observed.Edits = nil
+	ex.observed.Edits, ex.observed.Properties = nil, nil
 	e.Sink(r)
 }
 

@@ -129,7 +129,7 @@ func (e *Engine) verify(values []resource.Given) error {
 		}
 		for _, v := range value.List(given.Value) {
 			line, _ := value.String(v)
-			result, err := e.host.Run(e.ctx, command.Command{Line: line})
+			result, err := e.host.Run(e.ctx, command.Command{Line: line, Purpose: command.Check})
 			if err != nil {
 				return err
 			} else if result.Status != 0 {

@@ -26,7 +26,21 @@ type Command struct {
 	// Whole asks for all of stdout, for callers that use it as data: past value.MaxText the
 	// command fails. Otherwise only the start and end of each stream are kept.
 	Whole bool
+	// Purpose tells a pretend host, which runs nothing, how to answer. A real host ignores it.
+	Purpose Purpose
 }
+
+// Purpose is why a recipe runs a command. The zero value is for the tools that resource types choose.
+type Purpose int
+
+const (
+	// Question is a guard, a shell call or a lookup. What the recipe does next depends on its answer.
+	Question Purpose = iota + 1
+	// Check approves of a change, as verify does.
+	Check
+	// Action is the work of a resource such as execute.
+	Action
+)
 
 // DefaultTimeout is Chef's.
 const DefaultTimeout = time.Hour

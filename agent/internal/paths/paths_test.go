@@ -4,14 +4,17 @@ import (
 	"testing"
 
 	"agentd/converger"
+	"agentd/converger/resource"
 )
 
-func hostWith(t *testing.T, files ...string) *converger.PretendHost {
-	host := converger.NewPretendHost()
+func hostWith(t *testing.T, files ...string) resource.System {
+	texts := map[string]string{}
 	for _, name := range files {
-		if err := host.Put(name, "", 0o644); err != nil {
-			t.Fatal(err)
-		}
+		texts[name] = ""
+	}
+	host, err := converger.NewPretendHost(converger.PretendOptions{Files: texts})
+	if err != nil {
+		t.Fatal(err)
 	}
 	return host
 }

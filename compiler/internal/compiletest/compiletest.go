@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -36,8 +37,9 @@ func (f Files) FS() fs.FS {
 // Options writes a repo to a temp folder, and returns the options that run its cookbook app on a new pretend host.
 func Options(t *testing.T, repo Files) compiler.Options {
 	t.Helper()
-	dir, host := t.TempDir(), converger.NewPretendHost()
-	if err := errors.Join(os.CopyFS(dir, repo.FS()), host.MkdirAll("/state", 0o700)); err != nil {
+	dir := t.TempDir()
+	host, err := converger.NewPretendHost(converger.PretendOptions{})
+	if err := errors.Join(err, os.CopyFS(dir, repo.FS()), host.MkdirAll("/state", 0o700)); err != nil {
 		t.Fatal(err)
 	}
 	return compiler.Options{
@@ -89,7 +91,7 @@ func Check(t *testing.T, cases []Case, prepare ...func(*compiler.Options)) {
 			maps.Copy(repo, c.Repo)
 			options := Options(t, repo)
 			for name, text := range c.Host {
-				if err := options.System.(*converger.PretendHost).Put(name, text, 0o644); err != nil {
+				if err := errors.Join(options.System.MkdirAll(path.Dir(name), 0o755), options.System.ReplaceFile(name, []byte(text), 0o644)); err != nil {
 					t.Fatal(err)
 				}
 			}

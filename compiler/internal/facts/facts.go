@@ -18,6 +18,8 @@ import (
 // Facts gathers each top-level name when it is first read.
 type Facts struct {
 	system resource.System
+	// given, unless nil, stands in for all that could be gathered.
+	given map[string]any
 
 	mutex    sync.Mutex
 	gathered map[string]any
@@ -26,6 +28,12 @@ type Facts struct {
 
 // New returns the facts of a machine, none of them gathered yet.
 func New(system resource.System) *Facts { return &Facts{system: system} }
+
+// Given has these top-level facts stand in for the machine's, unless they are nil. It returns f.
+func (f *Facts) Given(facts map[string]any) *Facts {
+	f.given = facts
+	return f
+}
 
 // gatherers is a function so that it costs nothing at start-up. A gatherer returns nil for a fact that
 // the host does not have.
@@ -51,10 +59,19 @@ func gatherers() map[string]func(*probe) any {
 }
 
 // Names returns the top-level names, in order.
-func (f *Facts) Names() []string { return value.Keys(gatherers()) }
+func (f *Facts) Names() []string {
+	names := gatherers()
+	for name := range f.given {
+		names[name] = nil
+	}
+	return value.Keys(names)
+}
 
 // Get returns a top-level fact, the same value each time until Reload.
 func (f *Facts) Get(name string) (v any, found bool, err error) {
+	if f.given != nil {
+		return f.given[name], f.given[name] != nil, nil
+	}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if v, known := f.gathered[name]; known {

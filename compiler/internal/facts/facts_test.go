@@ -21,7 +21,7 @@ type files = map[string]string
 
 // machine is a pretend host whose kernel a test can replace in part.
 type machine struct {
-	*converger.PretendHost
+	resource.System
 	devices []networkInterface
 	statfs  func(path string) (unix.Statfs_t, error)
 }
@@ -43,14 +43,13 @@ func (m *machine) Addresses(device net.Interface) (all []net.Addr, err error) {
 }
 
 func fixture(texts files) *Facts {
-	host := converger.NewPretendHost()
-	host.Kernel.Hostname, host.Kernel.Release, host.Kernel.Machine = "web1", "6.1.0-9", "aarch64"
-	for name, text := range texts {
-		if err := host.Put("/"+name, text, 0o644); err != nil {
-			panic(err)
-		}
+	options := converger.PretendOptions{Files: texts}
+	options.Kernel.Hostname, options.Kernel.Release, options.Kernel.Machine = "web1", "6.1.0-9", "aarch64"
+	host, err := converger.NewPretendHost(options)
+	if err != nil {
+		panic(err)
 	}
-	return New(&machine{PretendHost: host})
+	return New(&machine{System: host})
 }
 
 // expect takes lines of "path = value", where a path's keys are separated by spaces.

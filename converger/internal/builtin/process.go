@@ -61,7 +61,7 @@ func (p *process) plan(ctx *resource.Context, what words, script string) ([]reso
 		step.Guard = "creates"
 	}
 	c := p.GuardCommand(what.line)
-	c.Args, c.Script, c.Input = what.list, script, p.Input
+	c.Args, c.Script, c.Input, c.Purpose = what.list, script, p.Input, command.Action
 	step.Apply = func() error {
 		result, err := ctx.Host.Run(ctx, c)
 		if err != nil || slices.Contains(p.Returns, result.Status) {

@@ -69,7 +69,7 @@ func (v verifier) check(ctx *resource.Context, path string) error {
 		}
 		return nil
 	}
-	result, err := ctx.Host.Run(ctx, command.Command{Line: expandPath(v.line), Env: map[string]string{pathVariable: path}})
+	result, err := ctx.Host.Run(ctx, command.Command{Line: expandPath(v.line), Env: map[string]string{pathVariable: path}, Purpose: command.Check})
 	if err == nil && result.Status != 0 {
 		return &command.Error{Reason: fmt.Sprintf("%s: `%s` exited with status %d", refused, v.line, result.Status), Output: result.Output()}
 	}

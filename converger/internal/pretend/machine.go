@@ -6,6 +6,7 @@
 package pretend
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -40,6 +41,11 @@ type Machine struct {
 	Disks map[string]unix.Statfs_t
 	// Ran lists the commands so far.
 	Ran []system.Process
+
+	// script is Options.Answer.
+	script func(command.Command) (*command.Result, error)
+	// assumes is nil unless the machine takes for granted what it cannot know.
+	assumes *assumptions
 
 	// mutex guards the files and the clock, which a Host also uses from its background goroutines.
 	mutex    sync.Mutex
@@ -103,22 +109,40 @@ func (*Machine) SSHOptions() []string { return nil }
 
 // Run implements system.Programs. There is no shell, so a command line needs an Answer.
 func (m *Machine) Run(_ context.Context, p system.Process) (command.Result, error) {
+	if m.script != nil {
+		if result, err := m.script(p.Command); err != nil {
+			return command.Result{}, err
+		} else if result != nil {
+			return *result, nil
+		}
+	}
+	if m.assumes != nil {
+		return m.runAssuming(p)
+	}
 	m.Ran = append(m.Ran, p)
 	if m.Answer != nil {
 		if result, answered := m.Answer(p); answered {
 			return result, nil
 		}
 	}
+	return m.runStandIn(p)
+}
+
+func (m *Machine) runStandIn(p system.Process) (command.Result, error) {
 	if program := m.lines[p.Line]; program != nil {
 		return program(m, p), nil
 	} else if len(p.Args) == 0 {
-		return command.Result{}, fmt.Errorf("the pretend host has no answer for the command %q", p.Line)
+		return command.Result{}, noAnswer(p)
 	}
 	program := m.programs[path.Base(p.Args[0])]
 	if program == nil {
 		return command.Result{}, system.Missing(fmt.Sprintf("there is no program %q on the pretend host, and no answer for the command %q", p.Args[0], strings.Join(p.Args, " ")))
 	}
 	return program(m, p), nil
+}
+
+func noAnswer(p system.Process) error {
+	return fmt.Errorf("the pretend host has no answer for the command %q", cmp.Or(p.Line, strings.Join(p.Args, " ")))
 }
 
 // Self implements system.System.

@@ -1,0 +1,56 @@
+package simulate
+
+import (
+	"cmp"
+	"maps"
+	"strings"
+)
+
+// facts lays the saved facts and the changes over the stock ones.
+func (o *Options) facts() (map[string]any, error) {
+	chosen, err := findPlatform(cmp.Or(o.Platform, DefaultPlatform))
+	if err != nil {
+		return nil, err
+	}
+	given := merged(o.SavedFacts, o.FactChanges)
+	stock, err := mostLike(given, chosen).facts()
+	if err != nil {
+		return nil, err
+	}
+	facts := merged(stock, namesOf(cmp.Or(textAt(given, "fqdn"), textAt(given, "hostname"), o.Compiler.NodeName, stockHostname)))
+	maps.Copy(facts, o.SavedFacts)
+	return merged(facts, o.FactChanges), nil
+}
+
+// namesOf gives the facts that follow from a host's name.
+func namesOf(name string) map[string]any {
+	short, domain, _ := strings.Cut(name, ".")
+	extra := map[string]any{"machinename": name}
+	if domain != "" {
+		extra["domain"] = domain
+	}
+	return map[string]any{"hostname": short, "fqdn": name, "facts": extra}
+}
+
+// merged returns a new map. Neither argument is changed, since many runs share them.
+func merged(under, over map[string]any) map[string]any {
+	result := make(map[string]any, len(under))
+	maps.Copy(result, under)
+	for key, v := range over {
+		old, wasMap := result[key].(map[string]any)
+		if changes, isMap := v.(map[string]any); isMap && wasMap {
+			v = merged(old, changes)
+		}
+		result[key] = v
+	}
+	return result
+}
+
+// textAt gives "" for a fact that is missing or is no string.
+func textAt(facts map[string]any, path ...string) string {
+	for _, key := range path[:len(path)-1] {
+		facts, _ = facts[key].(map[string]any)
+	}
+	text, _ := facts[path[len(path)-1]].(string)
+	return text
+}
