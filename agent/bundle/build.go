@@ -10,11 +10,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"agentd/agent/internal/private"
 )
 
 // archiveComment is the gzip comment, by which a build knows the output of an earlier one.
@@ -28,7 +28,7 @@ type Omission struct {
 
 type builder struct {
 	root    string
-	private []fs.FileInfo
+	private private.Paths
 	out     *tar.Writer
 	omitted []Omission
 	files   int
@@ -37,7 +37,7 @@ type builder struct {
 
 // Build packs a repo, without the private paths. Only names, contents and the owner's execute
 // bit affect the result.
-func Build(repo string, private ...string) (Archive, []Omission, error) {
+func Build(repo string, privatePaths ...string) (Archive, []Omission, error) {
 	root, err := filepath.EvalSymlinks(repo)
 	if err != nil {
 		return nil, nil, err
@@ -45,13 +45,8 @@ func Build(repo string, private ...string) (Archive, []Omission, error) {
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
 	zipper.Comment = archiveComment
-	b := &builder{root: root, out: tar.NewWriter(zipper), omitted: []Omission{}}
-	for _, name := range private {
-		if info, err := os.Stat(name); err == nil {
-			b.private = append(b.private, info)
-		}
-	}
-	if what := b.omissionReason(root); what != "" {
+	b := &builder{root: root, private: private.Named(privatePaths...), out: tar.NewWriter(zipper), omitted: []Omission{}}
+	if what := b.private.Describe(root); what != "" {
 		return nil, nil, fmt.Errorf("the repo %s is also %s; give that a folder of its own", repo, what)
 	}
 	if err := b.addFolder("", []string{root}); err != nil {
@@ -79,7 +74,7 @@ func (b *builder) addFolder(name string, folders []string) error {
 }
 
 func (b *builder) add(name, at string, folders []string) error {
-	if what := b.omissionReason(at); what != "" {
+	if what := b.private.Describe(at); what != "" {
 		b.omitted = append(b.omitted, Omission{name, what})
 		return nil
 	}
@@ -131,47 +126,19 @@ func (b *builder) follow(name, link string, folders []string) (string, error) {
 		return "", fmt.Errorf("the link %s leads out of the repo, to %s; put a copy in its place", name, target)
 	}
 	for at := target; at != b.root; at = filepath.Dir(at) {
-		if filepath.Base(at) == ".git" || b.omissionReason(at) != "" {
+		if filepath.Base(at) == ".git" || b.private.Describe(at) != "" {
 			return "", fmt.Errorf("the link %s leads into %s, which bundles leave out; remove it", name, at)
 		}
 	}
 	return target, nil
 }
 
-// omissionReason says what a path is, if that keeps it out of a bundle.
-func (b *builder) omissionReason(at string) string {
-	info, err := os.Stat(at)
-	if err != nil {
-		return ""
-	}
-	has := func(name string) bool {
-		_, err := os.Lstat(filepath.Join(at, name))
-		return err == nil
-	}
-	private := slices.ContainsFunc(b.private, func(p fs.FileInfo) bool { return os.SameFile(p, info) })
-	switch {
-	case !info.IsDir() && private:
-		return "a key or credentials"
-	case !info.IsDir():
-		return ""
-	case private || has("key") && (has("history.db") || has("last-run")):
-		return "a state folder"
-	case has(lockFile):
-		return "a folder of releases"
-	}
-	return ""
-}
-
-var secretKey = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^\s*(AGE-SECRET-KEY-(PQ-)?1[0-9A-Z]{58}|` + secretPrefix + `[\w-]{43}|SU[A-Z2-7]{56}\s*$)`)
-})
-
 func contentOmissionReason(content []byte) string {
 	switch {
 	case isArchive(content):
 		return "a bundle"
-	case len(content) < 1<<16 && secretKey().Match(content):
-		return "a key or credentials"
+	case private.HoldsKey(content):
+		return private.Key
 	}
 	return ""
 }

@@ -14,9 +14,11 @@ import (
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
+
+	"agentd/agent/internal/private"
 )
 
-const lockFile = ".agentd-release-lock"
+const lockFile = private.ReleaseLock
 
 type folder string
 

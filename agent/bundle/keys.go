@@ -10,10 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"agentd/agent/internal/private"
 )
 
 const (
-	secretPrefix = "AGENTD-BUNDLE-SECRET-KEY-"
+	secretPrefix = private.SigningKeyPrefix
 	publicPrefix = "ed25519:"
 )
 

@@ -24,6 +24,8 @@ type Checker struct {
 	caller uint32
 	// folders holds those that have passed.
 	folders sync.Map
+	// root is set for a Checker that Confined made.
+	root string
 }
 
 // New returns nil unless this process is root's. The named paths, spelled just so, are exempt.
@@ -79,6 +81,9 @@ func (c *Checker) Check(path string) error {
 		}
 		left = append(strings.Split(target, "/"), left...)
 	}
+	if c.root != "" && !holds(c.root, at) {
+		return outside(path)
+	}
 	return nil
 }
 
@@ -87,13 +92,18 @@ func (c *Checker) step(path string) (target string, err error) {
 	if _, passed := c.folders.Load(path); passed {
 		return "", nil
 	}
+	if c.root != "" && !holds(c.root, path) && !holds(path, c.root) {
+		return "", outside(path)
+	}
 	var stat unix.Stat_t
 	if err := unix.Lstat(path, &stat); err != nil {
 		return "", &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	kind := stat.Mode & unix.S_IFMT
 	switch {
-	case stat.Uid != 0 && stat.Uid != c.caller:
+	case c.root != "" && kind != unix.S_IFLNK:
+		// Nothing that a confined run reads is obeyed, so it does not matter who can write to it.
+	case c.root == "" && stat.Uid != 0 && stat.Uid != c.caller:
 		return "", &Error{path, fmt.Sprintf("belongs to user %d", stat.Uid), "chown -h root"}
 	case kind == unix.S_IFLNK:
 		return os.Readlink(path)

@@ -20,6 +20,8 @@ type releaser struct {
 	// readOnly is set for a command that releases nothing. With --signers, it needs no signing key.
 	readOnly bool
 	client   *fleet.Client
+	// origin is the channel's store, once it has been opened.
+	origin bundle.Origin
 }
 
 // command makes cmd open a draft of the channel's next release, edit it, and then release it.
@@ -49,6 +51,7 @@ func (r *releaser) command(cmd *cobra.Command, edit func(d *bundle.Draft, args [
 		if err != nil {
 			return err
 		}
+		r.origin = store
 		draft, err := bundle.Begin(cmd.Context(), store, channel, signers)
 		if err == nil {
 			err = edit(draft, args)
@@ -131,7 +134,10 @@ func publishCommand() *cobra.Command {
 		if now := d.Current; err == nil && now != nil && now.Canary != nil && now.Canary.Bundle != archive.Bundle() {
 			r.warn(fmt.Sprintf("this takes the place of bundle %s, which is on trial", now.Canary))
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return r.showPlan(d.Current, archive)
 	})
 }
 

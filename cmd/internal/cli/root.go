@@ -28,7 +28,7 @@ func Agent() {
 		root.AddCommand(
 			attrsCommand(), bundleCommand(), checkCommand(), compileCommand(), docsCommand(), factsCommand(),
 			fleetCommand(), forgetCommand(), graphCommand(), initCommand(), lookupCommand(), packageFilesCommand(),
-			pauseCommand(), pushCommand(), reportCommand(), resumeCommand(), rollbackCommand(), runCommand(),
+			pauseCommand(), planCommand(), pushCommand(), reportCommand(), resumeCommand(), rollbackCommand(), runCommand(),
 			runsCommand(), secretCommand(), showCommand(), statusCommand(), taskCommand(), triggerCommand(),
 			whyChangedCommand(),
 		)

@@ -12,6 +12,7 @@ import (
 	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/internal/repo"
 	"agentd/compiler/internal/script"
+	"agentd/compiler/trust"
 	"agentd/converger/diag"
 	"agentd/converger/event"
 	"agentd/converger/value"
@@ -122,6 +123,9 @@ func (s *Set) ReadRecipe(r Recipe) (*script.File, error) {
 		return s.ScriptOf(r.Cookbook, "recipes", r.Name)
 	}
 	name := cmp.Or(strings.TrimRight(r.File, "/"), r.File)
+	if s.Trust.Excludes(name) {
+		return nil, fmt.Errorf("cannot read %s: %w", name, trust.ErrOutside)
+	}
 	folder := filepath.Dir(name)
 	files := hostfs.Dir{System: hostfs.Source, Path: hostfs.Chosen(hostfs.Source, folder), Trust: s.Trust, Named: filepath.Base(name)}
 	file, err := s.ScriptAt(s.Wrap(&repo.Cookbook{FS: files, Display: folder}), filepath.Base(name))

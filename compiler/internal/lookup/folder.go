@@ -43,7 +43,7 @@ func fileOn(system resource.System, path string) place { return place{Folder{Sys
 // the results of first_found and fileglob may be.
 func SystemOf(path string, folders []Folder, host resource.System) resource.System {
 	for _, folder := range folders {
-		if folder.Embedded == nil && hostfs.Holds(folder.Path, path) {
+		if folder.Embedded == nil && hostfs.Holds(folder.Path, path) && !folder.Trust.Excludes(path) {
 			return folder.System
 		}
 	}
@@ -145,7 +145,10 @@ func (c *Call) places(name string) []place {
 	}
 	places := make([]place, len(c.Folders))
 	for i, folder := range c.Folders {
-		places[i] = place{folder, name}
+		// What a confined compile finds by way of .. or a link out of the repo is a file of the host.
+		if places[i] = (place{folder, name}); folder.Trust.Excludes(places[i].String()) {
+			places[i] = fileOn(c.System, places[i].String())
+		}
 	}
 	return places
 }
