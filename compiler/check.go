@@ -16,6 +16,8 @@ type Finding struct {
 	// Other and Fix are set for a confusion of phase. Any other message holds its own advice.
 	Other *Place `json:"other,omitempty"`
 	Fix   string `json:"fix,omitempty"`
+	// Advisory findings fail `agent check`, but do not keep a bundle from being built.
+	Advisory bool `json:"advisory,omitempty"`
 }
 
 // Place is a line of a file. Line and Column are zero when they are not known.
@@ -34,13 +36,13 @@ func (p *Program) Inert(ctx context.Context, secrets *redact.Redactor) *Compilat
 // known holds mistakes in the repo's data files to report with its own.
 func (p *Program) Check(ctx context.Context, secrets *redact.Redactor, known ...error) ([]Finding, error) {
 	findings, err := check.Run(check.Request{
-		Context: ctx, Secrets: secrets, Repo: p.repo, Folder: p.options.Repo, Files: p.options.Files, RunList: p.options.RunList, Known: known,
+		Context: ctx, Secrets: secrets, Repo: p.repo, Folder: p.options.Repo, Files: p.options.Files, RunList: p.options.RunList, JSON: p.options.JSON, Known: known,
 		Inert: func() check.Compilation {
 			c := p.Inert(ctx, secrets)
 			return check.Compilation{Books: c.books, Types: c.types, Lookups: c.lookups, Globals: globals{c, c.world}, Functions: c.functions}
 		},
 	})
 	return convertAll(findings, func(f check.Finding) Finding {
-		return Finding{Rule: f.Rule, Place: Place(f.Place), Message: f.Message, Other: (*Place)(f.Other), Fix: f.Fix}
+		return Finding{Rule: f.Rule, Place: Place(f.Place), Message: f.Message, Other: (*Place)(f.Other), Fix: f.Fix, Advisory: f.IsAdvisory()}
 	}), err
 }

@@ -13,6 +13,7 @@ import (
 	"agentd/compiler/internal/limit"
 	"agentd/compiler/internal/node"
 	"agentd/compiler/internal/query"
+	"agentd/compiler/internal/schema"
 	"agentd/compiler/internal/scope"
 	"agentd/compiler/internal/script"
 	"agentd/compiler/internal/tasks"
@@ -45,6 +46,7 @@ type Compilation struct {
 	lookups    *query.Lookups
 	tasks      *tasks.Book
 	functions  map[string]script.Builtin
+	schemas    attributeSchemas
 }
 
 // Compile runs the attribute files and then the recipes. Scripts stop when ctx ends, at
@@ -93,11 +95,17 @@ func (p *Program) assemble(ctx context.Context, w world.World, pins []node.Pin, 
 			"lookup": c.lookups.InTemplate(s, false), "query": query, "q": query,
 		}
 	}
-	c.Collection.Finally = func() error { return c.books.Quote(c.scope.Configured.Check(true, c.warn)) }
+	c.schemas.Set = &schema.Set{Repo: p.repo, Type: c.definedType, WasRead: func(name string) bool { return c.WasRead()([]string{name}) }}
+	c.Collection.Finally = func() error {
+		c.warnOfMisfits()
+		return c.books.Quote(c.scope.Configured.Check(true, c.warn))
+	}
 	return c
 }
 
 func (c *Compilation) compile() error {
+	// An attribute that does not fit may be why the compile fails, so it is named then too.
+	defer c.warnOfMisfits()
 	if c.options.Tasks != nil {
 		return c.compileTasks()
 	}
@@ -141,7 +149,7 @@ func (c *Compilation) runAttributes(fresh []*cookbook.Cookbook, late bool) error
 	}
 	defer c.scope.DeclareInto(nil)()
 	for _, b := range fresh {
-		if err := c.books.RunScripts(b, "attributes"); err != nil {
+		if err := c.runAttributesOf(b); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 // WithAttributes runs the attribute files of the run list's cookbooks, and no recipe.
 func (p *Program) WithAttributes(ctx context.Context, host Host, secrets *redact.Redactor, sink event.Sink) (*Compilation, error) {
 	c := p.live(ctx, host, secrets, sink)
+	defer c.warnOfMisfits()
 	return c, c.loadAttributes()
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"agentd/agent/bundle"
 	"agentd/cmd/internal/report"
 	"agentd/cmd/internal/settings"
+	"agentd/compiler"
 	"agentd/converger/event"
 )
 
@@ -114,8 +116,16 @@ func (b *bundler) build() (bundle.Archive, error) {
 
 func (b *bundler) check(archive bundle.Archive) error {
 	findings, err := agent.CheckBundle(b.cmd.Context(), b.settings.Settings, archive, b.log.Show)
-	if err != nil || len(findings) == 0 {
+	if err != nil {
 		return err
+	}
+	for _, f := range findings {
+		if f.Advisory {
+			b.warn(report.FindingLine(f))
+		}
+	}
+	if findings = slices.DeleteFunc(findings, func(f compiler.Finding) bool { return f.Advisory }); len(findings) == 0 {
+		return nil
 	}
 	stderr := report.NewOutput(os.Stderr)
 	stderr.Findings(findings)

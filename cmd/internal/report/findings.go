@@ -35,6 +35,11 @@ func (o *Output) Findings(findings []compiler.Finding) {
 	}
 }
 
+// FindingLine is a finding as one line.
+func FindingLine(f compiler.Finding) string {
+	return placeOf(f.Place) + f.Message + " [" + f.Rule + "]"
+}
+
 func placeOf(p compiler.Place) string {
 	switch {
 	case p.File == "":

@@ -46,13 +46,17 @@ func DescribeType(t *resource.Type) TypeDoc {
 		doc.Actions = append(doc.Actions, ActionDoc{a.Name, a.Description})
 	}
 	for _, p := range t.Properties() {
-		fallback := value.Plain(p.Default)
-		if p.Sensitive && fallback != nil {
-			fallback = redact.Mask
-		}
-		doc.Properties = append(doc.Properties, PropertyDoc{p.Name, p.Kind, p.Description, fallback, p.OneOf, p.Pattern, p.Required, p.Sensitive, p.IsName})
+		doc.Properties = append(doc.Properties, describeProperty(p))
 	}
 	return doc
+}
+
+func describeProperty(p *resource.Property) PropertyDoc {
+	fallback := value.Plain(p.Default)
+	if p.Sensitive && fallback != nil {
+		fallback = redact.Mask
+	}
+	return PropertyDoc{p.Name, p.Kind, p.Description, fallback, p.OneOf, p.Pattern, p.Required, p.Sensitive, p.IsName}
 }
 
 func (t TypeDoc) summary() string {
@@ -120,7 +124,13 @@ func (o *Output) Type(t TypeDoc) {
 	}
 	o.line(0)
 	o.line(0, span{bold, "Properties"})
-	for _, p := range t.Properties {
+	o.properties(t.Properties)
+	o.line(0)
+	o.line(0, span{faint, "Every resource also takes " + strings.Join(resource.CommonProperties(), ", ") + "."})
+}
+
+func (o *Output) properties(properties []PropertyDoc) {
+	for _, p := range properties {
 		notes := p.kind()
 		if fallback := p.fallback(); fallback == "required" {
 			notes += ", required"
@@ -130,8 +140,6 @@ func (o *Output) Type(t TypeDoc) {
 		o.line(1, span{green, p.Name}, span{faint, "  " + notes})
 		o.lines(3, plain, "", p.Description)
 	}
-	o.line(0)
-	o.line(0, span{faint, "Every resource also takes " + strings.Join(resource.CommonProperties(), ", ") + "."})
 }
 
 func markdownText(text string) string {
@@ -151,21 +159,29 @@ func (t TypeDoc) Markdown() *bytes.Buffer {
 	for i, a := range t.Actions {
 		fmt.Fprintf(b, "| %s | %s |\n", markdownText(a.label(i)), markdownText(a.Description))
 	}
-	if len(t.Properties) > 0 {
-		b.WriteString("\n| Property | Type | Default | Meaning |\n|---|---|---|---|\n")
-	}
-	for _, p := range t.Properties {
-		fmt.Fprintf(b, "| %s | %s | %s | %s |\n", markdownText(p.Name), markdownText(p.kind()), markdownText(p.fallback()), markdownText(p.Description))
-	}
+	propertyTable(b, "Property", t.Properties)
 	return b
 }
 
-// MarkdownIndex links to each type's page.
-func MarkdownIndex(types []TypeDoc) *bytes.Buffer {
+func propertyTable(b *bytes.Buffer, heading string, properties []PropertyDoc) {
+	if len(properties) > 0 {
+		fmt.Fprintf(b, "\n| %s | Type | Default | Meaning |\n|---|---|---|---|\n", heading)
+	}
+	for _, p := range properties {
+		fmt.Fprintf(b, "| %s | %s | %s | %s |\n", markdownText(p.Name), markdownText(p.kind()), markdownText(p.fallback()), markdownText(p.Description))
+	}
+}
+
+// MarkdownIndex links to the page of each type and cookbook.
+func MarkdownIndex(types []TypeDoc, cookbooks []CookbookDoc) *bytes.Buffer {
 	b := bytes.NewBufferString(generatedNote)
 	fmt.Fprintf(b, "# Resource types\n\nEach also takes %s.\n\n| Type | Manages |\n|---|---|\n", strings.Join(resource.CommonProperties(), ", "))
 	for _, t := range types {
 		fmt.Fprintf(b, "| [%s](%s.md) | %s |\n", markdownText(t.Name), t.Name, markdownText(t.summary()))
+	}
+	b.WriteString("\n## Attributes of cookbooks\n\n| Cookbook | Manages |\n|---|---|\n")
+	for _, c := range cookbooks {
+		fmt.Fprintf(b, "| [%s](%s) | %s |\n", markdownText(c.Name), c.Page(), markdownText(c.Description))
 	}
 	return b
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"agentd/compiler/document"
 	"agentd/converger/diag"
 )
 
@@ -106,4 +107,13 @@ func (h *history) appendAll(writes []*write) []*write {
 		writes = child.appendAll(writes)
 	}
 	return writes
+}
+
+// EachWrite visits what has been written so far, in order. It gathers no fact and merges nothing.
+func (t *Tree) EachWrite(visit func(path []string, n *document.Node)) {
+	writes := t.history.appendAll(nil)
+	slices.SortFunc(writes, func(a, b *write) int { return cmp.Compare(a.order, b.order) })
+	for _, w := range writes {
+		visit(w.path, w.node)
+	}
 }

@@ -21,6 +21,7 @@ import (
 	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/internal/query"
 	"agentd/compiler/internal/repo"
+	"agentd/compiler/internal/schema"
 	"agentd/compiler/internal/script"
 	"agentd/converger/diag"
 	"agentd/converger/event"
@@ -47,6 +48,8 @@ type Request struct {
 	Files  []string
 	// RunList is the setting of that name.
 	RunList []string
+	// JSON names the -j files.
+	JSON []string
 	// Known holds the mistakes in data files that the caller found.
 	Known []error
 	// Inert returns a new compilation that runs no attribute file, and cannot reach the machine.
@@ -71,8 +74,10 @@ type checker struct {
 	everywhere []*cookbook.Cookbook
 	// taskNames is nil until a task is named.
 	taskNames *taskWords
-	findings  []Finding
-	texts     map[string][]string
+	// schemas is nil until an attribute is checked.
+	schemas  *schema.Set
+	findings []Finding
+	texts    map[string][]string
 }
 
 // Run returns the findings in order of file and line.
@@ -103,6 +108,9 @@ func (k *checker) checkRepo() error {
 		k.report(ruleData, diag.Pos{}, err)
 	}
 	k.checkRunListSetting()
+	for _, layer := range k.Repo.AllLayers(k.JSON) {
+		k.checkAttributes(nil, layer.Data)
+	}
 	for _, b := range k.everywhere {
 		if !b.Embedded {
 			k.within(b.Cookbook).checkCookbook()
@@ -131,6 +139,7 @@ func (k *checker) checkRunListSetting() {
 }
 
 func (s *scan) checkCookbook() {
+	s.checkSchema()
 	for _, folder := range scriptFolders() {
 		names, err := s.own.Scripts(folder)
 		s.report(ruleSyntax, diag.Pos{File: s.own.Path(folder)}, err)
@@ -198,10 +207,13 @@ func (s *scan) checkData(name, inRepo string) {
 		return
 	}
 	text, err := s.Books.ReadText(event.CauseData, s.own, name)
+	var root *document.Node
 	if err == nil {
-		_, err = document.Parse(s.own.Path(name), []byte(text))
+		root, err = document.Parse(s.own.Path(name), []byte(text))
 	}
-	s.report(ruleData, diag.Pos{File: s.own.Path(name)}, err)
+	if s.report(ruleData, diag.Pos{File: s.own.Path(name)}, err); err == nil {
+		s.checkAttributesOfFile(name, inRepo, root)
+	}
 }
 
 // checkTemplate takes the template's path in the cookbook.

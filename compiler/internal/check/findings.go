@@ -16,23 +16,28 @@ import (
 
 // The rules beside package flow's. docs/check.md describes them all.
 const (
-	ruleSyntax   = "syntax"
-	ruleName     = "name"
-	ruleProperty = "property"
-	ruleAction   = "action"
-	ruleRecipe   = "recipe"
-	ruleImport   = "import"
-	ruleSource   = "source"
-	ruleTemplate = "template"
-	ruleResource = "resource"
-	ruleData     = "data"
+	ruleSyntax    = "syntax"
+	ruleName      = "name"
+	ruleProperty  = "property"
+	ruleAction    = "action"
+	ruleRecipe    = "recipe"
+	ruleImport    = "import"
+	ruleSource    = "source"
+	ruleTemplate  = "template"
+	ruleResource  = "resource"
+	ruleData      = "data"
+	ruleAttribute = "attribute"
 )
 
+// advisoryRules find what does not stop a run. Every new rule belongs here, so that a repo which could
+// be published before the rule existed still can.
+func advisoryRules() []string { return []string{ruleAttribute} }
+
 func rules() []string {
-	return []string{
+	return append(advisoryRules(),
 		ruleSyntax, ruleName, ruleProperty, ruleAction, ruleRecipe, ruleImport, ruleSource, ruleTemplate, ruleResource, ruleData,
 		flow.LateRead, flow.EarlyRead, flow.EarlyProperty, flow.EarlyFile,
-	}
+	)
 }
 
 // Finding is one mistake. Other and Fix are set only for a confusion of phase.
@@ -41,6 +46,9 @@ type Finding struct {
 	Other              *Place
 	Rule, Message, Fix string
 }
+
+// IsAdvisory reports whether the finding is only a warning to the commands that ship a repo.
+func (f Finding) IsAdvisory() bool { return slices.Contains(advisoryRules(), f.Rule) }
 
 // Place is a line of a file. Line and Column are zero when they are not known.
 type Place struct {

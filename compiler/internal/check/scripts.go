@@ -70,6 +70,9 @@ func (s *scan) checkScript(name string) {
 	for _, call := range found.Calls {
 		s.checkCall(callSite{Call: call, file: file, shared: shared})
 	}
+	for _, assignment := range found.Assignments {
+		s.checkAssignment(assignment)
+	}
 	if provides != nil && unknownNames == 0 {
 		s.report(ruleResource, diag.Pos{File: file.Name}, s.define(provides).err)
 	}

@@ -2,12 +2,10 @@ package custom
 
 import (
 	"errors"
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
+	"agentd/compiler/internal/property"
 	"agentd/compiler/internal/script"
 	"agentd/converger/diag"
 	"agentd/converger/resource"
@@ -26,30 +24,20 @@ type definition struct {
 	actions  map[string]value.Func
 }
 
-// spec reads the map at path into a tagged struct.
-func spec[T any](d *definition, v any, what string, path ...string) (T, error) {
-	fields, ok := v.(map[string]any)
-	if !ok {
-		return *new(T), diag.Errorf(d.at(path...), "%s %w", what, resource.Mismatch("a map", v))
-	}
-	for _, key := range value.Keys(fields) {
-		// One key at a time, so that the error points at its line.
-		if _, err := resource.DecodeOptions[T](what, map[string]any{key: fields[key]}); err != nil {
-			return *new(T), diag.At(d.at(append(path, key)...), err)
-		}
-	}
-	return resource.DecodeOptions[T](what, fields)
+// below gives the positions of the map at path, and of its keys.
+func (d *definition) below(path ...string) property.Positions {
+	return func(keys ...string) diag.Pos { return d.at(slices.Concat(path, keys)...) }
 }
 
 func (d *definition) read(exported any) (*resource.Type, error) {
-	s, err := spec[struct {
+	s, err := property.Decode[struct {
 		Provides      string         `prop:"provides"`
 		Description   string         `prop:"description"`
 		Example       string         `prop:"example"`
 		Properties    map[string]any `prop:"properties"`
 		Actions       map[string]any `prop:"actions"`
 		DefaultAction string         `prop:"default_action"`
-	}](d, exported, "the export of a resource file")
+	}](exported, "the export of a resource file", d.at)
 	if err != nil {
 		return nil, err
 	}
@@ -79,10 +67,10 @@ func (d *definition) readActions(given map[string]any, first string) ([]resource
 		if f, bare := v.(value.Func); bare {
 			v = map[string]any{"run": f}
 		}
-		s, err := spec[struct {
+		s, err := property.Decode[struct {
 			Description string     `prop:"description"`
 			Run         value.Func `prop:"run"`
-		}](d, v, "the action "+name, "actions", name)
+		}](v, "the action "+name, d.below("actions", name))
 		switch {
 		case err != nil:
 			return nil, err
@@ -112,105 +100,25 @@ func (d *definition) readActions(given map[string]any, first string) ([]resource
 	return slices.Concat(actions[i:i+1], actions[:i], actions[i+1:]), nil
 }
 
-type propertySpec struct {
-	Types       []string `prop:"type"`
-	Description string   `prop:"description"`
-	Default     any      `prop:"default"`
-	Required    bool     `prop:"required"`
-	OneOf       []any    `prop:"one_of"`
-	Pattern     string   `prop:"pattern"`
-	Sensitive   bool     `prop:"sensitive"`
-	IsName      bool     `prop:"name_property,alias=name"`
-}
-
 func (d *definition) readProperty(name string, given any) error {
-	at := func(keys ...string) diag.Pos { return d.at(append([]string{"properties", name}, keys...)...) }
+	at := d.below("properties", name)
 	if slices.Contains(resource.CommonProperties(), name) {
 		return diag.Errorf(at(), "every resource has the property %s already; choose another name", name)
 	}
-	if kind, short := value.String(given); short {
-		given = map[string]any{"type": kind}
-	}
-	s, err := spec[propertySpec](d, given, "the property "+name, "properties", name)
+	p, err := property.Read(name, "the property "+name, given, at)
 	if err != nil {
 		return err
 	}
-	p := &resource.Property{
-		Name: name, Description: s.Description, Kind: strings.Join(s.Types, " or "), Default: s.Default, Required: s.Required,
-		Sensitive: s.Sensitive, IsName: s.IsName || name == "name", IsFunction: slices.Contains(s.Types, "function"), OneOf: s.OneOf,
-		Pattern: s.Pattern,
-	}
-	if p.Kind == "" {
-		p.Kind = "any"
-	}
-	checkKind, err := kindCheck(s.Types)
-	if err != nil {
-		return diag.At(at("type"), err)
-	}
-	pattern, err := regexp.Compile(s.Pattern)
-	if err != nil {
-		return diag.Errorf(at("pattern"), "the pattern of %s is not valid: %w", name, err)
-	}
-	p.Check = func(v any) error {
-		if err := checkKind(v); err != nil {
-			return err
-		}
-		return checkPattern(pattern, v)
-	}
+	p.IsName = p.IsName || name == "name"
 	d.properties = append(d.properties, p)
-	switch f, isFunction := s.Default.(value.Func); {
-	case s.Default != nil && p.IsName:
+	switch f, isFunction := p.Default.(value.Func); {
+	case p.Default != nil && p.IsName:
 		return diag.Errorf(at("default"), "%s is the name property, so the resource's name is its default; remove one of the two", name)
 	case isFunction && !p.IsFunction && script.Parameters(f) == 1:
 		d.computed[p], p.Default = f, nil
-	case s.Default != nil && !value.IsLate(s.Default):
-		if err := p.Allows(s.Default); err != nil {
+	case p.Default != nil && !value.IsLate(p.Default):
+		if err := p.Allows(p.Default); err != nil {
 			return diag.Errorf(at("default"), "the default of %s %w", name, err)
-		}
-	}
-	return nil
-}
-
-func is[T any](v any) bool {
-	_, ok := v.(T)
-	return ok
-}
-
-var kinds = map[string]func(any) bool{
-	"any":      func(any) bool { return true },
-	"string":   func(v any) bool { return is[string](v) || is[value.Word](v) },
-	"int":      is[int64],
-	"float":    func(v any) bool { return is[int64](v) || is[float64](v) },
-	"bool":     is[bool],
-	"list":     is[[]any],
-	"array":    is[[]any],
-	"map":      is[map[string]any],
-	"function": is[value.Func],
-}
-
-func kindCheck(names []string) (func(any) error, error) {
-	for _, name := range names {
-		if kinds[name] == nil {
-			return nil, fmt.Errorf("there is no property type %q%s", name, diag.SuggestOrList(name, value.Keys(kinds)))
-		}
-	}
-	return func(v any) error {
-		if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return kinds[name](v) }) {
-			return nil
-		}
-		if word, ok := v.(value.Word); ok && slices.Contains(names, "bool") {
-			return fmt.Errorf("must be a bool: %w", word.Ambiguous())
-		}
-		return resource.Mismatch("of type "+strings.Join(names, " or "), v)
-	}, nil
-}
-
-// checkPattern applies to a scalar, and to each item of a list.
-func checkPattern(pattern *regexp.Regexp, v any) error {
-	items, _ := v.([]any)
-	for _, item := range append(slices.Clip(items), v) {
-		if text, scalar := value.Scalar(item); scalar && !pattern.MatchString(text) {
-			return fmt.Errorf("must match %s, which %s does not", pattern, value.Show(item))
 		}
 	}
 	return nil

@@ -14,7 +14,7 @@ func (ts *Types) transactionType() *resource.Type {
 		Name: "body", Kind: "function", Required: true, IsFunction: true,
 		Description: "The function that declares the resources. It may also be given as a bare argument.",
 		Check: func(v any) error {
-			if !is[value.Func](v) {
+			if _, ok := v.(value.Func); !ok {
 				return resource.Mismatch("a function", v)
 			}
 			return nil

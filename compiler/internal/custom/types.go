@@ -145,3 +145,11 @@ func (ts *Types) Define(p *Provider) (*resource.Type, error) {
 	p.defined, err = d.read(exported)
 	return p.defined, ts.books.Quote(err)
 }
+
+// Defined is Find for a caller that must run and load nothing. It is nil for a type that has yet to be used.
+func (ts *Types) Defined(name string) *resource.Type {
+	if p := ts.Custom[name]; p != nil {
+		return p.defined
+	}
+	return ts.Builtin[name]
+}

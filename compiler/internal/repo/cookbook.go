@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentd/compiler/document"
 	"agentd/converger/diag"
 )
 
@@ -24,6 +25,10 @@ type Cookbook struct {
 	// Display is the folder as messages name it: "cookbooks/NAME", or "embedded/NAME".
 	Display  string
 	Embedded bool
+	// Description is "" unless the metadata gives one as text.
+	Description string
+	// AttributeSchema is that section of the metadata, or nil. Package schema reads it.
+	AttributeSchema *document.Node
 
 	hasOnlyRubyMetadata bool
 }

@@ -36,7 +36,7 @@ func isNull(n *document.Node) bool {
 // allowOnly refuses other top-level keys, since a mistyped one would silently set nothing.
 func (f *file) allowOnly(kind string, keys ...string) {
 	for _, key := range value.Keys(f.root.Fields) {
-		if slices.Contains(keys, key) || key == "json_class" || key == "chef_type" || isComment(key) {
+		if slices.Contains(keys, key) || key == "json_class" || key == "chef_type" || IsComment(key) {
 			continue
 		}
 		hint := diag.SuggestOrList(key, keys)
@@ -47,8 +47,8 @@ func (f *file) allowOnly(kind string, keys ...string) {
 	}
 }
 
-// isComment knows the keys that people use for remarks, JSON having no comments.
-func isComment(key string) bool {
+// IsComment knows the keys that people use for remarks, JSON having no comments.
+func IsComment(key string) bool {
 	return key == "comment" || strings.HasPrefix(key, "_") || strings.HasPrefix(key, "//") || strings.HasPrefix(key, "#")
 }
 

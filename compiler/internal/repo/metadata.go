@@ -3,6 +3,7 @@ package repo
 import (
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"agentd/compiler/document"
@@ -40,12 +41,13 @@ func (c *Cookbook) readMetadata() error {
 func (c *Cookbook) takeMetadata(f *file) {
 	fields := f.root.Fields
 	// Chef's metadata has many more keys, so only near misses of those that matter are refused.
+	known := []string{"version", "dependencies", "attribute_schema"}
 	for _, key := range value.Keys(fields) {
-		hint := diag.Suggest(key, []string{"version", "dependencies"})
+		hint := diag.Suggest(key, known)
 		if key == "depends" {
 			hint = `; did you mean "dependencies"?`
 		}
-		if hint != "" && key != "version" && key != "dependencies" {
+		if hint != "" && !slices.Contains(known, key) {
 			f.fail(fields[key].At, "metadata has no key %q%s", key, hint)
 		}
 	}
@@ -59,6 +61,10 @@ func (c *Cookbook) takeMetadata(f *file) {
 		c.Version = text
 	}
 	c.Dependencies = f.constraints("dependencies")
+	c.AttributeSchema = f.section("attribute_schema")
+	if n := fields["description"]; n != nil {
+		c.Description, _ = value.String(n.Value)
+	}
 }
 
 // constraints reads a section that maps cookbook names to version constraints.

@@ -37,8 +37,10 @@ type World interface {
 // Result is what a walk found.
 type Result struct {
 	// Calls lists the file's own calls of outer names, and its imports as calls of "import".
-	Calls      []Call
-	Confusions []Confusion
+	Calls []Call
+	// Assignments lists the attributes that the file itself sets.
+	Assignments []Assignment
+	Confusions  []Confusion
 	// SelfContained says that running the file's top level needs nothing but the language.
 	SelfContained bool
 }

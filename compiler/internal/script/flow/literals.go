@@ -27,6 +27,31 @@ type Argument struct {
 	IsFunction bool
 }
 
+// Assignment is the setting of an attribute through a level, as it is written.
+type Assignment struct {
+	Keys []Argument
+	// Value is placed at the start of the statement.
+	Value Argument
+}
+
+func (w *walker) noteAssignment(target parser.Expr, operator token.Token, source parser.Expr) {
+	root, keys := w.tree.Chain(target)
+	level, plain := root.(*parser.Ident)
+	if !plain || len(keys) == 0 || w.tree != w.root || w.noted[target] || !w.world.IsLevel(level.Name) || w.scope.find(level.Name) != nil {
+		return
+	}
+	w.noted[target] = true
+	var a Assignment
+	for _, key := range keys {
+		a.Keys = append(a.Keys, w.literal(key))
+	}
+	if operator == token.Assign {
+		a.Value = w.literal(source)
+	}
+	a.Value.At = w.tree.Position(target.Pos())
+	w.Assignments = append(w.Assignments, a)
+}
+
 func (w *walker) note(e parser.Expr, name string, args []parser.Expr) {
 	if w.tree != w.root || w.noted[e] {
 		return

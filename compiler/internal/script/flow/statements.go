@@ -107,6 +107,7 @@ func (w *walker) assign(target parser.Expr, operator token.Token, source parser.
 		}
 		return
 	}
+	w.noteAssignment(target, operator, source)
 	u, outer := &update{target: w.target(target)}, w.updating
 	w.updating = u
 	v := w.expression(source)

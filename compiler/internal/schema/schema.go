@@ -1,0 +1,155 @@
+// Package schema reads the attribute_schema of cookbooks, and finds the attributes that do not fit.
+//
+// It looks at what was written, not at the merged values, so each mistake has a file and a line. It calls
+// no derived attribute and reads nothing through the World, so why-changed never learns of it.
+package schema
+
+import (
+	"slices"
+	"strings"
+
+	"agentd/compiler/document"
+	"agentd/compiler/internal/property"
+	"agentd/compiler/internal/repo"
+	"agentd/converger/diag"
+	"agentd/converger/resource"
+	"agentd/converger/value"
+)
+
+// Shape describes one attribute.
+type Shape struct {
+	*resource.Property
+	// Keys is nil unless the attribute is a map whose keys are known.
+	Keys map[string]*Shape
+	// Each describes a list's items, and the values of a map's other keys.
+	Each *Shape
+	// Resource names a type whose properties the map may hold besides Keys.
+	Resource string
+	// Node is the entry in the metadata.
+	Node *document.Node
+}
+
+// Schema is the attribute_schema of one cookbook. Its Keys are those under the cookbook's name.
+type Schema struct {
+	*Shape
+	Cookbook *repo.Cookbook
+}
+
+// RootName is where a cookbook's attributes sit. A script cannot write a hyphen after "node.".
+func RootName(cookbook string) string { return strings.ReplaceAll(cookbook, "-", "_") }
+
+// Read returns nil for a cookbook that has no schema.
+func Read(b *repo.Cookbook) (*Schema, error) {
+	if b.AttributeSchema == nil {
+		return nil, nil
+	}
+	root := &document.Node{At: b.AttributeSchema.At, Fields: map[string]*document.Node{"keys": b.AttributeSchema}}
+	shape, err := readShape(RootName(b.Name), root, false)
+	if err != nil {
+		return nil, err
+	}
+	return &Schema{shape, b}, nil
+}
+
+type spec struct {
+	property.Spec
+	Keys     map[string]any `prop:"keys"`
+	Each     any            `prop:"each"`
+	Resource string         `prop:"resource"`
+}
+
+// readShape reads the entry for the attribute of that name. It is repeated if it lies inside an each.
+func readShape(name string, n *document.Node, repeated bool) (*Shape, error) {
+	at := func(keys ...string) diag.Pos {
+		if len(keys) > 0 && n.Fields[keys[0]] != nil {
+			return n.Fields[keys[0]].At
+		}
+		return n.At
+	}
+	s, err := property.Decode[spec](property.Expand(n.Plain()), "the schema of "+name, at)
+	if err != nil {
+		return nil, err
+	}
+	hasKeys := s.Keys != nil || s.Resource != ""
+	switch {
+	case s.Types == nil && hasKeys:
+		s.Types = []string{"map"}
+	case s.Types == nil && s.Each != nil:
+		s.Types = []string{"list", "map"}
+	}
+	shape := &Shape{Resource: s.Resource, Node: n}
+	if shape.Property, err = s.Property(name, at); err != nil {
+		return nil, err
+	}
+	takes := func(v any) bool { return shape.Check(v) == nil }
+	switch {
+	case hasKeys && !takes(map[string]any{}):
+		return nil, diag.Errorf(at("type"), "keys and resource describe a map, but %s is of type %s; for a list of maps, put them under each", name, shape.Kind)
+	case s.Each != nil && !takes(map[string]any{}) && !takes([]any{}):
+		return nil, diag.Errorf(at("each"), "each describes what a list or map holds, but %s is of type %s; remove one of the two", name, shape.Kind)
+	case s.Default != nil && repeated:
+		return nil, diag.Errorf(at("default"), "%s is inside an each, so it cannot have a default; supply one in the recipe", name)
+	}
+	if s.Keys != nil {
+		shape.Keys = map[string]*Shape{}
+	}
+	for _, key := range value.Keys(s.Keys) {
+		if shape.Keys[key], err = readShape(name+"."+key, n.Fields["keys"].Fields[key], repeated); err != nil {
+			return nil, err
+		}
+	}
+	if s.Each != nil {
+		if shape.Each, err = readShape(name+".*", n.Fields["each"], true); err != nil {
+			return nil, err
+		}
+	}
+	if s.Default != nil {
+		var f fitter
+		if f.fit(shape, "the default of "+name, n.Fields["default"], within{}); f.misfits != nil {
+			return nil, f.misfits[0]
+		}
+	}
+	return shape, nil
+}
+
+// Walk visits the shapes below s, each before those inside it. The key "*" stands for an each.
+func (s *Shape) Walk(visit func(path []string, shape *Shape)) { s.walk(nil, visit) }
+
+func (s *Shape) walk(path []string, visit func([]string, *Shape)) {
+	step := func(key string, inner *Shape) {
+		below := append(slices.Clip(path), key)
+		visit(below, inner)
+		inner.walk(below, visit)
+	}
+	for _, key := range value.Keys(s.Keys) {
+		step(key, s.Keys[key])
+	}
+	if s.Each != nil {
+		step("*", s.Each)
+	}
+}
+
+// inner is the shape of a key of a map, or nil.
+func (s *Shape) inner(key string) *Shape {
+	if known := s.Keys[key]; known != nil {
+		return known
+	}
+	return s.Each
+}
+
+// Secrets visits the parts of n that the shape calls sensitive.
+func (s *Shape) Secrets(n *document.Node, visit func(v any)) {
+	if s == nil {
+		return
+	}
+	if s.Sensitive {
+		visit(n.Plain())
+		return
+	}
+	for key, field := range n.Fields {
+		s.inner(key).Secrets(field, visit)
+	}
+	for _, item := range n.Items {
+		s.Each.Secrets(item, visit)
+	}
+}
