@@ -1,5 +1,6 @@
 name: "NAME"
 version: 0.1.0
+description: Writes a greeting.
 dependencies: {}
 # `agent check` holds roles and nodes to this, and `agent docs NAME` shows it.
 attribute_schema:
