@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // ErrOutside is wrapped by the error for a path that leaves the folder of a confined Checker.
@@ -20,7 +21,9 @@ func (c *Checker) Excludes(path string) bool {
 	if c == nil || c.root == "" {
 		return false
 	}
-	return errors.Is(c.Check(path), ErrOutside)
+	// A path that ends inside the folder, at something missing or in a loop, has not left it. Any other failure may hide a way out.
+	err := c.Check(path)
+	return err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, syscall.ELOOP)
 }
 
 func outside(path string) error { return &fs.PathError{Op: "open", Path: path, Err: ErrOutside} }

@@ -115,15 +115,17 @@ func (c *checkout) addUnwritten(p part, entries []entry) (err error) {
 
 func (c *checkout) addSubmodule(parent *repository, e entry, name string) error {
 	top := filepath.Join(parent.top, e.path)
+	var env map[string]string
 	// A link in its place would lead to some other repository.
 	if direct, _ := filepath.EvalSymlinks(filepath.Join(top, ".git")); direct != filepath.Join(top, ".git") {
 		// Git keeps a submodule that has been removed from the working tree.
 		top = filepath.Join(parent.common, "modules", e.path)
+		env = map[string]string{"GIT_DIR": top, "GIT_WORK_TREE": top}
 		if _, err := os.Stat(filepath.Join(top, "objects")); err != nil {
 			return fmt.Errorf("the submodule %s is not checked out; run `git submodule update --init --recursive`", name)
 		}
 	}
-	g, err := openGit(parent.ctx, top, ".")
+	g, err := openGit(parent.ctx, top, ".", env)
 	if err != nil {
 		return err
 	}
@@ -132,6 +134,23 @@ func (c *checkout) addSubmodule(parent *repository, e entry, name string) error 
 		return err
 	}
 	return c.add(g, commit, name)
+}
+
+// addIgnoredOfSubmodules adds what each submodule in the working tree ignores.
+func (c *checkout) addIgnoredOfSubmodules(ignored map[string]bool) error {
+	for _, p := range c.parts {
+		if p.at == "." || p.source.top != filepath.Join(c.pair.repo, p.at) {
+			continue
+		}
+		names, err := p.source.ignored()
+		if err != nil {
+			return err
+		}
+		for name := range names {
+			ignored[filepath.Join(p.at, name)] = true
+		}
+	}
+	return nil
 }
 
 // name is an entry's path in the repo.

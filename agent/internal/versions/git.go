@@ -26,7 +26,7 @@ type repository struct {
 	top, inner string
 	// common is its .git folder, which worktrees share.
 	common string
-	// env and settings are set for a stand-in.
+	// env, if set, takes the place of the user's GIT_ variables.
 	env      map[string]string
 	settings []string
 }
@@ -37,7 +37,7 @@ func findGit(ctx context.Context, repo string) (*repository, error) {
 	for top := repo; ; top = filepath.Dir(top) {
 		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
 			inner, _ := filepath.Rel(top, repo) // top holds repo
-			return openGit(ctx, top, inner)
+			return openGit(ctx, top, inner, nil)
 		}
 		if top == "/" {
 			return nil, fmt.Errorf("%s is not in a git repository, so there is no older version to compare with; run `git init` there, and commit it", repo)
@@ -45,8 +45,8 @@ func findGit(ctx context.Context, repo string) (*repository, error) {
 	}
 }
 
-func openGit(ctx context.Context, top, inner string) (*repository, error) {
-	g := &repository{ctx: ctx, top: top, inner: inner}
+func openGit(ctx context.Context, top, inner string, env map[string]string) (*repository, error) {
+	g := &repository{ctx: ctx, top: top, inner: inner, env: env}
 	common, err := g.line("rev-parse", "--git-common-dir")
 	if g.common = common; !filepath.IsAbs(common) {
 		g.common = filepath.Join(top, common)

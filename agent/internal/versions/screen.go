@@ -17,9 +17,13 @@ import (
 
 const tooLarge = "larger than 64 MiB"
 
+func unread(name, what string) string {
+	return fmt.Sprintf("the plan does not read %s: it is %s", name, what)
+}
+
 // withhold puts a link that cannot be followed in the place of a file.
 func (p *Pair) withhold(folder, name, what string) error {
-	p.Warn(fmt.Sprintf("the plan does not read %s: it is %s", name, what))
+	p.Warn(unread(name, what))
 	path := filepath.Join(folder, name)
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -130,6 +130,9 @@ func (p *Pair) fill(ctx context.Context, from, to string, secret private.Paths) 
 	if err := older.ref(g, "--from", from); err != nil {
 		return err
 	}
+	if err := older.addIgnoredOfSubmodules(ignored); err != nil {
+		return err
+	}
 	if to != "" {
 		err = (&checkout{pair: p, folder: p.To}).ref(g, "--to", to)
 	} else if err = tree.copyTo(p.To); err == nil {

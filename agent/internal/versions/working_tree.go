@@ -59,8 +59,11 @@ func (t *workingTree) walk(folder, start string, wanted func(name string, entry 
 		if err != nil || t.ctx.Err() != nil || name == "." {
 			return errors.Join(err, context.Cause(t.ctx))
 		}
-		isPrivate := entry.Type() != fs.ModeSymlink && t.private.Describe(path) != ""
-		switch skip := entry.Name() == ".git" || path == t.pair.scratch || isPrivate || !wanted(name, entry); {
+		skip := entry.Name() == ".git" || path == t.pair.scratch || !wanted(name, entry)
+		if !skip && entry.Type() != fs.ModeSymlink {
+			skip = t.isPrivate(name)
+		}
+		switch {
 		case skip && entry.IsDir():
 			return fs.SkipDir
 		case skip || entry.IsDir():
@@ -72,6 +75,15 @@ func (t *workingTree) walk(folder, start string, wanted func(name string, entry 
 		}
 		return err
 	})
+}
+
+// isPrivate warns if it keeps a file from recipes, since a branch can make any folder look like a state folder.
+func (t *workingTree) isPrivate(name string) bool {
+	what := t.private.Describe(filepath.Join(t.pair.repo, name))
+	if top, _, _ := strings.Cut(name, "/"); what != "" && slices.Contains(sourceNames, top) {
+		t.pair.Warn(unread(name, what))
+	}
+	return what != ""
 }
 
 func (t *workingTree) copyEntry(folder, name string, entry fs.DirEntry) error {

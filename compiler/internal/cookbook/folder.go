@@ -12,6 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// mostFolderNames is the most resources that a run may have.
+const mostFolderNames = 500_000
+
 // folderListing names all that is below a folder of a cookbook. A link counts as what it leads
 // to, as it does in a repo that is pushed or bundled, so a copy is the same however the repo arrives.
 type folderListing struct {
@@ -37,6 +40,10 @@ func (l *folderListing) add(folder string, trail []fs.FileInfo, lastLink string)
 	entries, err := fs.ReadDir(l.cookbook.FS, folder)
 	if err != nil {
 		return err
+	}
+	// A few links to folders can multiply into any number of names.
+	if len(l.names)+len(entries) > mostFolderNames {
+		return fmt.Errorf("%s holds more than %d files, counting those behind links; split it", l.cookbook.Path(l.root), mostFolderNames)
 	}
 	for _, entry := range entries {
 		name, link := path.Join(folder, entry.Name()), lastLink
