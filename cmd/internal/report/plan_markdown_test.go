@@ -10,7 +10,7 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
-	markup "github.com/yuin/goldmark/renderer/html"
+	gfmhtml "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
 	"pgregory.net/rapid"
 
@@ -54,7 +54,7 @@ func asMarkdown(r *agent.PlanResult, warnings ...string) string {
 // rendered returns the text that a GitHub Flavored Markdown renderer shows inside and outside code, and its elements.
 func rendered(t rapid.TB, markdown string) (code, prose string, elements []string) {
 	var page bytes.Buffer
-	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(markup.WithUnsafe()))
+	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(gfmhtml.WithUnsafe()))
 	if err := renderer.Convert([]byte(markdown), &page); err != nil {
 		t.Fatal(err)
 	}
