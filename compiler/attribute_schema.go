@@ -89,9 +89,9 @@ func (c *Compilation) warnOfMisfits() {
 		}
 		misfits = append(misfits, s.Misfits(path, n)...)
 	})
-	merged := c.tree.Attributes()
 	for _, each := range s.Schemas {
-		v, found := merged[each.Name]
+		// Only a fact of that name could give an error, and whatever reads it reports that.
+		v, found, _ := c.tree.Get([]string{each.Name})
 		if !found {
 			v = map[string]any{}
 		}

@@ -107,8 +107,8 @@ func (s *Set) isUsed(name string) bool {
 func mayRead(files fs.FS, name string) (found bool) {
 	use := regexp.MustCompile(`(\w*)[."'\x60\[]+` + regexp.QuoteMeta(strings.ToValidUTF8(name, "?")) + `\b`)
 	// What cannot be read cannot be run either.
-	_ = fs.WalkDir(files, ".", func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || found || entry.IsDir() || path.Ext(file) != cookbook.ScriptExtension && !strings.HasPrefix(file, "templates/") {
+	_ = fs.WalkDir(files, ".", func(file string, _ fs.DirEntry, _ error) error {
+		if found || path.Ext(file) != cookbook.ScriptExtension && !strings.HasPrefix(file, "templates/") {
 			return nil
 		}
 		text, _ := cookbook.ReadLimited(files, file)
