@@ -3,6 +3,7 @@ package resource
 import (
 	"fmt"
 	"reflect"
+	"sync"
 
 	"agentd/converger/diag"
 	"agentd/converger/value"
@@ -11,7 +12,7 @@ import (
 // DecodeOptions fills a struct, tagged as for Define, from the options of the named function.
 func DecodeOptions[T any](function string, options map[string]any) (T, error) {
 	var result T
-	s := structSchema(reflect.TypeFor[T]())
+	s := schemaOfOptions(reflect.TypeFor[T]())
 	set := func(p *Property, v any) error {
 		if v == nil {
 			return nil
@@ -40,4 +41,15 @@ func DecodeOptions[T any](function string, options map[string]any) (T, error) {
 		}
 	}
 	return result, nil
+}
+
+// optionSchemas holds a *schema by struct type, since reading the tags costs more than the decoding.
+var optionSchemas sync.Map
+
+func schemaOfOptions(structType reflect.Type) *schema {
+	s, known := optionSchemas.Load(structType)
+	if !known {
+		s, _ = optionSchemas.LoadOrStore(structType, structSchema(structType))
+	}
+	return s.(*schema)
 }
