@@ -71,15 +71,15 @@ func NamedRepo(cmd *cobra.Command) string {
 
 // Load returns every setting, whether or not cmd has a flag for it. files are recipes to run.
 func Load(cmd *cobra.Command, files []string) (*All, error) {
-	return load(cmd, files, func(repo string, known []setting) error { return loadFile(repo, known, checkerFor(cmd)) })
+	return gather(cmd, files, func(repo string, known []setting) error { return loadFile(repo, known, checkerFor(cmd)) })
 }
 
 // LoadWithoutFile finds the repo, but takes settings only from flags and variables. It is for a repo that is not trusted.
 func LoadWithoutFile(cmd *cobra.Command) (*All, error) {
-	return load(cmd, nil, func(string, []setting) error { return nil })
+	return gather(cmd, nil, func(string, []setting) error { return nil })
 }
 
-func load(cmd *cobra.Command, files []string, fromFile func(repo string, known []setting) error) (*All, error) {
+func gather(cmd *cobra.Command, files []string, fromFile func(repo string, known []setting) error) (*All, error) {
 	a := new(All)
 	a.Files = files
 	all := table(a)
