@@ -15,6 +15,7 @@ import (
 
 // announce tells the metrics file, the fleet and the handlers of a run that has ended. Nothing here fails it.
 func (r *run) announce() {
+	r.noteFacts()
 	r.announceStatus()
 	if r.record.Changed > 0 {
 		r.callHandler("on_change", r.settings.OnChange)

@@ -75,7 +75,7 @@ func settingsFile(s agent.Settings) string { return filepath.Join(s.Repo, "agent
 // inputRoots are the files and folders that runs are compiled from.
 func inputRoots(s agent.Settings) []string {
 	roots := slices.Concat([]string{settingsFile(s)}, s.Files, s.JSON, s.LookupPath)
-	for _, name := range []string{"cookbooks", "roles", "environments", "nodes", "data_bags", "secrets"} {
+	for _, name := range []string{"cookbooks", "roles", "environments", "nodes", "facts", "data_bags", "secrets"} {
 		roots = append(roots, filepath.Join(s.Repo, name))
 	}
 	for _, file := range s.Files {

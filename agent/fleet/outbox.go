@@ -41,7 +41,7 @@ func OpenOutbox(stateDir string) error {
 	return cursorNote.Write(stateDir, &at)
 }
 
-// Courier takes a node's status and unsent runs to the server.
+// Courier takes a node's status, unsent runs and changed facts to the server.
 type Courier struct {
 	StateDir string
 	// Patience bounds the wait for the first answer, connecting included, and then for each other.
@@ -75,7 +75,8 @@ func (c Courier) Deliver(ctx context.Context) (err error) {
 	}
 	status := c.Status()
 	status.Lost = box.at.Lost
-	if err := client.sendStatus(first, c.Patience, status); err != nil {
+	sequence, err := client.sendStatus(first, c.Patience, status)
+	if err != nil {
 		return err
 	}
 	for ; run != nil && unreadable == nil; run, unreadable = box.next() {
@@ -83,7 +84,7 @@ func (c Courier) Deliver(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return unreadable
+	return errors.Join(unreadable, c.sendFacts(ctx, client, sequence))
 }
 
 type outbox struct {

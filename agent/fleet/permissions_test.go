@@ -63,7 +63,7 @@ func TestANodeCanReportAndBeTriggered(t *testing.T) {
 	for client.refusal.Load() == nil && t.Context().Err() == nil {
 		time.Sleep(time.Millisecond)
 	}
-	if err := client.sendStatus(context.Background(), 50*time.Millisecond, Status{}); err == nil || !strings.Contains(err.Error(), "refuses these credentials") {
+	if _, err := client.sendStatus(context.Background(), 50*time.Millisecond, Status{}); err == nil || !strings.Contains(err.Error(), "refuses these credentials") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -80,7 +80,7 @@ func TestANodeCanDoNoMore(t *testing.T) {
 		}
 	}
 	for _, subject := range []string{
-		nodeSubject(other, statusLeaf), nodeSubject(other, quietLeaf), nodeSubject(other, eventfulLeaf),
+		nodeSubject(other, statusLeaf), nodeSubject(other, quietLeaf), nodeSubject(other, eventfulLeaf), nodeSubject(other, factsLeaf),
 		triggerSubject(other), inboxPrefix(other) + ".x",
 		"$O." + BundleStore + ".C.x", "$O." + BundleStore + ".M.x", "$KV." + ReleaseBucket + ".x",
 		"$JS.API.STREAM.MSG.DELETE.KV_" + ReleaseBucket, "$JS.API.STREAM.PURGE.OBJ_" + BundleStore, "$JS.API.CONSUMER.CREATE.OBJ_" + BundleStore,

@@ -44,7 +44,11 @@ func (c *Client) sendReport(ctx context.Context, timeout time.Duration, r Report
 	if len(r.Results) > 0 {
 		subject = nodeSubject(c.node, eventfulLeaf)
 	}
-	// It covers the run's start to the nanosecond, so no other node can use up its message ids first.
+	return c.sendParts(ctx, timeout, subject, body, sent)
+}
+
+func (c *Client) sendParts(ctx context.Context, timeout time.Duration, subject string, body []byte, sent *progress) error {
+	// It covers a time to the nanosecond, so no other node can use up its message ids first.
 	digest := fmt.Sprintf("%.16x", sha256.Sum256(append([]byte(subject), body...)))
 	if sent.Digest != digest || sent.Offset < 0 {
 		*sent = progress{Digest: digest}
@@ -55,7 +59,7 @@ func (c *Client) sendReport(ctx context.Context, timeout time.Duration, r Report
 			partHeader:            {fmt.Sprintf("%s %d %d", digest, sent.Offset, len(body))},
 			jetstream.MsgIDHeader: {fmt.Sprintf("%s-%d-%d", digest, sent.Offset, end)},
 		}}
-		if err := c.publish(ctx, timeout, part); err != nil {
+		if _, err := c.publish(ctx, timeout, part); err != nil {
 			return err
 		}
 		sent.Offset = end
@@ -65,23 +69,26 @@ func (c *Client) sendReport(ctx context.Context, timeout time.Duration, r Report
 
 func (c *Client) room() int { return max(int(c.conn.MaxPayload())-headerRoom, headerRoom) }
 
-func (c *Client) publish(ctx context.Context, timeout time.Duration, m *nats.Msg) error {
+func (c *Client) publish(ctx context.Context, timeout time.Duration, m *nats.Msg) (sequence uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	_, err := c.JetStream.PublishMsg(ctx, m)
+	stored, err := c.JetStream.PublishMsg(ctx, m)
+	if err == nil {
+		return stored.Sequence, nil
+	}
 	// Across accounts, the server does not say that no stream takes the subject.
 	if errors.Is(err, context.DeadlineExceeded) && c.refusal.Load() == nil {
-		return fmt.Errorf("%w; if it is new, run `agent fleet init`", c.Explain(err))
+		return 0, fmt.Errorf("%w; if it is new, run `agent fleet init`", c.Explain(err))
 	}
-	return c.Explain(err)
+	return 0, c.Explain(err)
 }
 
 // sendStatus cuts texts short, since a status is one message and an operator reads everyone's.
-func (c *Client) sendStatus(ctx context.Context, timeout time.Duration, s Status) error {
+func (c *Client) sendStatus(ctx context.Context, timeout time.Duration, s Status) (sequence uint64, err error) {
 	for longest := 512; ; longest /= 4 {
 		body, err := json.Marshal(s.shortened(longest))
 		if err != nil {
-			return err
+			return 0, err
 		}
 		if len(body) <= c.room() || longest <= 32 {
 			return c.publish(ctx, timeout, &nats.Msg{Subject: nodeSubject(c.node, statusLeaf), Data: body})

@@ -92,7 +92,8 @@ func TestALongFailureFitsInAStatus(t *testing.T) {
 	s, operator := newFleet(t, "max_payload: 2048")
 	long := strings.Repeat("<", 100_000)
 	status := Status{Health: Failed, Reason: long, LastRun: &event.RunFinished{Error: long, Flapping: slices.Repeat([]string{long}, 20)}}
-	check(t, connect(t, s, "web1").sendStatus(t.Context(), Patience, status))
+	_, sendErr := connect(t, s, "web1").sendStatus(t.Context(), Patience, status)
+	check(t, sendErr)
 	nodes, err := operator.Nodes(t.Context())
 	if err != nil || len(nodes) != 1 || nodes[0].Health != Failed {
 		t.Fatal(nodes, err)

@@ -60,7 +60,7 @@ func newPack(o Options) (*pack, error) {
 			p.private = append(p.private, info)
 		}
 	}
-	names := slices.DeleteFunc([]string{"cookbooks", "roles", "environments", "nodes", "data_bags", o.Stage.File}, func(name string) bool {
+	names := slices.DeleteFunc([]string{"cookbooks", "roles", "environments", "nodes", "facts", "data_bags", o.Stage.File}, func(name string) bool {
 		_, err := os.Lstat(filepath.Join(s.Repo, name))
 		return name == "" || errors.Is(err, fs.ErrNotExist)
 	})

@@ -12,6 +12,9 @@ import (
 // System is a machine that recipes run against. Only this module can implement one.
 type System = system.System
 
+// Process is a command as a System runs it.
+type Process = system.Process
+
 // LocalSystem returns the machine that the agent runs on.
 func LocalSystem() System { return system.Local() }
 

@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agentd/cmd/internal/report"
 	"agentd/cmd/internal/settings"
-	"agentd/compiler"
-	"agentd/converger/diag"
 )
 
 func attrsCommand() *cobra.Command {
@@ -54,45 +50,4 @@ func attributePath(args []string) (path []string) {
 		path = append(path, strings.ReplaceAll(key, escapedDot, "."))
 	}
 	return path
-}
-
-func factsCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "facts [PATH]",
-		Short:   "Print the host's facts, with those that the run list's cookbooks add",
-		Example: `  agent facts memory.total`,
-		Args:    takes(0, 1),
-		RunE: withRepo(func(i inspection, args []string) error {
-			c, err := i.Attributes(false)
-			if err != nil {
-				return err
-			}
-			v, err := readFacts(c, attributePath(args))
-			if err != nil {
-				return i.Redacted(err)
-			}
-			return i.out.Value(i.Secrets.Value(v), i.asJSON)
-		}),
-	}
-	settings.AddFlags(cmd, settings.Compile)
-	return addJSONFlag(cmd)
-}
-
-func readFacts(c *compiler.Compilation, path []string) (v any, err error) {
-	if len(path) > 0 {
-		if names := c.FactNames(); !slices.Contains(names, path[0]) {
-			return nil, fmt.Errorf("there is no fact %q%s", path[0], diag.SuggestOrList(path[0], names))
-		}
-		return c.Attribute(path)
-	}
-	all := map[string]any{}
-	for _, name := range c.FactNames() {
-		if !c.Stored([]string{name}).Present {
-			continue
-		}
-		if all[name], err = c.Attribute([]string{name}); err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
 }

@@ -21,7 +21,7 @@ func fleetCommand() *cobra.Command {
 		Short: "Ask about all the hosts that report to a NATS server",
 		RunE:  offerSubcommands,
 	}
-	cmd.AddCommand(fleetInitCommand(), fleetPermissionsCommand(), fleetStatusCommand(), fleetWhyChangedCommand(), fleetTriggerCommand(), fleetForgetCommand())
+	cmd.AddCommand(fleetInitCommand(), fleetPermissionsCommand(), fleetStatusCommand(), fleetWhyChangedCommand(), fleetTriggerCommand(), fleetForgetCommand(), fleetFactsCommand())
 	return cmd
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 // remoteOrders are what the agent does on a host when a session tells it to, by kind.
-var remoteOrders = map[string]remote.Handler{push.Order: push.Converge, push.TaskOrder: push.Tasks, queryOrder: answerQuery}
+var remoteOrders = map[string]remote.Handler{push.Order: push.Converge, push.TaskOrder: push.Tasks, queryOrder: answerQuery, factsOrder: answerFacts}
 
 func serveSession(hello string) error {
 	paceHeap()

@@ -29,7 +29,7 @@ func Agent() {
 			attrsCommand(), bundleCommand(), checkCommand(), compileCommand(), docsCommand(), factsCommand(),
 			fleetCommand(), forgetCommand(), graphCommand(), initCommand(), lookupCommand(), packageFilesCommand(),
 			pauseCommand(), planCommand(), pushCommand(), reportCommand(), resumeCommand(), rollbackCommand(), runCommand(),
-			runsCommand(), secretCommand(), showCommand(), statusCommand(), taskCommand(), triggerCommand(),
+			runsCommand(), searchCommand(), secretCommand(), showCommand(), statusCommand(), taskCommand(), triggerCommand(),
 			whyChangedCommand(),
 		)
 		return root

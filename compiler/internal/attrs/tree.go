@@ -50,13 +50,29 @@ func (t *Tree) Get(path []string) (v any, found bool, err error) {
 	}
 	visible := t.roots.descend(path)
 	if visible == (stack{}) {
-		return nil, false, nil
+		return t.named(path)
 	}
 	cache := &t.cache
 	for _, key := range path {
 		cache = cache.child(key)
 	}
 	return visible.merged(cache), true, nil
+}
+
+// named reads the keys of node.facts that are found only by name. Whatever the repo sets under such a key replaces it whole.
+func (t *Tree) named(path []string) (v any, found bool, err error) {
+	source, ok := t.facts.(interface {
+		Named(key string) (any, bool, error)
+	})
+	if !ok || len(path) < 2 || path[0] != "facts" || t.roots.descend(path[:2]) != (stack{}) {
+		return nil, false, nil
+	}
+	v, found, err = source.Named(path[1])
+	for _, key := range path[2:] {
+		fields, _ := v.(map[string]any)
+		v, found = fields[key]
+	}
+	return v, found, err
 }
 
 // GetLevel returns what one level holds at path. For Fact, that is what cookbooks have added.

@@ -108,6 +108,9 @@ func (k *checker) checkRepo() error {
 		k.report(ruleData, diag.Pos{}, err)
 	}
 	k.checkRunListSetting()
+	for _, err := range k.Repo.CheckFacts(len(k.RunList) > 0) {
+		k.report(ruleFacts, diag.Pos{}, err)
+	}
 	for _, layer := range k.Repo.AllLayers(k.JSON) {
 		k.checkAttributes(nil, layer.Data)
 	}

@@ -27,11 +27,12 @@ const (
 	ruleResource  = "resource"
 	ruleData      = "data"
 	ruleAttribute = "attribute"
+	ruleFacts     = "facts"
 )
 
 // advisoryRules find what does not stop a run. Every new rule belongs here, so that a repo which could
 // be published before the rule existed still can.
-func advisoryRules() []string { return []string{ruleAttribute} }
+func advisoryRules() []string { return []string{ruleFacts, ruleAttribute} }
 
 func rules() []string {
 	return append(advisoryRules(),

@@ -20,6 +20,8 @@ type Facts struct {
 	system resource.System
 	// given, unless nil, stands in for all that could be gathered.
 	given map[string]any
+	// givenNamed holds the keys that were taken out of its node.facts, for Named.
+	givenNamed map[string]any
 
 	mutex    sync.Mutex
 	gathered map[string]any
@@ -31,7 +33,7 @@ func New(system resource.System) *Facts { return &Facts{system: system} }
 
 // Given has these top-level facts stand in for the machine's, unless they are nil. It returns f.
 func (f *Facts) Given(facts map[string]any) *Facts {
-	f.given = facts
+	f.given, f.givenNamed = withoutNamed(facts)
 	return f
 }
 
@@ -72,12 +74,17 @@ func (f *Facts) Get(name string) (v any, found bool, err error) {
 	if f.given != nil {
 		return f.given[name], f.given[name] != nil, nil
 	}
+	return f.once(name, func() func(*probe) any { return gatherers()[name] })
+}
+
+// once gathers a fact unless it is known. gatherer is a function so that a known fact costs no table of them.
+func (f *Facts) once(name string, gatherer func() func(*probe) any) (v any, found bool, err error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if v, known := f.gathered[name]; known {
 		return v, v != nil, nil
 	}
-	gather := gatherers()[name]
+	gather := gatherer()
 	if gather == nil {
 		return nil, false, nil
 	}

@@ -2,7 +2,9 @@ package funcs
 
 import (
 	"errors"
+	"fmt"
 
+	"agentd/compiler/internal/repo"
 	"agentd/compiler/internal/script"
 	"agentd/compiler/internal/world"
 	"agentd/compiler/secrets"
@@ -51,15 +53,28 @@ func (f *Functions) dataBagItem(call *script.Call) (any, error) {
 }
 
 func (f *Functions) search(call *script.Call) (any, error) {
-	if err := call.Expect(1, 2, `"node", "role:web"`); err != nil {
+	if err := call.Expect(1, 3, `"node", "role:web", ["ipaddress"]`); err != nil {
 		return nil, err
 	}
-	args, err := call.Strings(call.Len(), "")
+	args, err := call.Values(0)
 	if err != nil {
 		return nil, err
 	}
-	index, query := args[0], append(args, "*:*")[1]
-	return f.World.Data(world.CallText(call.Name, index, query), call.At, func() (any, error) { return f.Repo.Search(index, query) })
+	if len(args) == 1 {
+		args = append(args, "*:*")
+	}
+	words := args[:2:2]
+	if len(args) == 3 {
+		words = append(words, value.List(args[2])...)
+	}
+	texts, ok := make([]string, len(words)), true
+	for i, word := range words {
+		if texts[i], ok = value.String(word); !ok {
+			return nil, fmt.Errorf(`search takes an index, a query and a list of attributes, all as strings, not %s; write search("node", "role:web", ["ipaddress"])`, value.Kind(word))
+		}
+	}
+	request := repo.Request{Index: texts[0], Query: texts[1], Attributes: texts[2:], Call: world.CallText(call.Name, args...), At: call.At}
+	return f.Repo.Results(request, f.World.Data)
 }
 
 func (f *Functions) secret(call *script.Call) (any, error) {

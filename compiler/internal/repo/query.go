@@ -12,7 +12,10 @@ import (
 )
 
 // matcher tests the fields of one record.
-type matcher func(fields map[string][]string) bool
+type matcher func(fields fieldSource) bool
+
+// fieldSource returns the texts that each field name of a record matches, as far as a term needs them.
+type fieldSource func(field, wanted *pattern) map[string][]string
 
 // queryParser reads the part of Lucene's syntax whose meaning is beyond doubt.
 type queryParser struct {
@@ -84,7 +87,7 @@ func (p *queryParser) expression(field *pattern) (matcher, error) {
 	if and && or {
 		return nil, errors.New("AND and OR are mixed; add parentheses")
 	}
-	return func(fields map[string][]string) bool {
+	return func(fields fieldSource) bool {
 		for _, operand := range operands {
 			if operand(fields) == or {
 				return or
@@ -102,7 +105,7 @@ func (p *queryParser) operand(field *pattern) (matcher, error) {
 	switch {
 	case p.take("NOT", "!"):
 		inner, err := p.operand(field)
-		return func(fields map[string][]string) bool { return !inner(fields) }, err
+		return func(fields fieldSource) bool { return !inner(fields) }, err
 	case p.take("("):
 		inner, err := p.expression(field)
 		if err == nil && !p.take(")") {
@@ -136,7 +139,8 @@ func (p *queryParser) term(field *pattern, grouped bool) (matcher, error) {
 	if len(p.rest) > 0 && p.rest[0] == ':' {
 		return nil, errors.New(`a colon stands inside FIELD:( ); write it as \:, or move the term out`)
 	}
-	return func(fields map[string][]string) bool {
+	return func(source fieldSource) bool {
+		fields := source(field, wanted)
 		if field.wildcard == nil {
 			return slices.ContainsFunc(fields[field.text], wanted.matches)
 		}

@@ -19,7 +19,7 @@ func FuzzQuery(f *testing.F) {
 	f.Fuzz(func(t *testing.T, query string) {
 		if utf8.ValidString(query) {
 			quoted := `a:"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(query) + `"`
-			if matches, err := parseQuery(quoted); err != nil || !matches(map[string][]string{"a": {query}}) {
+			if matches, err := parseQuery(quoted); err != nil || !matches(record{fields: map[string][]string{"a": {query}}}.ownFields) {
 				t.Errorf("%q does not find its own text: %v", quoted, err)
 			}
 		}
@@ -27,10 +27,10 @@ func FuzzQuery(f *testing.F) {
 		if err != nil || strings.TrimSpace(query) == "" {
 			return
 		}
-		for outer, want := range map[string]bool{"NOT (" + query + ")": !matches(fields), "(" + query + ") AND *:*": matches(fields)} {
+		for outer, want := range map[string]bool{"NOT (" + query + ")": !matches(record{fields: fields}.ownFields), "(" + query + ") AND *:*": matches(record{fields: fields}.ownFields)} {
 			if again, err := parseQuery(outer); err != nil && !strings.Contains(err.Error(), "deep") {
 				t.Errorf("%q parses, but %q does not: %v", query, outer, err)
-			} else if err == nil && again(fields) != want {
+			} else if err == nil && again(record{fields: fields}.ownFields) != want {
 				t.Errorf("%q gives %t", outer, !want)
 			}
 		}

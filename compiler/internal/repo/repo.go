@@ -32,6 +32,7 @@ type Repo struct {
 	environments map[string]*environment
 	items        map[string]*document.Node
 	indexes      map[string][]record
+	facts        map[string]map[string]any
 }
 
 // Open returns the repo in dir, which need not exist. Embedded, which may be nil, holds a folder for
@@ -48,6 +49,7 @@ func Open(dir string, embedded fs.FS) *Repo {
 		environments: map[string]*environment{},
 		items:        map[string]*document.Node{},
 		indexes:      map[string][]record{},
+		facts:        map[string]map[string]any{},
 	}
 }
 
@@ -170,6 +172,12 @@ func (l listing) addFolder(files fs.FS, folder string, nested bool) error {
 func (r *Repo) list(folder string) (listing, error) {
 	return cached(r.folders, folder, func() (listing, error) {
 		l := newListing()
+		if folder == factsFolder {
+			// A repo may have a file of that name for its own purposes.
+			if info, err := fs.Stat(r.files, folder); err == nil && !info.IsDir() {
+				return l, nil
+			}
+		}
 		// Chef finds roles in subfolders too.
 		return l, l.addFolder(r.files, folder, folder == rolesFolder)
 	})

@@ -17,9 +17,15 @@ type record struct {
 	result map[string]any
 	// fields holds the texts that each field name matches.
 	fields map[string][]string
+	// hasFacts is set for a node with a facts file, and withFacts is fields with those, once a query has needed them.
+	hasFacts  bool
+	withFacts map[string][]string
 }
 
+func (rec record) ownFields(_, _ *pattern) map[string][]string { return rec.fields }
+
 // Search returns the nodes, roles, environments or items of a data bag that match query, sorted by name.
+// A query sees the files in facts/, but only Results adds them to what it finds.
 func (r *Repo) Search(index, query string) ([]any, error) {
 	if len(query) > longestQuery {
 		return nil, fmt.Errorf("the search query is longer than %d MiB; search for less, and filter the results", longestQuery>>20)
@@ -33,12 +39,16 @@ func (r *Repo) Search(index, query string) ([]any, error) {
 		return nil, err
 	}
 	results := []any{}
-	for _, candidate := range records {
-		if matches(candidate.fields) {
-			results = append(results, candidate.result)
+	for i := 0; i < len(records) && err == nil; i++ {
+		fields := records[i].ownFields
+		if records[i].hasFacts {
+			fields = r.fieldsWithFacts(&records[i], &err)
+		}
+		if matches(fields) {
+			results = append(results, records[i].result)
 		}
 	}
-	return results, nil
+	return results, err
 }
 
 func (r *Repo) buildIndex(index string) ([]record, error) {
@@ -77,6 +87,9 @@ func (r *Repo) buildIndex(index string) ([]record, error) {
 
 func (r *Repo) records(folder string, load func(name string) (record, error)) ([]record, error) {
 	names, err := r.names(folder)
+	if folder == nodesFolder {
+		names, err = r.searchedNodes()
+	}
 	records := make([]record, len(names))
 	for i := 0; i < len(names) && err == nil; i++ {
 		records[i], err = load(names[i])
@@ -123,15 +136,22 @@ func namedRecord(root *document.Node, key, name string) record {
 
 func (r *Repo) nodeRecord(name string) (record, error) {
 	source, err := r.nodeFile(name)
-	if err != nil {
+	factsFile := r.factsPath(name)
+	if factsFile != "" && !r.has(nodesFolder, name) {
+		source = &nodeFile{}
+	} else if err != nil {
 		return record{}, err
+	}
+	automatic := source.automatic
+	if factsFile != "" {
+		automatic = nil
 	}
 	node, err := r.expand(name, source)
 	if err != nil {
 		return record{}, err
 	}
 	tree := attrs.New(nil, nil)
-	for _, layer := range append(node.Layers, layers(Layer{attrs.Fact, source.automatic})...) {
+	for _, layer := range append(node.Layers, layers(Layer{attrs.Fact, automatic})...) {
 		if err := tree.Merge(layer.Level, layer.Data); err != nil {
 			return record{}, err
 		}
@@ -143,6 +163,9 @@ func (r *Repo) nodeRecord(name string) (record, error) {
 	// The tree ends here, so its map is free to change.
 	rec := newRecord(merged.(map[string]any))
 	rec.describe(node, source.runList)
+	if rec.hasFacts = factsFile != ""; rec.hasFacts {
+		rec.result[factsFileKey] = factsFile
+	}
 	return rec, nil
 }
 

@@ -1,0 +1,37 @@
+package fleet
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestFactsAreSentOnlyWhenTheServerLacksThem(t *testing.T) {
+	t.Parallel()
+	as, operator := guardedFleet(t)
+	h := &host{name: "web1", dir: t.TempDir()}
+	report := func(facts string, messages int) {
+		t.Helper()
+		check(t, NoteFacts(h.dir, []byte(facts)))
+		check(t, h.deliver(t.Context(), as(h.name), Patience))
+		got, err := operator.Facts(t.Context(), []*Node{{Name: h.name}})
+		check(t, err)
+		if stored := storedMessages(t, operator); string(got[h.name]) != facts || stored != messages {
+			t.Fatalf("the server has %d messages, not %d, and the facts %.40s", stored, messages, got[h.name])
+		}
+	}
+	small, large := `{"os":"linux"}`, `{"os":"`+strings.Repeat("x", largestPart)+`"}`
+	report(small, 1)
+	report(small, 1)
+	report(large, 3)
+	report(small, 4)
+
+	sent, err := sentFactsNote.Read(h.dir)
+	check(t, err)
+	sent.Sent = time.Now().Add(-factsRenewal - time.Hour)
+	check(t, sentFactsNote.Write(h.dir, sent))
+	report(small, 5)
+
+	as, operator = guardedFleet(t)
+	report(small, 1)
+}

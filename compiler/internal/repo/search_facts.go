@@ -1,0 +1,188 @@
+package repo
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"agentd/converger/diag"
+)
+
+// factsFileKey is the key under which a node's search result names its file in facts/.
+const factsFileKey = "facts_file"
+
+// ownFields describe the node itself, so no attribute or fact is found under these names.
+var ownFields = []string{"name", "chef_environment", "run_list", "roles", "role", "recipes", "recipe", "tags"}
+
+// Request is a search whose results are to hold saved facts.
+type Request struct {
+	Index, Query string
+	// Attributes, if set, are the dotted paths that results hold beside their name.
+	Attributes []string
+	// Call and At say how and where a script asked.
+	Call string
+	At   diag.Pos
+}
+
+// Results is Search with each node's saved facts. The matches go through record as one input, and each
+// node's facts as another, so that no input grows with both and a cause names the file that changed.
+func (r *Repo) Results(s Request, record func(name string, at diag.Pos, read func() (any, error)) (any, error)) ([]any, error) {
+	paths, chosen := make([][]string, len(s.Attributes)), ""
+	for i, dotted := range s.Attributes {
+		paths[i] = splitPath(dotted)
+	}
+	if len(paths) > 0 {
+		chosen = " (" + strings.Join(s.Attributes, ", ") + ")"
+	}
+	identity := [][]string{{"id"}}
+	if slices.Contains([]string{"node", "role", "environment"}, s.Index) {
+		identity = [][]string{{"name"}, {factsFileKey}}
+	}
+	found, err := record(s.Call, s.At, func() (any, error) {
+		matches, err := r.Search(s.Index, s.Query)
+		for i := 0; i < len(matches) && len(paths) > 0; i++ {
+			matches[i] = pick(matches[i].(map[string]any), slices.Concat(identity, paths))
+		}
+		return matches, err
+	})
+	matches, _ := found.([]any)
+	results := slices.Clone(matches)
+	for i := 0; i < len(results) && err == nil && s.Index == "node"; i++ {
+		result, _ := results[i].(map[string]any)
+		name, _ := result["name"].(string)
+		file, _ := result[factsFileKey].(string)
+		if strings.TrimSuffix(file, path.Ext(file)) != factsFolder+"/"+name {
+			continue
+		}
+		var saved any
+		saved, err = record(file+chosen, diag.Pos{File: file}, func() (any, error) { return r.factsAt(name, paths) })
+		facts, _ := saved.(map[string]any)
+		if result = overlay(result, facts); len(paths) > 0 && !slices.Contains(s.Attributes, factsFileKey) {
+			delete(result, factsFileKey)
+		}
+		results[i] = result
+	}
+	return results, err
+}
+
+// splitPath reads "a.b", in which \. is a dot within a key.
+func splitPath(dotted string) []string {
+	keys := strings.Split(strings.ReplaceAll(dotted, `\.`, "\x00"), ".")
+	for i, key := range keys {
+		keys[i] = strings.ReplaceAll(key, "\x00", ".")
+	}
+	return keys
+}
+
+// factsAt returns a node's saved facts at paths or, with none, all but the bulky ones.
+func (r *Repo) factsAt(name string, paths [][]string) (map[string]any, error) {
+	if len(paths) == 0 {
+		return r.briefFacts(name)
+	}
+	read := r.briefFacts
+	if slices.ContainsFunc(paths, func(keys []string) bool { return mayBeBulky(strings.Join(keys, "_")) }) {
+		read = r.wholeFacts
+	}
+	facts, err := read(name)
+	return pick(facts, paths), err
+}
+
+// wholeFacts is not cached, since a fleet's lists of packages would fill the memory.
+func (r *Repo) wholeFacts(name string) (map[string]any, error) {
+	saved, err := r.factsFile(name)
+	if saved == nil {
+		return nil, err
+	}
+	facts := saved.Plain().(map[string]any)
+	maps.DeleteFunc(facts, func(key string, _ any) bool { return key == factsFileKey || slices.Contains(ownFields, key) })
+	return facts, nil
+}
+
+// briefFacts leaves out the bulky facts: packages, file systems, kernel modules, and processors and their flags.
+func (r *Repo) briefFacts(name string) (map[string]any, error) {
+	return cached(r.facts, name, func() (map[string]any, error) {
+		facts, err := r.wholeFacts(name)
+		section := func(key string) map[string]any {
+			fields, _ := facts[key].(map[string]any)
+			return fields
+		}
+		delete(facts, "filesystem")
+		delete(section("facts"), "packages")
+		delete(section("kernel"), "modules")
+		maps.DeleteFunc(section("cpu"), func(key string, _ any) bool { return key == "flags" || strings.Trim(key, "0123456789") == "" })
+		return facts, err
+	})
+}
+
+// mayBeBulky reports whether a field or path, joined with _, leads to or into what briefFacts leaves out.
+func mayBeBulky(field string) bool {
+	return slices.Contains([]string{"facts", "kernel", "packages"}, field) ||
+		slices.ContainsFunc([]string{"filesystem", "facts_packages", "kernel_modules", "cpu"}, func(start string) bool { return strings.HasPrefix(field, start) })
+}
+
+// fieldsWithFacts gives a query the fields of a node that has a facts file. It reads that file only for a
+// term that needs it, and keeps the first error in failure.
+func (r *Repo) fieldsWithFacts(rec *record, failure *error) fieldSource {
+	merged := func(read func(string) (map[string]any, error)) map[string][]string {
+		facts, err := read(rec.result["name"].(string))
+		if *failure == nil {
+			*failure = err
+		}
+		fields := newRecord(overlay(rec.result, facts)).fields
+		for _, key := range ownFields {
+			fields[key] = rec.fields[key]
+		}
+		return fields
+	}
+	var whole map[string][]string
+	return func(field, wanted *pattern) map[string][]string {
+		switch {
+		case slices.Contains(ownFields, field.text), field.text == "*" && wanted.text == "*" && field.wildcard != nil && wanted.wildcard != nil:
+			return rec.fields
+		case field.wildcard != nil || mayBeBulky(field.text):
+			if whole == nil {
+				whole = merged(r.wholeFacts)
+			}
+			return whole
+		case rec.withFacts == nil:
+			fields := merged(r.briefFacts)
+			if *failure != nil {
+				return fields
+			}
+			rec.withFacts = fields
+		}
+		return rec.withFacts
+	}
+}
+
+// overlay returns lower with upper merged into it, and changes neither.
+func overlay(lower, upper map[string]any) map[string]any {
+	merged := make(map[string]any, len(lower)+len(upper))
+	maps.Copy(merged, lower)
+	for key, field := range upper {
+		below, _ := merged[key].(map[string]any)
+		if above, isMap := field.(map[string]any); isMap && below != nil {
+			field = overlay(below, above)
+		}
+		merged[key] = field
+	}
+	return merged
+}
+
+// pick returns the parts of fields at paths, nested as they are there. It skips a path that fields lacks.
+func pick(fields map[string]any, paths [][]string) map[string]any {
+	picked := map[string]any{}
+	for _, keys := range paths {
+		v, found := fields[keys[0]]
+		if found && len(keys) > 1 {
+			inner, _ := v.(map[string]any)
+			inner = pick(inner, [][]string{keys[1:]})
+			v, found = inner, len(inner) > 0
+		}
+		if found {
+			picked = overlay(picked, map[string]any{keys[0]: v})
+		}
+	}
+	return picked
+}
