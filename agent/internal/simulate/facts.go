@@ -18,7 +18,14 @@ func (o *Options) facts() (map[string]any, error) {
 		return nil, err
 	}
 	facts := merged(stock, namesOf(cmp.Or(textAt(given, "fqdn"), textAt(given, "hostname"), o.Compiler.NodeName, stockHostname)))
+	stockExtra, _ := facts["facts"].(map[string]any)
 	maps.Copy(facts, o.SavedFacts)
+	// An export from Chef gives only a part of node.facts.
+	if saved, ok := o.SavedFacts["facts"].(map[string]any); ok && stockExtra != nil {
+		extra := maps.Clone(stockExtra)
+		maps.Copy(extra, saved)
+		facts["facts"] = extra
+	}
 	return merged(facts, o.FactChanges), nil
 }
 

@@ -221,8 +221,7 @@ func twoFiles(first, second string) error {
 	return diag.Errorf(diag.Pos{File: second}, "%s has the same name; keep one of the two", first)
 }
 
-// readFile parses a file that must hold a map. Positions use the name shown.
-func readFile(open func(string) (fs.File, error), name, shown string) (*file, error) {
+func readText(open func(string) (fs.File, error), name, shown string) ([]byte, error) {
 	source, err := open(name)
 	if err != nil {
 		return nil, unreadable(shown, err)
@@ -232,8 +231,13 @@ func readFile(open func(string) (fs.File, error), name, shown string) (*file, er
 	if err != nil {
 		return nil, unreadable(shown, err)
 	}
-	f := &file{}
-	if f.text, err = document.Text(shown, data); err != nil {
+	return document.Text(shown, data)
+}
+
+// readFile parses a file that must hold a map. Positions use the name shown.
+func readFile(open func(string) (fs.File, error), name, shown string) (f *file, err error) {
+	f = &file{}
+	if f.text, err = readText(open, name, shown); err != nil {
 		return nil, err
 	}
 	if f.root, err = document.Parse(shown, f.text); err != nil {

@@ -1,11 +1,13 @@
 package repo
 
 import (
+	"encoding/json"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"agentd/compiler/document"
 	"agentd/converger/diag"
 )
 
@@ -90,7 +92,10 @@ func (r *Repo) factsAt(name string, paths [][]string) (map[string]any, error) {
 
 // wholeFacts is not cached, since a fleet's lists of packages would fill the memory.
 func (r *Repo) wholeFacts(name string) (map[string]any, error) {
-	saved, err := r.factsFile(name)
+	return searchable(r.factsFile(name))
+}
+
+func searchable(saved *document.Node, err error) (map[string]any, error) {
 	if saved == nil {
 		return nil, err
 	}
@@ -99,20 +104,44 @@ func (r *Repo) wholeFacts(name string) (map[string]any, error) {
 	return facts, nil
 }
 
-// briefFacts leaves out the bulky facts: packages, file systems, kernel modules, and processors and their flags.
+// briefFacts leaves out the bulky facts. They are most of a file, so they are cut out before it is parsed.
 func (r *Repo) briefFacts(name string) (map[string]any, error) {
 	return cached(r.facts, name, func() (map[string]any, error) {
-		facts, err := r.wholeFacts(name)
-		section := func(key string) map[string]any {
-			fields, _ := facts[key].(map[string]any)
-			return fields
+		file := r.factsPath(name)
+		text, err := readText(r.files.Open, file, file)
+		if err != nil {
+			return nil, err
 		}
-		delete(facts, "filesystem")
-		delete(section("facts"), "packages")
-		delete(section("kernel"), "modules")
-		maps.DeleteFunc(section("cpu"), func(key string, _ any) bool { return key == "flags" || strings.Trim(key, "0123456789") == "" })
-		return facts, err
+		if brief, err := withoutBulk(text); err == nil {
+			if saved, err := document.Parse(file, brief); err == nil && saved.Fields != nil {
+				return searchable(saved, nil)
+			}
+		}
+		// Parsing it whole gives the mistake its line.
+		return r.wholeFacts(name)
 	})
+}
+
+// withoutBulk takes packages, file systems, kernel modules, and processors and their flags out of a facts file.
+func withoutBulk(text []byte) (_ []byte, err error) {
+	var all map[string]json.RawMessage
+	if err := json.Unmarshal(text, &all); err != nil || all == nil {
+		return text, err
+	}
+	delete(all, "filesystem")
+	for name, bulky := range map[string]string{"facts": "packages", "kernel": "modules", "cpu": "flags"} {
+		var fields map[string]json.RawMessage
+		if json.Unmarshal(all[name], &fields) != nil {
+			continue // it is missing, or no map
+		}
+		maps.DeleteFunc(fields, func(key string, _ json.RawMessage) bool {
+			return key == bulky || name == "cpu" && strings.Trim(key, "0123456789") == ""
+		})
+		if all[name], err = json.Marshal(fields); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(all)
 }
 
 // mayBeBulky reports whether a field or path, joined with _, leads to or into what briefFacts leaves out.
