@@ -37,6 +37,10 @@ func (e *Engine) activity() int { return e.steps + e.host.AllCommands() }
 
 // prefetch is called before the turn of items[i], for each i in order.
 func (e *Engine) prefetch(items []*resource.Declaration, i int) {
+	if e.host.Assumes() {
+		// Its files are in memory.
+		return
+	}
 	p := &e.prefetcher
 	if i%prefetchBatchSize == 0 {
 		p.current, p.next = p.next, nil

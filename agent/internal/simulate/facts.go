@@ -3,7 +3,10 @@ package simulate
 import (
 	"cmp"
 	"maps"
+	"strconv"
 	"strings"
+
+	"agentd/converger/value"
 )
 
 // facts lays the saved facts and the changes over the stock ones.
@@ -37,6 +40,20 @@ func namesOf(name string) map[string]any {
 		extra["domain"] = domain
 	}
 	return map[string]any{"hostname": short, "fqdn": name, "facts": extra}
+}
+
+// osRelease spells the facts as /etc/os-release, in which apt_repository looks up the codename.
+func osRelease(facts map[string]any) string {
+	extra, _ := facts["facts"].(map[string]any)
+	fields, _ := extra["os_release"].(map[string]any)
+	if codename := textAt(facts, "lsb", "codename"); codename != "" {
+		fields = merged(fields, map[string]any{"version_codename": codename})
+	}
+	var text strings.Builder
+	for _, key := range value.Keys(fields) {
+		text.WriteString(strings.ToUpper(key) + "=" + strconv.Quote(textAt(fields, key)) + "\n")
+	}
+	return text.String()
 }
 
 // merged returns a new map. Neither argument is changed, since many runs share them.

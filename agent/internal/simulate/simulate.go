@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 
 	"agentd/compiler"
 	"agentd/converger"
@@ -102,7 +103,9 @@ func Compile(ctx context.Context, options Options) (r *Run, err error) {
 func (r *Run) Converge() error { return r.Engine.Converge(r.Compilation.Collection) }
 
 func (o *Options) newHost(facts map[string]any) (resource.System, error) {
-	options := converger.PretendOptions{Family: textAt(facts, "platform_family"), Files: o.Files, Answer: o.Answer}
+	files := map[string]string{"/etc/os-release": osRelease(facts)}
+	maps.Copy(files, o.Files)
+	options := converger.PretendOptions{Family: textAt(facts, "platform_family"), Files: files, Answer: o.Answer}
 	if options.Family == "" {
 		return nil, errors.New(`the fact platform_family must be a string, such as "debian" or "rhel"`)
 	}

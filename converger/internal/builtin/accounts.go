@@ -1,9 +1,7 @@
 package builtin
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,11 +106,16 @@ func findAccount(database *host.Accounts, name accountName, localOnly bool) (*ho
 	if localOnly {
 		return firstAccount(database, func(a host.Account) bool { return a.Name == string(name) })
 	}
-	found, err := database.Get(string(name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+	return database.Find(string(name))
+}
+
+// assumeAccount prepares a pretend host, on which any account exists but one that is to be created.
+func assumeAccount(database *host.Accounts, name accountName, action string) {
+	if action == actionCreate {
+		database.Retract(string(name))
+	} else {
+		database.Assume(string(name))
 	}
-	return &found, err
 }
 
 func firstAccount(database *host.Accounts, matches func(host.Account) bool) (*host.Account, error) {

@@ -9,6 +9,7 @@ import (
 
 	"agentd/converger/internal/host"
 	"agentd/converger/internal/packages"
+	"agentd/converger/internal/system"
 	"agentd/converger/resource"
 )
 
@@ -98,6 +99,8 @@ func (k *aptKeys) planKeys(ctx *resource.Context, path, receipt string) ([]resou
 
 func (k *aptKeys) loadKey(ctx *resource.Context, key aptKey) (text string, err error) {
 	switch {
+	case ctx.Host.Assumes() && key.text == "" && key.cookbookFile == "":
+		return system.Placeholder("a signing key"), nil
 	case key.url != "":
 		text, err = packages.FetchKey(ctx, key.url, string(k.KeyProxy))
 	case key.id != "":

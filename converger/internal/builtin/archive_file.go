@@ -94,7 +94,8 @@ func (a *archiveFile) Plan(ctx *resource.Context, _ string) ([]resource.Step, er
 		return nil, err
 	}
 	ctx.Follows(resource.Upstream{Name: string(a.Path), Property: "archive", Value: u.source.Digest})
-	if len(u.work) == 0 && root.Kind != host.Absent && !noted.Unfinished {
+	isNewPlaceholder := noted.Digest != u.source.Digest && ctx.Host.IsPlaceholder(u.source)
+	if len(u.work) == 0 && root.Kind != host.Absent && !noted.Unfinished && !isNewPlaceholder {
 		return nil, nil
 	}
 	changes := kindChanges(root, host.Directory)

@@ -40,7 +40,7 @@ func (u *unpacking) compare() (err error) {
 	if u.owners, err = (permissions{ownership: u.ownership}).access(u.ctx.Host); err != nil {
 		return err
 	}
-	if u.source, err = readLocalSource(u.ctx.Host, string(u.Path)); err != nil {
+	if u.source, err = readLocalSource(u.ctx.Host, string(u.Path)); err != nil || u.ctx.Host.IsPlaceholder(u.source) {
 		return err
 	}
 	members, err := archive.Scan(u.ctx, u.source, int(u.StripComponents))

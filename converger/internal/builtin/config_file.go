@@ -132,7 +132,14 @@ func (c *configFile) Wants(ctx *resource.Context, action string) ([]resource.Wan
 
 func (c *configFile) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
 	if c.edits(action) {
-		return c.planEdit(ctx, true, settling(c, action, unsettledConfigure))
+		edit := settling(c, action, unsettledConfigure)
+		return c.planEdit(ctx, true, func(text string) (string, []event.Change, error) {
+			if text == "" && c.Format == "xml" && ctx.Host.Assumes() {
+				// A package may bring the file, and XML has no empty document.
+				text = "<unknown/>\n"
+			}
+			return edit(text)
+		})
 	} else if action != actionCreate {
 		return c.plan(ctx, action, c)
 	}

@@ -41,7 +41,7 @@ func (f *managedFile) planEdit(ctx *resource.Context, mayBeMissing bool, edit te
 		before, err = readForEditing(ctx.Host, entry)
 	case entry.Kind != host.Absent:
 		err = wrongKind(entry, host.File, "only a file can be edited")
-	case !mayBeMissing:
+	case !mayBeMissing && !ctx.Host.Assumes():
 		err = host.Missing(entry.Path + " does not exist, so it cannot be edited; declare what makes it first")
 	}
 	if err != nil {

@@ -97,6 +97,7 @@ func (g *group) read(h *host.Host) (accountState, error) {
 }
 
 func (g *group) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
+	assumeAccount(ctx.Host.Groups, g.Name, action)
 	found, err := findAccount(ctx.Host.Groups, g.Name, action == accountRemove || action == accountManage)
 	switch {
 	case err != nil:

@@ -48,6 +48,11 @@ func (r *httpRequest) Plan(ctx *resource.Context, action string) ([]resource.Ste
 	}
 	return []resource.Step{{
 		Changes: []event.Change{{Property: "request", To: method + " " + redact.URL(r.URL.URL)}},
-		Apply:   func() error { return client.Send(ctx, method, r.URL.URL, body) },
+		Apply: func() error {
+			if ctx.Host.Assumes() {
+				return nil
+			}
+			return client.Send(ctx, method, r.URL.URL, body)
+		},
 	}}, nil
 }

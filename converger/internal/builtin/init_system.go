@@ -39,6 +39,14 @@ func (u units) needBooted(remedy string) error {
 	return err
 }
 
+// assumeFor prepares a pretend host that cannot know a unit's state, and does nothing on any other.
+func (u units) assumeFor(name, action string) error {
+	if assumer, assumes := u.manager.(initsys.Assumer); assumes {
+		return assumer.AssumeFor(name, action)
+	}
+	return nil
+}
+
 // assumedState overrides what the host says of a unit. An empty field overrides nothing.
 type assumedState struct{ active, fileState string }
 

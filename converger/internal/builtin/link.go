@@ -9,6 +9,7 @@ import (
 
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 	"agentd/converger/resource"
 )
 
@@ -111,6 +112,7 @@ func (l *link) planSymbolic(h *host.Host, entry host.Entry, access host.Access) 
 }
 
 func (l *link) planHard(h *host.Host, entry host.Entry) ([]resource.Step, error) {
+	h.Assume(system.AssumedFile, string(l.To))
 	source, err := h.Inspect(string(l.To))
 	switch {
 	case err != nil:

@@ -11,6 +11,7 @@ import (
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
 	"agentd/converger/internal/mounts"
+	"agentd/converger/internal/system"
 	"agentd/converger/resource"
 )
 
@@ -141,6 +142,7 @@ func (m *mount) Plan(ctx *resource.Context, action string) ([]resource.Step, err
 	set := func() error { return m.unmount(ctx) }
 	if action == mountMount {
 		set = func() error { return m.mount(ctx, m.options()) }
+		ctx.Host.Assume(system.AssumedFolder, m.point())
 		if exists, err := ctx.Host.Exists(m.point()); !exists {
 			return nil, cmp.Or(err, host.Missing("the mount point "+m.point()+" does not exist; declare it first, with directory"))
 		}

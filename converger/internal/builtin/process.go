@@ -62,13 +62,14 @@ func (p *process) plan(ctx *resource.Context, what words, script string) ([]reso
 	}
 	c := p.GuardCommand(what.line)
 	c.Args, c.Script, c.Input, c.Purpose = what.list, script, p.Input, command.Action
-	step.Apply = func() error {
+	run := func() error {
 		result, err := ctx.Host.Run(ctx, c)
 		if err != nil || slices.Contains(p.Returns, result.Status) {
 			return err
 		}
 		return &command.Error{Reason: p.explain(result.Status), Output: result.Output()}
 	}
+	step.Apply = func() error { return ctx.Host.UnlessGuessed(run) }
 	return []resource.Step{step}, nil
 }
 

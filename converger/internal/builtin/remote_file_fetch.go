@@ -8,6 +8,7 @@ import (
 	"agentd/converger/event"
 	"agentd/converger/internal/download"
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
@@ -87,10 +88,12 @@ func (f *remoteFetch) tryMirrors() error {
 func (f *remoteFetch) try(source webAddress) (err error) {
 	if source.isFile() {
 		f.got, err = readLocalSource(f.ctx.Host, source.Path)
+	} else if f.ctx.Host.Assumes() {
+		f.got = host.Text(system.Placeholder(redact.URL(source.URL)))
 	} else {
 		err = f.download(source)
 	}
-	if err == nil && f.Checksum != "" && f.got.Digest != string(f.Checksum) {
+	if err == nil && f.Checksum != "" && f.got.Digest != string(f.Checksum) && !f.ctx.Host.IsPlaceholder(f.got) {
 		f.spool.Discard()
 		f.spool = nil
 		return fmt.Errorf("%s has the checksum %s, not %s, so the file is as it was; check source and checksum", redact.URL(source.URL), f.got.Digest, f.Checksum)
@@ -151,6 +154,7 @@ func (f *remoteFetch) lastSteps() []resource.Step {
 
 // readLocalSource reads a file on the host that a resource takes its content from.
 func readLocalSource(h *host.Host, path string) (host.Content, error) {
+	h.Assume(system.AssumedFile, path)
 	entry, err := inspectAndFollow(h, path, "mend the link")
 	switch {
 	case err != nil:

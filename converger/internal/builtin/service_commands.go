@@ -50,6 +50,8 @@ func (s *service) status(ctx *resource.Context) (initsys.Unit, error) {
 	var running bool
 	var err error
 	switch lines := s.commandsFor("status"); {
+	case ctx.Host.Assumes():
+		return s.units(ctx).read(s.unitName())
 	case lines != nil:
 		running, err = s.askStatus(ctx, lines[0])
 	case s.Pattern != "" && s.commandsFor(initsys.Start) != nil || s.Pattern != "" && s.needUnit(ctx, "") != nil:
@@ -95,8 +97,10 @@ func processMatches(sys system.System, pattern *regexp.Regexp) (bool, error) {
 
 func (s *service) planCommands(ctx *resource.Context, action string) ([]resource.Step, error) {
 	var found initsys.Unit
-	var err error
-	if action != initsys.Restart {
+	err := s.units(ctx).assumeFor(s.unitName(), action)
+	if err != nil {
+		return nil, err
+	} else if action != initsys.Restart {
 		if found, err = s.status(ctx); err != nil || !jobIsNeeded(action, found) {
 			return nil, err
 		}
@@ -136,12 +140,17 @@ func (s *service) assumed(ctx *resource.Context) *assumedState {
 
 func (s *service) runCommands(ctx *resource.Context, action string, lines []string) error {
 	for _, line := range lines {
-		result, err := ctx.Host.Run(ctx, s.command(line))
+		c := s.command(line)
+		c.Purpose = command.Action
+		result, err := ctx.Host.Run(ctx, c)
 		if err != nil {
 			return err
 		} else if result.Status != 0 {
 			return &command.Error{Reason: fmt.Sprintf("`%s` exited with status %d", line, result.Status), Output: result.Output()}
 		}
+	}
+	if assumer, assumes := s.units(ctx).manager.(initsys.Assumer); assumes {
+		return assumer.AssumeRunning(s.unitName(), action != initsys.Stop)
 	}
 	if action == initsys.Reload || action == initsys.Restart && s.commandsFor("status") == nil && s.Pattern == "" {
 		return nil

@@ -177,7 +177,7 @@ func (s *sshAuthorizedKey) planNewFile(ctx *resource.Context, entry host.Entry, 
 		return nil, host.Access{Mode: host.To(0o644)}, entry.Unreachable
 	}
 	access := host.Access{UID: host.To(owner.ID), GID: host.To(owner.GID), Mode: host.To(0o600)}
-	if !errors.Is(entry.Unreachable, fs.ErrNotExist) {
+	if !entry.LacksFolder() {
 		return nil, access, entry.Unreachable
 	}
 	folder, err := ctx.Host.Inspect(filepath.Dir(entry.Path))

@@ -127,7 +127,7 @@ func (s *sudo) Wants(ctx *resource.Context, action string) ([]resource.Want, err
 func (s *sudo) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
 	if action == actionCreate {
 		folder := filepath.Dir(string(s.file.Path))
-		if exists, err := ctx.Host.Exists(folder); !exists {
+		if exists, err := ctx.Host.Exists(folder); !exists && !ctx.Host.Assumes() {
 			return nil, cmp.Or(err, host.Missing(folder+` does not exist; install sudo first, with package("sudo")`))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 	"agentd/converger/internal/systemd"
 	"agentd/converger/resource"
 )
@@ -133,6 +134,7 @@ func (s *sysctl) planOwn(ctx *resource.Context, action string) ([]resource.Step,
 
 func (s *sysctl) planLive(ctx *resource.Context, fileChanges bool) ([]resource.Step, error) {
 	file := "/proc/sys/" + s.procPath()
+	ctx.Host.Assume(system.AssumedEmptyFile, file)
 	set := func() error { return ctx.Host.Do(ctx, host.Tool("sysctl", "-w", "--", string(s.Key)+"="+s.value())) }
 	if info, err := ctx.Host.System.Stat(file); err != nil || info.Mode()&0o444 != 0 {
 		return liveSetting{subject: file, property: "value", read: s.read}.plan(ctx.Host, s.canonical(), set)

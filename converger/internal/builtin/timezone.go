@@ -9,6 +9,7 @@ import (
 
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/system"
 	"agentd/converger/resource"
 )
 
@@ -37,6 +38,7 @@ func (t *timezone) Wants(*resource.Context, string) ([]resource.Want, error) {
 }
 
 func (t *timezone) check(h *host.Host) error {
+	h.Assume(system.AssumedTimeZone, zoneFolder+string(t.Zone))
 	data, err := h.System.ReadFile(zoneFolder + string(t.Zone))
 	if errors.Is(err, fs.ErrNotExist) {
 		return host.Missing(fmt.Sprintf("there is no time zone %s; see `timedatectl list-timezones`, or install tzdata first", t.Zone))

@@ -66,6 +66,9 @@ type unitControl struct {
 
 func (u units) plan(name, action string) (steps []resource.Step, err error) {
 	c := &unitControl{units: u}
+	if err := u.assumeFor(name, action); err != nil {
+		return nil, err
+	}
 	if c.unit, err = u.read(name); err != nil {
 		return nil, err
 	}

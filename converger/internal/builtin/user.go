@@ -122,6 +122,7 @@ func (u *user) read(h *host.Host) (accountState, error) {
 }
 
 func (u *user) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
+	assumeAccount(ctx.Host.Users, u.Name, action)
 	isOptional := action == accountRemove || action == accountManage
 	found, err := findAccount(ctx.Host.Users, u.Name, isOptional)
 	switch {
@@ -223,6 +224,7 @@ func (u *user) planAdd(ctx *resource.Context, changes []event.Change) ([]resourc
 	}
 	makesGroup := u.Group == "" && defaults.makesUserGroups()
 	if makesGroup {
+		ctx.Host.Groups.Retract(name)
 		// useradd cannot make the group, and to join an existing one unasked would grant its rights.
 		if existing, err := findAccount(ctx.Host.Groups, u.Name, false); err != nil || existing != nil {
 			return nil, cmp.Or(err, fmt.Errorf("a group named %s exists already; give gid: %q to make it the user's, or name another group", name, name))

@@ -46,7 +46,7 @@ func (vs verifiers) check(ctx *resource.Context) func(path string) error {
 	}
 	return func(path string) error {
 		for _, v := range vs {
-			if err := v.check(ctx, path); err != nil {
+			if err := ctx.Host.Check(func() error { return v.check(ctx, path) }); err != nil {
 				return err
 			}
 		}

@@ -13,12 +13,14 @@ import (
 	"time"
 
 	"agentd/converger/command"
+	"agentd/converger/internal/system"
 )
 
 // Accounts is a database of users or groups: the local file, then getent for what that lacks,
 // since a static binary cannot load the modules that reach LDAP or SSSD.
 type Accounts struct {
 	host                 *Host
+	kind                 system.Assumable
 	noun, database, file string
 
 	mutex sync.Mutex
@@ -62,7 +64,7 @@ func (a *Accounts) ID(nameOrNumber string) (uint32, error) {
 // Name is for showing an account: its name if one can be found, else its number.
 func (a *Accounts) Name(id uint32) string {
 	number := strconv.FormatUint(uint64(id), 10)
-	if found, _ := a.find(number); found != nil {
+	if found, _ := a.Find(number); found != nil {
 		return found.Name
 	}
 	return number
@@ -70,8 +72,10 @@ func (a *Accounts) Name(id uint32) string {
 
 // Canonical gives the same word for every way to spell one account.
 func (a *Accounts) Canonical(nameOrNumber string) string {
-	if id, err := a.ID(nameOrNumber); err == nil {
+	if id, isNumber := parseID(nameOrNumber); isNumber {
 		return a.Name(id)
+	} else if found, _ := a.Find(nameOrNumber); found != nil {
+		return a.Name(found.ID)
 	}
 	return nameOrNumber
 }
@@ -80,7 +84,8 @@ func (a *Accounts) unknown(name string) error {
 	return Missing(fmt.Sprintf("there is no %s %q; create it first, or check the spelling", a.noun, name))
 }
 
-func (a *Accounts) find(key string) (*Account, error) {
+// Find returns the account with this name or number, or nil. The caller must not change it.
+func (a *Accounts) Find(key string) (*Account, error) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if err := a.load(); err != nil {

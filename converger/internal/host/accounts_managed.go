@@ -7,13 +7,22 @@ import (
 
 // Get returns the account with this name or number, which must exist.
 func (a *Accounts) Get(nameOrNumber string) (Account, error) {
-	found, err := a.find(nameOrNumber)
+	found, err := a.need(nameOrNumber)
 	if err != nil {
 		return Account{}, err
 	} else if found == nil {
 		return Account{}, a.unknown(nameOrNumber)
 	}
 	return *found, nil
+}
+
+// need is Find for an account that must exist.
+func (a *Accounts) need(nameOrNumber string) (*Account, error) {
+	found, err := a.Find(nameOrNumber)
+	if found == nil && err == nil && a.Assume(nameOrNumber) {
+		return a.Find(nameOrNumber)
+	}
+	return found, err
 }
 
 // Local lists the accounts of the local file. It starts no process.

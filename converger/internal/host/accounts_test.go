@@ -74,7 +74,7 @@ func TestGetentAnswersForWhatTheFileLacks(t *testing.T) {
 	}
 	h := New(system.Local())
 	users := &Accounts{host: h, noun: "user", database: "passwd", file: "/dev/null"}
-	root, err := users.find("root")
+	root, err := users.Find("root")
 	if err != nil || root == nil || root.ID != 0 || root.IsLocal || users.Name(0) != "root" {
 		t.Fatalf("got %+v, %v", root, err)
 	}

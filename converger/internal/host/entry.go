@@ -46,6 +46,9 @@ type Entry struct {
 	isMagic        bool
 }
 
+// LacksFolder reports whether the entry is absent because a folder that leads to it is.
+func (e Entry) LacksFolder() bool { return e.missingParents > 0 }
+
 // Inspect finds what is at path. It follows links that lead to it, if root or the agent's user
 // owns them, but not a link that is the last component.
 func (h *Host) Inspect(path string) (Entry, error) {

@@ -40,6 +40,9 @@ type Host struct {
 	Secrets *redact.Redactor
 
 	self system.Self
+	// assumer is nil unless the System assumes. checking is set during Check.
+	assumer  system.Assumer
+	checking bool
 	// unsynced holds what has been written and may not be on disk yet.
 	unsynced    syncer
 	overlay     overlay
@@ -61,10 +64,13 @@ type Host struct {
 // New returns a Host for one run on sys.
 func New(sys system.System) *Host {
 	h := &Host{System: sys, Secrets: redact.New(nil), self: sys.Self(), kept: map[reflect.Type]any{}}
-	h.Users = &Accounts{host: h, noun: "user", database: "passwd", file: "/etc/passwd"}
-	h.Groups = &Accounts{host: h, noun: "group", database: "group", file: "/etc/group"}
+	h.Users = &Accounts{host: h, kind: system.AssumedUser, noun: "user", database: "passwd", file: "/etc/passwd"}
+	h.Groups = &Accounts{host: h, kind: system.AssumedGroup, noun: "group", database: "group", file: "/etc/group"}
 	h.unsynced.folders, h.unsynced.slots = map[string]system.File{}, make(chan struct{}, mostSyncs)
 	h.overlay.key = h.key
+	if assumer, is := sys.(system.Assumer); is && assumer.Assumes() {
+		h.assumer, h.unsynced.noDisk = assumer, true
+	}
 	return h
 }
 
@@ -128,7 +134,10 @@ func (h *Host) trusts(uid uint32) bool { return uid == 0 || uid == h.self.UID }
 
 // scratch is the buffer through which content streams.
 func (h *Host) scratch() []byte {
-	if h.buffer == nil {
+	if h.buffer == nil && h.Assumes() {
+		// A plan makes thousands of these hosts, and their reads cost no system call.
+		h.buffer = make([]byte, 4<<10)
+	} else if h.buffer == nil {
 		h.buffer = make([]byte, 64<<10)
 	}
 	return h.buffer

@@ -57,6 +57,9 @@ func (h *Host) change(how intent, verb, path string, work func(place) error) err
 // at runs work at path, and sees to it that the folder reaches the disk.
 func (h *Host) at(verb, path string, work func(place) error) error {
 	p, err := h.openPlace(path)
+	if errors.Is(err, unix.ENOENT) && h.Assume(system.AssumedFolder, filepath.Dir(path)) {
+		p, err = h.openPlace(path)
+	}
 	if err != nil {
 		return failure(verb, path, err)
 	}

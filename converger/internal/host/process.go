@@ -31,6 +31,9 @@ func (h *Host) start(ctx context.Context, c command.Command) (command.Result, er
 			return command.Result{}, fmt.Errorf("%q cannot name an environment variable", name)
 		}
 	}
+	if h.checking && c.Purpose == command.Question {
+		c.Purpose = command.Check
+	}
 	return h.System.Run(ctx, system.Process{Command: c, Login: login, Secrets: h.Secrets})
 }
 
@@ -41,6 +44,8 @@ func (h *Host) checkFolder(path string) error {
 	}
 	info, err := h.System.Stat(path)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && h.Assumes():
+		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		return Missing("the working folder " + path + " does not exist; declare it first, with directory")
 	case err == nil && !info.IsDir():
@@ -73,7 +78,7 @@ func (h *Host) login(userName, groupName string) (_ *system.Login, err error) {
 
 // findUser accepts a number that has no account only with a group, so that root's is never kept.
 func (h *Host) findUser(name string, hasGroup bool) (*Account, []uint32, error) {
-	user, err := h.Users.find(name)
+	user, err := h.Users.need(name)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -54,7 +54,7 @@ func (h *Host) resolve(path string, rule linkRule) (Entry, error) {
 		case entry.Kind == Directory:
 			folder = entry.Path
 		default:
-			return unreachableEntry(entry, rest), nil
+			return h.unreachableEntry(entry, rest), nil
 		}
 	}
 	entry, err := h.entryAt(folder)
@@ -84,13 +84,16 @@ func (h *Host) entryAt(path string) (Entry, error) {
 }
 
 // unreachableEntry describes a path that cannot exist, because a part of it is missing or is no folder.
-func unreachableEntry(obstacle Entry, rest []string) Entry {
+func (h *Host) unreachableEntry(obstacle Entry, rest []string) Entry {
 	entry := Entry{Path: filepath.Join(obstacle.Path, filepath.Join(rest...))}
 	switch {
 	case obstacle.Kind != Absent:
 		entry.Unreachable = fmt.Errorf("%s is a %s, not a folder; remove it or choose another path", obstacle.Path, obstacle.Kind)
 	case slices.Contains(rest, ".."):
 		entry.Unreachable = fmt.Errorf(`the folder %s does not exist; write the path without ".."`, obstacle.Path)
+	case h.Assumes():
+		// The folders are made when something is put in them.
+		entry.missingParents = len(rest)
 	default:
 		entry.missingParents = len(rest)
 		entry.Unreachable = Missing(fmt.Sprintf("the folder %s does not exist; declare it first, with directory(%q, {recursive: true})",

@@ -19,6 +19,8 @@ const (
 
 // syncer overlaps fsyncs, so that many share one commit of the file system's journal.
 type syncer struct {
+	// noDisk is set for a host in memory, where there is nothing to wait for.
+	noDisk bool
 	// folders wait, since more changes in them are likely to come.
 	folders map[string]system.File
 	batch   []system.File
@@ -32,6 +34,10 @@ type syncer struct {
 
 // add syncs and closes file in the background, with the next batch.
 func (s *syncer) add(file system.File) {
+	if s.noDisk {
+		s.record(file.Name(), file.Close())
+		return
+	}
 	s.slots <- struct{}{}
 	if s.batch = append(s.batch, file); len(s.batch) == mostSyncs/2 {
 		s.start()
@@ -58,6 +64,9 @@ func (s *syncer) start() {
 
 // addFolder notes that the folder that holds p has changed.
 func (s *syncer) addFolder(p place) {
+	if s.noDisk {
+		return
+	}
 	path := filepath.Dir(p.path)
 	if s.folders[path] != nil {
 		return

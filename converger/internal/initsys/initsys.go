@@ -118,3 +118,11 @@ func ChangesFileState(action, state string) bool {
 	}
 	return action == Unmask && masked
 }
+
+// Assumer is the Manager of a pretend host that takes any unit to exist, and cannot know its state.
+type Assumer interface {
+	// AssumeFor puts a unit in the state in which an action has work to do, unless an earlier action has decided that state.
+	AssumeFor(name, action string) error
+	// AssumeRunning notes what a service's own command has done.
+	AssumeRunning(name string, running bool) error
+}

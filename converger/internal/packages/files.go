@@ -5,8 +5,17 @@ import (
 	"strings"
 )
 
+// Guesser is the Manager of a pretend host that cannot know what a package file holds.
+type Guesser interface {
+	// Guess returns the package that a file would have to hold for this request.
+	Guess(request Package) (Package, error)
+}
+
 // describe checks for the file first, so that a dry run can tell that an earlier resource might make it.
-func (j Job) describe(file string) (Package, error) {
+func (j Job) describe(file string, request Package) (Package, error) {
+	if guesser, guesses := j.manager.(Guesser); guesses {
+		return guesser.Guess(request)
+	}
 	if _, err := j.Host.System.Stat(file); err != nil {
 		return Package{}, err
 	}
@@ -22,7 +31,7 @@ func (j Job) candidates(requests []Package) ([]Package, error) {
 	found := make([]Package, len(requests))
 	for i, request := range requests {
 		file := j.Files[request.Name]
-		p, err := j.describe(file)
+		p, err := j.describe(file, request)
 		if err != nil {
 			return nil, err
 		}
@@ -38,7 +47,7 @@ func (j Job) candidates(requests []Package) ([]Package, error) {
 func (j Job) nameFiles() error {
 	for i, request := range j.Requests {
 		if j.Kind.FileSuffix != "" && strings.HasSuffix(request.Name, j.Kind.FileSuffix) {
-			found, err := j.describe(request.Name)
+			found, err := j.describe(request.Name, request)
 			if err != nil {
 				return err
 			}

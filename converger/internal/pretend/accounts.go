@@ -9,7 +9,9 @@ import (
 
 // WithAccounts adds the tools of the shadow suite and getent, with Debian's settings and its best-known
 // accounts. They keep their state in /etc/passwd, /etc/group and /etc/shadow.
-func (m *Machine) WithAccounts() {
+func (m *Machine) WithAccounts() { m.withAccounts(debianAccounts) }
+
+func (m *Machine) withAccounts(stock stockAccounts) {
 	m.putDefaults(map[string]string{
 		"/etc/login.defs":      "UMASK 022\nUID_MIN 1000\nUID_MAX 60000\nGID_MIN 1000\nGID_MAX 60000\nUSERGROUPS_ENAB yes\n",
 		"/etc/default/useradd": "SHELL=/bin/sh\n",
@@ -19,7 +21,7 @@ func (m *Machine) WithAccounts() {
 	if !m.hasPath("/etc/shadow") {
 		_ = m.Put("/etc/shadow", "", 0o640) // the tools report a file that is missing
 	}
-	_ = m.editAccounts((*accountFiles).addDebianAccounts) // likewise, one that they cannot read
+	_ = m.editAccounts(stock.addTo) // likewise, one that they cannot read
 
 	install := func(name, options string, operands int, work func(*accountFiles, invocation) error) {
 		m.installTool(name, options, operands, func(c invocation) (string, error) {
@@ -125,8 +127,23 @@ func (m *Machine) editAccounts(work func(*accountFiles) error) (err error) {
 	return a.homeWork()
 }
 
-// addDebianAccounts adds those of Debian's fixed accounts that recipes often name, and a shadow line for each user.
-func (a *accountFiles) addDebianAccounts() error {
+// stockAccounts are those of a family's fixed accounts that recipes often name, as lines of passwd and group.
+type stockAccounts struct{ users, groups []string }
+
+var (
+	debianAccounts = stockAccounts{
+		[]string{"daemon:x:1:1:daemon:/usr/sbin:/usr/sbin/nologin", "bin:x:2:2:bin:/bin:/usr/sbin/nologin", "sys:x:3:3:sys:/dev:/usr/sbin/nologin",
+			"www-data:x:33:33:www-data:/var/www:/usr/sbin/nologin", "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin"},
+		[]string{"daemon:x:1:", "bin:x:2:", "sys:x:3:", "adm:x:4:", "sudo:x:27:", "www-data:x:33:", "users:x:100:", "nogroup:x:65534:"},
+	}
+	redHatAccounts = stockAccounts{
+		[]string{"bin:x:1:1:bin:/bin:/sbin/nologin", "daemon:x:2:2:daemon:/sbin:/sbin/nologin", "nobody:x:65534:65534:Kernel Overflow User:/:/sbin/nologin"},
+		[]string{"bin:x:1:", "daemon:x:2:", "sys:x:3:", "adm:x:4:", "wheel:x:10:", "users:x:100:", "nobody:x:65534:"},
+	}
+)
+
+// addTo adds the accounts that are missing, root among them, and a shadow line for each user.
+func (s stockAccounts) addTo(a *accountFiles) error {
 	add := func(table *accountTable, lines ...string) {
 		for _, line := range lines {
 			if fields := strings.Split(line, ":"); table.find(nameField, fields[nameField]) == nil {
@@ -134,9 +151,10 @@ func (a *accountFiles) addDebianAccounts() error {
 			}
 		}
 	}
-	add(&a.users, "daemon:x:1:1:daemon:/usr/sbin:/usr/sbin/nologin", "bin:x:2:2:bin:/bin:/usr/sbin/nologin", "sys:x:3:3:sys:/dev:/usr/sbin/nologin",
-		"www-data:x:33:33:www-data:/var/www:/usr/sbin/nologin", "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin")
-	add(&a.groups, "daemon:x:1:", "bin:x:2:", "sys:x:3:", "adm:x:4:", "sudo:x:27:", "www-data:x:33:", "users:x:100:", "nogroup:x:65534:")
+	add(&a.users, rootUser)
+	add(&a.groups, rootGroup)
+	add(&a.users, s.users...)
+	add(&a.groups, s.groups...)
 	for _, user := range a.users {
 		add(&a.shadows, user[nameField]+":*:::::::")
 	}

@@ -3,13 +3,17 @@ package pretend
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
+
+var validCronLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*(#.*|\w+\s*=.*|(@[a-z]+|[\d*]\S*(\s+\S+){4})\s+\S.*)?\n$`)
+})
 
 // WithCron adds /etc/cron.d and the program crontab. No job ever runs. crontab checks that each line has
 // the shape of a job or a variable, but not that a schedule's numbers are in range.
 func (m *Machine) WithCron() {
 	_ = m.MkdirAll("/etc/cron.d", 0o755) // a resource reports a folder that is missing
-	validLine := regexp.MustCompile(`^\s*(#.*|\w+\s*=.*|(@[a-z]+|[\d*]\S*(\s+\S+){4})\s+\S.*)?\n$`)
 	m.installTool("crontab", "-u= -l -", 0, func(c invocation) (string, error) {
 		user := c.options["-u"]
 		path := "/var/spool/cron/crontabs/" + user
@@ -24,7 +28,7 @@ func (m *Machine) WithCron() {
 			return m.fileText(path), nil
 		}
 		for line := range strings.Lines(c.input) {
-			if !validLine.MatchString(line) {
+			if !validCronLine().MatchString(line) {
 				return "", exitWith(1, "errors in crontab file, can't install")
 			}
 		}

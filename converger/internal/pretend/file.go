@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -54,9 +55,9 @@ func (m *Machine) open(folder *node, name, path string, flag int, mode uint32) (
 	return &file{machine: m, node: n, path: path, flag: flag}, nil
 }
 
-func (f *file) lock() (unlock func()) {
+func (f *file) lock() *sync.Mutex {
 	f.machine.mutex.Lock()
-	return f.machine.mutex.Unlock
+	return &f.machine.mutex
 }
 
 func (f *file) Name() string { return f.path }
@@ -68,7 +69,7 @@ func (*file) StartSync()          {}
 func (*file) Reserve(int64) error { return nil }
 
 func (f *file) Info() (system.Info, error) {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	return f.node.info(), nil
 }
 
@@ -86,7 +87,7 @@ func (f *file) Read(buffer []byte) (int, error) {
 }
 
 func (f *file) ReadAt(buffer []byte, at int64) (int, error) {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	switch {
 	case f.flag&(unix.O_PATH|unix.O_WRONLY) != 0:
 		return 0, pathError("read", f.path, unix.EBADF)
@@ -106,7 +107,7 @@ func (f *file) Write(data []byte) (int, error) {
 }
 
 func (f *file) WriteAt(data []byte, at int64) (int, error) {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	if err := f.resize("write", max(int64(len(f.node.data)), at+int64(len(data)))); err != nil {
 		return 0, err
 	}
@@ -114,7 +115,7 @@ func (f *file) WriteAt(data []byte, at int64) (int, error) {
 }
 
 func (f *file) Truncate(size int64) error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	return f.resize("truncate", size)
 }
 
@@ -134,7 +135,7 @@ func (f *file) resize(op string, size int64) error {
 }
 
 func (f *file) Seek(offset int64, from int) (int64, error) {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	switch from {
 	case io.SeekCurrent:
 		offset += f.offset
@@ -149,7 +150,7 @@ func (f *file) Seek(offset int64, from int) (int64, error) {
 }
 
 func (f *file) Target() (text string, isMagic bool, err error) {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	if !f.node.is(unix.S_IFLNK) {
 		return "", false, unix.ENOENT
 	}
@@ -158,7 +159,7 @@ func (f *file) Target() (text string, isMagic bool, err error) {
 
 // SetOwner takes a file's privileges away, as Linux does, even for root.
 func (f *file) SetOwner(uid, gid int) error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	n := f.node
 	if uid >= 0 {
 		n.UID = uint32(uid)
@@ -176,7 +177,7 @@ func (f *file) SetOwner(uid, gid int) error {
 }
 
 func (f *file) SetMode(mode uint32) error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	if f.node.is(unix.S_IFLNK) {
 		return unix.ENOTSUP
 	}
@@ -185,18 +186,18 @@ func (f *file) SetMode(mode uint32) error {
 }
 
 func (f *file) Touch() error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	f.node.Modified = f.machine.tick()
 	return nil
 }
 
 func (f *file) ListAttributes([]byte) ([]string, error) {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	return slices.Sorted(maps.Keys(f.node.attributes)), nil
 }
 
 func (f *file) ReadAttribute(name string, buffer []byte) ([]byte, error) {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	data, found := f.node.attributes[name]
 	if !found {
 		return nil, unix.ENODATA
@@ -205,7 +206,7 @@ func (f *file) ReadAttribute(name string, buffer []byte) ([]byte, error) {
 }
 
 func (f *file) SetAttribute(name string, data []byte) error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	if f.node.attributes == nil {
 		f.node.attributes = map[string][]byte{}
 	}
@@ -214,7 +215,7 @@ func (f *file) SetAttribute(name string, data []byte) error {
 }
 
 func (f *file) RemoveAttribute(name string) error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	if _, found := f.node.attributes[name]; !found {
 		return unix.ENODATA
 	}

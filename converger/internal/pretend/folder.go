@@ -26,7 +26,7 @@ func (n *node) list() ([]fs.DirEntry, error) {
 }
 
 func (f *file) ReadDir(most int) (entries []fs.DirEntry, err error) {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	if f.unlisted == nil {
 		if f.unlisted, err = f.node.list(); err != nil {
 			return nil, pathError("readdirent", f.path, err)
@@ -53,12 +53,12 @@ func (f *file) existing(name string) (*node, error) {
 }
 
 func (f *file) OpenAt(name, path string, flag int, mode uint32) (system.File, error) {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	return f.machine.open(f.node, name, path, flag, mode)
 }
 
 func (f *file) InfoAt(name string) (system.Info, error) {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	n, err := f.existing(name)
 	if err != nil {
 		return system.Info{}, err
@@ -67,12 +67,12 @@ func (f *file) InfoAt(name string) (system.Info, error) {
 }
 
 func (f *file) MkdirAt(name string, mode uint32) error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	return f.machine.add(f.node, name, f.machine.newNode(f.node, unix.S_IFDIR|mode&^umask))
 }
 
 func (f *file) SymlinkAt(name, target string) error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	if target == "" {
 		return unix.ENOENT
 	}
@@ -82,7 +82,7 @@ func (f *file) SymlinkAt(name, target string) error {
 }
 
 func (f *file) LinkAt(name string, to system.File, newName string) error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	n, err := f.existing(name)
 	folder := to.(*file).node
 	switch {
@@ -95,7 +95,7 @@ func (f *file) LinkAt(name string, to system.File, newName string) error {
 }
 
 func (f *file) RenameAt(name string, to system.File, newName string) error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	n, err := f.existing(name)
 	if err != nil {
 		return err
@@ -131,7 +131,7 @@ func (n *node) holds(folder *node) bool {
 }
 
 func (f *file) UnlinkAt(name string) error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	n, err := f.existing(name)
 	if err != nil {
 		return err
@@ -143,7 +143,7 @@ func (f *file) UnlinkAt(name string) error {
 }
 
 func (f *file) RmdirAt(name string) error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	n, err := f.existing(name)
 	switch {
 	case err != nil:
@@ -162,7 +162,7 @@ func (f *file) RmdirAt(name string) error {
 }
 
 func (f *file) SetModifiedAt(name string, modified time.Time) error {
-	defer f.lock()()
+	defer f.lock().Unlock()
 	n, err := f.existing(name)
 	if err == nil {
 		n.Modified = modified

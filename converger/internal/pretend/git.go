@@ -1,6 +1,7 @@
 package pretend
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentd/converger/command"
+	"agentd/converger/internal/git"
 	"agentd/converger/internal/system"
 )
 
@@ -69,7 +71,7 @@ func (g *gitCall) run(args []string) (stdout string, err error) {
 	case line == "config --get core.sshCommand":
 		return "", errGitHasNone
 	case strings.HasPrefix(line, "ls-remote --symref -- "):
-		return g.listRemote(args[3])
+		return g.listRemote(args[3], args[4])
 	case line == "init --quiet":
 		g.gitCheckout = gitCheckout{"refs/heads/master", map[string]string{}, map[string]string{}, map[string]map[string]string{}}
 	default:
@@ -89,8 +91,11 @@ func (g *gitCall) run(args []string) (stdout string, err error) {
 }
 
 // listRemote lists all the refs, among which the caller picks.
-func (g *gitCall) listRemote(url string) (string, error) {
+func (g *gitCall) listRemote(url, revision string) (string, error) {
 	remote, err := g.remote(url)
+	if g.machine.Assumes() {
+		remote = assumedRemote(url, revision)
+	}
 	listing := fmt.Sprintf("ref: %s\tHEAD\n%s\tHEAD\n", remote.Head, remote.Refs[remote.Head])
 	for _, ref := range slices.Sorted(maps.Keys(remote.Refs)) {
 		listing += remote.Refs[ref] + "\t" + ref + "\n"
@@ -98,9 +103,26 @@ func (g *gitCall) listRemote(url string) (string, error) {
 	return listing, err
 }
 
+// assumedRemote has the revision, as a branch unless it is a full ref. The commit's id follows from the two names.
+func assumedRemote(url, revision string) GitRemote {
+	ref := "refs/heads/" + revision
+	if revision == "HEAD" {
+		ref = "refs/heads/main"
+	} else if strings.HasPrefix(revision, "refs/") {
+		ref = revision
+	}
+	return GitRemote{Head: ref, Refs: map[string]string{ref: fmt.Sprintf("%.20x", sha256.Sum256([]byte(url+" "+ref)))}}
+}
+
+// files gives the text of each file of a commit. Where commits are assumed, each is there and has none.
+func (g *gitCall) files(commit string) (files map[string]string, found bool) {
+	files, found = g.Commits[commit]
+	return files, found || g.machine.Assumes() && git.IsCommit(commit)
+}
+
 func (g *gitCall) remote(url string) (GitRemote, error) {
 	remote, found := g.remotes[url]
-	if !found {
+	if !found && !g.machine.Assumes() {
 		return remote, fmt.Errorf("the pretend host knows no git repository %s", url)
 	}
 	return remote, nil
@@ -137,7 +159,7 @@ func (g *gitCall) commit(name string) string {
 	if name == "HEAD" {
 		name = g.Head
 	}
-	if _, found := g.Commits[name]; found {
+	if _, found := g.files(name); found {
 		return name
 	}
 	return g.Refs[name]
@@ -166,20 +188,20 @@ func (g *gitCall) change(args []string) error {
 			g.Head = "refs/heads/" + args[len(args)-3]
 			g.Refs[g.Head] = commit
 		}
-	default:
+	case !g.machine.Assumes():
 		return fmt.Errorf("the git of the pretend host does not model %q", line)
 	}
 	return nil
 }
 
 func (g *gitCall) replaceFiles(commit string, force bool) error {
-	files, found := g.Commits[commit]
+	files, found := g.files(commit)
 	switch old := g.commit("HEAD"); {
 	case !found:
 		return fmt.Errorf("reference is not a tree: %s", commit)
 	case !force && old == commit:
 		return nil
-	case !force:
+	case !force && !g.machine.Assumes():
 		return errors.New("the git of the pretend host does not model a checkout that keeps local changes")
 	}
 	// The index lists the files that git has written.

@@ -75,7 +75,7 @@ func (m *Machine) modprobe(c invocation) (string, error) {
 	switch install := m.installCommand(name); {
 	case c.has("--remove") && strings.Trim(m.fileText(folder+"/refcnt"), "0\n") != "":
 		return "", exitWith(1, "FATAL: Module %s is in use.", name)
-	case !strings.Contains(underscored(m.fileText(m.modulesFolder()+"/modules.dep")), "/"+name+".ko:"):
+	case !m.Assumes() && !strings.Contains(underscored(m.fileText(m.modulesFolder()+"/modules.dep")), "/"+name+".ko:"):
 		return "", exitWith(1, "FATAL: Module %s not found in directory %s", name, m.modulesFolder())
 	case c.has("--remove"):
 		return "", m.RemoveAll(folder)
@@ -83,7 +83,7 @@ func (m *Machine) modprobe(c invocation) (string, error) {
 		return "", nil
 	case filepath.Base(install) == "false":
 		return "", exitWith(1, "ERROR: Error running install command '%s' for module %s: retcode 1", install, name)
-	case install != "":
+	case install != "" && !m.Assumes():
 		return "", notModelled("the install command " + install)
 	}
 	err := m.Put(folder+"/refcnt", "0\n", 0o444)
@@ -120,10 +120,11 @@ func (m *Machine) shutdown(c invocation) (string, error) {
 // WithTimeZones adds UTC and the named zones to /usr/share/zoneinfo, and makes UTC the machine's zone
 // if it has none. Only the names differ: each file holds the rules of UTC.
 func (m *Machine) WithTimeZones(names ...string) {
-	// As in tzfile(5): a header that counts one kind of local time and four bytes of names, and then those.
-	utc := "TZif" + strings.Repeat("\x00", 32) + "\x00\x00\x00\x01\x00\x00\x00\x04" + "\x00\x00\x00\x00\x00\x00" + "UTC\x00"
 	for _, name := range slices.Concat(names, []string{"UTC", "Etc/UTC"}) {
-		m.putDefaults(map[string]string{"/usr/share/zoneinfo/" + name: utc})
+		m.putDefaults(map[string]string{"/usr/share/zoneinfo/" + name: utcRules})
 	}
 	_ = m.Symlink("/usr/share/zoneinfo/Etc/UTC", "/etc/localtime") // this fails if it has a zone
 }
+
+// utcRules is as in tzfile(5): a header that counts one kind of local time and four bytes of names, and then those.
+var utcRules = "TZif" + strings.Repeat("\x00", 32) + "\x00\x00\x00\x01\x00\x00\x00\x04" + "\x00\x00\x00\x00\x00\x00" + "UTC\x00"

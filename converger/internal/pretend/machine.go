@@ -62,7 +62,10 @@ type Machine struct {
 	databases map[string]*Packages
 }
 
-const umask = 0o022
+const (
+	umask               = 0o022
+	rootUser, rootGroup = "root:x:0:0:root:/root:/bin/sh", "root:x:0:"
+)
 
 // New returns a machine that has root's account, the usual top folders, and no programs.
 func New() *Machine {
@@ -77,8 +80,8 @@ func New() *Machine {
 	}
 	m.root.children["tmp"].Mode = unix.S_IFDIR | 0o1777
 	m.root.children["root"].Mode = unix.S_IFDIR | 0o700
-	_ = m.Put("/etc/passwd", "root:x:0:0:root:/root:/bin/sh\n", 0o644) // likewise
-	_ = m.Put("/etc/group", "root:x:0:\n", 0o644)
+	_ = m.Put("/etc/passwd", rootUser+"\n", 0o644) // likewise
+	_ = m.Put("/etc/group", rootGroup+"\n", 0o644)
 	return m
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"agentd/converger/internal/system"
 )
 
 // WithMounts adds mount, umount and findmnt --verify, with /etc/fstab and /proc/self/mountinfo. It mounts
@@ -73,6 +75,9 @@ func (t *mountTable) mount(c invocation) (string, error) {
 	point, options := c.options["--target"], strings.Split(c.options["--options"], ",")
 	made := mounted{source: c.options["--source"], fstype: c.options["--types"], options: shownOptions(options)}
 	isBind, isRemount := slices.Contains(options, "bind") || slices.Contains(options, "rbind"), slices.Contains(options, "remount")
+	if isBind && t.m.Assumes() {
+		t.m.Assume(system.AssumedFolder, made.source)
+	}
 	switch i := t.uppermost(point); {
 	case len(c.options) != 4:
 		return "", notModelled("a mount that does not give all of --types, --options, --source and --target")
@@ -83,6 +88,8 @@ func (t *mountTable) mount(c invocation) (string, error) {
 	case isRemount:
 		t.made[i].options = made.options
 		return "", t.publish()
+	case t.m.Assumes() && !isBind:
+		// Any device holds an empty filesystem.
 	case made.fstype != "tmpfs" && strings.HasPrefix(made.source, "/dev/") && !t.m.hasPath(made.source), isBind && !t.m.hasPath(made.source):
 		return "", exitWith(mountFailure, "%s: special device %s does not exist.", point, made.source)
 	case made.fstype != "tmpfs" && !isBind:
@@ -91,7 +98,9 @@ func (t *mountTable) mount(c invocation) (string, error) {
 	var err error
 	made.at, err = locked(t.m, "mount", point, followAll, func(at location) (location, error) {
 		top := t.m.newNode(nil, unix.S_IFDIR|0o1777)
-		top.parent = at.folder
+		if top.parent = at.folder; made.fstype != "tmpfs" {
+			top.Mode = unix.S_IFDIR | 0o755
+		}
 		if isBind {
 			source, _ := t.m.find(made.source, followAll) // it was there just now
 			top = source.node

@@ -114,7 +114,10 @@ func (m *Machine) walk(path string, rule linkRule) (location, error) {
 		return location{}, unix.EINVAL
 	}
 	if !filepath.IsAbs(path) {
-		path = m.working + "/" + path
+		path = strings.TrimSuffix(m.working, "/") + "/" + path
+	}
+	if at, isPlain := m.walkPlain(path); isPlain {
+		return at, nil
 	}
 	top := location{folder: m.root, node: m.root, name: ".", path: "/"}
 	at, rest := top, strings.Split(path, "/")
@@ -143,6 +146,19 @@ func (m *Machine) walk(path string, rule linkRule) (location, error) {
 		}
 	}
 	return at, nil
+}
+
+// walkPlain is walk for most paths: those that are absolute and clean, lead through folders only, and end in no link.
+// It allocates nothing.
+func (m *Machine) walkPlain(path string) (at location, isPlain bool) {
+	at = location{node: m.root, path: path}
+	for name := range strings.SplitSeq(path[1:], "/") {
+		if name == "" || name == "." || name == ".." || at.node == nil || !at.node.isFolder() {
+			return at, false
+		}
+		at.folder, at.node, at.name = at.node, at.node.children[name], name
+	}
+	return at, at.node == nil || !at.node.is(unix.S_IFLNK)
 }
 
 // find is walk for something that must exist.

@@ -37,13 +37,13 @@ func From(o Options) (*Machine, error) {
 	k.Version, k.Machine = cmp.Or(given.Version, k.Version), cmp.Or(given.Machine, k.Machine)
 	maps.Copy(m.Env, o.Env)
 	m.Web, m.script = o.Web, o.Answer
-	if o.Family != "" {
-		m.assume(o.Family)
-	}
 	for _, path := range slices.Sorted(maps.Keys(o.Files)) {
 		if err := m.Put(path, o.Files[path], 0o644); err != nil {
 			return nil, fmt.Errorf("cannot give the pretend host the file %s: %w", path, err)
 		}
+	}
+	if o.Family != "" {
+		m.assume(o.Family, o.Files)
 	}
 	return m, nil
 }

@@ -13,8 +13,15 @@ import (
 // PackageManager implements packages.Provider. It returns nil for a database that the machine has not been
 // given, so the real manager's commands then go to Answer.
 func (m *Machine) PackageManager(kind packages.Kind, call packages.Call) packages.Manager {
+	if m.Assumes() && kind.Name == packages.Gem.Name {
+		// Each gem program has gems of its own.
+		kind.Database += " " + call.GemBinary
+		m.database(kind)
+	}
 	database := m.databases[kind.Database]
-	if database == nil || call.GemBinary != "" && call.GemBinary != "gem" {
+	if database != nil && m.Assumes() {
+		return assumingManager{packageManager{database, kind, call}}
+	} else if database == nil || call.GemBinary != "" && call.GemBinary != "gem" {
 		return nil
 	}
 	manager := packageManager{database, kind, call}

@@ -71,7 +71,7 @@ func (u units) carryOut(action, name string) error {
 }
 
 func (u units) startOrReload(action string, unit initsys.Unit, settings unitSettings) error {
-	canReload := unit.Running() && (settings["ExecReload"] != nil || slices.Contains(settings["Type"], "notify-reload"))
+	canReload := unit.Running() && (u.machine.Assumes() || settings["ExecReload"] != nil || slices.Contains(settings["Type"], "notify-reload"))
 	staysActive := !slices.Contains(settings["Type"], "oneshot") ||
 		slices.ContainsFunc(settings["RemainAfterExit"], func(word string) bool { return slices.Contains([]string{"1", "yes", "true", "on"}, word) })
 	switch {

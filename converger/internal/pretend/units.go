@@ -21,7 +21,12 @@ func (m *Machine) WithUnits() *Machine {
 }
 
 // InitSystem implements initsys.Provider.
-func (m *Machine) InitSystem(h *host.Host, user string) initsys.Manager { return units{m, h, user} }
+func (m *Machine) InitSystem(h *host.Host, user string) initsys.Manager {
+	if m.Assumes() {
+		return assumingUnits{units{m, h, user}}
+	}
+	return units{m, h, user}
+}
 
 // units reads the machine's files directly. It makes each change by a command, so that the host sees
 // it as it sees any other, Ran lists it, and Answer can make it fail.
@@ -60,6 +65,9 @@ func (u units) Unit(_ context.Context, name string) (unit initsys.Unit, err erro
 		unit.Active = initsys.Active
 	}
 	unit.File, err = systemd.Manager{Host: u.host, User: u.user}.FindFile(unit.ID)
+	if unit.File == "" && u.machine.Assumes() {
+		unit.File = u.assumedFile(unit.ID)
+	}
 	unit.Found = unit.Masked || unit.File != ""
 	return unit, err
 }
@@ -81,6 +89,9 @@ func parseUnit(text string) unitSettings {
 func (u units) settings(unit initsys.Unit) (unitSettings, error) {
 	if unit.File == "" || unit.Masked {
 		return nil, nil
+	}
+	if u.machine.Assumes() && !u.machine.hasPath(unit.File) {
+		return parseUnit(assumedUnit), nil
 	}
 	file := unit.File
 	if target, err := u.machine.EvalSymlinks(file); err == nil {
