@@ -30,7 +30,11 @@ func TestEveryTypesExampleConvergesOnBothFamilies(t *testing.T) {
 				// Any warning would fail the test.
 				options := recipeOptions(t, platform, strings.Replace(kind.Example, `level: "warn"`, `level: "info"`, 1), sources)
 				options.Answer = answer
-				_, acted, err := converge(t, options)
+				r, acted, err := converge(t, options)
+				if len(r.Messages) > 0 {
+					// A log counts as no change.
+					acted = append(acted, "write log[]")
+				}
 				if !slices.ContainsFunc(acted, func(action string) bool { return strings.Contains(action, " "+kind.Name+"[") }) || err != nil {
 					t.Errorf("%s\ndid %q, and failed with %v", kind.Example, acted, err)
 				}

@@ -88,7 +88,7 @@ func answers(start string, work func(*testing.T, *pretend.Machine, system.Proces
 func runs(want system.Process, status int, mode fs.FileMode, files map[string]string) func(*testing.T, *pretend.Machine) {
 	return func(t *testing.T, m *pretend.Machine) {
 		m.Answer = func(got system.Process) (command.Result, bool) {
-			got.Secrets, want.Timeout = nil, command.DefaultTimeout
+			got.Secrets, want.Timeout, want.Purpose = nil, command.DefaultTimeout, command.Action
 			if got.Login != nil {
 				got.Login = &system.Login{UID: got.Login.UID, GID: got.Login.GID}
 			}
