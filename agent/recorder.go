@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"agentd/agent/internal/cookbooktest"
 	"agentd/agent/internal/explain"
 	"agentd/agent/internal/inventory"
 	"agentd/agent/internal/undo"
@@ -33,6 +34,8 @@ type recorder struct {
 	backups   *undo.Backups
 	// isTask keeps the run out of the inventory, since a task's resources belong to no run list.
 	isTask bool
+	// test is nil outside a host_test.
+	test *cookbooktest.Converge
 }
 
 // markAsTask is called before a run of tasks begins to act.
@@ -40,6 +43,9 @@ func (r *recorder) markAsTask() { r.isTask, r.causes.Tasks = true, true }
 
 // Observe implements converger.Ledger.
 func (r *recorder) Observe(o *converger.Observation) {
+	if r.test != nil {
+		r.test.Observe(o)
+	}
 	r.causes.Observe(o)
 	if !r.isTask {
 		r.inventory.Observe(o)

@@ -135,6 +135,9 @@ type run struct {
 
 func (r *run) compilerOptions() compiler.Options {
 	options := r.settings.compilerOptions()
+	if test := r.settings.test; test != nil {
+		options = test.Start(options)
+	}
 	options.System, options.Stop = r.sys, r.stop
 	return options
 }
@@ -209,7 +212,7 @@ func (r *run) newRecorder(owed []event.Owed) *recorder {
 	commits := blame.New(r.sys, s.Repo, slices.Concat(s.Files, s.JSON))
 	commits.Run = &r.record
 	return &recorder{
-		store: r.store, run: r.record.Run, owed: newOwedUpdates(owed),
+		store: r.store, run: r.record.Run, owed: newOwedUpdates(owed), test: s.test,
 		causes:    explain.New(r.store, r.secrets, r.key, commits, r.warn),
 		inventory: inventory.New(r.sys, r.store, r.runListIdentity()...),
 		backups:   undo.Begin(r.sys, s.StateDir, r.record.Run, r.origin()),

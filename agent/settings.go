@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"agentd/agent/fleet"
+	"agentd/agent/internal/cookbooktest"
 	"agentd/compiler"
 	"agentd/compiler/trust"
 	"agentd/state"
@@ -67,6 +68,9 @@ type Settings struct {
 	Fleet fleet.Settings
 	// DaemonReports leaves the sending of them to the daemon whose run this is.
 	DaemonReports bool
+
+	// test is set for the runs of a host_test.
+	test *cookbooktest.Converge
 }
 
 // Source is a git repository that holds the repo, or a place that offers bundles of it.

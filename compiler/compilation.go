@@ -57,7 +57,11 @@ func (p *Program) Compile(ctx context.Context, host Host, secrets *redact.Redact
 }
 
 func (p *Program) live(ctx context.Context, host Host, secrets *redact.Redactor, sink event.Sink) *Compilation {
-	return p.assemble(ctx, world.Live(p.options.System, host, secrets), nil, secrets, sink)
+	c := p.assemble(ctx, world.Live(p.options.System, host, secrets), nil, secrets, sink)
+	if run := p.options.Test; run != nil {
+		c.collector.Listener = &run.record
+	}
+	return c
 }
 
 // assemble makes the parts of a Compilation, and hands each the others that it needs. It runs nothing.
@@ -108,6 +112,8 @@ func (c *Compilation) compile() error {
 	defer c.warnOfMisfits()
 	if c.options.Tasks != nil {
 		return c.compileTasks()
+	} else if run := c.options.Test; run != nil {
+		run.test.enter(c)
 	}
 	if err := c.loadAttributes(); err != nil {
 		return err
@@ -122,6 +128,9 @@ func (c *Compilation) compile() error {
 		if err := c.collector.Include(cookbook.Recipe{Cookbook: recipe.Cookbook, Name: recipe.Name}); err != nil {
 			return c.books.Quote(diag.At(recipe.At, err))
 		}
+	}
+	if err := c.options.Test.declareOwn(c); err != nil {
+		return err
 	}
 	if err := c.scope.Configured.Check(false, c.warn); err != nil {
 		return c.books.Quote(err)

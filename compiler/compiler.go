@@ -39,6 +39,8 @@ type Options struct {
 	RunListOptional bool
 	// Tasks, if set, are compiled in place of the recipes.
 	Tasks *TaskRequest
+	// Test, if set, adds a test's run list, attributes and recipe, and is told what is declared.
+	Test *TestRun
 
 	Environment, NodeName, StateDir string
 	DryRun                          bool
@@ -97,7 +99,7 @@ func Load(options Options) (*Program, error) {
 	var err error
 	p.node, err = p.repo.Expand(repo.Selection{
 		RunList: options.Override, JSON: options.JSON, FallbackRunList: options.RunList, Pushed: options.Pushed,
-		Environment: options.Environment, NodeName: options.NodeName, FilesGiven: len(options.Files) > 0,
+		Environment: options.Environment, NodeName: options.NodeName, FilesGiven: len(options.Files) > 0, Test: options.Test.selection(),
 	})
 	if options.RunListOptional && errors.Is(err, repo.ErrNoRunList) {
 		err = nil

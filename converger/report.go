@@ -32,6 +32,8 @@ type Observation struct {
 	// Properties are the given ones, with lazy values evaluated, or nil if a guard or an error came first.
 	// Like Edits, they are not redacted, and are valid only while the action is being observed.
 	Properties []resource.Given
+	// Declaration too is not redacted, and is valid only while the action is being observed.
+	Declaration *resource.Declaration
 	// Guard is the first guard that let it run.
 	Guard   *event.Cause
 	Senders []event.Sender
@@ -142,9 +144,10 @@ func (e *Engine) report(ex *execution, err error) {
 	if owner := ex.scope.owner; owner != nil && ex.applied {
 		owner.result.Changes = append(owner.result.Changes, event.Change{Property: r.Resource, To: r.Action})
 	}
+	ex.observed.Declaration = ex.Declaration
 	e.Ledger.Observe(&ex.observed)
 	// The Ledger may keep the observation, and each edit holds a whole text.
-	ex.observed.Edits, ex.observed.Properties = nil, nil
+	ex.observed.Edits, ex.observed.Properties, ex.observed.Declaration = nil, nil, nil
 	e.Sink(r)
 }
 

@@ -28,11 +28,20 @@ type Redactor struct {
 	derived   derivedTexts
 	uses      int
 	traces    *traces
+	standIns  bool
 }
 
 // New returns a Redactor whose fingerprints depend on key.
 func New(key []byte) *Redactor {
 	return &Redactor{mac: hmac.New(sha256.New, key), added: map[string]bool{}}
+}
+
+// ForStandIns returns a Redactor for a test whose secrets are all made up. It follows them as any other does, so
+// that resources behave the same, but Text and Message mask nothing.
+func ForStandIns() *Redactor {
+	r := New(nil)
+	r.standIns = true
+	return r
 }
 
 // Add makes every string and number in v a secret. A map's keys stay readable.
@@ -123,7 +132,7 @@ func (r *Redactor) Text(text string) string {
 
 // isPlainlyHarmless spares the search, and its allocations, in a run that knows no secret. Only a URL could then hold one.
 func (r *Redactor) isPlainlyHarmless(text string) bool {
-	return len(r.added)+len(r.known)+len(r.derived.known) == 0 && !strings.Contains(text, "://")
+	return r.standIns || len(r.added)+len(r.known)+len(r.derived.known) == 0 && !strings.Contains(text, "://")
 }
 
 // Value returns v, as value.Plain does, with secrets and derived text masked.

@@ -19,7 +19,9 @@ import (
 )
 
 // remoteOrders are what the agent does on a host when a session tells it to, by kind.
-var remoteOrders = map[string]remote.Handler{push.Order: push.Converge, push.TaskOrder: push.Tasks, queryOrder: answerQuery, factsOrder: answerFacts}
+var remoteOrders = map[string]remote.Handler{
+	push.Order: push.Converge, push.TaskOrder: push.Tasks, queryOrder: answerQuery, factsOrder: answerFacts, testOrder: answerTest,
+}
 
 func serveSession(hello string) error {
 	paceHeap()

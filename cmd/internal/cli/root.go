@@ -29,7 +29,7 @@ func Agent() {
 			attrsCommand(), bundleCommand(), checkCommand(), compileCommand(), docsCommand(), factsCommand(),
 			fleetCommand(), forgetCommand(), graphCommand(), initCommand(), lookupCommand(), packageFilesCommand(),
 			pauseCommand(), planCommand(), pushCommand(), reportCommand(), resumeCommand(), rollbackCommand(), runCommand(),
-			runsCommand(), searchCommand(), secretCommand(), showCommand(), statusCommand(), taskCommand(), triggerCommand(),
+			runsCommand(), searchCommand(), secretCommand(), showCommand(), statusCommand(), taskCommand(), testCommand(), triggerCommand(),
 			whyChangedCommand(),
 		)
 		return root

@@ -85,8 +85,7 @@ func Run(request Request) (_ []Finding, err error) {
 	if _, err := request.Repo.CookbookNames(); err != nil {
 		return nil, err
 	}
-	c := request.Inert()
-	k := &checker{Request: request, offers: c.Types.Offered(), everywhere: c.Books.All(), texts: map[string][]string{}}
+	k := newChecker(request)
 	if len(k.Files) == 0 {
 		err = k.checkRepo()
 	}
@@ -94,6 +93,11 @@ func Run(request Request) (_ []Finding, err error) {
 		err = k.checkFile(k.Files[i])
 	}
 	return k.sorted(), err
+}
+
+func newChecker(request Request) *checker {
+	c := request.Inert()
+	return &checker{Request: request, offers: c.Types.Offered(), everywhere: c.Books.All(), texts: map[string][]string{}}
 }
 
 func (k *checker) checkRepo() error {
@@ -119,6 +123,7 @@ func (k *checker) checkRepo() error {
 			k.within(b.Cookbook).checkCookbook()
 		}
 	}
+	k.within(k.Repo.Top()).checkTests()
 	return nil
 }
 
@@ -151,6 +156,7 @@ func (s *scan) checkCookbook() {
 		}
 	}
 	s.checkTemplates(templateExtension)
+	s.checkTests()
 }
 
 // checkTemplates checks each of the cookbook's templates that has the extension.
@@ -193,7 +199,9 @@ func (k *checker) checkFile(name string) error {
 	case ".json", ".yaml", ".yml":
 		s.checkData(inner, inRepo)
 	default:
-		s.checkScript(inner)
+		if filepath.Base(filepath.Dir(hostfs.Abs(hostfs.Source, name))) != repo.TestsFolder || !s.checkTest(inner) {
+			s.checkScript(inner)
+		}
 	}
 	return nil
 }

@@ -28,11 +28,12 @@ const (
 	ruleData      = "data"
 	ruleAttribute = "attribute"
 	ruleFacts     = "facts"
+	ruleTest      = "test"
 )
 
 // advisoryRules find what does not stop a run. Every new rule belongs here, so that a repo which could
 // be published before the rule existed still can.
-func advisoryRules() []string { return []string{ruleFacts, ruleAttribute} }
+func advisoryRules() []string { return []string{ruleFacts, ruleAttribute, ruleTest} }
 
 func rules() []string {
 	return append(advisoryRules(),

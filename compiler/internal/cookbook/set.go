@@ -100,6 +100,13 @@ func (s *Set) Loaded(name string) *Cookbook { return s.loaded[name] }
 // Owner returns the cookbook that a script was read from.
 func (s *Set) Owner(file *script.File) *Cookbook { return s.owners[file] }
 
+// Adopt lets a script that another Set has read call this one's functions.
+func (s *Set) Adopt(file *script.File, from *Set) {
+	if s.owners[file] == nil {
+		s.owners[file] = s.Wrap(from.owners[file].Cookbook)
+	}
+}
+
 // All returns every cookbook that can be read, and loads none. One that cannot be read gives its error
 // to a run that names it.
 func (s *Set) All() (all []*Cookbook) {

@@ -98,7 +98,11 @@ func (c *Collector) findResource(call *script.Call) (any, error) {
 	if err != nil || r.found == nil {
 		return nil, err
 	}
-	d := r.found
+	return Properties(r.found), nil
+}
+
+// Properties gives a declaration's name, actions and properties, with defaults filled in and lazy values left uncalled.
+func Properties(d *resource.Declaration) map[string]any {
 	fields := map[string]any{"name": d.Name, "action": script.ListOf(d.Actions)}
 	for _, p := range d.Type.Properties() {
 		if fields[p.Name] = p.Default; p.IsName {
@@ -108,5 +112,5 @@ func (c *Collector) findResource(call *script.Call) (any, error) {
 	for _, given := range slices.Concat(d.Given, d.GivenOptions()) {
 		fields[given.Property.Name] = given.Value
 	}
-	return fields, nil
+	return fields
 }

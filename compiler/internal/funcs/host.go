@@ -122,7 +122,7 @@ func (f *Functions) readFile(call *script.Call) (any, error) {
 		return nil, err
 	}
 	return f.World.Look(world.CallText(call.Name, path), call.At, func(m world.Machine) (any, error) {
-		text, err := readHostFile(m.System, path)
+		text, err := ReadHostFile(m.System, path)
 		if f.Compiling() && errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("%w; if a resource makes it, read it at converge: func() { return read_file(…) }; "+
 				"a compile_time resource has made it only in a real run", err)
@@ -131,7 +131,8 @@ func (f *Functions) readFile(call *script.Call) (any, error) {
 	})
 }
 
-func readHostFile(system resource.System, path string) (string, error) {
+// ReadHostFile gives the text of a file on the machine.
+func ReadHostFile(system resource.System, path string) (string, error) {
 	file, err := hostfs.Open(system, cmp.Or(strings.TrimRight(path, "/"), path))
 	if err != nil {
 		return "", err

@@ -23,6 +23,8 @@ type Selection struct {
 	JSON                                    []string
 	Environment, StageEnvironment, NodeName string
 	Pushed                                  Pushed
+	// Test, if set, holds a test's run_list, environment and attributes. They rank as those of a last -j file.
+	Test *document.Node
 	// FallbackRunList is the run_list setting.
 	FallbackRunList []string
 	// FilesGiven says that recipe files replace the run list. Attributes and the environment still load.
@@ -95,6 +97,13 @@ func (r *Repo) choose(s Selection) (*nodeFile, error) {
 	}
 	for _, name := range s.JSON {
 		given, err := r.readJSONAttributes(name)
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, given)
+	}
+	if s.Test != nil {
+		given, err := readTest(s.Test)
 		if err != nil {
 			return nil, err
 		}

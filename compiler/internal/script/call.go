@@ -172,6 +172,15 @@ func (c *Call) Map(i int) (map[string]any, error) {
 	return fields, err
 }
 
+// Truth is argument i as an if would take it.
+func (c *Call) Truth(i int) (bool, error) { return !c.args[i].IsFalsy(), c.rt.checkTruth(c.args[i]) }
+
+// Search returns the latest call of contains, if it follows this call's name on the same line.
+func (c *Call) Search() (*Call, bool) {
+	s := c.rt.searched
+	return s, s != nil && s.File == c.File && s.At.Line == c.At.Line && s.At.Column > c.At.Column
+}
+
 // KeyAt says where a key of argument i was written, or else where the call was.
 func (c *Call) KeyAt(i int, key string) diag.Pos {
 	if i >= len(c.args) {

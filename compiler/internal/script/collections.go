@@ -163,6 +163,7 @@ func listItems(c *Call, want string) ([]object, error) {
 }
 
 func contains(c *Call) (object, error) {
+	c.rt.searched = c
 	if whole, ok := c.args[0].(*tengo.String); ok {
 		part, err := c.String(1)
 		return boolean(strings.Contains(whole.Value, part)), err

@@ -88,6 +88,7 @@ func (r *rewriter) local(name *parser.Ident) *variable {
 
 func (r *rewriter) unknown(name *parser.Ident) {
 	known := slices.AppendSeq(r.rt.env.GlobalNames(), coreNames())
+	known = slices.AppendSeq(known, maps.Keys(r.File.Functions))
 	for s := r.scope; s != nil; s = s.parent {
 		known = slices.AppendSeq(known, maps.Keys(s.variables))
 	}

@@ -93,6 +93,9 @@ func (r *rewriter) closure(e *parser.FuncLit) parser.Expr {
 }
 
 func (r *rewriter) global(name *parser.Ident) object {
+	if f := r.File.Functions[name.Name]; f != nil {
+		return &builtinObject{name: name.Name, run: f}
+	}
 	o, found := r.rt.global(name.Name)
 	if !found {
 		r.unknown(name)

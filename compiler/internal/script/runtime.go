@@ -58,6 +58,8 @@ type File struct {
 	// Name is how positions spell it.
 	Name string
 	Text []byte
+	// Functions are seen by this file alone, and outrank the Environment's names.
+	Functions map[string]Builtin
 }
 
 // Runtime runs the scripts of one compile, and later their closures. It is for one goroutine.
@@ -80,6 +82,8 @@ type Runtime struct {
 	watched []string
 	// trace is nil unless Trace was called.
 	trace *tracer
+	// searched is the latest call of contains, to explain an assertion that it fails.
+	searched *Call
 	// missingKey is the latest key that a map lacked, to explain the undefined that came of it.
 	missingKey struct {
 		key string

@@ -1,0 +1,121 @@
+package cookbooktest
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"agentd/compiler"
+	"agentd/converger"
+	"agentd/converger/diag"
+	"agentd/converger/event"
+)
+
+// Converge follows one converge of a test, on any host.
+type Converge struct {
+	test *compiler.Test
+	run  *compiler.TestRun
+	log  []string
+	// reasons says why resources failed, and changes what they changed. Both pass over a custom resource
+	// that only repeats what happened inside it.
+	reasons, changes []string
+	holdsFailure     map[*converger.Observation]bool
+}
+
+func newConverge(t *compiler.Test) *Converge {
+	return &Converge{test: t, holdsFailure: map[*converger.Observation]bool{}}
+}
+
+// Start returns the options that compile the test.
+func (c *Converge) Start(options compiler.Options) compiler.Options {
+	options = c.test.Start(options)
+	c.run = options.Test
+	return options
+}
+
+// Observe is told of each action, as a converger.Ledger is.
+func (c *Converge) Observe(o *converger.Observation) {
+	r := o.Result
+	c.run.Observe(o.Declaration, r.Action, o.Properties, r.Outcome == event.Changed)
+	switch {
+	case r.Outcome == event.Failed:
+		if c.holdsFailure[o.Parent] = true; !c.holdsFailure[o] {
+			c.reasons = append(c.reasons, withOutput(r.Resource+": "+r.Error, r.Output))
+		}
+	case r.Outcome == event.Changed && o.Type.Body == nil:
+		c.changes = append(c.changes, describeChange(r))
+	}
+}
+
+// Show is the event.Sink of the converge.
+func (c *Converge) Show(e event.Event) {
+	if message, ok := e.(*event.Message); ok {
+		c.log = append(c.log, message.Text)
+	}
+}
+
+func withOutput(text, output string) string {
+	if output == "" {
+		return text
+	}
+	return text + "\nthe command printed:\n" + strings.TrimSuffix(output, "\n")
+}
+
+func describeChange(r *event.Result) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s %s (%s)\n", r.Action, r.Resource, r.DeclaredAt)
+	for _, change := range r.Changes {
+		if change.Diff != "" {
+			b.WriteString(change.Diff)
+		} else if change.From != "" {
+			fmt.Fprintf(&b, "  %s: %s -> %s\n", change.Property, change.From, change.To)
+		}
+	}
+	return b.String()
+}
+
+// explain adds to the error of a run why its resources failed. It is "" for a run that succeeded.
+func (c *Converge) explain(failure string) string {
+	if failure == "" {
+		return ""
+	}
+	return strings.Join(append([]string{failure}, c.reasons...), "\n")
+}
+
+// judge says what is wrong with how the run ended, which is nothing if the test expects that.
+func (c *Converge) judge(failure string) error {
+	t, text := c.test, c.explain(failure)
+	switch {
+	case t.Fails == nil && text != "":
+		return diag.Errorf(t.At, "the run failed: %s", text)
+	case t.Fails == nil:
+		return nil
+	case text == "":
+		return diag.Errorf(t.At, "the run succeeded, but it must fail with `%s`", t.Fails)
+	case !t.Fails.MatchString(withoutSource(text)):
+		return diag.Errorf(t.At, "the run must fail with `%s`, but it failed otherwise: %s", t.Fails, text)
+	}
+	return nil
+}
+
+// withoutSource drops the lines of source that an error quotes. Otherwise any mistake on the line of a
+// fail("…") would pass for that failure.
+func withoutSource(text string) string {
+	return regexp.MustCompile(`\n[ \d]{5,} \| .*`).ReplaceAllString(text, "")
+}
+
+// verify calls the test's function, which sees the host of compiled.
+func (c *Converge) verify(compiled *compiler.Compilation) (details string, err error) {
+	return c.run.Verify(compiled, c.log)
+}
+
+func (c *Converge) verdict(details string, err error) Verdict {
+	v := Verdict{Details: details, Log: c.log}
+	if c.run != nil {
+		v.Reached = c.run.Reached()
+	}
+	if err != nil {
+		v.Error = err.Error()
+	}
+	return v
+}
