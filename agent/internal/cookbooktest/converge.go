@@ -36,7 +36,9 @@ func (c *Converge) Start(options compiler.Options) compiler.Options {
 // Observe is told of each action, as a converger.Ledger is.
 func (c *Converge) Observe(o *converger.Observation) {
 	r := o.Result
-	c.run.Observe(o.Declaration, r.Action, o.Properties, r.Outcome == event.Changed)
+	// A log acts, though it counts as no change.
+	acted := r.Outcome == event.Changed || r.Outcome == event.UpToDate && o.Type.Name == "log" && o.Type.Body == nil
+	c.run.Observe(o.Declaration, r.Action, o.Properties, acted)
 	switch {
 	case r.Outcome == event.Failed:
 		if c.holdsFailure[o.Parent] = true; !c.holdsFailure[o] {
