@@ -67,6 +67,9 @@ func (p *Program) live(ctx context.Context, host Host, secrets *redact.Redactor,
 // assemble makes the parts of a Compilation, and hands each the others that it needs. It runs nothing.
 func (p *Program) assemble(ctx context.Context, w world.World, pins []node.Pin, secrets *redact.Redactor, sink event.Sink) *Compilation {
 	o := &p.options
+	if o.StandIns != nil {
+		w = world.WithStandIns(w, o.StandIns)
+	}
 	c := &Compilation{Collection: &resource.Collection{}, Program: p, world: w, secrets: secrets, sink: sink}
 	c.books = cookbook.NewSet(cookbook.Config{
 		Repo: p.repo, Trust: o.Trust, Pins: p.node.Pins, World: w, RunAttributes: c.runAttributes,

@@ -13,6 +13,7 @@ import (
 	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/internal/limit"
 	"agentd/compiler/internal/repo"
+	"agentd/compiler/internal/world"
 	"agentd/compiler/secrets"
 	"agentd/compiler/trust"
 	"agentd/converger/command"
@@ -55,6 +56,8 @@ type Options struct {
 	Pushed Pushed
 	// Secret, if set, gives secrets in place of the repo's files.
 	Secret func(name string) ([]byte, error)
+	// StandIns, if set, answer in place of System when scripts and templates ask about the machine or the time.
+	StandIns world.StandIns
 }
 
 // Pushed is what a push says about a node.
@@ -96,7 +99,11 @@ func Open(options Options) *Program {
 // Load reads the node's file, roles and environment. It runs no script.
 func Load(options Options) (*Program, error) {
 	p := Open(options)
-	var err error
+	return p, p.expand()
+}
+
+func (p *Program) expand() (err error) {
+	options := &p.options
 	p.node, err = p.repo.Expand(repo.Selection{
 		RunList: options.Override, JSON: options.JSON, FallbackRunList: options.RunList, Pushed: options.Pushed,
 		Environment: options.Environment, NodeName: options.NodeName, FilesGiven: len(options.Files) > 0, Test: options.Test.selection(),
@@ -104,7 +111,7 @@ func Load(options Options) (*Program, error) {
 	if options.RunListOptional && errors.Is(err, repo.ErrNoRunList) {
 		err = nil
 	}
-	return p, err
+	return err
 }
 
 // RunList is the run list as it was given. Recipe files are absolute.

@@ -20,6 +20,8 @@ type Shadow struct {
 	// Wants and Errors hold the outcome for each action that it reached.
 	Wants  map[Action][]resource.Want
 	Errors map[Action]error
+	// survey is set if there was no real run.
+	survey *Survey
 }
 
 // Action identifies one action of one resource.
@@ -72,6 +74,9 @@ func (e *Engine) replayNotified(s *scope) {
 
 // replay takes each action of a resource that the real run took. A failure stops nothing else.
 func (e *Engine) replay(it *item) {
+	if e.shadow.survey != nil {
+		e.shadow.survey.visit(it)
+	}
 	for _, name := range e.shadow.ran[it.key] {
 		if list, err := e.replayAction(it, name); err != nil {
 			e.shadow.Errors[Action{it.key, name}] = err

@@ -126,6 +126,8 @@ type Context struct {
 	// Edits is called by a Plan that manages part of a text, also when nothing is to be done. That is
 	// how resources that undo each other's edits are found. It may be nil.
 	Edits func(Edit)
+	// Content is told by Wants of each file's content whose digest it gives. It may be nil.
+	Content func(host.Content)
 	// Conceal makes a text a secret for the rest of the run. It is for Plan.
 	Conceal func(secret string)
 	// Unforeseen is set once a dry run has left out a change whose effects it cannot know.

@@ -6,6 +6,12 @@ type Editor interface {
 	Edit(doc any) (any, error)
 }
 
+// Sourced is a Func whose code can be compared with that of another compile.
+type Sourced interface {
+	// Source gives its code without comments or layout, with the attributes that it names and the plain values that it captures.
+	Source() string
+}
+
 // Spelled is a string or number in a document, with the text that stood for it: 0644, 1.10 or a date.
 // Only an Editor meets one. Scripts see Value, and it comes back as Spelled wherever they put it.
 type Spelled struct {

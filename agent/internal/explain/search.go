@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"agentd/compiler"
 	"agentd/converger"
 	"agentd/converger/event"
 	"agentd/converger/resource"
@@ -21,14 +22,14 @@ type causeSearch struct {
 	*Tracker
 	// ctx ends the replays at their time limit. stop ends when the run is stopped.
 	ctx, stop context.Context
-	newShadow NewShadow
-	then      *snapshot
-	changes   []*change
-	ran       map[string][]string
-	asked     map[converger.Action]*question
-	texts     map[converger.Action]string
-	trials    map[string]*trial
-	index     map[*change]int
+	// evaluate compiles again, and fills in what the resources then ask for.
+	evaluate func(*compiler.Replay, *trial) (*compiler.Compilation, error)
+	then     *snapshot
+	changes  []*change
+	asked    map[converger.Action]*question
+	texts    map[converger.Action]string
+	trials   map[string]*trial
+	index    map[*change]int
 	// pooled is nil unless the changes are too many to try one by one.
 	pooled *poolSearch
 	whole  *trial
@@ -92,14 +93,9 @@ func (t *Tracker) searchCauses(stop context.Context, newShadow NewShadow) {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(bySnapshot)) {
-		q := &causeSearch{
-			Tracker: t, ctx: ctx, stop: stop, newShadow: newShadow, then: t.loadSnapshot(id), ran: ran,
-			asked: map[converger.Action]*question{}, texts: map[converger.Action]string{},
-			trials: map[string]*trial{}, index: map[*change]int{},
-		}
-		q.changes = t.changesSince(q.then)
-		for i, c := range q.changes {
-			q.index[c] = i
+		q := t.newSearch(ctx, stop, t.loadSnapshot(id))
+		q.evaluate = func(replay *compiler.Replay, outcome *trial) (*compiler.Compilation, error) {
+			return q.evaluateIn(newShadow(ctx, ran), replay, outcome)
 		}
 		questions := make([]*question, len(bySnapshot[id]))
 		for i, r := range bySnapshot[id] {
@@ -110,6 +106,18 @@ func (t *Tracker) searchCauses(stop context.Context, newShadow NewShadow) {
 			q.answer(asked)
 		}
 	}
+}
+
+func (t *Tracker) newSearch(ctx, stop context.Context, then *snapshot) *causeSearch {
+	q := &causeSearch{
+		Tracker: t, ctx: ctx, stop: stop, then: then, changes: t.changesSince(then),
+		asked: map[converger.Action]*question{}, texts: map[converger.Action]string{},
+		trials: map[string]*trial{}, index: map[*change]int{},
+	}
+	for i, c := range q.changes {
+		q.index[c] = i
+	}
+	return q
 }
 
 func (q *causeSearch) ask(r *report) *question {

@@ -125,25 +125,38 @@ func (q *causeSearch) replay(values map[*change]compiler.Maybe) *trial {
 	if q.ctx.Err() != nil || q.then == nil {
 		return &trial{failed: true}
 	}
-	shadow := q.newShadow(q.ctx, q.ran)
-	shadow.Texts = q.texts
-	recall, ranNewScript := q.inputsOf(values), false
+	t := &trial{wants: map[converger.Action]string{}, broken: map[string]bool{}, restored: map[*change]bool{}}
+	recall := q.inputsOf(values)
 	watched := func(key string) (any, bool) {
 		if strings.HasPrefix(key, string(event.CauseRecipe)+" ") {
 			_, ranThen := q.then.Inputs[q.secrets.Fingerprint(key)]
-			ranNewScript = ranNewScript || !ranThen
+			t.ranNewScript = t.ranNewScript || !ranThen
 		}
 		return recall(key)
 	}
-	again, err := q.Compilation.Replay(q.ctx, &compiler.Replay{Recall: watched, Pins: q.pins(values), Early: shadow.Early})
+	again, err := q.evaluate(&compiler.Replay{Recall: watched, Pins: q.pins(values)}, t)
 	if err != nil {
 		return &trial{failed: true}
 	}
-	shadow.Converge(again.Collection)
-	t := &trial{
-		failed: q.ctx.Err() != nil, ranNewScript: ranNewScript,
-		wants: map[converger.Action]string{}, broken: map[string]bool{}, restored: map[*change]bool{},
+	t.failed = q.ctx.Err() != nil
+	for _, c := range q.changes {
+		if _, set := values[c]; !set && c.path != nil {
+			if there := again.Stored(c.path); !there.Equal(c.now) {
+				t.moved, t.restored[c] = append(t.moved, c), there.Equal(c.was)
+			}
+		}
 	}
+	return t
+}
+
+// evaluateIn is evaluate for a real run, whose actions the shadow takes again.
+func (q *causeSearch) evaluateIn(shadow *converger.Shadow, replay *compiler.Replay, t *trial) (*compiler.Compilation, error) {
+	shadow.Texts, replay.Early = q.texts, shadow.Early
+	again, err := q.Compilation.Replay(q.ctx, replay)
+	if err != nil {
+		return nil, err
+	}
+	shadow.Converge(again.Collection)
 	for id, asked := range q.asked {
 		wants, reached := shadow.Wants[id]
 		switch {
@@ -157,14 +170,7 @@ func (q *causeSearch) replay(values map[*change]compiler.Maybe) *trial {
 	for id := range shadow.Errors {
 		t.broken[id.Key] = true
 	}
-	for _, c := range q.changes {
-		if _, set := values[c]; !set && c.path != nil {
-			if there := again.Stored(c.path); !there.Equal(c.now) {
-				t.moved, t.restored[c] = append(t.moved, c), there.Equal(c.was)
-			}
-		}
-	}
-	return t
+	return again, nil
 }
 
 // inputsOf serves each input from the trial, else from this run, else from the earlier one.

@@ -174,6 +174,8 @@ type closure struct {
 	code     *tengo.CompiledFunction
 	at       diag.Pos
 	variadic bool
+	// text is the function as it was typed.
+	text []byte
 }
 
 func (*closure) TypeName() string { return "function" }

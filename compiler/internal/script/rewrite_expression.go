@@ -83,12 +83,13 @@ func (r *rewriter) expression(e parser.Expr) parser.Expr {
 
 func (r *rewriter) closure(e *parser.FuncLit) parser.Expr {
 	rt, unit, at, variadic := r.rt, r.unit, r.Position(e.Pos()), e.Type.Params.VarArgs
+	text := r.File.Text[r.source.Offset(e.Pos()):r.source.Offset(e.End())]
 	before := len(r.named)
 	body := r.function(e)
 	named := slices.Clip(r.named[before:])
 	return r.operation(e.Pos(), func(args []object) (object, error) {
 		code, _ := args[0].(*tengo.CompiledFunction)
-		return rt.mark(&closure{unit: unit, code: code, at: at, variadic: variadic}, named...), rt.charge(3)
+		return rt.mark(&closure{unit: unit, code: code, at: at, variadic: variadic, text: text}, named...), rt.charge(3)
 	}, body)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
+	"agentd/converger/resource"
 )
 
 // largestDiffed also bounds the time: the search gives up on a minimal diff at a fixed depth.
@@ -31,17 +32,30 @@ func contentChange(from, to host.Content) (change event.Change, texts []string, 
 		}
 	}
 	if len(texts) == 2 && isDiffable(texts[0]) && isDiffable(texts[1]) {
-		change.Diff, err = diff(texts[0], texts[1])
+		change.Diff, err = Diff(texts[0], texts[1])
 	}
 	return change, texts, err
+}
+
+func wantContent(ctx *resource.Context, content host.Content) resource.Want {
+	if ctx.Content != nil {
+		ctx.Content(content)
+	}
+	return resource.Want{Property: "content", Value: content.Digest}
+}
+
+// DiffableText returns content that Diff can compare.
+func DiffableText(content host.Content) (text string, ok bool) {
+	text, loaded, err := content.Load(largestDiffed)
+	return text, loaded && err == nil && isDiffable(text)
 }
 
 func isDiffable(text string) bool {
 	return len(text) <= largestDiffed && strings.IndexByte(text, 0) < 0 && utf8.ValidString(text)
 }
 
-// diff has no file headers, and is cut between lines.
-func diff(before, after string) (string, error) {
+// Diff has no file headers, and is cut between lines.
+func Diff(before, after string) (string, error) {
 	var hunks string
 	var err error
 	if before == "" && strings.HasSuffix(after, "\n") {

@@ -34,7 +34,7 @@ func TestALongDiffIsCutBetweenLines(t *testing.T) {
 		fmt.Fprintf(&before, "old %d end\n", i)
 		fmt.Fprintf(&after, "new %d end\n", i)
 	}
-	got, err := diff(before.String(), after.String())
+	got, err := Diff(before.String(), after.String())
 	must(t, err)
 	kept, note, _ := strings.Cut(got, "\\ ")
 	if len(kept) > longestDiff || !strings.HasSuffix(kept, " end\n") || !strings.HasSuffix(note, "more lines left out\n") {

@@ -62,7 +62,7 @@ func (f *managedFile) wants(ctx *resource.Context, action string, source content
 	}
 	wants := wantKind(host.File)
 	if f.content != nil {
-		wants = append(wants, resource.Want{Property: "content", Value: f.content.Digest})
+		wants = append(wants, wantContent(ctx, *f.content))
 	}
 	return f.appendWants(ctx.Host, wants), nil
 }

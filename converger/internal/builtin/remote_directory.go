@@ -102,7 +102,7 @@ func (r *remoteDirectory) Wants(ctx *resource.Context, action string) ([]resourc
 		if item.content == nil {
 			own = r.appendWants(ctx.Host, wantKind(host.Directory))
 		} else if !r.keepsFiles(action) {
-			own = r.filePermissions().appendWants(ctx.Host, append(own, resource.Want{Property: "content", Value: item.content.Digest}))
+			own = r.filePermissions().appendWants(ctx.Host, append(own, wantContent(ctx, *item.content)))
 		}
 		for _, want := range own {
 			wants = append(wants, resource.Want{Property: propertyOf(item.name, want.Property), Value: want.Value})

@@ -1,0 +1,33 @@
+package world
+
+import (
+	"time"
+
+	"agentd/converger/diag"
+)
+
+// StandIns answer for a machine that is not at hand.
+type StandIns interface {
+	// Answer gives the result of a call that would read the machine, spelled as in the Log. If it has
+	// none, the call is made.
+	Answer(call string, at diag.Pos) (v any, answered bool)
+	Now() time.Time
+}
+
+type standIn struct {
+	World
+	answers StandIns
+}
+
+// WithStandIns returns w, except that it asks answers about the machine and the clock. What they say is
+// no input, so it stays out of the Log.
+func WithStandIns(w World, answers StandIns) World { return standIn{w, answers} }
+
+func (w standIn) Look(call string, at diag.Pos, do func(Machine) (any, error)) (any, error) {
+	if v, answered := w.answers.Answer(call, at); answered {
+		return v, nil
+	}
+	return w.World.Look(call, at, do)
+}
+
+func (w standIn) Now() time.Time { return w.answers.Now() }
