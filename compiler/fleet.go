@@ -18,3 +18,6 @@ func (p *Program) Recipes(yield func(string, diag.Pos) bool) {
 		}
 	}
 }
+
+// NodeNames lists those of the folder nodes, in order.
+func (p *Program) NodeNames() ([]string, error) { return p.repo.NodeNames() }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"agentd/agent"
+	"agentd/agent/internal/stage"
 	"agentd/compiler"
 )
 
@@ -58,7 +59,7 @@ func NewDialer(o Options) (*Dialer, error) {
 			return nil, fmt.Errorf("%q is to be a folder on the hosts; give its whole path", folder)
 		}
 	}
-	if err := checkSecretPatterns(o.Secrets); err != nil {
+	if err := stage.CheckSecretPatterns(o.Secrets); err != nil {
 		return nil, fmt.Errorf("--secret: %w", err)
 	}
 	d := &Dialer{options: o, pack: new(pack)}

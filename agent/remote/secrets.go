@@ -13,15 +13,6 @@ import (
 	"agentd/compiler/trust"
 )
 
-func checkSecretPatterns(patterns []string) error {
-	for _, pattern := range patterns {
-		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
-			return fmt.Errorf("%q matches no secret; give a name, a folder or a glob, such as db/password, web or 'tls/*.key'", pattern)
-		}
-	}
-	return nil
-}
-
 // grants says whether a pattern matches the secret or a folder above it.
 func grants(patterns []string, name string) bool {
 	for ; fs.ValidPath(name) && name != "."; name = path.Dir(name) {

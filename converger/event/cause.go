@@ -23,6 +23,8 @@ const (
 	CauseAlways       CauseKind = "always"
 	CauseRollback     CauseKind = "rollback"
 	CausePrune        CauseKind = "prune"
+	// CauseRunList is only in a plan. A run calls such a resource new.
+	CauseRunList CauseKind = "run_list"
 )
 
 // Cause is one reason for a change.

@@ -71,7 +71,7 @@ func (f *planFailure) heading() string {
 func planCause(c event.Cause) string {
 	text := reason(c)
 	switch c.Kind {
-	case event.CauseAttribute, event.CauseData, event.CauseUpstream:
+	case event.CauseAttribute, event.CauseData, event.CauseUpstream, event.CauseRunList:
 		text = cmp.Or(c.Name, "an input") + " " + strings.TrimPrefix(valueChange(c), "went ")
 	case event.CauseRecipe:
 		text = "a recipe" + strings.TrimPrefix(text, "its recipe")

@@ -28,6 +28,9 @@ type nodeFile struct {
 	automatic *document.Node
 }
 
+// NodeNames lists the nodes that have a file, in order.
+func (r *Repo) NodeNames() ([]string, error) { return r.names(nodesFolder) }
+
 func (r *Repo) nodeFile(name string) (*nodeFile, error) {
 	f, err := r.find("node", nodesFolder, name)
 	if err != nil {
