@@ -49,7 +49,7 @@ func PlanBundles(ctx context.Context, host Settings, from, to bundle.Archive, op
 func planPair(ctx context.Context, pair *versions.Pair, host Settings, options PlanOptions) (result *PlanResult, err error) {
 	if options.To, err = versionSettings(pair, pair.To, host); err != nil {
 		// No node could run with these settings.
-		return &PlanResult{Changes: []PlanChange{}, Errors: []plan.NodeError{{Node: "*", Error: pair.Relative(err.Error())}}}, nil //nolint:nilerr // it is the plan's finding
+		return &PlanResult{Changes: []PlanChange{}, Errors: []plan.NodeError{{Node: "*", Error: pair.Relative(err.Error())}}}, nil
 	}
 	if options.From, err = versionSettings(pair, pair.From, host); err != nil {
 		// The edit may be what mends them.

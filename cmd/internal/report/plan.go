@@ -155,8 +155,9 @@ func (o *Output) Plan(r *agent.PlanResult) {
 		o.line(0)
 	}
 	for _, f := range groupFailures(r) {
-		o.line(0, span{red, f.heading() + ": " + firstNodes(f.nodes, oneLine) + ":"})
-		o.lines(1, plain, "", f.text)
+		first, rest, _ := strings.Cut(f.text, "\n")
+		o.line(0, span{red, f.heading() + ": " + firstNodes(f.nodes, oneLine) + ": "}, span{plain, first})
+		o.lines(1, plain, "", rest)
 		o.line(0)
 	}
 	o.Say(planSummary(r) + ".")
