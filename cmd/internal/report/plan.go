@@ -11,7 +11,11 @@ import (
 	"agentd/converger/event"
 )
 
-const mostNodesNamed = 3
+const (
+	mostNodesNamed = 3
+	// placeColumn is where a file and line start, if the text before them leaves room.
+	placeColumn = 48
+)
 
 // planGroup is all that the same causes change on the same nodes.
 type planGroup struct {
@@ -29,7 +33,11 @@ func groupPlan(changes []agent.PlanChange) (groups []*planGroup) {
 			causes = rootCauses(c.Causes)
 		}
 		key := fmt.Sprintf("%q", c.Nodes)
-		for _, cause := range causes {
+		for i, cause := range causes {
+			if isFileEdit(cause) {
+				// All edits of one file share a group, and each change names its own lines.
+				cause.At, causes[i].At = "", ""
+			}
 			// Values that are shown cut short may still differ.
 			key += fmt.Sprintf("%q%q%q%q", planCause(cause), cause.At, cause.From, cause.To)
 		}
@@ -41,6 +49,21 @@ func groupPlan(changes []agent.PlanChange) (groups []*planGroup) {
 	}
 	slices.SortStableFunc(groups, func(a, b *planGroup) int { return len(b.nodes) - len(a.nodes) })
 	return groups
+}
+
+func isFileEdit(c event.Cause) bool {
+	return c.Kind == event.CauseRecipe && c.From == nil && c.To == nil && strings.HasPrefix(c.At, c.Name+":")
+}
+
+// editedLines says where the recipes were edited to cause a change.
+func editedLines(c agent.PlanChange) string {
+	var places []string
+	for _, cause := range rootCauses(c.Causes) {
+		if isFileEdit(cause) {
+			places = append(places, cause.At)
+		}
+	}
+	return strings.Join(places, ", ")
 }
 
 // planFailure is an error and all the nodes that have it.
@@ -74,7 +97,9 @@ func planCause(c event.Cause) string {
 	case event.CauseAttribute, event.CauseData, event.CauseUpstream, event.CauseRunList:
 		text = cmp.Or(c.Name, "an input") + " " + strings.TrimPrefix(valueChange(c), "went ")
 	case event.CauseRecipe:
-		text = "a recipe" + strings.TrimPrefix(text, "its recipe")
+		if text = "a recipe" + strings.TrimPrefix(text, "its recipe"); strings.HasSuffix(c.Name, ".tengo") {
+			text = c.Name + " was edited"
+		}
 	case event.CauseNew:
 		text = "newly declared"
 	case event.CausePrune:
@@ -141,11 +166,12 @@ func (o *Output) Plan(r *agent.PlanResult) {
 			if i > 0 {
 				lead = fmt.Sprintf("%*s", len(lead), "and ")
 			}
-			o.row(row{style: bold, text: lead + planCause(cause), aside: cause.At}, widestAligned*2/3)
+			o.row(row{style: bold, text: lead + planCause(cause), aside: cause.At}, placeColumn)
 		}
 		o.line(1, span{plain, "on " + firstNodes(g.nodes, oneLine)})
 		for _, c := range g.changes {
-			o.line(1, span{planKindStyles[string(c.Kind)], string(c.Kind) + " "}, span{bold, c.Resource}, span{plain, planWithin(c)})
+			title := row{depth: 1, style: planKindStyles[string(c.Kind)], text: string(c.Kind) + " " + c.Resource + planWithin(c), aside: editedLines(c)}
+			o.row(title, placeColumn)
 			o.changes(2, c.Changes)
 			o.lines(2, faint, "", c.Note)
 		}

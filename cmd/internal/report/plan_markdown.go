@@ -78,7 +78,11 @@ func (g *planGroup) markdownHeading() string {
 }
 
 func markdownChange(c agent.PlanChange) string {
-	text := "**" + string(c.Kind) + "** " + codeSpan(c.Resource+planWithin(c)) + "\n\n"
+	text := "**" + string(c.Kind) + "** " + codeSpan(c.Resource+planWithin(c))
+	if lines := editedLines(c); lines != "" {
+		text += " by the edit at " + codeSpan(lines)
+	}
+	text += "\n\n"
 	var details strings.Builder
 	out := NewOutput(&details)
 	out.changes(0, c.Changes)
