@@ -135,12 +135,6 @@ func (p *Program) Roles() []string { return p.node.Roles }
 // FactNames lists the names at the top of node that are facts.
 func (p *Program) FactNames() []string { return p.facts.Names() }
 
-// HostFact reads one of FactNames as the host gives it, without what cookbooks add. It is nil if the host lacks it.
-func (p *Program) HostFact(name string) (any, error) {
-	v, _, err := p.facts.Get(name)
-	return v, err
-}
-
 // ReloadFacts forgets the host's facts and the cookbooks', so that each is gathered again when it is read.
 func (p *Program) ReloadFacts() { p.facts.Reload() }
 

@@ -3,7 +3,7 @@ package cookbooks
 
 import "embed"
 
-// FS has a folder for each cookbook.
+// FS has a folder for each cookbook. It leaves out their tests, which only this project runs.
 //
-//go:embed demo std_base std_deploy std_jenkins std_nginx std_postgresql std_sshd std_users
+//go:embed demo std_*/metadata.yaml std_*/attributes std_*/libraries std_*/recipes std_*/resources std_*/tasks std_*/templates
 var FS embed.FS

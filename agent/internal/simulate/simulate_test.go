@@ -91,6 +91,22 @@ func TestStockFacts(t *testing.T) {
 	}
 }
 
+func TestFactsThatAreFoundByNameHaveStockValues(t *testing.T) {
+	recipe := `file("/seen", {content: to_json([node.facts.dmi.system.manufacturer, node.facts.keys.ssh.host_ecdsa_type, node.facts.packages,
+  node.facts.macaddress, node.facts.ip6address, node.facts.etc.passwd.root.uid, node.facts.arch.debian])})`
+	for manufacturer, saved := range map[string]map[string]any{
+		"QEMU": nil, "Dell": {"facts": map[string]any{"dmi": map[string]any{"system": map[string]any{"manufacturer": "Dell"}}}},
+	} {
+		options := recipeOptions(t, "", recipe, nil)
+		options.SavedFacts = saved
+		r, _, err := converge(t, options)
+		want := `["` + manufacturer + `","ecdsa-sha2-nistp256",{},"00:00:5E:00:53:0A","2001:db8::10",0,"amd64"]`
+		if seen, _ := r.Host.ReadFile("/seen"); string(seen) != want {
+			t.Errorf("the recipe saw %s, and failed with %v", seen, err)
+		}
+	}
+}
+
 func TestPartialFactsAreCompletedFromTheNearestPlatform(t *testing.T) {
 	type facts = map[string]any
 	for _, c := range []struct {

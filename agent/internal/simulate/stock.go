@@ -1,6 +1,8 @@
 package simulate
 
 import (
+	"context"
+	"encoding/base64"
 	"fmt"
 	"net"
 
@@ -8,6 +10,8 @@ import (
 
 	"agentd/compiler"
 	"agentd/converger"
+	"agentd/converger/event"
+	"agentd/converger/redact"
 	"agentd/converger/resource"
 )
 
@@ -27,26 +31,40 @@ func (p *platform) gather() (map[string]any, error) {
 		"/proc/meminfo": "MemTotal: 4194304 kB\nMemFree: 2097152 kB\nMemAvailable: 3145728 kB\nBuffers: 65536 kB\nCached: 983040 kB\n" +
 			"SwapCached: 0 kB\nActive: 1048576 kB\nInactive: 524288 kB\nSwapTotal: 0 kB\nSwapFree: 0 kB\nDirty: 0 kB\nSlab: 131072 kB\n" +
 			"HugePages_Total: 0\nHugePages_Free: 0\nHugepagesize: 2048 kB\n",
-		"/proc/self/mounts":              "/dev/vda1 / ext4 rw,relatime 0 0\n",
-		"/proc/net/route":                "eth0 00000000 010200C0 0003 0 0 0 00000000 0 0 0\n",
-		"/sys/class/dmi/id/sys_vendor":   "QEMU",
-		"/sys/class/dmi/id/product_name": "Standard PC (Q35 + ICH9, 2009)",
+		"/proc/self/mounts": "/dev/vda1 / ext4 rw,relatime 0 0\n",
+		"/proc/net/route":   "eth0 00000000 010200C0 0003 0 0 0 00000000 0 0 0\n",
 	}}
+	for name, text := range map[string]string{
+		"sys_vendor": "QEMU", "product_name": "Standard PC (Q35 + ICH9, 2009)", "product_version": "pc-q35-8.2",
+		"product_serial": "Not Specified", "product_uuid": "01234567-89ab-4def-8123-456789abcdef",
+		"bios_vendor": "SeaBIOS", "bios_version": "1.16.3", "bios_date": "04/01/2014",
+		"board_vendor": "QEMU", "board_name": "Pretend board", "chassis_vendor": "QEMU", "chassis_version": "pc-q35-8.2",
+	} {
+		options.Files["/sys/class/dmi/id/"+name] = text
+	}
+	// These are no keys, so nobody can have their private halves.
+	for file, kind := range map[string]string{"rsa": "ssh-rsa", "ecdsa": "ecdsa-sha2-nistp256", "ed25519": "ssh-ed25519"} {
+		options.Files["/etc/ssh/ssh_host_"+file+"_key.pub"] = kind + " " + base64.StdEncoding.EncodeToString([]byte("pretend "+file+" key"))
+	}
 	options.Kernel.Hostname, options.Kernel.Release = stockHostname, p.kernel
 	host, err := converger.NewPretendHost(options)
 	if err != nil {
 		return nil, err
 	}
-	program, facts := compiler.Open(compiler.Options{System: stockHardware{host}}), map[string]any{}
-	for _, name := range program.FactNames() {
-		if facts[name], err = program.HostFact(name); err != nil {
-			return nil, err
-		}
+	// With no run list, no script runs.
+	empty := compiler.Open(compiler.Options{System: stockHardware{host}})
+	compiled, err := empty.WithAttributes(context.Background(), nil, redact.New(nil), func(event.Event) {})
+	if err != nil {
+		return nil, err
 	}
-	return facts, nil
+	facts, err := compiled.AllFacts()
+	// The accounts are those of the host that a run converges.
+	extra, _ := facts["facts"].(map[string]any)
+	delete(extra, "etc")
+	return facts, err
 }
 
-// stockHardware adds a disk of 20 GiB, and a network device whose address is one that is reserved for examples.
+// stockHardware adds a disk of 20 GiB, and a network device whose addresses are reserved for examples.
 type stockHardware struct{ resource.System }
 
 func (stockHardware) Statfs(string) (unix.Statfs_t, error) {
@@ -65,5 +83,5 @@ func (stockHardware) Addresses(device net.Interface) ([]net.Addr, error) {
 	if device.Name == "lo" {
 		return []net.Addr{&net.IPNet{IP: net.IPv4(127, 0, 0, 1), Mask: net.CIDRMask(8, 32)}, &net.IPNet{IP: net.IPv6loopback, Mask: net.CIDRMask(128, 128)}}, nil
 	}
-	return []net.Addr{&net.IPNet{IP: net.IPv4(192, 0, 2, 10), Mask: net.CIDRMask(24, 32)}}, nil
+	return []net.Addr{&net.IPNet{IP: net.IPv4(192, 0, 2, 10), Mask: net.CIDRMask(24, 32)}, &net.IPNet{IP: net.ParseIP("2001:db8::10"), Mask: net.CIDRMask(64, 128)}}, nil
 }
