@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agentd/compiler"
+	"agentd/compiler/trust"
 	"agentd/converger/redact"
 	"agentd/converger/value"
 )
@@ -77,6 +78,9 @@ func (c *comparison) failure(trials []pair) string {
 	var texts []string
 	for _, key := range slices.Concat([]string{wholeNode}, s.keys, []string{lastCheck}) {
 		text := s.failures[key]
+		if needsOutsideFile(text) {
+			c.excused[text] = true
+		}
 		passes := func(p pair) bool { return p.to.active(key) != nil && p.to.failures[key] == "" }
 		if key == wholeNode && c.excused[text] {
 			// The resources before it may lack what the rest would have given them.
@@ -92,6 +96,11 @@ func (c *comparison) failure(trials []pair) string {
 		}
 	}
 	return strings.Join(texts, "\n")
+}
+
+// needsOutsideFile goes by a failure's text, which is all that the engine keeps of it. A host may well have that file.
+func needsOutsideFile(failure string) bool {
+	return strings.Contains(failure, trust.ErrOutside.Error())
 }
 
 func (c *comparison) find(trials []pair) (findings []*finding) {
@@ -154,6 +163,9 @@ func (c *comparison) doubts(all, trials []pair, found []*Change) (changes []*Cha
 			}
 			reason, _, _ := strings.Cut(text, "\n")
 			change.Note = c.show(p.to, "with a stand-in for a secret or for the host's answer, it stops at "+reason)
+			if needsOutsideFile(text) {
+				change.Note = c.show(p.to, reason)
+			}
 			if !slices.ContainsFunc(found, func(other *Change) bool { return other.Resource == change.Resource }) {
 				changes = append(changes, change)
 			}

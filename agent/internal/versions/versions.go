@@ -68,7 +68,7 @@ func (p *Pair) Close() error { return os.RemoveAll(p.scratch) }
 
 // Relative takes the temporary folders out of a message, so that its paths are the repo's.
 func (p *Pair) Relative(text string) string {
-	return strings.NewReplacer(p.From+"/", "", p.To+"/", "", p.From, "the repo", p.To, "the repo").Replace(text)
+	return strings.NewReplacer(p.From+"/", "", p.To+"/", "", p.From, "the repo", p.To, "the repo", p.scratch, "..").Replace(text)
 }
 
 // Warn gives each warning once, since most hold for both versions.

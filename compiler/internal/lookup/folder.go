@@ -75,6 +75,8 @@ func (p place) files() (fs.FS, string) {
 func (p place) stat() (info fs.FileInfo, err error) {
 	if p.Embedded != nil {
 		info, err = fs.Stat(p.files())
+	} else if p.Trust.Excludes(p.String()) {
+		err = fmt.Errorf("cannot read %s: %w", p.name, trust.ErrOutside)
 	} else {
 		info, err = p.System.Stat(p.String())
 	}
@@ -145,10 +147,7 @@ func (c *Call) places(name string) []place {
 	}
 	places := make([]place, len(c.Folders))
 	for i, folder := range c.Folders {
-		// What a confined compile finds by way of .. or a link out of the repo is a file of the host.
-		if places[i] = (place{folder, name}); folder.Trust.Excludes(places[i].String()) {
-			places[i] = fileOn(c.System, places[i].String())
-		}
+		places[i] = place{folder, name}
 	}
 	return places
 }

@@ -15,6 +15,7 @@ import (
 	"agentd/compiler/internal/repo"
 	"agentd/compiler/internal/script"
 	"agentd/compiler/internal/world"
+	"agentd/compiler/trust"
 	"agentd/converger/diag"
 	"agentd/converger/event"
 	"agentd/converger/resource"
@@ -138,6 +139,9 @@ func (l *Lookups) lookupFolders(s *cookbook.Sources) (folders []lookup.Folder) {
 func (l *Lookups) loadAnywhere(s *cookbook.Sources, name, from string) (display string, text []byte, err error) {
 	if !filepath.IsAbs(name) || from != "" {
 		return s.Load(name, from)
+	}
+	if l.Books.Trust.Excludes(name) {
+		return "", nil, fmt.Errorf("cannot read %s: %w", name, trust.ErrOutside)
 	}
 	var files fs.FS = hostfs.Dir{System: lookup.SystemOf(name, l.lookupFolders(s), l.System), Path: filepath.Dir(name)}
 	if inRepo := hostfs.Holds(l.Repo, name); inRepo && l.Books.Trust != nil {

@@ -126,6 +126,9 @@ func unreadable(name string, err error) error {
 	if _, refused := errors.AsType[*trust.Error](err); refused {
 		return err
 	}
+	if errors.Is(err, trust.ErrOutside) {
+		return diag.Errorf(diag.Pos{File: name}, "%w", trust.ErrOutside)
+	}
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err
 	}

@@ -1,8 +1,11 @@
 package world
 
 import (
+	"errors"
+	"strings"
 	"time"
 
+	"agentd/compiler/trust"
 	"agentd/converger/diag"
 )
 
@@ -27,7 +30,14 @@ func (w standIn) Look(call string, at diag.Pos, do func(Machine) (any, error)) (
 	if v, answered := w.answers.Answer(call, at); answered {
 		return v, nil
 	}
-	return w.World.Look(call, at, do)
+	v, err := w.World.Look(call, at, do)
+	if end := strings.LastIndex(call, ") in "); end >= 0 && errors.Is(err, trust.ErrOutside) {
+		// A link has led the lookup out of its cookbooks, so it is a question about the machine after all.
+		if v, answered := w.answers.Answer(call[:end+1], at); answered {
+			return v, nil
+		}
+	}
+	return v, err
 }
 
 func (w standIn) Now() time.Time { return w.answers.Now() }
