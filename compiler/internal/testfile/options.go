@@ -37,6 +37,9 @@ func decodeOptions(function string, given map[string]any) (Options, error) {
 	if err != nil {
 		return o, err
 	}
+	if items, _ := given["run_list"].([]any); given["run_list"] != nil && len(items) == 0 {
+		return o, fmt.Errorf(`%s: the option run_list must be a list of what to run, such as ["web"]; or leave it out`, function)
+	}
 	for _, name := range value.Keys(o.Files) {
 		if !path.IsAbs(name) {
 			return o, fmt.Errorf("%s: the option files has the path %q; start it with a slash", function, name)
