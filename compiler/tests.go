@@ -40,9 +40,10 @@ type Test struct {
 
 	defined *testfile.Test
 	// cookbook is "" for a test at the top of the repo.
-	cookbook string
-	books    *cookbook.Set
-	outer    *testfile.Outer
+	cookbook  string
+	books     *cookbook.Set
+	outer     *testfile.Outer
+	typeNames func() []string
 }
 
 // TestFiles lists the test files of the repo and its own cookbooks, by their paths in the repo.
@@ -79,7 +80,7 @@ func (p *Program) ReadTests(ctx context.Context, path string, secrets *redact.Re
 		t := &Test{
 			Name: d.Name, At: d.At, OnHost: d.OnHost, Mistake: c.books.Quote(d.Mistake),
 			Node: d.Node, Platform: d.Platform, Facts: d.Facts, Files: d.Files, Commands: map[string]command.Result{}, Fails: d.Fails.Regexp,
-			defined: d, cookbook: from.Name, books: c.books, outer: outer,
+			defined: d, cookbook: from.Name, books: c.books, outer: outer, typeNames: c.TypeNames,
 		}
 		for line, answer := range d.Commands {
 			t.Commands[line] = command.Result(answer)
@@ -137,7 +138,7 @@ func (r *TestRun) Verify(c *Compilation, log []string) (details string, err erro
 	}
 	t.enter(c)
 	defer t.enter(nil)
-	result, err := t.defined.Function.Call(r.record.Run(log, func(path string) (string, error) {
+	result, err := t.defined.Function.Call(r.record.Run(log, t.typeNames, func(path string) (string, error) {
 		if c == nil {
 			return "", testfile.ErrNoHost
 		}

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"syscall"
 
 	"agentd/compiler/internal/declare"
 	"agentd/compiler/internal/script"
+	"agentd/converger/diag"
 	"agentd/converger/resource"
 	"agentd/converger/value"
 )
@@ -51,8 +53,8 @@ func (r *Record) Observe(d *resource.Declaration, action string, values []resour
 	}
 }
 
-// Run is the argument of a test's function. read gives the text of a file on the host.
-func (r *Record) Run(log []string, read func(path string) (string, error)) map[string]any {
+// Run is the argument of a test's function. types lists the resource types, and read gives the text of a file on the host.
+func (r *Record) Run(log []string, types func() []string, read func(path string) (string, error)) map[string]any {
 	file := func(path string) (any, error) {
 		text, err := read(path)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
@@ -62,21 +64,28 @@ func (r *Record) Run(log []string, read func(path string) (string, error)) map[s
 	}
 	return map[string]any{
 		"file":     &method{`run.file("/path")`, file},
-		"resource": &method{`run.resource("type[name]")`, r.resource},
+		"resource": &method{`run.resource("type[name]")`, func(id string) (any, error) { return r.resource(id, types) }},
 		"actions":  script.ListOf(r.actions),
 		"recipes":  script.ListOf(r.recipes),
 		"log":      script.ListOf(log),
 	}
 }
 
-func (r *Record) resource(id string) (any, error) {
-	// A test that expects null must not pass because it asked in the wrong way.
-	if typeName, _, _ := strings.Cut(id, "["); typeName == "" || strings.ContainsAny(typeName, " /") || !strings.HasSuffix(id, "]") {
-		return nil, fmt.Errorf(`run.resource takes "type[name]", such as "service[nginx]", not %s`, value.Show(id))
+// checkID keeps a test that expects null from passing because it asked in the wrong way.
+func checkID(id string, types []string) error {
+	switch typeName, _, found := strings.Cut(id, "["); {
+	case !found || !strings.HasSuffix(id, "]"):
+		return fmt.Errorf(`run.resource takes "type[name]", such as "service[nginx]", not %s`, value.Show(id))
+	case !slices.Contains(types, typeName):
+		return fmt.Errorf("there is no resource type %q%s", typeName, diag.Suggest(typeName, types))
 	}
+	return nil
+}
+
+func (r *Record) resource(id string, types func() []string) (any, error) {
 	d := r.last[id]
 	if d == nil {
-		return nil, nil
+		return nil, checkID(id, types())
 	}
 	fields := declare.Properties(d)
 	for _, given := range d.Given {
