@@ -152,7 +152,7 @@ func (r *TestRun) Verify(c *Compilation, log []string) (details string, err erro
 	case result == false:
 		return "", t.books.Quote(diag.Errorf(t.At, "the test's function returned false; use assert to say what does not hold"))
 	}
-	return "", err
+	return "", diag.At(t.At, err)
 }
 
 // enter leads the test file's names to a compile or, with nil, away from any.
