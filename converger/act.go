@@ -34,6 +34,7 @@ type execution struct {
 	// that it did nothing which would need undoing.
 	effects              []Effect
 	ranCommand, harmless bool
+	certainty
 }
 
 // act runs one action. senders is who notified it, if anyone.
@@ -41,6 +42,9 @@ func (e *Engine) act(it *item, action string, senders []event.Sender) error {
 	if err := e.stopped(); err != nil || action == resource.Nothing {
 		return err
 	}
+	// Doubts belong to the action whose look raised them.
+	defer e.host.IgnoreDoubts()()
+	e.host.TakeDoubt()
 	ex := e.begin(it, action, senders)
 	e.acting = append(e.acting, ex)
 	defer func() { e.acting = e.acting[:len(e.acting)-1] }()
@@ -132,13 +136,12 @@ func (e *Engine) attempt(ex *execution) error {
 	if !ex.applied {
 		ex.result.Changes, ex.observed.Upstream, ex.observed.Rewrite = nil, nil, nil
 	}
-	reads := e.dry.hostReads
 	allowed, err := e.askGuards(ex)
 	secretUses := e.Secrets.Uses()
 	if err == nil && !allowed {
 		ex.result.Outcome = event.Skipped
 		e.noteIdle(ex.item)
-		e.dry.markIfUnsure(ex, reads)
+		e.dry.markIfUnsure(ex)
 		return nil
 	}
 	var resolved resource.Resolved
@@ -157,13 +160,13 @@ func (e *Engine) attempt(ex *execution) error {
 	ex.result.Path, ex.observed.Relative = e.absolute(resolved.Path), resolved.Path != "" && !filepath.IsAbs(resolved.Path)
 	ex.observed.Properties = resolved.Values
 	e.noteSecrets(ex, resolved.Values)
-	e.context.Unforeseen = e.dry.unforeseen
+	e.context.Unforeseen = e.dry.unforeseen != ""
 	if ex.observed.Wants, err = e.wants(ex.Declaration, resolved, ex.action); err != nil {
 		return e.dry.unknownIfPending(ex, err, inRecipe)
 	}
 	// A lazy value or template that read a secret may have changed it beyond recognition.
 	ex.observed.Secret = ex.observed.Secret || e.Secrets.Uses() != secretUses
-	e.dry.markIfUnsure(ex, reads)
+	e.dry.markIfUnsure(ex)
 	if resolved.Planner == nil {
 		return e.dry.unknownIfPending(ex, e.runBody(ex, resolved.Values), inRecipe)
 	}
@@ -181,6 +184,7 @@ func (e *Engine) planAndApply(ex *execution, resolved resource.Resolved) error {
 	if err != nil {
 		return e.dry.unknownIfPending(ex, err, inPlan)
 	}
+	e.dry.markPlanIfUnsure(ex, resolved.Values)
 	if slices.ContainsFunc(steps, changesSomething) {
 		ranOthers, err := e.prepareChange(ex)
 		if err != nil {
@@ -217,6 +221,8 @@ func (e *Engine) apply(ex *execution, step *resource.Step) error {
 		e.dry.pretend(ex, step)
 	} else if err := e.perform(ex, step); err != nil {
 		return err
+	} else {
+		e.dry.noteBlock(ex)
 	}
 	ex.result.Changes = append(ex.result.Changes, step.Changes...)
 	for changed := ex; changed != nil && len(step.Changes) > 0; changed = changed.scope.owner {
@@ -236,7 +242,11 @@ func (e *Engine) perform(ex *execution, step *resource.Step) error {
 
 // conclude settles an action's outcome and reports it. It returns the error that stops the collection.
 func (e *Engine) conclude(ex *execution, err error) error {
+	if err == nil {
+		e.dry.conclude(ex)
+	}
 	switch {
+	case err == nil && ex.isCovered():
 	case err == nil && ex.result.Outcome == event.Unknown:
 		count(&ex.unknown, &e.summary.Unknown)
 	case err == nil && ex.applied:

@@ -1,22 +1,51 @@
 package converger
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 
+	"agentd/converger/command"
 	"agentd/converger/event"
+	"agentd/converger/internal/host"
 	"agentd/converger/resource"
+	"agentd/converger/value"
 )
 
 // dryRunState tracks what a dry run has left undone, and so cannot know. In a real run nothing is pending.
+//
+// The host knows how far each pending change reaches, and raises a doubt when a look goes there. The engine takes
+// that doubt after each stage of an action. Changes and doubts are both given as a resource's "type[name]".
 type dryRunState struct {
-	// pending is set once any change was not made. unforeseen is set once the effects of such a change could not
-	// be pretended either, and blockSkipped once such a change was a block of recipe code.
-	pending, unforeseen, blockSkipped bool
-	hostReads                         int
+	host *host.Host
+	// latest is the last change that was not made. unforeseen is the last whose effects could not all be
+	// pretended, latestCommand the last that may do anything, and block the last that may set variables.
+	latest, unforeseen, latestCommand, block string
 	// unsureSenders holds the keys of the resources that may or may not notify.
 	unsureSenders map[string]bool
+}
+
+// certainty is what a dry run has learned about one action.
+type certainty struct {
+	// mayDiffer means that a real run may do something other than the steps that were planned.
+	mayDiffer bool
+	// surelyChanges and unsureInner are for a custom action. The latter is its first resource that is unknown.
+	surelyChanges bool
+	unsureInner   string
+	// hangsOn is the pending change on which the action depends, and with it all that it declares.
+	hangsOn string
+	// unknownByOwner means that a real run may declare it otherwise, or not at all.
+	unknownByOwner bool
+}
+
+// change names what later resources hang on if they look where this action acts: the first change in the chain.
+func (ex *execution) change() string { return cmp.Or(ex.hangsOn, ex.ID()) }
+
+// isCovered reports whether an action has nothing to say beyond that the custom action around it is unknown.
+func (ex *execution) isCovered() bool {
+	return ex.unknownByOwner && !ex.applied && !ex.mayDiffer && len(ex.links()) == 0
 }
 
 func (r *dryRunState) noteSender(ex *execution) {
@@ -47,34 +76,156 @@ func (r *dryRunState) mayNotBeNotified(ex *execution) bool {
 }
 
 func (r *dryRunState) pretend(ex *execution, step *resource.Step) {
-	r.blockSkipped = r.blockSkipped || ex.Type.Replayed
-	r.pending = r.pending || len(step.Changes) > 0
+	defer r.host.IgnoreDoubts()()
+	r.host.Pretending(ex.change(), ex.result.Outcome == event.Unknown)
 	if step.Pretend != nil {
 		step.Pretend()
 	}
-	if (step.Pretend == nil || step.Partial) && len(step.Changes) > 0 {
-		r.unforeseen = true
+	if len(step.Changes) == 0 {
+		return
+	}
+	if r.latest = ex.change(); step.Pretend == nil || step.Partial {
+		r.unforeseen = r.latest
+	}
+	if step.Pretend == nil {
+		r.pretendCommand(step.Command)
+	}
+	if ex.Type.Replayed {
+		r.block = ex.ID()
 	}
 }
 
 // markIfUnsure marks an action whose guards or lazy values may answer otherwise in a real run.
-func (r *dryRunState) markIfUnsure(ex *execution, readsBefore int) {
-	switch {
-	case ex.isAdvisory():
-	case r.pending && r.hostReads > readsBefore:
-		ex.unsure("it looks at the host, where earlier changes have not been made")
-	case r.blockSkipped && ex.IsLate():
-		ex.unsure("an earlier block has not run, and may set what it reads")
+func (r *dryRunState) markIfUnsure(ex *execution) {
+	switch doubt, owner := r.host.TakeDoubt(), ex.scope.owner; {
+	case r.latest == "" || ex.isAdvisory():
+	case doubt != "":
+		ex.mayDiffer, ex.hangsOn = true, doubt
+		ex.unsure("it looks at the host, where " + mayChange(doubt))
+	case r.block != "" && ex.IsLate():
+		ex.mayDiffer, ex.hangsOn = true, r.block
+		ex.unsure("an earlier block may set what it reads (" + r.block + ")")
+	case owner != nil && owner.hangsOn != "":
+		ex.hangsOn, ex.unknownByOwner = owner.hangsOn, true
+		ex.unsure("what " + owner.ID() + " declares depends on " + owner.hangsOn)
 	case ex.result.Outcome != event.Skipped && r.mayNotBeNotified(ex):
-		ex.unsure("it runs only if " + ex.observed.Senders[0].Resource + " changes")
+		ex.hangsOn = ex.observed.Senders[0].Resource
+		ex.unsure("it runs only if " + ex.hangsOn + " changes")
 	}
+}
+
+func mayChange(change string) string { return change + " may change what it finds" }
+
+// markPlanIfUnsure marks an action whose type may find something else in a real run.
+func (r *dryRunState) markPlanIfUnsure(ex *execution, values []resource.Given) {
+	if r.latest == "" {
+		return
+	}
+	if ex.result.Path == "" && !ex.Type.Imperative {
+		for _, name := range ex.names(values) {
+			r.host.NoteSubject(host.Subject{Type: ex.Type.Name, Name: name})
+			r.host.NoteSubject(host.Subject{Name: name})
+		}
+	}
+	if doubt := r.host.TakeDoubt(); doubt != "" && ex.result.Outcome != event.Unknown && !ex.isAdvisory() {
+		ex.hangsOn = doubt
+		ex.unsure(mayChange(doubt))
+	}
+}
+
+// names lists what a resource without a path manages, such as its user or its packages.
+func (ex *execution) names(values []resource.Given) (names []string) {
+	list := []any{ex.Name}
+	for _, given := range values {
+		if given.Property.IsName {
+			list = value.List(given.Value)
+		}
+	}
+	for _, item := range list {
+		if name, ok := value.String(item); ok {
+			names = append(names, strings.TrimSuffix(name, ".service"))
+		}
+	}
+	return names
 }
 
 // markActionIfUnsure marks a custom action whose own code may declare other resources in a real run.
 func (r *dryRunState) markActionIfUnsure(s *scope) {
-	if r.pending && r.hostReads > s.hostReads {
-		s.owner.unsure("its action looks at the host, where earlier changes have not been made")
+	if doubt := r.host.TakeDoubt(); doubt != "" && !s.owner.mayDiffer {
+		s.owner.mayDiffer, s.owner.hangsOn = true, doubt
+		s.owner.unsure("its action looks at the host, where " + mayChange(doubt))
 	}
+}
+
+// noteBlock is for a block that has run in a dry run, and may have stored what it found.
+func (r *dryRunState) noteBlock(ex *execution) {
+	if doubt := r.host.TakeDoubt(); ex.Type.Replayed && (doubt != "" || ex.result.Outcome == event.Unknown) {
+		r.block = ex.ID()
+	}
+}
+
+// conclude passes an action's uncertainty on, to the custom action around it and to later looks at what it manages.
+func (r *dryRunState) conclude(ex *execution) {
+	if ex.unsureInner != "" && !ex.surelyChanges && ex.result.Outcome != event.Unknown {
+		ex.unsure("it changes only if " + ex.unsureInner + " does")
+	}
+	isUnknown := ex.result.Outcome == event.Unknown
+	if owner := ex.scope.owner; owner != nil && isUnknown {
+		owner.unsureInner = cmp.Or(owner.unsureInner, ex.ID())
+	} else if owner != nil && ex.applied {
+		owner.surelyChanges = true
+	}
+	if !isUnknown {
+		return
+	}
+	r.latest = ex.change()
+	r.host.Pretending(r.latest, true)
+	path := cmp.Or(ex.result.Path, ex.PlainPath())
+	if path != "" && ex.Type.Body == nil {
+		r.host.PretendAnyChange(path, ex.Type.Name == "directory" && !slices.Contains(ex.Actions, "delete"))
+		r.unforeseen = r.latest
+	} else if ex.action != "reload" {
+		r.pretendUnsureSubjects(ex)
+	}
+	// Without steps or a path, nothing says what a real run would touch.
+	if (ex.mayDiffer || ex.unknownByOwner) && (ex.Type.Body != nil || !ex.applied && path == "") {
+		r.unforeseen = r.latest
+		r.pretendCommand(ex.plainCommand())
+	}
+	if ex.Type.Replayed {
+		r.block = ex.ID()
+	}
+}
+
+func (r *dryRunState) pretendUnsureSubjects(ex *execution) {
+	for _, name := range append(ex.names(ex.Given), host.AnyName) {
+		r.host.PretendUnsure(host.Subject{Type: ex.Type.Name, Name: name})
+		if ex.Type.Name == "user" {
+			// A user comes and goes with a group of the same name.
+			r.host.PretendUnsure(host.Subject{Type: "group", Name: name})
+		}
+	}
+}
+
+// plainCommand is the text of the properties that are known without running anything, in which a resource that was
+// not planned names what it would touch.
+func (ex *execution) plainCommand() (c command.Command) {
+	if !ex.Type.Imperative && ex.Type.Body == nil {
+		return c
+	}
+	c.Line = ex.Name
+	for _, given := range ex.Given {
+		for _, item := range value.List(given.Value) {
+			switch text, _ := value.String(item); given.Property.Name {
+			case "cwd":
+				c.Dir = text
+			case "user", "group", "input":
+			default:
+				c.Line += " " + text
+			}
+		}
+	}
+	return c
 }
 
 func (ex *execution) isAdvisory() bool {
@@ -97,25 +248,29 @@ const (
 
 // unknownIfPending turns an error into "unknown" if a change that was not made may be the reason for it.
 func (r *dryRunState) unknownIfPending(ex *execution, err error, at stage) error {
-	if err == nil || !r.pending {
+	if _, reported := errors.AsType[*Failure](err); err == nil || r.latest == "" || reported {
 		return err
 	}
-	if why, unsure := errors.AsType[resource.Unsure](err); unsure {
-		r.unforeseen = true
-		ex.unsure(string(why))
-		return nil
+	doubt := r.host.TakeDoubt()
+	why, isUnsure := errors.AsType[resource.Unsure](err)
+	if isUnsure || at == inPlan && errors.Is(err, fs.ErrNotExist) {
+		doubt = cmp.Or(doubt, r.unforeseen)
+	} else if at == inRecipe {
+		doubt = cmp.Or(doubt, r.block)
 	}
-	_, reported := errors.AsType[*Failure](err)
-	_, readsHost := errors.AsType[*resource.HostError](err)
-	missing := at == inPlan && r.unforeseen && errors.Is(err, fs.ErrNotExist)
-	if reported || !readsHost && !missing && (at == inPlan || !r.blockSkipped) {
+	switch {
+	case isUnsure:
+		ex.unsure(string(why) + " (" + cmp.Or(doubt, r.latest) + ")")
+	case doubt == "" && ex.result.Outcome != event.Unknown:
 		return err
-	}
-	if ex.isAdvisory() {
+	case ex.isAdvisory():
 		ex.result.Outcome, ex.result.Note = event.Skipped, "earlier changes have not been made"
 		return nil
+	case doubt == "":
+		ex.unsure(ex.result.Note + "; it would fail as things are: " + ex.errorText(err))
+	default:
+		ex.unsure("it would fail as things are, but an earlier change may mend that (" + doubt + "): " + ex.errorText(err))
 	}
-	r.unforeseen = true
-	ex.unsure("it would fail as things are, but an earlier change may mend that: " + ex.errorText(err))
+	ex.mayDiffer, ex.hangsOn = true, cmp.Or(ex.hangsOn, doubt)
 	return nil
 }

@@ -120,7 +120,7 @@ func New(ctx context.Context, options Options) *Engine {
 	if options.Prunes {
 		e.declared = declaredKeys{}
 	}
-	e.dry.unsureSenders = map[string]bool{}
+	e.dry = dryRunState{host: e.host, unsureSenders: map[string]bool{}}
 	e.owed.inherit(options.Owed)
 	e.root = e.newScope(nil)
 	return e
@@ -137,11 +137,22 @@ func (e *Engine) Shell(c command.Command) (command.Result, error) {
 		}
 	}
 	c.Purpose = command.Question
-	return e.host.Run(e.ctx, c)
+	result, err := e.host.Run(e.ctx, c)
+	e.dry.noteCommand(c, err != nil || result.Status != 0)
+	return result, err
 }
 
 // NoteHostRead tells a dry run that recipe code is looking at the host as it really is.
-func (e *Engine) NoteHostRead() { e.dry.hostReads++ }
+func (e *Engine) NoteHostRead() { e.host.Doubt(e.dry.latest) }
+
+// View returns the machine for recipe code to read. In a dry run its files are as the changes so far would leave
+// them. A read of it needs no NoteHostRead.
+func (e *Engine) View() resource.System {
+	if !e.DryRun {
+		return e.System
+	}
+	return e.host.View(e.NoteHostRead)
+}
 
 // Early converges a compile_time resource, the latest of an unfinished collection.
 func (e *Engine) Early(collection *resource.Collection, d *resource.Declaration) error {

@@ -46,10 +46,10 @@ func (e *Engine) ask(ex *execution, guard resource.Guard) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		e.NoteHostRead()
 		e.Sink(&event.Working{Resource: e.Secrets.Text(ex.ID()), Action: ex.action, Progress: "asking a guard"})
 		question.Purpose = command.Question
 		result, err := e.host.Run(e.ctx, question)
+		e.dry.noteCommand(question, err != nil)
 		if err != nil {
 			return false, &resource.HostError{Err: err}
 		}

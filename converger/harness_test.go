@@ -127,14 +127,19 @@ func (l *memoryLedger) run(collection *resource.Collection) (err error) {
 // check runs a property from a fixed seed, unless -rapid.seed gives another.
 func check(t *testing.T, property func(*rapid.T)) {
 	t.Helper()
+	// A case takes microseconds, so each of rapid's checks can afford several.
+	checkTimes(t, 20, property)
+}
+
+func checkTimes(t *testing.T, times int, property func(*rapid.T)) {
+	t.Helper()
 	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
 		if err := seed.Set("1"); err != nil {
 			t.Fatal(err)
 		}
 	}
-	// A case takes microseconds, so each of rapid's checks can afford several.
 	rapid.Check(t, func(t *rapid.T) {
-		for range 20 {
+		for range times {
 			property(t)
 		}
 	})

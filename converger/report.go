@@ -77,6 +77,7 @@ func (e *Engine) noteModified(ex *execution, steps []resource.Step) {
 	if ex.result.Path == "" || ex.applied || slices.ContainsFunc(steps[0].Changes, isCreation) {
 		return
 	}
+	defer e.host.IgnoreDoubts()()
 	entry, err := e.host.Inspect(ex.result.Path)
 	if err == nil && ex.Type.Name != "link" {
 		entry, err = e.host.Follow(entry)
@@ -148,7 +149,9 @@ func (e *Engine) report(ex *execution, err error) {
 	e.Ledger.Observe(&ex.observed)
 	// The Ledger may keep the observation, and each edit holds a whole text.
 	ex.observed.Edits, ex.observed.Properties, ex.observed.Declaration = nil, nil, nil
-	e.Sink(r)
+	if err != nil || !ex.isCovered() {
+		e.Sink(r)
+	}
 }
 
 func (e *Engine) redactChanges(ex *execution) []event.Change {

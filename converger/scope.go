@@ -32,14 +32,12 @@ type scope struct {
 	// These are built when resolve first needs them. indexed counts the items that they cover.
 	byTargetKey, byFormerKey map[string]*resource.Declaration
 	indexed                  int
-	// hostReads is what dryRunState.hostReads was when the action's own code last resumed.
-	hostReads int
 }
 
 // newScope returns the scope of a custom action or, if owner is nil, the root.
 func (e *Engine) newScope(owner *execution) *scope {
 	s := &scope{
-		engine: e, Collection: &resource.Collection{}, owner: owner, expectsSubscribers: owner != nil, hostReads: e.dry.hostReads,
+		engine: e, Collection: &resource.Collection{}, owner: owner, expectsSubscribers: owner != nil,
 		subscribers: map[string][]link{}, attempted: map[notificationKey]bool{}, waiting: map[string][]*delivery{},
 	}
 	s.inherited = e.owed.owedIn(s)
@@ -133,7 +131,6 @@ func (s *scope) visibleIDs() (ids []string) {
 func (s *scope) Declare(d *resource.Declaration) error {
 	e := s.engine
 	e.dry.markActionIfUnsure(s)
-	defer func() { s.hostReads = e.dry.hostReads }()
 	s.Add(d)
 	s.subscribe(d)
 	e.summary.Total++

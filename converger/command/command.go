@@ -28,6 +28,17 @@ type Command struct {
 	Whole bool
 	// Purpose tells a pretend host, which runs nothing, how to answer. A real host ignores it.
 	Purpose Purpose
+	// Reads, unless it is nil, lists all the files and folders on which the command's answer depends. Only a dry run uses it.
+	Reads []string
+}
+
+// Path is the agent's name for a path that the command would take from its working folder.
+func (c Command) Path(path string) string {
+	if c.Dir == "" || strings.HasPrefix(path, "/") {
+		return path
+	}
+	// Join would take ".." back over a link.
+	return c.Dir + "/" + path
 }
 
 // Purpose is why a recipe runs a command. The zero value is for the tools that resource types choose.

@@ -93,7 +93,10 @@ type Step struct {
 	// Pretend is called instead of Apply in a dry run, to tell the host what later resources
 	// would find. A step without it has effects that a dry run cannot know.
 	Pretend func()
+	// Command is what a step without Pretend runs, if that is known. A dry run doubts what it names.
+	Command command.Command
 	// Partial says that Pretend tells only some of the effects, as for a package, which brings files.
+	// Pretend then tells the host how far the others may reach.
 	Partial bool
 	// Harmless steps are applied in a dry run too.
 	Harmless bool

@@ -38,12 +38,13 @@ type shellOptions struct {
 	Umask       *resource.Mode           `prop:"umask"`
 	Input       string                   `prop:"input"`
 	Timeout     time.Duration            `prop:"timeout"`
+	Reads       []string                 `prop:"reads"`
 }
 
 func (o *shellOptions) command(given any) (command.Command, error) {
 	cmd := command.Command{
 		User: string(o.User), Group: string(o.Group), Dir: o.Dir, Umask: o.Umask.Umask(), Input: o.Input,
-		Timeout: o.Timeout, Env: map[string]string{}, Whole: true,
+		Timeout: o.Timeout, Env: map[string]string{}, Whole: true, Reads: o.Reads,
 	}
 	for name, text := range o.Environment {
 		cmd.Env[name] = string(text)

@@ -30,6 +30,11 @@ func Live(system resource.System, host Host, secrets *redact.Redactor) World {
 	return &live{Host: host, System: system, log: newLog(), secrets: secrets}
 }
 
+// Viewer is a Host that has its own view of the machine, and so knows what each look has read.
+type Viewer interface {
+	View() resource.System
+}
+
 func (w *live) Log() *Log { return w.log }
 
 func (w *live) File(kind event.CauseKind, name string, read func() (any, error)) (any, error) {
@@ -53,7 +58,9 @@ func (w *live) Data(call string, at diag.Pos, do func() (any, error)) (any, erro
 }
 
 func (w *live) Look(call string, at diag.Pos, do func(Machine) (any, error)) (any, error) {
-	w.NoteHostRead()
+	if _, watches := w.Host.(Viewer); !watches {
+		w.NoteHostRead()
+	}
 	w.secrets.Learn(call)
 	return hostError(w.Data(call, at, func() (any, error) { return do(Machine{w.System, w.Shell, w.secrets}) }))
 }

@@ -12,6 +12,7 @@ import (
 type accountDefaults map[string]string
 
 func readAccountDefaults(h *host.Host) (accountDefaults, error) {
+	defer h.IgnoreDoubts()() // a package may add these files, but only with the defaults that apply without them
 	defaults := accountDefaults{}
 	for _, path := range []string{"/etc/login.defs", "/etc/default/useradd"} {
 		text, err := readAccountFile(h, path)

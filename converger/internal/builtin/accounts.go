@@ -102,7 +102,12 @@ func accountStep(ctx *resource.Context, changes []event.Change, read func(*host.
 }
 
 // findAccount returns nil if there is no such account. With localOnly it does not ask directory services.
-func findAccount(database *host.Accounts, name accountName, localOnly bool) (*host.Account, error) {
+func findAccount(database *host.Accounts, name accountName, localOnly bool) (account *host.Account, err error) {
+	defer func() {
+		if account == nil {
+			database.NoteAbsent()
+		}
+	}()
 	if localOnly {
 		return firstAccount(database, func(a host.Account) bool { return a.Name == string(name) })
 	}

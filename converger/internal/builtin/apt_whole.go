@@ -48,6 +48,7 @@ func (r *aptRepository) othersNaming(ctx *resource.Context, address string) stri
 
 // warnOfSharedKeyring tells when steps replace keys that another source relies on.
 func (r *aptRepository) warnOfSharedKeyring(ctx *resource.Context, steps []resource.Step) {
+	defer ctx.Host.IgnoreDoubts()()
 	replacesKeys := func(c event.Change) bool { return c.Property == "keyring content" && c.From != "" }
 	if len(steps) == 0 || !slices.ContainsFunc(steps[0].Changes, replacesKeys) {
 		return
@@ -135,6 +136,7 @@ func coversPackage(pattern, name string) (covers bool) {
 
 // warnOfRivals tells of other pins that give a version another priority. apt takes the first that it reads.
 func (p *aptPreference) warnOfRivals(ctx *resource.Context, own string) {
+	defer ctx.Host.IgnoreDoubts()()
 	pin := strings.Join(strings.Fields(string(p.Pin)), " ")
 	for name := range strings.FieldsSeq(string(cmp.Or(p.Glob, p.Name))) {
 		for _, rival := range aptPins.others(ctx.Host, own, func(o fragmentSetting) bool { return o.value != string(p.Priority) }) {

@@ -131,7 +131,10 @@ func (c *cron) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 	return []resource.Step{{
 		Changes: []event.Change{{Property: "job", From: found, To: job}},
 		Apply:   func() error { return c.write(ctx, after, job) },
-		Pretend: func() { crontab.pretend(ctx.Host, after) },
+		Pretend: func() {
+			crontab.pretend(ctx.Host, after)
+			ctx.Host.PretendToolFiles("/var/spool/cron")
+		},
 	}}, nil
 }
 

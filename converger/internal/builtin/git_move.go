@@ -62,9 +62,10 @@ func (m *gitMove) plan() ([]resource.Step, error) {
 	if changes == nil {
 		return nil, nil
 	}
-	// The first step has no Pretend, because a dry run cannot know which files a checkout brings.
+	// A dry run cannot know which files a checkout brings.
+	pretendFiles := func() { m.ctx.Host.PretendAnyChange(m.folder.Path, false) }
 	steps := []resource.Step{
-		{Changes: append(kindChanges(m.folder, host.Directory), changes...), Apply: func() error { return m.apply(found) }},
+		{Changes: append(kindChanges(m.folder, host.Directory), changes...), Apply: func() error { return m.apply(found) }, Pretend: pretendFiles, Partial: true},
 		{Apply: m.confirm, Pretend: m.pretend},
 	}
 	if m.action == gitExport {

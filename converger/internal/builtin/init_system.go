@@ -71,7 +71,15 @@ func (u units) assumed(id string) *assumedState {
 }
 
 func (u units) read(name string) (initsys.Unit, error) {
+	resume := u.ctx.Host.IgnoreDoubts()
 	unit, err := u.manager.Unit(u.ctx, name)
+	if unit.Found && err == nil {
+		// The search has passed folders to which a package may add, but only the file that it found counts.
+		resume()
+		if unit.File != "" {
+			_, _ = u.ctx.Host.Exists(unit.File)
+		}
+	}
 	state := u.assumed(unit.ID)
 	unit.Active = cmp.Or(state.active, unit.Active)
 	if state.fileState != "" {

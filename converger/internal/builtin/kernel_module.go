@@ -180,7 +180,7 @@ func (k *kernelModule) Plan(ctx *resource.Context, action string) ([]resource.St
 	last, err3 := planModuleFiles(ctx, after)
 	rebuild := followUp{
 		file:  string(k.UnloadDir) + "/" + string(k.Name),
-		step:  resource.Step{Apply: func() error { return rebuildInitramfs(ctx) }, Pretend: func() {}},
+		step:  resource.Step{Apply: func() error { return rebuildInitramfs(ctx) }, Pretend: func() { ctx.Host.PretendToolFiles("/boot") }},
 		retry: event.Change{Property: "initramfs", To: "rebuilt"},
 	}
 	// The rebuild does not wait for the module's state: one that is in use cannot be unloaded, and the

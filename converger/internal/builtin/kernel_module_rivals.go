@@ -55,6 +55,7 @@ func disablesModule(setting fragmentSetting) bool {
 
 // warnOfRivals tells where files other than own work against the action.
 func (k *kernelModule) warnOfRivals(ctx *resource.Context, action string, own []moduleFile) {
+	defer ctx.Host.IgnoreDoubts()()
 	if len(own) == 0 {
 		return
 	}

@@ -128,9 +128,12 @@ func (m *mount) unmount(ctx *resource.Context) error {
 func (m *mount) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
 	goal := m.goal(action)
 	setting := liveSetting{subject: "the filesystem at " + m.point(), property: "state", read: m.state}
-	switch {
-	case goal.Property == "fstab":
+	if goal.Property == "fstab" {
 		return m.planTable(ctx, goal.Value)
+	}
+	// The kernel's table is searched by where the path really leads.
+	ctx.Host.NoteRealLinks(m.point())
+	switch {
 	case m.FSType == "swap":
 		return nil, errors.New("swap is not mounted; use the actions enable and disable, and execute for swapon")
 	case action == mountRemount:
@@ -151,9 +154,13 @@ func (m *mount) Plan(ctx *resource.Context, action string) ([]resource.Step, err
 	if action == mountMount && len(steps) == 0 && err == nil {
 		m.warnOfMissingOptions(ctx)
 	}
-	for i := range steps {
+	for i, step := range steps {
 		// A dry run cannot know which files will be below the mount point afterwards.
 		steps[i].Partial = true
+		steps[i].Pretend = func() {
+			step.Pretend()
+			ctx.Host.PretendAnyChange(m.point(), false)
+		}
 	}
 	return steps, err
 }

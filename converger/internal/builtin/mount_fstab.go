@@ -81,6 +81,7 @@ func (m *mount) warnOfTableErrors(ctx *resource.Context) error {
 
 // warnOfMountUnit tells of an administrator's unit for the mount point, which systemd prefers to fstab.
 func (m *mount) warnOfMountUnit(ctx *resource.Context) {
+	defer ctx.Host.IgnoreDoubts()()
 	units := fragmentSet{folders: []string{"/etc/systemd/system"}, reads: hasExtension(".mount"), parse: parseUnit}
 	for _, unit := range units.others(ctx.Host, fstab, func(o fragmentSetting) bool { return o.key == "Where" && path.Clean(o.value) == m.point() }) {
 		warnf(ctx, "%s also mounts %s, and wins over %s; remove that unit, or manage it with systemd_unit instead", unit.path, m.point(), fstab)

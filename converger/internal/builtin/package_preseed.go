@@ -52,6 +52,6 @@ func (p *preseeding) planPreseeded(job packages.Job, action string) ([]resource.
 		// The answers are often passwords, so they are not shown.
 		Changes: []event.Change{{Property: "debconf answers", To: string(p.ResponseFile)}},
 		Apply:   func() error { return packages.Preseed(job.Call, answers) },
-		Pretend: func() {},
+		Pretend: func() { job.Host.PretendToolFiles("/var/cache/debconf") },
 	}}, steps...), nil
 }

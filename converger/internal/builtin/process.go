@@ -3,7 +3,6 @@ package builtin
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -55,13 +54,15 @@ func (p *process) plan(ctx *resource.Context, what words, script string) ([]reso
 	// Quoting may hide a secret from the redactor, so the engine sees the plain words too.
 	step := resource.Step{Changes: []event.Change{{Property: "run", To: what.line + showWords(what.list)}}, Text: what.list}
 	if p.Creates != "" {
-		if exists, err := ctx.Host.Exists(p.createdPath()); exists || err != nil {
+		if exists, err := ctx.Host.Exists(p.GuardCommand("").Path(string(p.Creates))); exists || err != nil {
 			return nil, err
 		}
 		step.Guard = "creates"
 	}
 	c := p.GuardCommand(what.line)
 	c.Args, c.Script, c.Input, c.Purpose = what.list, script, p.Input, command.Action
+	step.Command = c
+	step.Command.Args = append(slices.Clip(c.Args), string(p.Creates))
 	run := func() error {
 		result, err := ctx.Host.Run(ctx, c)
 		if err != nil || slices.Contains(p.Returns, result.Status) {
@@ -71,14 +72,6 @@ func (p *process) plan(ctx *resource.Context, what words, script string) ([]reso
 	}
 	step.Apply = func() error { return ctx.Host.UnlessGuessed(run) }
 	return []resource.Step{step}, nil
-}
-
-func (p *process) createdPath() string {
-	if p.Cwd == "" || filepath.IsAbs(string(p.Creates)) {
-		return string(p.Creates)
-	}
-	// Join would take ".." back over a link.
-	return string(p.Cwd + "/" + p.Creates)
 }
 
 func (p *process) explain(status int) string {

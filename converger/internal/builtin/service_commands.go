@@ -115,7 +115,7 @@ func (s *service) planCommands(ctx *resource.Context, action string) ([]resource
 	return []resource.Step{{
 		Changes: unitChange(action, runState(found)),
 		Apply:   func() error { return s.runCommands(ctx, action, lines) },
-		Pretend: func() { s.assumed(ctx).active = activeAfter(action) },
+		Pretend: func() { s.pretend(ctx, action, found) },
 		Partial: true,
 	}}, nil
 }
@@ -129,9 +129,14 @@ func (s *service) planOwnStatus(ctx *resource.Context, action string, found init
 	unit.Active = cmp.Or(found.Active, unit.Active)
 	steps, err := (&unitControl{s.units(ctx), unit}).planJob(action)
 	for i := range steps {
-		steps[i].Pretend = func() { s.assumed(ctx).active = activeAfter(action) }
+		steps[i].Pretend = func() { s.pretend(ctx, action, unit) }
 	}
 	return steps, err
+}
+
+func (s *service) pretend(ctx *resource.Context, action string, found initsys.Unit) {
+	s.assumed(ctx).active = activeAfter(action)
+	pretendJob(ctx.Host, action, found)
 }
 
 func (s *service) assumed(ctx *resource.Context) *assumedState {

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"fmt"
+	"strings"
 
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
@@ -52,7 +53,14 @@ func (s liveSetting) plan(h *host.Host, want string, set func() error) ([]resour
 			}
 			return err
 		},
-		Pretend: func() { s.pretend(h, want) },
+		Pretend: func() {
+			s.pretend(h, want)
+			if strings.HasPrefix(s.subject, "/proc/") {
+				h.PretendToolFiles(s.subject)
+			} else {
+				h.PretendToolFiles("/proc", "/sys", "/dev")
+			}
+		},
 	}}, nil
 }
 

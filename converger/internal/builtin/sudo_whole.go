@@ -98,6 +98,7 @@ func (s *sudo) whole(ctx *resource.Context, old string) wholeCheck {
 
 // warnIfOverruled tells when sudo does not read the file, or another file has the last word on one of its rules.
 func (s *sudo) warnIfOverruled(ctx *resource.Context) {
+	defer ctx.Host.IgnoreDoubts()()
 	own, set := string(s.file.Path), s.fragments()
 	if main := readFragment(ctx.Host, s.mainFile()); s.text != "" && main != "" && !sudoIncludeLine().MatchString(main) {
 		warnf(ctx, "sudo does not read %s; add the line `@includedir %s.d` to %[2]s", own, s.mainFile())

@@ -162,6 +162,7 @@ func parseSysctl(lines []fragmentLine) (settings []fragmentSetting) {
 
 // warnOfRivals follows sysctl.d(5): the last file that names the key wins, and a pattern never does.
 func (s *sysctl) warnOfRivals(ctx *resource.Context) {
+	defer ctx.Host.IgnoreDoubts()()
 	own, key := s.path("agentd"), s.procPath()
 	set := fragmentSet{folders: systemFolders("sysctl.d"), reads: hasExtension(".conf"), parse: parseSysctl}
 	// systemd reads this file only through a link in sysctl.d, which Debian 13 no longer has.

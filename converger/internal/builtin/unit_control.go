@@ -124,7 +124,10 @@ func (c *unitControl) planFileState(action string) ([]resource.Step, error) {
 	return []resource.Step{{
 		Changes: unitChange(action, state),
 		Apply:   func() error { return c.manager.Configure(c.ctx, action, c.unit) },
-		Pretend: func() { c.assumed(c.unit.ID).fileState = after },
+		Pretend: func() {
+			c.assumed(c.unit.ID).fileState = after
+			c.pretendLinks()
+		},
 	}}, nil
 }
 
@@ -178,7 +181,10 @@ func (c *unitControl) planJob(action string) ([]resource.Step, error) {
 	step := resource.Step{
 		Changes: unitChange(action, runState(c.unit)),
 		Apply:   func() error { return c.manager.RunJob(c.ctx, action, id) },
-		Pretend: func() { c.assumed(id).active = activeAfter(action) },
+		Pretend: func() {
+			c.assumed(id).active = activeAfter(action)
+			pretendJob(c.ctx.Host, action, c.unit)
+		},
 		Partial: true,
 	}
 	if action != initsys.Reload && c.manager.RunsAgent(id) {
@@ -189,6 +195,26 @@ func (c *unitControl) planJob(action string) ([]resource.Step, error) {
 		}
 	}
 	return []resource.Step{step}, nil
+}
+
+// pretendLinks notes where systemctl would add or remove a unit's links.
+func (c *unitControl) pretendLinks() {
+	h := c.ctx.Host
+	if c.user == "" {
+		h.PretendToolFiles("/etc/systemd/system", "/run/systemd/system")
+	} else if owner, err := h.Users.Get(string(c.user)); err == nil {
+		h.PretendToolFiles(owner.Home + "/.config/systemd/user")
+	}
+}
+
+// pretendJob notes where a service leaves traces of a job. One that starts also sets up its state.
+func pretendJob(h *host.Host, action string, unit initsys.Unit) {
+	h.PretendToolFiles("/run", "/var/log")
+	if action != initsys.Stop && !unit.Running() {
+		for _, folder := range []string{"/run", "/var/cache", "/var/lib", "/var/log", "/var/spool"} {
+			h.PretendReach(host.Reach{Path: folder, Extent: host.Adds}, host.Reach{Path: folder, Extent: host.Rewrites, RecipesOnly: true})
+		}
+	}
 }
 
 func activeAfter(job string) string {

@@ -76,6 +76,7 @@ func unitSettingReplaces(later, earlier fragmentSetting) bool {
 // warnOfRivals tells where a drop-in and another one disagree. To override a unit's own file is what
 // drop-ins are for, so that is only mentioned when the file changes, and its new value has no effect.
 func (u *systemdUnit) warnOfRivals(ctx *resource.Context, changes bool) {
+	defer ctx.Host.IgnoreDoubts()()
 	if u.DropIn == "" && !changes {
 		return
 	}

@@ -167,15 +167,20 @@ func (u *user) planPasswd(ctx *resource.Context, found *host.Account, changes []
 		options = append(options, "--move-home")
 	}
 	tool := host.Tool(slices.Concat([]string{"usermod"}, options, []string{"--", after.Name})...)
+	// usermod moves or hands over all that the home holds.
+	isPartial := movesHome || after.ID != found.ID || after.GID != found.GID
 	pretend := func() {
 		ctx.Host.Users.Pretend(after)
 		if movesHome {
 			pretendMovedHome(ctx.Host, found.Home, after)
 		}
+		if isPartial {
+			ctx.Host.PretendAnyChange(found.Home, false)
+			ctx.Host.PretendAnyChange(after.Home, false)
+		}
 	}
 	step := accountStep(ctx, changes, u.read, pretend, tool)
-	// usermod moves or hands over all that the home holds.
-	step.Partial = movesHome || after.ID != found.ID || after.GID != found.GID
+	step.Partial = isPartial
 	return []resource.Step{step}, err
 }
 

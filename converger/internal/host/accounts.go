@@ -86,6 +86,7 @@ func (a *Accounts) unknown(name string) error {
 
 // Find returns the account with this name or number, or nil. The caller must not change it.
 func (a *Accounts) Find(key string) (*Account, error) {
+	a.host.NoteSubject(Subject{a.noun, key})
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if err := a.load(); err != nil {

@@ -74,7 +74,7 @@ func (h *Host) Follow(entry Entry) (Entry, error) {
 
 // isDirect reports whether path can be tried with one OpenDirect, which is much quicker than resolve.
 func (h *Host) isDirect(path string) bool {
-	return path == filepath.Clean(path) && !strings.HasSuffix(path, ".") && h.overlay.find(path) == nil
+	return path == filepath.Clean(path) && !strings.HasSuffix(path, ".") && h.overlay.find(path) == nil && h.doubts.isEmpty()
 }
 
 // isAbsent reports whether OpenDirect failed only for want of the last component.

@@ -46,6 +46,7 @@ type Host struct {
 	// unsynced holds what has been written and may not be on disk yet.
 	unsynced    syncer
 	overlay     overlay
+	doubts      doubts
 	buffer      []byte
 	kept        map[reflect.Type]any
 	postponed   []Postponed
@@ -67,7 +68,7 @@ func New(sys system.System) *Host {
 	h.Users = &Accounts{host: h, kind: system.AssumedUser, noun: "user", database: "passwd", file: "/etc/passwd"}
 	h.Groups = &Accounts{host: h, kind: system.AssumedGroup, noun: "group", database: "group", file: "/etc/group"}
 	h.unsynced.folders, h.unsynced.slots = map[string]system.File{}, make(chan struct{}, mostSyncs)
-	h.overlay.key = h.key
+	h.overlay.key, h.overlay.doubts = h.key, &h.doubts
 	if assumer, is := sys.(system.Assumer); is && assumer.Assumes() {
 		h.assumer, h.unsynced.noDisk = assumer, true
 	}
@@ -110,7 +111,7 @@ func (h *Host) timed(ctx context.Context, c command.Command) (command.Result, er
 // Exists reports whether path exists, allowing for what a dry run has pretended.
 // It reads nothing, so it follows anyone's links.
 func (h *Host) Exists(path string) (bool, error) {
-	if !h.overlay.isEmpty() && path != "" {
+	if (!h.overlay.isEmpty() || !h.doubts.isEmpty()) && path != "" {
 		entry, err := h.resolve(path, followAnyones)
 		if !errors.Is(err, errMagicLink) {
 			return entry.Kind != Absent, err

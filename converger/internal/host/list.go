@@ -34,7 +34,9 @@ func (h *Host) List(folder Entry) (names []string, err error) {
 		})
 	}
 	slices.Sort(names)
-	return slices.Compact(names), nil
+	names = slices.Compact(names)
+	h.noteNames(folder, names)
+	return names, nil
 }
 
 func (h *Host) readNames(path string) ([]string, error) {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -16,12 +17,17 @@ type overlay struct {
 	inodes uint64
 	// key makes a path absolute and clean.
 	key func(path string) string
+	// met counts the looks that have come upon a planned entry.
+	met    int
+	doubts *doubts
 }
 
 type overlayNode struct {
 	// planned is nil where the System's own entry applies.
 	planned  *plannedEntry
 	children map[string]*overlayNode
+	// inside is the first change to anything further down.
+	inside string
 }
 
 // plannedEntry is what would be at a path after the changes so far.
@@ -30,6 +36,8 @@ type plannedEntry struct {
 	content *Content
 	// realPath is set if the content, or the folder's entries, are still those of a real one.
 	realPath string
+	// change names the resource that would make it so.
+	change string
 }
 
 func (o *overlay) isEmpty() bool { return o.root.planned == nil && o.root.children == nil }
@@ -64,14 +72,33 @@ func (o *overlay) nodeAt(path string) *overlayNode {
 		if at.children[name] == nil {
 			at.children[name] = &overlayNode{}
 		}
-		at = at.children[name]
+		at.inside, at = cmp.Or(at.inside, o.doubts.change), at.children[name]
 	}
 	return at
+}
+
+// changeBelow names a change to anything in a folder, or returns "".
+func (o *overlay) changeBelow(folder string) string {
+	at := &o.root
+	for _, name := range components(folder) {
+		if at = at.children[name]; at == nil {
+			return ""
+		}
+	}
+	return at.inside
+}
+
+// sign marks an entry as the work of the change that is being pretended, which a real run may not make.
+func (o *overlay) sign(planned *plannedEntry, isShallow bool) {
+	if planned.change = o.doubts.change; o.doubts.isUnsure {
+		o.doubts.add(planned.Path, Reach{Extent: Replaces, Shallow: isShallow})
+	}
 }
 
 // put replaces whatever is at the entry's path, and all below it.
 func (o *overlay) put(planned plannedEntry) {
 	planned.Path = o.key(planned.Path)
+	o.sign(&planned, false)
 	*o.nodeAt(planned.Path) = overlayNode{planned: &planned}
 }
 
@@ -123,6 +150,7 @@ func (h *Host) PretendHardLink(entry, source Entry) {
 func (h *Host) PretendAccess(entry Entry, access Access) {
 	changed, whole := h.plannedOrReal(entry), access.Over(entry)
 	changed.UID, changed.GID, changed.Mode = whole.UID.Value, whole.GID.Value, whole.Mode.or(entry.Mode)
+	h.overlay.sign(&changed, true)
 	h.overlay.nodeAt(entry.Path).planned = &changed
 }
 

@@ -57,6 +57,7 @@ func (h *Host) holds(file system.File, want Content) (bool, error) {
 
 // Read returns the content of a file. Up to limit bytes it is held in memory; more is streamed.
 func (h *Host) Read(file Entry, limit int64) (Content, error) {
+	h.noteContent(file)
 	if planned := h.overlay.find(file.Path); planned != nil {
 		if planned.content != nil {
 			return *planned.content, nil
@@ -95,11 +96,14 @@ func (h *Host) openFile(path string) (io.ReadCloser, error) {
 }
 
 // Open opens what is at path for recipe code, by the rules on links that resources follow. It adds
-// flag to those for reading. It sees the real machine, not what a dry run has pretended.
+// flag to those for reading. It sees what a dry run has pretended only if sys is a View.
 func Open(sys system.System, path string, flag int) (system.File, error) {
 	failed := func(err error) error { return &fs.PathError{Op: "open", Path: path, Err: err} }
 	if path == "" {
 		return nil, failed(unix.ENOENT)
+	}
+	if v, isView := sys.(*view); isView {
+		return v.open(path, flag)
 	}
 	h := New(sys)
 	entry, err := h.resolve(path, followLast)

@@ -17,6 +17,8 @@ const (
 	keepLast linkRule = iota
 	followLast
 	followAnyones
+	// keepAnyones is followAnyones for all links but the last.
+	keepAnyones
 )
 
 // mostLinks is the kernel's own limit.
@@ -25,8 +27,19 @@ const mostLinks = 40
 // The text of a link such as /proc/1/root names some other place than the link leads to.
 var errMagicLink = errors.New("leads through a process's own view of the files; give the path that the agent sees")
 
-// resolve does the kernel's path walk by hand, to judge each link and to see a dry run's overlay.
+// resolve finds what is at path, and raises a doubt if a real run may find something else.
 func (h *Host) resolve(path string, rule linkRule) (Entry, error) {
+	entry, err := h.walk(path, rule)
+	if err == nil {
+		h.noteEntry(entry)
+	} else if !h.doubts.isEmpty() {
+		h.noteEntry(Entry{Path: h.key(path)})
+	}
+	return entry, err
+}
+
+// walk does the kernel's path walk by hand, to judge each link and to see a dry run's overlay.
+func (h *Host) walk(path string, rule linkRule) (Entry, error) {
 	whole, err := h.absolute(path)
 	if err != nil {
 		return Entry{}, err
@@ -38,7 +51,8 @@ func (h *Host) resolve(path string, rule linkRule) (Entry, error) {
 		switch {
 		case err != nil:
 			return Entry{}, failure("look at", path, err)
-		case entry.Kind == Symlink && (len(rest) > 0 || rule != keepLast):
+		case entry.Kind == Symlink && (len(rest) > 0 || rule != keepLast && rule != keepAnyones):
+			h.noteEntry(entry)
 			if links++; links > mostLinks {
 				return Entry{}, failure("look at", path, unix.ELOOP)
 			}
@@ -62,7 +76,7 @@ func (h *Host) resolve(path string, rule linkRule) (Entry, error) {
 }
 
 func (h *Host) mayFollow(link Entry, rule linkRule) error {
-	if rule != followAnyones && !h.trusts(link.UID) {
+	if rule != followAnyones && rule != keepAnyones && !h.trusts(link.UID) {
 		return fmt.Errorf("refusing to follow %s: the link belongs to %s, who could point it anywhere; "+
 			"use the path that it leads to, or make root its owner", link.Path, h.Users.Name(link.UID))
 	}
@@ -74,6 +88,9 @@ func (h *Host) mayFollow(link Entry, rule linkRule) error {
 
 func (h *Host) entryAt(path string) (Entry, error) {
 	if planned := h.overlay.find(path); planned != nil {
+		if h.overlay.met++; h.doubts.looker == byCommand {
+			h.Doubt(planned.change)
+		}
 		return planned.Entry, nil
 	}
 	entry, err := h.lookAt(path)

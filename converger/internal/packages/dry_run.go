@@ -33,7 +33,13 @@ func dryRunOf(h *host.Host, database string) *dryRun {
 
 // PretendNewSources notes that a dry run has left repositories, pins or lists as they were, so
 // that the candidates are not those of a real run.
-func PretendNewSources(h *host.Host, database string) { dryRunOf(h, database).staleSources = true }
+func PretendNewSources(h *host.Host, database string) {
+	dryRunOf(h, database).staleSources = true
+	h.PretendUnsure(sources)
+	h.PretendToolFiles("/var/lib/apt", "/var/cache/apt", "/var/cache/dnf")
+}
+
+var sources = host.Subject{Type: "package sources"}
 
 // planFromStaleSources plans an installation whose candidates may be wrong. It only promises that a missing
 // package which the old sources have will be installed, and leaves out the version unless one was requested.
@@ -41,6 +47,7 @@ func (j Job) planFromStaleSources() ([]resource.Step, error) {
 	const unsure = resource.Unsure("it depends on package sources that an earlier resource would change")
 	steps, err := j.planInstall()
 	if errors.Is(err, fs.ErrNotExist) {
+		j.Host.NoteSubject(sources)
 		return nil, unsure
 	}
 	for i := range steps {
@@ -49,6 +56,7 @@ func (j Job) planFromStaleSources() ([]resource.Step, error) {
 		})
 	}
 	if j.upgrade && err == nil && (steps == nil || slices.ContainsFunc(steps[0].Changes, func(c event.Change) bool { return c.From != "" })) {
+		j.Host.NoteSubject(sources)
 		return nil, unsure
 	}
 	return steps, err
@@ -57,8 +65,13 @@ func (j Job) planFromStaleSources() ([]resource.Step, error) {
 // state and held ask the manager, and allow for what the dry run would have done.
 func (j Job) state(name string) (State, error) {
 	state, err := j.manager.State(name)
-	if pretended, found := j.dryRun.states[state.Name]; found {
+	pretended, found := j.dryRun.states[state.Name]
+	if found {
 		state = pretended
+	}
+	if found || state.Status != Installed {
+		// A package that may or may not be installed has dependencies.
+		j.Host.NoteSubject(host.Subject{Type: "package", Name: host.AnyName})
 	}
 	return state, err
 }
@@ -74,11 +87,14 @@ func (j Job) held(name string) (bool, error) {
 // status that a removed package has afterwards.
 func (j Job) transaction(changes []event.Change, named []Package, effects Effects, left string, apply func() error) ([]resource.Step, error) {
 	after := map[string]State{}
-	var installs, removes []string
+	var installs, removes, replaced []string
 	for i, p := range slices.Concat(effects.Installs, effects.Removes) {
 		state, err := j.state(p.Name)
 		if err != nil {
 			return nil, err
+		}
+		if state.Status != Absent {
+			replaced = append(replaced, state.Name)
 		}
 		other := !slices.Contains(namesOf(named), state.Name)
 		if i < len(effects.Installs) {
@@ -103,8 +119,44 @@ func (j Job) transaction(changes []event.Change, named []Package, effects Effect
 	if removes != nil {
 		changes = append(changes, event.Change{Property: "also removes", To: strings.Join(removes, " ")})
 	}
-	pretend := func() { maps.Copy(j.dryRun.states, after) }
+	pretend := func() {
+		maps.Copy(j.dryRun.states, after)
+		j.pretendFiles(replaced, len(effects.Removes) > 0 && left == Absent)
+	}
 	return []resource.Step{{Changes: changes, Apply: apply, Pretend: pretend, Partial: true}}, nil
+}
+
+// packagedFolders are where packages and their scripts put files.
+var packagedFolders = []string{"/bin", "/boot", "/etc", "/lib", "/lib64", "/opt", "/run", "/sbin", "/srv", "/usr", "/var"}
+
+// pretendFiles notes how far a transaction may reach. A new package adds files and accounts. One that is upgraded or
+// removed also replaces its own files, which only dpkg lists cheaply, and the scripts of a purge delete others too.
+func (j Job) pretendFiles(replaced []string, purges bool) {
+	h, extent := j.Host, host.Adds
+	for _, name := range replaced {
+		list := j.filesOf(name)
+		if list == "" || purges {
+			extent = host.Replaces
+			break
+		}
+		for line := range strings.Lines(list) {
+			h.PretendReach(host.Reach{Path: strings.TrimSuffix(line, "\n"), Extent: host.Replaces, Shallow: true})
+		}
+	}
+	for _, folder := range packagedFolders {
+		h.PretendReach(host.Reach{Path: folder, Extent: extent}, host.Reach{Path: folder, Extent: host.Rewrites, RecipesOnly: true})
+	}
+	h.Users.PretendMayAdd()
+	h.Groups.PretendMayAdd()
+}
+
+// filesOf returns a line for each path that an installed package owns, or "" if that is not known.
+func (j Job) filesOf(name string) string {
+	if j.Kind.Database != DpkgDatabase {
+		return ""
+	}
+	list, _ := j.Host.Query(j, host.Tool("dpkg-query", "--listfiles", "--", name)) // without a list, the reach is the wider one
+	return list
 }
 
 // without takes one version away, or all of them for "".

@@ -44,6 +44,7 @@ func (j Job) planHold(hold bool) ([]resource.Step, error) {
 		Changes: changes,
 		Apply:   func() error { return j.hold(names, hold) },
 		Pretend: func() {
+			j.Host.PretendToolFiles("/var/lib/dpkg/status", "/etc/dnf/plugins/versionlock.list")
 			for _, name := range names {
 				j.dryRun.holds[name] = hold
 			}
