@@ -43,7 +43,10 @@ func (l look) at(e *Engine) string {
 		entries, _ := view.ReadDir(l.what)
 		var names []string
 		for _, entry := range entries {
-			names = append(names, entry.Name())
+			// A transaction keeps hidden copies beside the files that it has changed.
+			if !strings.HasPrefix(entry.Name(), ".") {
+				names = append(names, entry.Name())
+			}
 		}
 		return strings.Join(names, " ")
 	case "read":

@@ -68,9 +68,21 @@ func compareRuns(t *rapid.T, exact bool) []event.Result {
 	}) {
 		return nil
 	}
+	all := done
+	// What a custom action declares only in the real run is taken to leave later resources alone, as a command is.
+	for _, r := range done {
+		isTold := slices.ContainsFunc(dry, func(told event.Result) bool { return told.Resource == r.Resource })
+		owner := slices.IndexFunc(dry, func(told event.Result) bool {
+			return told.Outcome == event.Unknown && slices.Contains(r.Within, told.Resource)
+		})
+		if r.Outcome == event.Changed && !isTold && owner >= 0 {
+			dry, done = dry[:owner+1], nil
+			break
+		}
+	}
 	var pending []string
 	for _, r := range dry {
-		if r.Outcome != event.Unknown && !slices.ContainsFunc(done, func(other event.Result) bool { return answerOf(other) == answerOf(r) }) {
+		if r.Outcome != event.Unknown && !slices.ContainsFunc(all, func(other event.Result) bool { return answerOf(other) == answerOf(r) }) {
 			fail("the dry run was sure of %s", answerOf(r))
 		}
 		if r.Outcome == event.Unknown && !slices.ContainsFunc(namedResource.FindAllString(r.Note, -1), func(id string) bool { return slices.Contains(pending, id) }) {

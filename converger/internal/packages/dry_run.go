@@ -119,7 +119,22 @@ func (j Job) transaction(changes []event.Change, named []Package, effects Effect
 	if removes != nil {
 		changes = append(changes, event.Change{Property: "also removes", To: strings.Join(removes, " ")})
 	}
+	// The manager has tried this on the real database, which lacks what is pending. A removal may take a pending
+	// package with it, and an installation may need one that would be gone.
+	installing, removing := host.Subject{Type: "installations", Name: j.Kind.Database}, host.Subject{Type: "removals", Name: j.Kind.Database}
+	if len(effects.Removes) > 0 {
+		j.Host.NoteSubject(installing)
+	}
+	if len(effects.Installs) > 0 {
+		j.Host.NoteSubject(removing)
+	}
 	pretend := func() {
+		if len(effects.Installs) > 0 {
+			j.Host.PretendUnsure(installing)
+		}
+		if len(effects.Removes) > 0 {
+			j.Host.PretendUnsure(removing)
+		}
 		maps.Copy(j.dryRun.states, after)
 		j.pretendFiles(replaced, len(effects.Removes) > 0 && left == Absent)
 	}
