@@ -57,12 +57,8 @@ func (p *Program) Compile(ctx context.Context, host Host, secrets *redact.Redact
 }
 
 func (p *Program) live(ctx context.Context, host Host, secrets *redact.Redactor, sink event.Sink) *Compilation {
-	system := p.options.System
-	if viewer, ok := host.(world.Viewer); ok {
-		system = viewer.View()
-	}
-	c := p.assemble(ctx, world.Live(system, host, secrets), nil, secrets, sink)
-	c.lookups.System = system
+	c := p.assemble(ctx, world.Live(p.options.System, host, secrets), nil, secrets, sink)
+	c.lookups.System, _ = world.Seen(p.options.System, host)
 	if run := p.options.Test; run != nil {
 		c.collector.Listener = &run.record
 	}

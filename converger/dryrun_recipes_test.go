@@ -1,6 +1,7 @@
 package converger
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -34,7 +35,7 @@ type drawn struct {
 type look struct{ how, what string }
 
 func (l look) at(e *Engine) string {
-	switch view := e.View(); l.how {
+	switch view := cmp.Or(e.View(), e.System); l.how {
 	case "exists":
 		if _, err := view.Stat(l.what); err == nil {
 			return "yes"

@@ -145,11 +145,11 @@ func (e *Engine) Shell(c command.Command) (command.Result, error) {
 // NoteHostRead tells a dry run that recipe code is looking at the host as it really is.
 func (e *Engine) NoteHostRead() { e.host.Doubt(e.dry.latest) }
 
-// View returns the machine for recipe code to read. In a dry run its files are as the changes so far would leave
-// them. A read of it needs no NoteHostRead.
+// View returns the machine for recipe code to read in a dry run, and otherwise nil. Its files are as the changes so
+// far would leave them. A read of it needs no NoteHostRead.
 func (e *Engine) View() resource.System {
 	if !e.DryRun {
-		return e.System
+		return nil
 	}
 	return e.host.View(e.NoteHostRead)
 }

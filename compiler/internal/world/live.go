@@ -21,18 +21,26 @@ type Host interface {
 type live struct {
 	Host
 	resource.System
+	// isView means that the System tells the Host of each look itself.
+	isView  bool
 	log     *Log
 	secrets *redact.Redactor
 }
 
 // Live returns the World that makes each call on system, and records the result.
 func Live(system resource.System, host Host, secrets *redact.Redactor) World {
-	return &live{Host: host, System: system, log: newLog(), secrets: secrets}
+	system, isView := Seen(system, host)
+	return &live{Host: host, System: system, isView: isView, log: newLog(), secrets: secrets}
 }
 
-// Viewer is a Host that has its own view of the machine, and so knows what each look has read.
-type Viewer interface {
-	View() resource.System
+// Seen returns the machine that recipe code reads: a dry run's view of it if the host has one, and else system.
+func Seen(system resource.System, host Host) (_ resource.System, isView bool) {
+	if viewer, ok := host.(interface{ View() resource.System }); ok {
+		if view := viewer.View(); view != nil {
+			return view, true
+		}
+	}
+	return system, false
 }
 
 func (w *live) Log() *Log { return w.log }
@@ -58,7 +66,7 @@ func (w *live) Data(call string, at diag.Pos, do func() (any, error)) (any, erro
 }
 
 func (w *live) Look(call string, at diag.Pos, do func(Machine) (any, error)) (any, error) {
-	if _, watches := w.Host.(Viewer); !watches {
+	if !w.isView {
 		w.NoteHostRead()
 	}
 	w.secrets.Learn(call)
