@@ -86,11 +86,12 @@ func (f *remoteFetch) tryMirrors() error {
 }
 
 func (f *remoteFetch) try(source webAddress) (err error) {
-	if source.isFile() {
+	switch {
+	case source.isFile():
 		f.got, err = readLocalSource(f.ctx.Host, source.Path)
-	} else if f.ctx.Host.Assumes() {
+	case f.ctx.Host.Assumes():
 		f.got = host.Text(system.Placeholder(redact.URL(source.URL)))
-	} else {
+	default:
 		err = f.download(source)
 	}
 	if err == nil && f.Checksum != "" && f.got.Digest != string(f.Checksum) && !f.ctx.Host.IsPlaceholder(f.got) {
