@@ -28,11 +28,20 @@ func recipeOptions(t testing.TB, platform, recipe string, files map[string]strin
 	}}
 }
 
+type results struct {
+	noLedger
+	all []*event.Result
+}
+
+func (r *results) Observe(o *converger.Observation) { r.all = append(r.all, o.Result) }
+
 // converge lists the actions that acted. Its error also holds each failed resource's reason, and each warning.
 func converge(t testing.TB, options Options) (r *Run, acted []string, err error) {
+	seen := &results{}
+	options.Ledger = seen
 	r, err = Node(t.Context(), options)
-	for _, action := range r.Actions {
-		if result := action.Result; result.Outcome == event.Changed {
+	for _, result := range seen.all {
+		if result.Outcome == event.Changed {
 			acted = append(acted, result.Action+" "+result.Resource)
 		} else if result.Error != "" {
 			err = errors.Join(err, errors.New(result.Error+"\n"+result.Output))

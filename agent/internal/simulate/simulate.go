@@ -44,63 +44,51 @@ type Options struct {
 	Secrets *redact.Redactor
 }
 
-// Action is one action of one resource, whatever its outcome. A custom resource comes after those inside it.
-type Action struct {
-	*converger.Observation
-	// Properties are the given ones, with lazy values evaluated, or nil if a guard or an error came first.
-	// They are not redacted.
-	Properties []resource.Given
-}
-
 // Run is one node on one pretend host. It is for one goroutine, and any number can run side by side.
 type Run struct {
-	Host    resource.System
-	Facts   map[string]any
-	Secrets *redact.Redactor
-	Engine  *converger.Engine
+	Host  resource.System
+	Facts map[string]any
+	// Engine is nil if the options describe no host that can be made.
+	Engine *converger.Engine
 	// Compilation is nil if the node's file, roles or environment did not load.
 	Compilation *compiler.Compilation
-	Actions     []Action
 	// Messages are redacted.
 	Messages []*event.Message
-
-	options Options
 }
 
 // Node compiles a node and converges it. The Run is never nil, and holds all that happened before an error.
-// The error is not redacted. For a resource that failed it is a *converger.Failure, and the reason is in that Action's Result.
+// The error is not redacted. For a resource that failed it is a *converger.Failure, and the Ledger is told the reason.
 func Node(ctx context.Context, options Options) (*Run, error) {
-	r, err := Compile(ctx, options)
+	onHost, err := options.OnNewHost()
+	r := &Run{Host: onHost.System, Facts: onHost.Facts}
 	if err != nil {
 		return r, err
 	}
-	return r, r.Converge()
-}
-
-// Compile is the first half of Node. Only compile_time resources act.
-func Compile(ctx context.Context, options Options) (r *Run, err error) {
-	r = &Run{options: options, Secrets: cmp.Or(options.Secrets, redact.New(nil))}
-	if r.Facts, err = options.facts(); err != nil {
-		return r, err
-	}
-	if r.Host, err = options.newHost(r.Facts); err != nil {
-		return r, err
-	}
-	toCompile := options.Compiler
-	toCompile.System, toCompile.Facts, toCompile.StateDir, toCompile.DryRun = r.Host, r.Facts, stateDir, false
-	program, err := compiler.Load(toCompile)
+	secrets := cmp.Or(options.Secrets, redact.New(nil))
+	program, err := compiler.Load(onHost)
 	r.Engine = converger.New(ctx, converger.Options{
-		System: r.Host, StateDir: stateDir, Ledger: ledger{cmp.Or[converger.Ledger](options.Ledger, noLedger{}), r},
-		Secrets: r.Secrets, Sink: r.note, ReloadFacts: program.ReloadFacts, Stop: toCompile.Stop,
+		System: r.Host, StateDir: stateDir, Ledger: cmp.Or[converger.Ledger](options.Ledger, noLedger{}),
+		Secrets: secrets, Sink: r.note, ReloadFacts: program.ReloadFacts, Stop: onHost.Stop,
 	})
 	if err == nil {
-		r.Compilation, err = program.Compile(ctx, r.Engine, r.Secrets, r.note)
+		r.Compilation, err = program.Compile(ctx, r.Engine, secrets, r.note)
+	}
+	if err == nil {
+		err = r.Engine.Converge(r.Compilation.Collection)
 	}
 	return r, err
 }
 
-// Converge is the second half of Node. The collection stays whole, and the engine open.
-func (r *Run) Converge() error { return r.Engine.Converge(r.Compilation.Collection) }
+// OnNewHost returns the compiler's options with the facts and a new pretend host filled in. It is for a caller that
+// brings its own way of converging.
+func (o *Options) OnNewHost() (options compiler.Options, err error) {
+	options = o.Compiler
+	options.StateDir, options.DryRun = stateDir, false
+	if options.Facts, err = o.facts(); err == nil {
+		options.System, err = o.newHost(options.Facts)
+	}
+	return options, err
+}
 
 func (o *Options) newHost(facts map[string]any) (resource.System, error) {
 	files := map[string]string{"/etc/os-release": osRelease(facts)}
@@ -122,17 +110,6 @@ func (r *Run) note(e event.Event) {
 	if message, ok := e.(*event.Message); ok {
 		r.Messages = append(r.Messages, message)
 	}
-}
-
-// ledger keeps each action in the Run, and then tells the caller's Ledger.
-type ledger struct {
-	converger.Ledger
-	run *Run
-}
-
-func (l ledger) Observe(o *converger.Observation) {
-	l.run.Actions = append(l.run.Actions, Action{o, o.Properties})
-	l.Ledger.Observe(o)
 }
 
 type noLedger struct{}

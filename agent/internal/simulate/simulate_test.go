@@ -39,20 +39,6 @@ func TestMistakesThatNeedNoRealHostStillFail(t *testing.T) {
 	}
 }
 
-func TestAnActionKeepsItsPropertiesAsConvergeSawThem(t *testing.T) {
-	r, _, err := converge(t, recipeOptions(t, "", `file("/a", {content: func() { return node.hostname }})`, nil))
-	if err != nil || len(r.Actions) != 1 {
-		t.Fatal(r.Actions, err)
-	}
-	found := map[string]any{}
-	for _, given := range r.Actions[0].Properties {
-		found[given.Property.Name] = given.Value
-	}
-	if found["content"] != "web1" {
-		t.Errorf("the properties are %v", found)
-	}
-}
-
 func TestAnAssumedUserOwnsTheFolderOfItsKeys(t *testing.T) {
 	r, _, err := converge(t, recipeOptions(t, "", `ssh_authorized_key("k", {user: "git", key: "`+publicKey+`"})`, nil))
 	if err != nil {
