@@ -73,11 +73,12 @@ func (p place) files() (fs.FS, string) {
 
 // stat returns nil if nothing is there. Like list, it follows anyone's links, since it reads no content.
 func (p place) stat() (info fs.FileInfo, err error) {
-	if p.Embedded != nil {
+	switch {
+	case p.Embedded != nil:
 		info, err = fs.Stat(p.files())
-	} else if p.Trust.Excludes(p.String()) {
+	case p.Trust.Excludes(p.String()):
 		err = fmt.Errorf("cannot read %s: %w", p.name, trust.ErrOutside)
-	} else {
+	default:
 		info, err = p.System.Stat(p.String())
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid) || errors.Is(err, syscall.ENOTDIR) {
