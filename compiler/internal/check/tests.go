@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"sync"
 
 	"agentd/compiler/internal/script/flow"
 	"agentd/compiler/internal/testfile"
@@ -12,7 +11,11 @@ import (
 	"agentd/converger/value"
 )
 
-var callsTest = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^[^/"\n]*\b(host_)?test\s*\(`) })
+// isTestFile goes by the text, so that a test with a syntax error still counts. A recipe may have its own function named test.
+func isTestFile(text []byte) bool {
+	calls, defines := regexp.MustCompile(`(?m)^[^/"\n]*\b(host_)?test\s*\(`), regexp.MustCompile(`(?m)^\s*test\s*:=`)
+	return calls.Match(text) && !defines.Match(text)
+}
 
 // checkTests passes over whatever cannot be read or defines no test, since a tests folder may have other uses.
 func (s *scan) checkTests() {
@@ -25,7 +28,7 @@ func (s *scan) checkTests() {
 // checkTest takes a script's path in the cookbook, and reports whether that is a test file.
 func (s *scan) checkTest(name string) bool {
 	file, err := s.Books.ScriptAt(s.own, name)
-	if err != nil || !callsTest().Match(file.Text) {
+	if err != nil || !isTestFile(file.Text) {
 		return false
 	}
 	before := len(s.findings)
