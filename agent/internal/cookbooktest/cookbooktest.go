@@ -131,11 +131,12 @@ func (r *Report) add(result Result) Result {
 // chooseFiles gives paths in the repo. It compares real paths, since a cookbook may be a link.
 func chooseFiles(base compiler.Options, given []string) ([]string, error) {
 	all, err := compiler.Open(base).TestFiles()
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if len(all) == 0 {
+	case len(all) == 0:
 		return nil, fmt.Errorf("there are no tests in %s; write tests/NAME.tengo there or in a cookbook, or name another repo with --repo", base.Repo)
-	} else if len(given) == 0 {
+	case len(given) == 0:
 		return all, nil
 	}
 	chosen := map[string]bool{}
