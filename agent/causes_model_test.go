@@ -73,6 +73,8 @@ type model struct {
 	// outputs holds each managed file's content, by its absolute path.
 	outputs map[string]term
 	names   int
+	// steadyHost keeps the files that recipes read from the host as they are. With noHost, they read none.
+	steadyHost, noHost bool
 }
 
 func (m *model) name(prefix string) string {
@@ -145,8 +147,14 @@ func (m *model) datum() term {
 	name := m.name("d")
 	path := filepath.Join(m.root, name)
 	t := m.input("data:"+name, 3)
+	kind := m.IntN(5)
+	if m.noHost {
+		kind = 3 + kind%2
+	} else if m.steadyHost && kind < 3 {
+		t = term{value: same(t.value[0])}
+	}
 	m.files[name] = t.value
-	switch m.IntN(5) {
+	switch kind {
 	case 0:
 		t.code = same(fmt.Sprintf("read_file(%q)", path))
 	case 1:

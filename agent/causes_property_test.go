@@ -19,11 +19,14 @@ import (
 
 var repos = flag.Int("repos", 32, "how many repos TestCausesAreExact generates")
 
-func generate(root string, seed uint64) *model {
-	m := &model{
+func newModel(root string, seed uint64) *model {
+	return &model{
 		Rand: rand.New(rand.NewPCG(seed, 0)), root: root, files: map[string]pair{}, outputs: map[string]term{},
 		levels: map[string]*[2][]string{"role default": {}, "role override": {}, "environment": {}, "json": {}},
 	}
+}
+
+func (m *model) generate(seed uint64) {
 	m.add(attributesFile, m.comment())
 	for range 4 {
 		m.attributes = append(m.attributes, m.attribute(3), m.attribute(3))
@@ -45,7 +48,7 @@ func generate(root string, seed uint64) *model {
 	}
 	for range 20 {
 		m.prelude = m.comment()
-		m.before(m.resource(filepath.Join(root, m.name("out"))))
+		m.before(m.resource(filepath.Join(m.root, m.name("out"))))
 		m.blocks = append(m.blocks, m.prelude)
 	}
 	var recipe pair
@@ -61,7 +64,6 @@ func generate(root string, seed uint64) *model {
 	m.files["roles/web.json"] = spell(`{"name": "web", "run_list": ["app"], "default_attributes": %s, "override_attributes": %s}`, at("role default"), at("role override"))
 	m.files["environments/live.json"] = spell(`{"name": "live", "override_attributes": %s}`, at("environment"))
 	m.files["node.json"] = at("json")
-	return m
 }
 
 // resource returns a declaration, and notes what it must write.
@@ -188,7 +190,8 @@ func TestCausesAreExact(t *testing.T) {
 	answers, exact := 0, 0
 	for seed := range uint64(*repos) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			m := generate(t.TempDir(), seed)
+			m := newModel(t.TempDir(), seed)
+			m.generate(seed)
 			causes := m.change(t)
 			for path, out := range m.outputs {
 				want := slices.Compact(slices.Sorted(slices.Values(out.causes)))

@@ -1,6 +1,10 @@
 package compiler
 
-import "agentd/converger/diag"
+import (
+	"reflect"
+
+	"agentd/converger/diag"
+)
 
 // LoadAnother is Load for another node of p's repo. The two share the roles, data bags and search indexes that
 // either has read, so they are for one goroutine.
@@ -21,3 +25,20 @@ func (p *Program) Recipes(yield func(string, diag.Pos) bool) {
 
 // NodeNames lists those of the folder nodes, in order.
 func (p *Program) NodeNames() ([]string, error) { return p.repo.NodeNames() }
+
+// SavedFactAt says where the repo holds one of a node's SavedFacts, or else the nearest map around it.
+func (p *Program) SavedFactAt(node string, path []string) (at diag.Pos) {
+	saved, _ := p.repo.SavedFacts(node) // Facts that cannot be read have no place.
+	for _, key := range path {
+		if saved == nil {
+			break
+		}
+		if saved = saved.Fields[key]; saved != nil {
+			at = saved.At
+		}
+	}
+	return at
+}
+
+// HasSameNode reports whether two programs have the same name, environment, run list and attributes from data files.
+func (p *Program) HasSameNode(other *Program) bool { return reflect.DeepEqual(p.node, other.node) }

@@ -139,6 +139,9 @@ func runListCauses(p pair) (causes []event.Cause) {
 
 func (c *comparison) showCause(f *finding, cause *event.Cause) {
 	plain := func(text string) string { return f.from.plain(f.to.plain(text)) }
+	if cause.Kind == event.CauseFact && cause.At == "" && f.to.repo != nil {
+		cause.At = f.to.repo.SavedFactAt(f.to.options.NodeName, strings.Split(cause.Name, ".")).String()
+	}
 	cause.Name, cause.At = plain(cause.Name), plain(cause.At)
 	for _, side := range []*json.RawMessage{&cause.From, &cause.To} {
 		if cause.Kind != event.CauseRunList && (f.isSensitive() || f.isSecret() && cause.Kind == event.CauseData) {

@@ -15,17 +15,21 @@ import (
 type comparison struct {
 	ctx      context.Context
 	from, to *version
+	// sameCode means that the versions differ at most in their nodes, roles, environments and facts.
+	sameCode bool
 	// secrets knows the stand-ins and the sensitive values of both versions.
 	secrets *redact.Redactor
 	shapes  *shapes
 	// excused holds the failures that are a stand-in's fault.
 	excused map[string]bool
+	// refusals holds each property that has been refused so far, in the search for shapes.
+	refusals map[string]bool
 }
 
-func newComparison(ctx context.Context, n node, platform string, from, to *compiler.Program) *comparison {
+func newComparison(ctx context.Context, n node, platform string, from, to *compiler.Program, sameCode bool) *comparison {
 	return &comparison{
-		ctx: ctx, from: newVersion(from, n.from, platform), to: newVersion(to, n.to, platform), secrets: redact.New(nil),
-		shapes: &shapes{byCall: map[string]shape{}, keys: map[string]map[string]bool{}}, excused: map[string]bool{},
+		ctx: ctx, sameCode: sameCode, from: newVersion(from, n.from, platform), to: newVersion(to, n.to, platform), secrets: redact.New(nil),
+		shapes: &shapes{byCall: map[string]shape{}, keys: map[string]map[string]bool{}}, excused: map[string]bool{}, refusals: map[string]bool{},
 	}
 }
 
@@ -39,7 +43,11 @@ type finding struct {
 
 // run returns the node's changes, and why it fails at the newer version, if it does.
 func (c *comparison) run() (changes []*Change, failure string) {
-	all := c.trials()
+	after := c.survey(c.to, trial{})
+	if c.isUntouched(after) {
+		return nil, ""
+	}
+	all := c.trials(pair{from: c.survey(c.from, trial{}), to: after})
 	trials := furthest(all)
 	if failure = c.failure(trials); failure != "" && !trials[0].to.compiled() {
 		return nil, failure
@@ -131,9 +139,8 @@ func (c *comparison) readersOf(findings []*finding, p pair) (changes []*Change) 
 		if len(r.HostCalls) == 0 || slices.ContainsFunc(findings, func(f *finding) bool { return f.key == p.to.keys[i] }) {
 			continue
 		}
-		words := strings.FieldsFunc(strings.Join(r.HostCalls, " "), func(r rune) bool { return strings.ContainsRune(`"' <>|;\`, r) })
 		for _, f := range findings {
-			if f.after != nil && f.after.Path != "" && f.acts() && slices.Contains(words, f.after.Path) {
+			if f.acts() && reads(r, f.after.Path) {
 				change := c.identify(p.to, r, Unknown)
 				change.Causes, change.Notifies = f.change.Causes, c.notifies(p.to, r)
 				change.Note = c.show(p.to, "it reads "+f.after.Path+", which would change")

@@ -73,13 +73,13 @@ func (c *comparison) describe(f *finding, trials []pair) *Change {
 		shown, isSteady := c.steadyChange(f, d)
 		change.Changes = append(change.Changes, shown)
 		hangs = hangs || !isSteady
+		note(shown.To == redact.Mask, "it is sensitive, so its content is not shown")
 		note(d.to.FromEmpty, "the diff is of what it makes of an empty file")
 	}
 	note(hangs, "it depends on "+c.show(s, f.dependence()))
-	note(f.isSecret() && slices.ContainsFunc(f.differences, func(d difference) bool { return !d.isControl }), "it is sensitive, so its content is not shown")
 	note(f.after != nil && r.Waits, "it acts only when notified")
 	note(f.acts() && r.Guarded, "it acts only if a guard lets it")
-	note(!f.from.compiled() || f.from.failures[f.key] != "", "the older version fails, so the host may have this already")
+	note(!f.from.compiled() && f.before == nil || f.from.failures[f.key] != "", "the older version fails, so the host may have this already")
 	change.Note = strings.Join(notes, "; ")
 	return change
 }

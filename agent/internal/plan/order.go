@@ -47,10 +47,16 @@ func hasPlace(r *converger.Request) bool {
 
 // areIndependent reports whether two resources only write separate paths, so that their order cannot matter.
 func areIndependent(a, b *converger.Request) bool {
-	onlyWrites := func(r *converger.Request) bool {
-		return r.Path != "" && !r.Type.Imperative && !r.Guarded && len(r.HostCalls) == 0
+	ignores := func(r, other *converger.Request) bool {
+		return r.Path != "" && !r.Type.Imperative && !r.Guarded && !strings.HasPrefix(r.Path+"/", other.Path+"/") && !reads(r, other.Path)
 	}
-	return onlyWrites(a) && onlyWrites(b) && !strings.HasPrefix(a.Path+"/", b.Path+"/") && !strings.HasPrefix(b.Path+"/", a.Path+"/")
+	return ignores(a, b) && ignores(b, a)
+}
+
+// reads reports whether a path is a word of some call by which a resource asks about the host.
+func reads(r *converger.Request, path string) bool {
+	isBoundary := func(r rune) bool { return strings.ContainsRune(`"' <>|;\`, r) }
+	return slices.ContainsFunc(r.HostCalls, func(call string) bool { return slices.Contains(strings.FieldsFunc(call, isBoundary), path) })
 }
 
 // longestRising marks the members of a longest rising subsequence.

@@ -40,6 +40,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		return nil, err
 	}
 	all := &gathering{shared: map[[sha256.Size]byte]*Change{}, changes: make([][]*Change, len(nodes)), errors: make([]string, len(nodes))}
+	isSame := sameCode(options.From, options.To)
 	var next atomic.Int64
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), len(nodes)) {
@@ -47,7 +48,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 			// A worker reads each role, data bag and search index once, for all its nodes.
 			from, to := compiler.Open(options.From), compiler.Open(options.To)
 			for i := int(next.Add(1)) - 1; i < len(nodes) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				changes, failure := newComparison(ctx, nodes[i], options.Platform, from, to).run()
+				changes, failure := newComparison(ctx, nodes[i], options.Platform, from, to, isSame).run()
 				all.add(i, changes, failure, options.Progress)
 			}
 		})

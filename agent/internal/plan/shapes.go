@@ -2,6 +2,7 @@ package plan
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -24,6 +25,8 @@ const (
 	asPath
 	asURL
 	asChecksum
+	asPasswordHash
+	asPublicKey
 	shapeCount
 )
 
@@ -52,6 +55,10 @@ func (s *shapes) spell(call, word string, number int) string {
 		return "https://" + word + ".invalid/"
 	case asChecksum:
 		return fmt.Sprintf("%x", sha256.Sum256([]byte(word)))
+	case asPasswordHash:
+		return "$6$" + word + "$" + strings.Repeat(word, 6)[:86]
+	case asPublicKey:
+		return "ssh-ed25519 " + base64.StdEncoding.EncodeToString([]byte("\x00\x00\x00\x0bssh-ed25519\x00\x00\x00\x20"+word+word))
 	}
 	return word
 }
@@ -104,93 +111,4 @@ func (s *shapes) learnKeys(text string) (grew bool) {
 		}
 	}
 	return grew
-}
-
-// settle finds shapes with which both versions get as far as they can, and returns the zero trial with those.
-func (c *comparison) settle() pair {
-	const mostRounds = 40
-	p := c.try(trial{})
-	for range mostRounds {
-		grew := false
-		if len(p.to.asked)+len(p.from.asked) > 0 && (len(c.shapes.byCall) > 0 || len(p.to.failures)+len(p.from.failures) > 0) {
-			for _, text := range p.texts() {
-				grew = c.shapes.learnKeys(text) || grew
-			}
-		}
-		if !(grew && len(c.shapes.byCall) > 0 || c.mend(p.to) || c.mend(p.from)) {
-			break
-		}
-		p = c.try(trial{})
-	}
-	return p
-}
-
-// mend looks for a call whose stand-in, in another shape, lets a survey get further. On the way it excuses each
-// failure whose words change with a stand-in.
-func (c *comparison) mend(failed *survey) bool {
-	for _, call := range failed.suspects() {
-		was, matters := c.shapes.byCall[call], false
-		for other := asObject; other < shapeCount && (other < asList || matters); other++ {
-			c.shapes.byCall[call] = other
-			again := c.survey(failed.version, trial{})
-			if slices.Compare(again.progress(), failed.progress()) > 0 {
-				return true
-			}
-			for key, text := range failed.failures {
-				if now := again.failures[key]; now != text {
-					matters = true
-					c.excused[text] = c.excused[text] || placeOf(now) == placeOf(text)
-				}
-			}
-		}
-		if c.shapes.byCall[call] = was; was == asWord {
-			delete(c.shapes.byCall, call)
-		}
-	}
-	return false
-}
-
-// placeOf is the start of an error, which says where it is.
-func placeOf(failure string) string {
-	place, _, _ := strings.Cut(failure, ": ")
-	return place
-}
-
-// suspects lists the calls whose answers may have caused a failure, the likeliest first.
-func (s *survey) suspects() (calls []string) {
-	const most = 12
-	if len(s.failures) == 0 {
-		return nil
-	}
-	asked := slices.Clone(s.asked)
-	for _, r := range s.requests {
-		if r.Err != nil {
-			asked = append(asked, r.HostCalls...)
-		}
-	}
-	for _, call := range slices.Backward(asked) {
-		hasText := call != clockCall && !strings.HasPrefix(call, "exists(")
-		if hasText && len(calls) < most && !slices.Contains(calls, call) {
-			calls = append(calls, call)
-		}
-	}
-	return calls
-}
-
-var errorLine = regexp.MustCompile(`^[^:\n]*:(\d+)(?::(\d+))?`)
-
-// progress orders surveys of one version by how far they got.
-func (s *survey) progress() []int {
-	progress := []int{0, len(s.requests) - len(s.failures), 0, 0}
-	if s.compiled() {
-		progress[0] = 1
-	}
-	for _, text := range s.failures {
-		for i, digits := range append(errorLine.FindStringSubmatch(text), "")[1:] {
-			if n, err := strconv.Atoi(digits); err == nil {
-				progress[2+i] += n
-			}
-		}
-	}
-	return progress
 }

@@ -35,7 +35,11 @@ type standIns struct {
 	options *compiler.Options
 	// hostCalls lists the questions about the host so far. asked has those for secrets too.
 	hostCalls, asked []string
+	// repeats counts how often the last of them has been asked in a row.
+	repeats int
 }
+
+var errWaits = errors.New("it waits for the host to give another answer")
 
 const clockCall = "times.now()"
 
@@ -53,9 +57,16 @@ func (s *standIns) Now() time.Time {
 }
 
 // Answer implements the compiler's StandIns.
-func (s *standIns) Answer(call string, _ diag.Pos) (any, bool) {
+func (s *standIns) Answer(call string) (any, error) {
 	if s.readsRepo(call) {
-		return nil, false
+		return nil, nil
+	}
+	const mostRepeats = 20_000
+	if s.repeats++; len(s.hostCalls) == 0 || s.hostCalls[len(s.hostCalls)-1] != call {
+		s.repeats = 0
+	} else if s.repeats > mostRepeats {
+		s.repeats = 0
+		return nil, errWaits
 	}
 	opposite := s.note(call)
 	sum := sha256.Sum256([]byte(call))
@@ -69,17 +80,17 @@ func (s *standIns) Answer(call string, _ diag.Pos) (any, bool) {
 	}
 	switch function, _, _ := strings.Cut(call, "("); {
 	case function == "exists":
-		return !opposite, true
+		return !opposite, nil
 	case function == "shell" && opposite:
-		return map[string]any{"stdout": text, "stderr": text, "status": int64(1)}, true
+		return map[string]any{"stdout": text, "stderr": text, "status": int64(1)}, nil
 	case function == "shell":
-		return map[string]any{"stdout": text, "stderr": "", "status": int64(0)}, true
+		return map[string]any{"stdout": text, "stderr": "", "status": int64(0)}, nil
 	case function == "read_file":
-		return text, true
+		return text, nil
 	case function == "glob" && opposite:
-		return []any{}, true
+		return []any{}, nil
 	}
-	return []any{text}, true
+	return []any{text}, nil
 }
 
 // farPath finds, in a call's text, a path that is absolute or climbs.

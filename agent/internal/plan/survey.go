@@ -163,7 +163,8 @@ func (s *survey) digest(key string) string {
 func (c *comparison) replay(ctx context.Context, s *survey, replay *compiler.Replay) (_ *explain.Replayed, err error) {
 	again := &survey{version: s.version, standIns: s.standIns, engine: c.newEngine(ctx, s), failures: map[string]string{}}
 	replay.Early = again.engine.Early
-	if again.compilation, err = s.compilation.Replay(ctx, replay); err != nil {
+	// If s itself stopped short, a replay that gets as far is as good.
+	if again.compilation, err = s.compilation.Replay(ctx, replay); err != nil && placeOf(err.Error()) != placeOf(s.failures[wholeNode]) {
 		return nil, err
 	}
 	again.finish()

@@ -17,8 +17,8 @@ const (
 )
 
 // trials surveys both versions with each of several guesses at what the host would answer.
-func (c *comparison) trials() []pair {
-	first := c.settle()
+func (c *comparison) trials(first pair) []pair {
+	first = c.settle(first)
 	all := []pair{first}
 	if len(first.from.hostCalls)+len(first.to.hostCalls) == 0 {
 		return all
@@ -53,47 +53,6 @@ func callsToFlip(trials []pair) []string {
 	return calls
 }
 
-var (
-	// hostText finds a call that gives a text from the host. The two answers of exists are both tried anyway.
-	hostText   = regexp.MustCompile(`\b(shell|read_file|glob|lookup|query|q|now)\(`)
-	assignment = regexp.MustCompile(`(\w+)\s*:?=[^=]`)
-	decision   = regexp.MustCompile(`\b(if|elif|for|only_if|not_if)\b|\s\?\s|[=!]=`)
-	word       = regexp.MustCompile(`\w+`)
-	// token finds a comment, which has no group, a string or a number.
-	token = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|\{#.*?#\}|"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|` + "`([^`]*)`" + `|\b(\d+)\b`)
-)
-
-// decisions lists the lines of a script or template that seem to branch on a text from the host, directly or by
-// way of variables. It only guides the trials, so a line too many does no harm.
-func decisions(text string) (lines []string) {
-	if !hostText.MatchString(text) {
-		return nil
-	}
-	fromHost := map[string]bool{}
-	for line := range strings.Lines(text) {
-		code := token.ReplaceAllString(line, " ")
-		if !hostText.MatchString(code) && !slices.ContainsFunc(word.FindAllString(code, -1), func(name string) bool { return fromHost[name] }) {
-			continue
-		}
-		for _, assigned := range assignment.FindAllStringSubmatch(code, -1) {
-			fromHost[assigned[1]] = true
-		}
-		if decision.MatchString(code) {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
-
-func literalsOf(text string) (literals []string) {
-	for _, match := range token.FindAllStringSubmatch(text, -1) {
-		if literal := strings.Join(match[1:], ""); literal != "" {
-			literals = append(literals, literal)
-		}
-	}
-	return literals
-}
-
 // likelyAnswers lists the texts with which recipes compare the host's answers, and the empty one.
 func likelyAnswers(texts []string) []string {
 	answers := []string{""}
@@ -103,8 +62,8 @@ func likelyAnswers(texts []string) []string {
 		}
 	}
 	for _, text := range texts {
-		for _, line := range decisions(text) {
-			for _, literal := range literalsOf(line) {
+		for _, u := range decisions(text) {
+			for _, literal := range literalsOf(u.text) {
 				if unquoted, err := strconv.Unquote(`"` + literal + `"`); err == nil {
 					literal = unquoted
 				}

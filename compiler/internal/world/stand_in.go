@@ -11,9 +11,9 @@ import (
 
 // StandIns answer for a machine that is not at hand.
 type StandIns interface {
-	// Answer gives the result of a call that would read the machine, spelled as in the Log. If it has
-	// none, the call is made.
-	Answer(call string, at diag.Pos) (v any, answered bool)
+	// Answer gives the result of a call that would read the machine, spelled as in the Log. If that is
+	// nil, the call is made.
+	Answer(call string) (any, error)
 	Now() time.Time
 }
 
@@ -27,8 +27,8 @@ type standIn struct {
 func WithStandIns(w World, answers StandIns) World { return standIn{w, answers} }
 
 func (w standIn) Look(call string, at diag.Pos, do func(Machine) (any, error)) (any, error) {
-	if v, answered := w.answers.Answer(call, at); answered {
-		return v, nil
+	if v, err := w.answers.Answer(call); v != nil || err != nil {
+		return v, err
 	}
 	v, err := w.World.Look(call, at, do)
 	if end := strings.LastIndex(call, ") in "); end >= 0 && errors.Is(err, trust.ErrOutside) {
