@@ -40,6 +40,9 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 		return nil, err
 	}
 	all := &gathering{shared: map[[sha256.Size]byte]*Change{}, changes: make([][]*Change, len(nodes)), errors: make([]string, len(nodes))}
+	// A node leaves much garbage and little else, so Go would collect after every few. Memory that is reserved and
+	// never touched makes it wait longer.
+	defer runtime.KeepAlive(make([]byte, min(len(nodes), 256)<<18))
 	isSame := sameCode(options.From, options.To)
 	var next atomic.Int64
 	var workers sync.WaitGroup

@@ -33,6 +33,7 @@ type standIns struct {
 	trial
 	*shapes
 	options *compiler.Options
+	secrets *redact.Redactor
 	// hostCalls lists the questions about the host so far. asked has those for secrets too.
 	hostCalls, asked []string
 	// repeats counts how often the last of them has been asked in a row.
@@ -68,6 +69,7 @@ func (s *standIns) Answer(call string) (any, error) {
 		s.repeats = 0
 		return nil, errWaits
 	}
+	s.secrets.Learn(call)
 	opposite := s.note(call)
 	sum := sha256.Sum256([]byte(call))
 	number := 2 + int(sum[0]%3)

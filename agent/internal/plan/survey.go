@@ -82,7 +82,7 @@ func (c *comparison) survey(v *version, t trial) *survey {
 		return s
 	}
 	options := *v.options
-	s.standIns = &standIns{trial: t, shapes: c.shapes, options: v.options}
+	s.standIns = &standIns{trial: t, shapes: c.shapes, options: v.options, secrets: c.secrets}
 	options.StandIns, options.Secret = s.standIns, s.standIns.secret
 	program, err := v.repo.LoadAnother(options)
 	if err == nil {

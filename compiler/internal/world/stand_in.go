@@ -33,9 +33,7 @@ func (w standIn) Look(call string, at diag.Pos, do func(Machine) (any, error)) (
 	v, err := w.World.Look(call, at, do)
 	if end := strings.LastIndex(call, ") in "); end >= 0 && errors.Is(err, trust.ErrOutside) {
 		// A link has led the lookup out of its cookbooks, so it is a question about the machine after all.
-		if v, answered := w.answers.Answer(call[:end+1], at); answered {
-			return v, nil
-		}
+		return w.answers.Answer(call[:end+1])
 	}
 	return v, err
 }
