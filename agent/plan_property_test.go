@@ -60,8 +60,9 @@ func (m *model) planned(t *testing.T) map[string]told {
 	}
 	byResource := map[string]told{}
 	for _, c := range result.Changes {
-		// The generator shuffles blocks that run commands, and a plan cannot know that those only read.
-		if c.Changes = slices.DeleteFunc(c.Changes, func(c event.Change) bool { return c.Property == "order" && !m.noHost }); len(c.Changes) == 0 && c.Kind == "changed" {
+		// Blocks are shuffled and run other commands, and a plan cannot know that those only read. No run records either.
+		unrecorded := func(c event.Change) bool { return !m.noHost && (c.Property == "order" || c.Property == "calls") }
+		if c.Changes = slices.DeleteFunc(c.Changes, unrecorded); len(c.Changes) == 0 && c.Kind == "changed" {
 			continue
 		}
 		// A resource that is no longer declared leaves no record.

@@ -61,8 +61,14 @@ func (c *comparison) search(then, now *survey, findings []*finding) {
 		return
 	}
 	causes, _ := comparison.Causes(c.ctx) // Without any, otherCauses says what it can.
+	ranThen, ranNow := then.texts(), now.texts()
 	for i, found := range causes {
 		f := findings[i]
+		// The defaults of a cookbook that came with the resource are not why it came.
+		found = keep(found, func(cause event.Cause) bool {
+			file, declaredIn := now.relative(strings.Split(cause.At, ":")[0]), now.relative(now.byKey[f.key].At.File)
+			return cause.Kind != event.CauseAttribute || ranThen[declaredIn] != "" || then.active(f.key) != nil || ranThen[file] != "" || ranNow[file] == ""
+		})
 		if f.change.Causes = found; now == f.to {
 			continue
 		}

@@ -15,8 +15,7 @@ import (
 type comparison struct {
 	ctx      context.Context
 	from, to *version
-	// sameCode means that the versions differ at most in their nodes, roles, environments and facts.
-	sameCode bool
+	code     code
 	// secrets knows the stand-ins and the sensitive values of both versions.
 	secrets *redact.Redactor
 	shapes  *shapes
@@ -26,9 +25,9 @@ type comparison struct {
 	refusals map[string]bool
 }
 
-func newComparison(ctx context.Context, n node, platform string, from, to *compiler.Program, sameCode bool) *comparison {
+func newComparison(ctx context.Context, n node, platform string, from, to *compiler.Program, code code) *comparison {
 	return &comparison{
-		ctx: ctx, sameCode: sameCode, from: newVersion(from, n.from, platform), to: newVersion(to, n.to, platform), secrets: redact.New(nil),
+		ctx: ctx, code: code, from: newVersion(from, n.from, platform), to: newVersion(to, n.to, platform), secrets: redact.New(nil),
 		shapes: &shapes{byCall: map[string]shape{}, keys: map[string]map[string]bool{}}, excused: map[string]bool{}, refusals: map[string]bool{},
 	}
 }

@@ -43,7 +43,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	// A node leaves much garbage and little else, so Go would collect after every few. Memory that is reserved and
 	// never touched makes it wait longer.
 	defer runtime.KeepAlive(make([]byte, min(len(nodes), 256)<<18))
-	isSame := sameCode(options.From, options.To)
+	code := compareCode(options.From, options.To)
 	var next atomic.Int64
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), len(nodes)) {
@@ -51,7 +51,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 			// A worker reads each role, data bag and search index once, for all its nodes.
 			from, to := compiler.Open(options.From), compiler.Open(options.To)
 			for i := int(next.Add(1)) - 1; i < len(nodes) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				changes, failure := newComparison(ctx, nodes[i], options.Platform, from, to, isSame).run()
+				changes, failure := newComparison(ctx, nodes[i], options.Platform, from, to, code).run()
 				all.add(i, changes, failure, options.Progress)
 			}
 		})

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,22 +16,41 @@ import (
 // nodeFolders hold the files that reach a node only through its run list, attributes and facts, or through search.
 var nodeFolders = []string{"environments", "facts", "nodes", "roles"}
 
-// sameCode reports whether two versions differ at most in nodeFolders. In doubt, they differ in more.
-func sameCode(from, to compiler.Options) bool {
+var searchWord = regexp.MustCompile(`\bsearch\b`)
+
+// code says how the two versions compare outside nodeFolders.
+type code struct {
+	// isSame is false in case of doubt. maySearch means that some script has the word search in it.
+	isSame, maySearch bool
+}
+
+func compareCode(from, to compiler.Options) (c code) {
 	relative := func(o compiler.Options) string {
 		return strings.ReplaceAll(strings.Join(o.LookupPath, "\x00"), o.Repo, "")
 	}
-	before, after := os.DirFS(from.Repo), os.DirFS(to.Repo)
-	names, isPlain := codeFiles(before)
-	others, _ := codeFiles(after)
-	return isPlain && slices.Equal(names, others) && relative(from) == relative(to) && !slices.ContainsFunc(names, func(name string) bool {
-		if strings.HasSuffix(name, "/") {
-			return false
-		}
+	names, isPlain := codeFiles(os.DirFS(from.Repo))
+	others, otherIsPlain := codeFiles(os.DirFS(to.Repo))
+	if !isPlain || !otherIsPlain || !slices.Equal(names, others) || relative(from) != relative(to) {
+		return c
+	}
+	note := func(name string, text []byte) {
+		c.maySearch = c.maySearch || strings.HasSuffix(name, ".tengo") && searchWord.Match(text)
+	}
+	for _, name := range keep(names, func(name string) bool { return !strings.HasSuffix(name, "/") }) {
 		old, err := fs.ReadFile(from.Trust.FS(from.Repo), name)
 		current, otherErr := fs.ReadFile(to.Trust.FS(to.Repo), name)
-		return err != nil || otherErr != nil || !bytes.Equal(old, current)
-	})
+		if err != nil || otherErr != nil || !bytes.Equal(old, current) {
+			return c
+		}
+		note(name, current)
+	}
+	embedded, _ := codeFiles(to.Embedded)
+	for _, name := range embedded {
+		text, _ := fs.ReadFile(to.Embedded, name) // Only a folder fails.
+		note(name, text)
+	}
+	c.isSame = true
+	return c
 }
 
 // codeFiles lists all outside nodeFolders. isPlain is false if that holds a link, which might lead into them.
@@ -44,7 +64,6 @@ func codeFiles(repo fs.FS) (names []string, isPlain bool) {
 		case entry.IsDir():
 			name += "/"
 		case !entry.Type().IsRegular():
-			names = append(names, "")
 			return fs.ErrInvalid
 		}
 		names = append(names, name)
@@ -56,7 +75,11 @@ func codeFiles(repo fs.FS) (names []string, isPlain bool) {
 // isUntouched reports whether the older version would give just the survey that the newer one gave, so that it
 // need not be compiled. That is so if the code, the node's data and its facts are the same, and it read nothing else.
 func (c *comparison) isUntouched(after *survey) bool {
-	if !c.sameCode || c.from.options == nil || c.from.err != nil || after.compilation == nil || len(after.failures)+len(after.hostCalls) > 0 {
+	if !c.code.isSame || c.from.options == nil || c.from.err != nil || after.compilation == nil || len(after.failures) > 0 {
+		return false
+	}
+	// Another answer of the host might lead to a search.
+	if len(after.hostCalls) > 0 && c.code.maySearch {
 		return false
 	}
 	for _, input := range after.compilation.Inputs() {

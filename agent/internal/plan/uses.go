@@ -15,6 +15,8 @@ var (
 	// condition finds what a branch or loop tests: after a keyword, before a question mark, or in a comparison.
 	condition = regexp.MustCompile(`\b(if|elif|for)\b[^{%]*|\b(only|not)_if\b.*|[\w.]+(\([^?:+]*\))?[\w.]*\s\?\s|[\w.()\[\] ]+[=!<>]=[\w.() ]+`)
 	word      = regexp.MustCompile(`\w+`)
+	// variable also finds a key, with its dot, which is no variable's name.
+	variable = regexp.MustCompile(`\.?\w+`)
 	// token finds a comment, which has no group, a string or a number.
 	token = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|\{#.*?#\}|"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|` + "`([^`]*)`" + `|\b(\d+)\b`)
 )
@@ -37,7 +39,7 @@ func usesOf(call *regexp.Regexp, text string) (uses []use) {
 	}
 	holdsResult := map[string]bool{}
 	usesResult := func(code string) bool {
-		return call.MatchString(code) || slices.ContainsFunc(word.FindAllString(code, -1), func(name string) bool { return holdsResult[name] })
+		return call.MatchString(code) || slices.ContainsFunc(variable.FindAllString(code, -1), func(name string) bool { return holdsResult[name] })
 	}
 	for i, line := range strings.Split(text, "\n") {
 		code := token.ReplaceAllString(line, " ")
