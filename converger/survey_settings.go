@@ -60,7 +60,7 @@ func (s *Survey) noteControls(r *Request) error {
 	if r.CompileTime {
 		r.Controls = append(r.Controls, Setting{Property: "compile_time", Value: "true"})
 	}
-	r.noteLinks("notifies", r.Declaration.Notifies)
+	r.noteLinks("notifies", r.Notifies)
 	r.noteLinks("subscribes", r.Subscribes)
 	if err := s.askGuards(r, "only_if", r.OnlyIf, true); err != nil {
 		return err

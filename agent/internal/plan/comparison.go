@@ -159,7 +159,8 @@ func (c *comparison) doubts(all, trials []pair, found []*Change) (changes []*Cha
 			text, isNew := p.to.failures[key], p.from.failures[key] == ""
 			// Some answers are meant to be refused, and a literal may be one that the host never gives.
 			neverPasses := !slices.ContainsFunc(trials, func(p pair) bool { return p.to.failures[key] == "" })
-			if reported[key] || p.literal != nil || !isNew && !(neverPasses && p.inputsDiffer()) {
+			matters := isNew || neverPasses && p.inputsDiffer()
+			if reported[key] || p.literal != nil || !matters {
 				continue
 			}
 			reported[key] = true

@@ -19,7 +19,7 @@ func (c *comparison) settle(p pair) pair {
 				grew = c.shapes.learnKeys(text) || grew
 			}
 		}
-		if !(grew && len(c.shapes.byCall) > 0 || c.mend(p.to) || c.mend(p.from)) {
+		if altered := grew && len(c.shapes.byCall) > 0 || c.mend(p.to) || c.mend(p.from); !altered {
 			break
 		}
 		p = c.try(trial{})

@@ -16,7 +16,10 @@ import (
 // nodeFolders hold the files that reach a node only through its run list, attributes and facts, or through search.
 var nodeFolders = []string{"environments", "facts", "nodes", "roles"}
 
-var searchWord = regexp.MustCompile(`\bsearch\b`)
+var (
+	searchWord  = regexp.MustCompile(`\bsearch\b`)
+	commentLine = regexp.MustCompile(`(?m)^\s*//.*`)
+)
 
 // code says how the two versions compare outside nodeFolders.
 type code struct {
@@ -34,7 +37,7 @@ func compareCode(from, to compiler.Options) (c code) {
 		return c
 	}
 	note := func(name string, text []byte) {
-		c.maySearch = c.maySearch || strings.HasSuffix(name, ".tengo") && searchWord.Match(text)
+		c.maySearch = c.maySearch || strings.HasSuffix(name, ".tengo") && searchWord.Match(commentLine.ReplaceAll(text, nil))
 	}
 	for _, name := range keep(names, func(name string) bool { return !strings.HasSuffix(name, "/") }) {
 		old, err := fs.ReadFile(from.Trust.FS(from.Repo), name)

@@ -13,7 +13,7 @@ var (
 	property    = regexp.MustCompile(`(\w+):([^=,][^,]*)`)
 	assignment  = regexp.MustCompile(`(\w+)\s*:?=[^=]`)
 	// condition finds what a branch or loop tests: after a keyword, before a question mark, or in a comparison.
-	condition = regexp.MustCompile(`\b(if|elif|for)\b[^{%]*|\b(only|not)_if\b.*|[\w.]+(\([^?:+]*\))?[\w.]*\s\?\s|[\w.()\[\] ]+[=!<>]=[\w.() ]+`)
+	condition = regexp.MustCompile(`\b(if|elif|for)\b[^{%]*|\b(only|not)_if\b.*|[\w.]+(\([^()]*\))?[\w.]*\s\?\s|[\w.()\[\] ]+[=!<>]=[\w.() ]+`)
 	word      = regexp.MustCompile(`\w+`)
 	// variable also finds a key, with its dot, which is no variable's name.
 	variable = regexp.MustCompile(`\.?\w+`)
