@@ -32,3 +32,6 @@ type Git = git.Runner
 func OpenOnHost(on System, path string, flag int) (system.File, error) {
 	return host.Open(on, path, flag)
 }
+
+// IsSetAside reports whether a name in a folder is that of a transaction's backup, which recipes are not to see.
+func IsSetAside(name string) bool { return host.IsSetAside(name) }

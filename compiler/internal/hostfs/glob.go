@@ -49,7 +49,7 @@ func glob(system resource.System, pattern string, depth int) (matches []string, 
 		}
 	}
 	for _, folder := range folders {
-		entries, _ := system.ReadDir(folder)
+		entries, _ := List(system, folder)
 		for _, entry := range entries {
 			if fits, err := filepath.Match(last, entry.Name()); err != nil {
 				return nil, err

@@ -41,8 +41,16 @@ func readDir(system resource.System, path string) ([]fs.DirEntry, error) {
 	defer folder.Close()
 	entries, err := folder.ReadDir(-1)
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
-	return entries, err
+	return slices.DeleteFunc(entries, isSetAside), err
 }
+
+// List is os.ReadDir, without the old files that a transaction has set aside.
+func List(system resource.System, folder string) ([]fs.DirEntry, error) {
+	entries, err := system.ReadDir(folder)
+	return slices.DeleteFunc(entries, isSetAside), err
+}
+
+func isSetAside(entry fs.DirEntry) bool { return resource.IsSetAside(entry.Name()) }
 
 // isRefusal tells an error that is due to the rules on links from one that the kernel gave.
 func isRefusal(err error) bool { return err != nil && !errors.As(err, new(unix.Errno)) }

@@ -94,7 +94,7 @@ func (p place) list() ([]fs.DirEntry, error) {
 	if p.Embedded != nil {
 		return fs.ReadDir(p.files())
 	}
-	return p.System.ReadDir(p.String())
+	return hostfs.List(p.System, p.String())
 }
 
 func (p place) read() ([]byte, error) {

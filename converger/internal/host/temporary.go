@@ -3,18 +3,29 @@ package host
 import (
 	"crypto/rand"
 	"errors"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
+const temporarySuffix = ".agentd~"
+
 // temporaryName is the same in every run, so that the next write clears what a killed one left.
 // Globs skip the leading dot; run-parts, sudo, apt and logrotate skip the tilde.
 func temporaryName(name string) string {
-	const suffix = ".agentd~"
-	if len(name)+len(suffix) >= unix.NAME_MAX {
+	if len(name)+len(temporarySuffix) >= unix.NAME_MAX {
 		name = Text(name).Digest[len("sha256:"):]
 	}
-	return "." + name + suffix
+	return "." + name + temporarySuffix
+}
+
+// keptName is a new name for an old file that a transaction sets aside.
+func keptName() string { return temporaryName("old-" + rand.Text()) }
+
+// IsSetAside reports whether name is that of an old file which a transaction keeps until it ends. Listings leave
+// such names out, so that a recipe finds the same in a transaction as outside one.
+func IsSetAside(name string) bool {
+	return strings.HasPrefix(name, ".old-") && strings.HasSuffix(strings.TrimSuffix(name, copySuffix), temporarySuffix)
 }
 
 // temporary calls create, which must fail on a name that is taken, for a place beside p.

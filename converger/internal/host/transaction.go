@@ -1,7 +1,6 @@
 package host
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -99,7 +98,7 @@ func (t *transaction) runUndoably(h *Host, p place, before Entry, how intent, wo
 	}
 	e := undoRecord{Author: t.author(), Path: []byte(h.key(p.path)), Before: before.Image()}
 	if before.Kind != Absent && !how.adjusts {
-		e.Kept = temporaryName("old-" + rand.Text())
+		e.Kept = keptName()
 	}
 	if before.Kind == Directory && how.onlyIfEmpty && !t.holdsOnlyKept(p) {
 		return work(p)
