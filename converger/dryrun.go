@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"agentd/converger/command"
 	"agentd/converger/event"
 	"agentd/converger/internal/host"
 	"agentd/converger/resource"
@@ -38,6 +37,8 @@ type certainty struct {
 	hangsOn string
 	// unknownByOwner means that a real run may declare it otherwise, or not at all.
 	unknownByOwner bool
+	// awaitsOnlyIf means that an only_if guard holds it back as things are.
+	awaitsOnlyIf bool
 }
 
 // change names what later resources hang on if they look where this action acts: the first change in the chain.
@@ -89,6 +90,7 @@ func (r *dryRunState) pretend(ex *execution, step *resource.Step) {
 	}
 	if step.Pretend == nil {
 		r.pretendCommand(step.Command)
+		r.pretendPrograms(step.Command)
 	}
 	if ex.Type.Replayed {
 		r.block = ex.ID()
@@ -191,6 +193,10 @@ func (r *dryRunState) conclude(ex *execution) {
 	if (ex.mayDiffer || ex.unknownByOwner) && (ex.Type.Body != nil || !ex.applied && path == "") {
 		r.unforeseen = r.latest
 		r.pretendCommand(ex.plainCommand())
+		// What not_if or creates holds back has been done before, and has brought what it brings.
+		if ex.awaitsOnlyIf {
+			r.pretendPrograms(ex.plainProgram())
+		}
 	}
 	if ex.Type.Replayed {
 		r.block = ex.ID()
@@ -205,27 +211,6 @@ func (r *dryRunState) pretendUnsureSubjects(ex *execution) {
 			r.host.PretendUnsure(host.Subject{Type: "group", Name: name})
 		}
 	}
-}
-
-// plainCommand is the text of the properties that are known without running anything, in which a resource that was
-// not planned names what it would touch.
-func (ex *execution) plainCommand() (c command.Command) {
-	if !ex.Type.Imperative && ex.Type.Body == nil {
-		return c
-	}
-	c.Line = ex.Name
-	for _, given := range ex.Given {
-		for _, item := range value.List(given.Value) {
-			switch text, _ := value.String(item); given.Property.Name {
-			case "cwd":
-				c.Dir = text
-			case "user", "group", "input":
-			default:
-				c.Line += " " + text
-			}
-		}
-	}
-	return c
 }
 
 func (ex *execution) isAdvisory() bool {

@@ -1,13 +1,11 @@
 package converger
 
 import (
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"agentd/converger/command"
-	"agentd/converger/internal/host"
 )
 
 // noteCommand raises a doubt if a guard's or a recipe's command may answer otherwise in a real run.
@@ -80,27 +78,4 @@ func readBy(c command.Command) (paths []string, known bool) {
 		}
 	}
 	return nil, false
-}
-
-// commandWord matches what may be a path or a name in a command or script.
-var commandWord = regexp.MustCompile(`[^\s'"` + "`" + `;&|<>(){}=,:]+`)
-
-// pretendCommand notes what a command that was not run may change. Recipe code can be sure of nothing after it.
-// The resource types are taken to find what they would have, except for the paths and names that it spells out.
-func (r *dryRunState) pretendCommand(c command.Command) {
-	r.latestCommand = r.latest
-	r.host.PretendReach(host.Reach{Path: "/", Extent: host.Replaces, RecipesOnly: true})
-	if c.Dir != "" && filepath.Clean(c.Dir) != "/" {
-		r.host.PretendReach(host.Reach{Path: c.Dir, Extent: host.Replaces})
-	}
-	words := commandWord.FindAllString(strings.Join(append([]string{c.Line, c.Script}, c.Args...), " "), -1)
-	for _, word := range slices.Concat(words, c.Args) {
-		r.host.PretendUnsure(host.Subject{Name: strings.TrimSuffix(word, ".service")})
-		if wildcard := strings.IndexAny(word, "*?[$"); wildcard >= 0 {
-			word, _ = filepath.Split(word[:wildcard])
-		}
-		if word != "" && filepath.Clean(word) != "/" {
-			r.host.PretendReach(host.Reach{Path: c.Path(word), Extent: host.Replaces})
-		}
-	}
 }

@@ -45,7 +45,7 @@ func (l look) at(e *Engine) string {
 		var names []string
 		for _, entry := range entries {
 			// A transaction keeps hidden copies beside the files that it has changed.
-			if !strings.HasPrefix(entry.Name(), ".") {
+			if !resource.IsSetAside(entry.Name()) {
 				names = append(names, entry.Name())
 			}
 		}
@@ -70,7 +70,7 @@ type closure func() any
 
 func (c closure) Call(...any) (any, error) { return c(), nil }
 
-func (d drawn) declare(t *rapid.T, e *Engine) *resource.Declaration {
+func (d drawn) declare(t tester, e *Engine) *resource.Declaration {
 	properties := props{}
 	for name, v := range d.plain {
 		properties[name] = v
@@ -205,7 +205,7 @@ func (d *drawer) recipe(least, most int) []drawn {
 }
 
 // newMachine returns a host whose package app brings a file, and whose shell knows put, drop, show and test.
-func newMachine(t *rapid.T) *pretend.Machine {
+func newMachine(t tester) *pretend.Machine {
 	m := pretend.New().WithUnits()
 	m.WithAccounts()
 	m.WithMounts()

@@ -1,6 +1,7 @@
 package converger
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -15,7 +16,13 @@ import (
 	"agentd/converger/resource"
 )
 
-func runDrawn(t *rapid.T, m *pretend.Machine, recipe []drawn, dryRun bool) (results []event.Result) {
+// tester is a *testing.T or a *rapid.T.
+type tester interface {
+	Context() context.Context
+	Fatal(...any)
+}
+
+func runDrawn(t tester, m *pretend.Machine, recipe []drawn, dryRun bool) (results []event.Result) {
 	e := New(t.Context(), Options{
 		System: m, DryRun: dryRun, Run: 1, StateDir: "/var/lib", Ledger: &memoryLedger{}, Secrets: redact.New(nil),
 		Sink: func(happened event.Event) {

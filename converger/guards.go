@@ -27,7 +27,7 @@ func (e *Engine) askGuards(ex *execution) (allowed bool, err error) {
 				text += " " + value.Show(line)
 			}
 			if answer != kind.passes {
-				ex.result.Note = text
+				ex.result.Note, ex.awaitsOnlyIf = text, kind.passes
 				return false, nil
 			}
 			if ex.observed.Guard == nil {

@@ -47,7 +47,8 @@ const (
 	byCommand
 )
 
-// causes holds the first change that has reached a path, for each extent.
+// causes holds the latest change that has reached a path, for each extent. Of several packages, that is most often
+// the one whose files a resource is about.
 type causes [extents]string
 
 type reachNode struct {
@@ -93,6 +94,18 @@ func (h *Host) PretendReach(reaches ...Reach) {
 			h.doubts.add(path, r)
 		}
 	}
+}
+
+// systemFolders are where packages and installers put files.
+var systemFolders = []string{"/bin", "/boot", "/etc", "/lib", "/lib64", "/opt", "/run", "/sbin", "/srv", "/usr", "/var"}
+
+// PretendInstallation notes that the change may add accounts, and reach into all of the system's folders.
+func (h *Host) PretendInstallation(extent Extent) {
+	for _, folder := range systemFolders {
+		h.PretendReach(Reach{Path: folder, Extent: extent}, Reach{Path: folder, Extent: Rewrites, RecipesOnly: true})
+	}
+	h.Users.PretendMayAdd()
+	h.Groups.PretendMayAdd()
 }
 
 // PretendToolFiles notes the files in which a tool would keep a change that its resource type remembers itself.
@@ -192,9 +205,9 @@ func (d *doubts) add(path string, r Reach) {
 			at.inside, at = cmp.Or(at.inside, d.change), at.children[name]
 		}
 		for extent := Adds; extent <= r.Extent; extent++ {
-			at.here[extent] = cmp.Or(at.here[extent], d.change)
+			at.here[extent] = d.change
 			if !r.Shallow {
-				at.below[extent] = cmp.Or(at.below[extent], d.change)
+				at.below[extent] = d.change
 			}
 		}
 	}

@@ -135,14 +135,16 @@ func (j Job) transaction(changes []event.Change, named []Package, effects Effect
 		if len(effects.Removes) > 0 {
 			j.Host.PretendUnsure(removing)
 		}
+		for _, p := range effects.Removes {
+			// Its scripts stop its service, even if the unit belongs to another package, as nginx's does.
+			name, _, _ := strings.Cut(p.Name, ":")
+			j.Host.PretendUnsure(host.Subject{Type: "service", Name: name})
+		}
 		maps.Copy(j.dryRun.states, after)
 		j.pretendFiles(replaced, len(effects.Removes) > 0 && left == Absent)
 	}
 	return []resource.Step{{Changes: changes, Apply: apply, Pretend: pretend, Partial: true}}, nil
 }
-
-// packagedFolders are where packages and their scripts put files.
-var packagedFolders = []string{"/bin", "/boot", "/etc", "/lib", "/lib64", "/opt", "/run", "/sbin", "/srv", "/usr", "/var"}
 
 // pretendFiles notes how far a transaction may reach. A new package adds files and accounts. One that is upgraded or
 // removed also replaces its own files, which only dpkg lists cheaply, and the scripts of a purge delete others too.
@@ -158,11 +160,9 @@ func (j Job) pretendFiles(replaced []string, purges bool) {
 			h.PretendReach(host.Reach{Path: strings.TrimSuffix(line, "\n"), Extent: host.Replaces, Shallow: true})
 		}
 	}
-	for _, folder := range packagedFolders {
-		h.PretendReach(host.Reach{Path: folder, Extent: extent}, host.Reach{Path: folder, Extent: host.Rewrites, RecipesOnly: true})
-	}
-	h.Users.PretendMayAdd()
-	h.Groups.PretendMayAdd()
+	h.PretendInstallation(extent)
+	// A package with a higher priority takes over a link such as that of the editor.
+	h.PretendReach(host.Reach{Path: "/etc/alternatives", Extent: host.Replaces})
 }
 
 // filesOf returns a line for each path that an installed package owns, or "" if that is not known.
