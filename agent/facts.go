@@ -9,10 +9,12 @@ import (
 )
 
 // FactsToSave returns this host's facts as JSON, in the form that facts/NODE.json and the fleet get.
-func (i *Inspector) FactsToSave() (string, error) { return factsToSave(i.options.System, i.Secrets) }
+func (i *Inspector) FactsToSave() (string, error) {
+	return factsAsJSON(compiler.FactsToSave, i.options.System, i.Secrets)
+}
 
-func factsToSave(sys resource.System, secrets *redact.Redactor) (string, error) {
-	facts, err := compiler.FactsToSave(sys)
+func factsAsJSON(gather func(resource.System) (map[string]any, error), sys resource.System, secrets *redact.Redactor) (string, error) {
+	facts, err := gather(sys)
 	if err != nil {
 		return "", err
 	}
@@ -27,9 +29,9 @@ func (r *run) noteFacts() {
 	if !r.settings.reports() || !r.record.Converges() {
 		return
 	}
-	facts, err := factsToSave(r.sys, r.secrets)
+	outline, err := factsAsJSON(compiler.FactsOutline, r.sys, r.secrets)
 	if err == nil {
-		err = fleet.NoteFacts(r.settings.StateDir, []byte(facts))
+		err = fleet.NoteFacts(r.settings.StateDir, outline, func() (string, error) { return factsAsJSON(compiler.FactsToSave, r.sys, r.secrets) })
 	}
 	if err != nil {
 		r.warn("the fleet may not learn this node's facts: " + err.Error())

@@ -26,6 +26,9 @@ func (p *Program) SavedFacts(node string) (map[string]any, error) {
 // FactsToSave gathers the facts of a machine that hold no secret and change only when it does.
 func FactsToSave(system resource.System) (map[string]any, error) { return facts.ToSave(system) }
 
+// FactsOutline changes whenever FactsToSave does, and costs less, since it does not list the packages.
+func FactsOutline(system resource.System) (map[string]any, error) { return facts.Outline(system) }
+
 // Search is the script function search. attributes are the dotted paths that results hold, or none for the usual ones.
 func (p *Program) Search(index, query string, attributes []string) ([]any, error) {
 	request := repo.Request{Index: index, Query: query, Attributes: attributes}

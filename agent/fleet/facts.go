@@ -3,6 +3,7 @@ package fleet
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -18,7 +19,7 @@ const (
 	// factsRenewal is how often unchanged facts are sent again, since the server drops them as it does reports.
 	factsRenewal = 7 * 24 * time.Hour
 
-	factsNote     state.Note[factsReport]   = "facts.json"
+	factsNote     state.Note[notedFacts]    = "facts.json"
 	sentFactsNote state.Note[factsDelivery] = "facts-sent.json"
 )
 
@@ -26,6 +27,12 @@ const (
 type factsReport struct {
 	Time  time.Time       `json:"time"`
 	Facts json.RawMessage `json:"facts"`
+}
+
+// notedFacts has the digest of the outline that went with the facts.
+type notedFacts struct {
+	factsReport
+	Outline string `json:"outline"`
 }
 
 // factsDelivery says which facts the server has, under which name.
@@ -39,17 +46,28 @@ type factsDelivery struct {
 	Whole    bool     `json:"whole"`
 }
 
-// NoteFacts leaves a node's facts, which are JSON, for the next Courier, unless they are as they were.
-func NoteFacts(stateDir string, facts json.RawMessage) error {
-	// Marshalling spells them as the note does.
-	facts, err := json.Marshal(facts)
+// NoteFacts leaves a node's facts for the next Courier, unless they are as they were. gather returns them as JSON.
+// It is called only if outline, a text that changes whenever they do, is not the last one.
+func NoteFacts(stateDir, outline string, gather func() (string, error)) error {
+	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(outline)))
+	noted, _ := factsNote.Read(stateDir) // a damaged one is replaced
+	if noted != nil && noted.Outline == digest {
+		return nil
+	}
+	text, err := gather()
 	if err != nil {
 		return err
 	}
-	if noted, _ := factsNote.Read(stateDir); noted != nil && bytes.Equal(noted.Facts, facts) { // a damaged one is replaced
-		return nil
+	// Marshalling spells them as the note does.
+	facts, err := json.Marshal(json.RawMessage(text))
+	if err != nil {
+		return err
 	}
-	return factsNote.Write(stateDir, &factsReport{time.Now().UTC(), facts})
+	if noted == nil || !bytes.Equal(noted.Facts, facts) {
+		noted = &notedFacts{factsReport: factsReport{time.Now().UTC(), facts}}
+	}
+	noted.Outline = digest
+	return factsNote.Write(stateDir, noted)
 }
 
 // sendFacts does nothing if the server has the noted facts. sequence is that of the status just sent.

@@ -12,7 +12,7 @@ func TestFactsAreSentOnlyWhenTheServerLacksThem(t *testing.T) {
 	h := &host{name: "web1", dir: t.TempDir()}
 	report := func(facts string, messages int) {
 		t.Helper()
-		check(t, NoteFacts(h.dir, []byte(facts)))
+		check(t, NoteFacts(h.dir, time.Now().String(), func() (string, error) { return facts, nil }))
 		check(t, h.deliver(t.Context(), as(h.name), Patience))
 		got, err := operator.Facts(t.Context(), []*Node{{Name: h.name}})
 		check(t, err)
@@ -34,4 +34,14 @@ func TestFactsAreSentOnlyWhenTheServerLacksThem(t *testing.T) {
 
 	as, operator = guardedFleet(t)
 	report(small, 1)
+}
+
+func TestFactsAreGatheredOnlyWhenTheirOutlineChanges(t *testing.T) {
+	dir, gathered := t.TempDir(), ""
+	for _, outline := range []string{"a", "a", "b", "b", "a"} {
+		check(t, NoteFacts(dir, outline, func() (string, error) { gathered += outline; return "{}", nil }))
+	}
+	if gathered != "aba" {
+		t.Errorf("they were gathered for the outlines %q", gathered)
+	}
 }

@@ -12,16 +12,39 @@ import (
 	"agentd/converger/resource"
 )
 
+const dpkgStatus = "/var/lib/dpkg/status"
+
 // packages lists what is installed. A Debian host that has the rpm program is still asked through dpkg.
 func (p *probe) packages() any {
-	switch p.platformFamily() {
-	case "rhel", "fedora", "suse", "amazon":
+	if p.usesRPM() {
 		return p.rpmPackages()
 	}
-	if status := p.read("/var/lib/dpkg/status"); status != "" {
+	if status := p.read(dpkgStatus); status != "" {
 		return p.debianPackages(status)
 	}
 	return map[string]any{}
+}
+
+func (p *probe) usesRPM() bool {
+	return slices.Contains([]any{"rhel", "fedora", "suse", "amazon"}, p.platformFamily())
+}
+
+// packageStamp changes whenever the package database does. It is "" if the database is in no usual place.
+func (p *probe) packageStamp() (stamp string) {
+	files := []string{dpkgStatus}
+	if p.usesRPM() {
+		files = nil
+		for _, folder := range []string{"/var/lib/rpm/", "/usr/lib/sysimage/rpm/"} {
+			files = append(files, folder+"rpmdb.sqlite", folder+"rpmdb.sqlite-wal", folder+"Packages", folder+"Packages.db")
+		}
+	}
+	for _, file := range files {
+		// A query may touch SQLite's empty log.
+		if info, err := p.system.Stat(file); err == nil && info.Size() > 0 {
+			stamp += fmt.Sprintln(file, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return stamp
 }
 
 // debianPackages leaves out what has been removed. Of a package in two architectures it gives the host's own.

@@ -10,7 +10,16 @@ import (
 )
 
 // ToSave gathers the facts that are fit for a repo: those that hold no secret and change only when the host does.
-func ToSave(system resource.System) (map[string]any, error) {
+func ToSave(system resource.System) (map[string]any, error) { return toSave(system, "") }
+
+// Outline is a cheap stand-in for ToSave, which changes whenever that does. It has the state of the package
+// database's files in place of the packages.
+func Outline(system resource.System) (map[string]any, error) {
+	return toSave(system, (&probe{system: system}).packageStamp())
+}
+
+// toSave puts packageStamp in place of the packages, unless it is "".
+func toSave(system resource.System, packageStamp string) (map[string]any, error) {
 	// The facts are gathered afresh, so their maps are free to change.
 	f, all := New(system), map[string]any{}
 	for _, name := range f.Names() {
@@ -23,6 +32,9 @@ func ToSave(system resource.System) (map[string]any, error) {
 	extra := section(all, "facts")
 	for _, key := range NamedKeys() {
 		if key == "etc" { // it names people
+			continue
+		} else if key == "packages" && packageStamp != "" {
+			extra[key] = packageStamp
 			continue
 		}
 		if v, found, err := f.Named(key); err != nil {

@@ -69,3 +69,21 @@ func TestOhaisFactsStandWhereARunHasThem(t *testing.T) {
 		t.Errorf("got %v, %v", v, err)
 	}
 }
+
+func TestTheOutlineFollowsThePackageDatabaseWithoutReadingIt(t *testing.T) {
+	for platform, database := range map[string]string{"debian": "var/lib/dpkg/status", "rocky": "var/lib/rpm/rpmdb.sqlite"} {
+		stamp := func(content string) any {
+			host := files{"etc/os-release": "ID=" + platform + "\n", "proc/cpuinfo": "processor: 0\n", "proc/meminfo": "MemTotal: 2 kB\n", "proc/self/mounts": "/dev/sda / ext4 rw 0 0\n", database: content}
+			m := fixture(host).system.(*machine)
+			m.statfs = func(string) (unix.Statfs_t, error) { return unix.Statfs_t{}, nil }
+			outline, err := Outline(m)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return section(outline, "facts")["packages"]
+		}
+		if first, isStamp := stamp("one").(string); !isStamp || first == stamp("another") {
+			t.Errorf("%s: the outline has %v for the packages", platform, stamp("one"))
+		}
+	}
+}
