@@ -24,6 +24,9 @@ import (
 	"agentd/converger/resource"
 )
 
+// mostPlannedNames bounds the source of a remote_directory in a plan, whose branch nobody may have read.
+const mostPlannedNames = 500_000
+
 // Compilation is a collection, and the living scripts that its closures belong to.
 type Compilation struct {
 	Collection *resource.Collection
@@ -77,6 +80,9 @@ func (p *Program) assemble(ctx context.Context, w world.World, pins []node.Pin, 
 		Scripts:   script.New(limit.NewWatch(ctx, o.Stop), globals{c, w}),
 		Templates: jinja.NewEngine(limit.NewWatch(ctx, o.Stop), c.warn),
 	})
+	if o.StandIns != nil {
+		c.books.MostFolderNames = mostPlannedNames
+	}
 	c.books.Scripts.WatchSecrets(secrets, funcs.Rewriting()...)
 	c.books.Templates.WatchSecrets(secrets)
 	c.scope = scope.New(c.books)
@@ -95,7 +101,7 @@ func (p *Program) assemble(ctx context.Context, w world.World, pins []node.Pin, 
 	for _, more := range []map[string]script.Builtin{c.attributes.Functions(), c.collector.Functions(), c.lookups.Functions(), c.tasks.Functions()} {
 		maps.Copy(c.functions, more)
 	}
-	c.books.AddTypes = c.types.Add
+	c.books.AddTypes, c.books.Variables = c.types.Add, c.attributes.InVariables
 	c.books.Globals = func(s *cookbook.Sources) map[string]any {
 		query := c.lookups.InTemplate(s, true)
 		return map[string]any{

@@ -83,6 +83,8 @@ func readFacts(c *compiler.Compilation, path []string) (any, error) {
 	switch names := c.FactNames(); {
 	case len(path) == 0:
 		return c.AllFacts()
+	case !slices.Contains(names, path[0]) && c.Stored([]string{"facts", path[0]}).Present:
+		return nil, fmt.Errorf("there is no fact %q at the top; ask for facts.%s", path[0], path[0])
 	case !slices.Contains(names, path[0]):
 		return nil, fmt.Errorf("there is no fact %q%s", path[0], diag.SuggestOrList(path[0], names))
 	case slices.Equal(path, []string{"facts"}):

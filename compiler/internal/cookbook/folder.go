@@ -12,25 +12,24 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// mostFolderNames is the most resources that a run may have.
-const mostFolderNames = 500_000
-
 // folderListing names all that is below a folder of a cookbook. A link counts as what it leads
 // to, as it does in a repo that is pushed or bundled, so a copy is the same however the repo arrives.
 type folderListing struct {
 	cookbook *Cookbook
 	root     string
 	names    []any
+	// most bounds the names, unless it is zero.
+	most int
 }
 
-func listFolder(b *Cookbook, folder string) (any, error) {
+func listFolder(b *Cookbook, folder string, most int) (any, error) {
 	info, err := fs.Stat(b.FS, folder)
 	if err != nil {
 		return nil, err
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder; copy it with cookbook_file", b.Path(folder))
 	}
-	l := &folderListing{cookbook: b, root: folder, names: []any{}}
+	l := &folderListing{cookbook: b, root: folder, names: []any{}, most: most}
 	err = l.add(folder, []fs.FileInfo{info}, "")
 	return l.names, err
 }
@@ -42,8 +41,8 @@ func (l *folderListing) add(folder string, trail []fs.FileInfo, lastLink string)
 		return err
 	}
 	// A few links to folders can multiply into any number of names.
-	if len(l.names)+len(entries) > mostFolderNames {
-		return fmt.Errorf("%s holds more than %d files, counting those behind links; split it", l.cookbook.Path(l.root), mostFolderNames)
+	if l.most > 0 && len(l.names)+len(entries) > l.most {
+		return fmt.Errorf("%s holds more than %d files, counting those behind links; split it", l.cookbook.Path(l.root), l.most)
 	}
 	for _, entry := range entries {
 		name, link := path.Join(folder, entry.Name()), lastLink

@@ -35,6 +35,8 @@ type Config struct {
 	World     world.World
 	Scripts   *script.Runtime
 	Templates *jinja.Engine
+	// MostFolderNames bounds what a folder of files may hold, unless it is zero.
+	MostFolderNames int
 
 	// AddTypes is told of each cookbook as it is loaded.
 	AddTypes func(*Cookbook) error
@@ -42,6 +44,8 @@ type Config struct {
 	RunAttributes func(fresh []*Cookbook, late bool) error
 	// Globals gives the names that every template sees.
 	Globals func(*Sources) map[string]any
+	// Variables, if set, turns a template's variables into what it sees of them.
+	Variables func(map[string]any) map[string]any
 }
 
 // Set holds the cookbooks that one compile has loaded, and knows which of them each script came from.

@@ -110,6 +110,9 @@ func (s *Sources) RenderWith(load jinja.Loader, name string, variables map[strin
 	if s.globals == nil {
 		s.globals = s.set.Globals(s)
 	}
+	if s.set.Variables != nil {
+		variables = s.set.Variables(variables)
+	}
 	return s.set.Templates.Render(load, name, variables, s.globals)
 }
 
@@ -136,7 +139,7 @@ func (s *Sources) Folder(cookbookName, name string) (names []string, err error) 
 		return nil, err
 	}
 	err = s.Search("files", name, func(b *Cookbook, name string) error {
-		listing, err := s.set.World.File(event.CauseSource, b.Path(name)+"/", func() (any, error) { return listFolder(b, name) })
+		listing, err := s.set.World.File(event.CauseSource, b.Path(name)+"/", func() (any, error) { return listFolder(b, name, s.set.MostFolderNames) })
 		items, _ := listing.([]any)
 		for _, item := range items {
 			text, _ := item.(string)

@@ -18,6 +18,29 @@ type Attributes interface {
 	Read(path []string, at diag.Pos) (any, error)
 }
 
+// Unlisting is for a node whose maps have keys that they do not list, because their values are costly.
+type Unlisting interface {
+	// Unlisted finds such a key in the map whose dotted path is in.
+	Unlisted(in, key string) (v any, found bool, err error)
+}
+
+// unlisted finds a key that a map of node has but does not list.
+func (rt *Runtime) unlisted(d *dict, key string) (o object, found bool, err error) {
+	if d.view == nil {
+		return nil, false, nil
+	}
+	global, _ := rt.env.Global("node")
+	node, ok := global.(Unlisting)
+	if !ok {
+		return nil, false, nil
+	}
+	v, found, err := node.Unlisted(d.path, key)
+	if found && err == nil {
+		o, err = rt.viewOf(v, d.path+"."+key)
+	}
+	return o, found, err
+}
+
 // Level is a precedence level of attributes, such as default: a global that is written path by path.
 type Level interface {
 	Name() string

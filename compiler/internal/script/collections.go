@@ -114,7 +114,11 @@ func hasKey(c *Call) (object, error) {
 	}
 	_, inFields := d.fields[key]
 	_, inView := d.view[key]
-	return boolean(inFields || inView), nil
+	if inFields || inView {
+		return boolean(true), nil
+	}
+	_, found, err := c.rt.unlisted(d, key)
+	return boolean(found), err
 }
 
 func sortedKeys(c *Call) (object, error) {

@@ -73,8 +73,11 @@ func (rt *Runtime) indexMap(d *dict, key object) (object, error) {
 		return nil, err
 	}
 	result, found, err := rt.field(d, name)
+	if !found {
+		result, found, err = rt.unlisted(d, name)
+	}
 	switch {
-	case found:
+	case found || err != nil:
 		return result, err
 	case d.view != nil:
 		return nil, fmt.Errorf("%s has no key %q%s", d.path, name, MissingKeyHint(name, d.keys()))
