@@ -21,17 +21,10 @@ func (o *Options) facts() (map[string]any, error) {
 		return nil, err
 	}
 	facts := merged(stock, namesOf(cmp.Or(textAt(given, "fqdn"), textAt(given, "hostname"), o.Compiler.NodeName, stockHostname)))
-	stockExtra, _ := facts["facts"].(map[string]any)
 	extra, _ := facts["facts"].(map[string]any)
 	maps.Copy(facts, o.SavedFacts)
-	// node.facts is a second top level, whose keys have nothing to do with one another.
+	// node.facts is a second top level, whose keys have nothing to do with one another. An export from Chef gives only some.
 	if saved, isMap := o.SavedFacts["facts"].(map[string]any); isMap {
-		maps.Copy(extra, saved)
-		facts["facts"] = extra
-	}
-	// An export from Chef gives only a part of node.facts.
-	if saved, ok := o.SavedFacts["facts"].(map[string]any); ok && stockExtra != nil {
-		extra := maps.Clone(stockExtra)
 		maps.Copy(extra, saved)
 		facts["facts"] = extra
 	}

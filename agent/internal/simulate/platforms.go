@@ -26,22 +26,23 @@ var platforms = sync.OnceValue(func() []*platform {
 		ubuntu("24.04", "24.04.2 LTS", "Noble Numbat", "6.8.0-60-generic"),
 		ubuntu("22.04", "22.04.5 LTS", "Jammy Jellyfish", "5.15.0-141-generic"),
 	}
-	for _, el := range []struct{ version, kernel, rocky, alma, rhel string }{
-		{"9.6", "5.14.0-570.17.1.el9_6.x86_64", "Blue Onyx", "Sage Margay", "Plow"},
-		{"8.10", "4.18.0-553.el8_10.x86_64", "Green Obsidian", "Cerulean Leopard", "Ootpa"},
-		{"10.0", "6.12.0-55.12.1.el10_0.x86_64", "Red Quartz", "Purple Lion", "Coughlan"},
+	for _, el := range []struct{ version, kernel, rocky, alma, rhel, rhelLike string }{
+		{"9.6", "5.14.0-570.17.1.el9_6.x86_64", "Blue Onyx", "Sage Margay", "Plow", "fedora"},
+		{"8.10", "4.18.0-553.el8_10.x86_64", "Green Obsidian", "Cerulean Leopard", "Ootpa", "fedora"},
+		{"10.0", "6.12.0-55.12.1.el10_0.x86_64", "Red Quartz", "Purple Lion", "Coughlan", "centos fedora"},
 	} {
 		all = append(all,
 			enterprise("rocky", "Rocky Linux", "rhel centos fedora", el.version, el.rocky, el.kernel),
 			enterprise("almalinux", "AlmaLinux", "rhel centos fedora", el.version, el.alma, el.kernel),
-			enterprise("rhel", "Red Hat Enterprise Linux", "fedora", el.version, el.rhel, el.kernel))
+			enterprise("rhel", "Red Hat Enterprise Linux", el.rhelLike, el.version, el.rhel, el.kernel))
 	}
 	all = append(all,
-		centosStream("9", "5.14.0-590.el9.x86_64"), centosStream("10", "6.12.0-95.el10.x86_64"),
+		centosStream("9", "9", "5.14.0-590.el9.x86_64"), centosStream("10", "10 (Coughlan)", "6.12.0-95.el10.x86_64"),
 		&platform{name: "fedora-42", kernel: "6.14.0-63.fc42.x86_64", osRelease: `NAME="Fedora Linux"
 VERSION="42 (Server Edition)"
 ID=fedora
 VERSION_ID=42
+VERSION_CODENAME=""
 PLATFORM_ID="platform:f42"
 PRETTY_NAME="Fedora Linux 42 (Server Edition)"`},
 		&platform{name: "amazon-2023", kernel: "6.1.140-154.222.amzn2023.x86_64", osRelease: `NAME="Amazon Linux"
@@ -89,14 +90,14 @@ PLATFORM_ID="platform:el%[6]s"
 PRETTY_NAME="%[2]s %[4]s (%[5]s)"`, id, title, like, version, codename, major)}
 }
 
-func centosStream(version, kernel string) *platform {
+func centosStream(version, title, kernel string) *platform {
 	return &platform{name: "centos-stream-" + version, kernel: kernel, osRelease: fmt.Sprintf(`NAME="CentOS Stream"
-VERSION="%[1]s"
+VERSION="%[2]s"
 ID="centos"
 ID_LIKE="rhel fedora"
 VERSION_ID="%[1]s"
 PLATFORM_ID="platform:el%[1]s"
-PRETTY_NAME="CentOS Stream %[1]s"`, version)}
+PRETTY_NAME="CentOS Stream %[2]s"`, version, title)}
 }
 
 // CheckPlatform returns an error that lists the platforms, unless name is one of them.
@@ -120,7 +121,12 @@ func findPlatform(name string) (*platform, error) {
 // mostLike returns the platform that agrees best with some facts. Among equals it prefers the chosen one.
 func mostLike(facts map[string]any, chosen *platform) *platform {
 	if textAt(facts, "platform") == "" && textAt(facts, "platform_family") == "" {
-		return chosen
+		if textAt(facts, "platform_version") == "" {
+			return chosen
+		}
+		// A version alone means that release of the chosen distribution, with its codename.
+		stock, _ := chosen.facts()
+		facts = merged(facts, map[string]any{"platform": stock["platform"]})
 	}
 	major := func(facts map[string]any) string {
 		number, _, _ := strings.Cut(textAt(facts, "platform_version"), ".")

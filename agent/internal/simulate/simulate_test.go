@@ -77,6 +77,22 @@ func TestStockFacts(t *testing.T) {
 	}
 }
 
+// The values are those of the distributions' own files, as collected in github.com/which-distro/os-release.
+func TestOSReleaseIsTheDistributions(t *testing.T) {
+	for name, want := range map[string]string{
+		"ubuntu-24.04": `UBUNTU_CODENAME=noble`,
+		"rocky-10":     `PRETTY_NAME="Rocky Linux 10.0 (Red Quartz)"`,
+		"almalinux-9":  `PRETTY_NAME="AlmaLinux 9.6 (Sage Margay)"`,
+		"rhel-9":       `ID_LIKE="fedora"`,
+		"rhel-10":      `ID_LIKE="centos fedora"`,
+		"fedora-42":    `VERSION_CODENAME=""`,
+	} {
+		if p, err := findPlatform(name); err != nil || !strings.Contains(p.osRelease, want) {
+			t.Errorf("%s lacks %s: %v", name, want, err)
+		}
+	}
+}
+
 func TestFactsThatAreFoundByNameHaveStockValues(t *testing.T) {
 	recipe := `file("/seen", {content: to_json([node.facts.dmi.system.manufacturer, node.facts.keys.ssh.host_ecdsa_type, node.facts.packages,
   node.facts.macaddress, node.facts.ip6address, node.facts.etc.passwd.root.uid, node.facts.arch.debian])})`
@@ -102,6 +118,7 @@ func TestPartialFactsAreCompletedFromTheNearestPlatform(t *testing.T) {
 		{nil, nil, `["web1", "debian", "12", "debian", "192.0.2.10", 2, "4194304kB"] apt`},
 		{facts{"platform": "rocky", "platform_version": "8.4", "hostname": "db"}, nil, `["db", "rhel", "8.4", "rocky", "192.0.2.10", 2, "4194304kB"] dnf`},
 		{facts{"platform_family": "rhel", "fqdn": "a.example.com"}, nil, `["a", "rhel", "9.6", "rocky", "192.0.2.10", 2, "4194304kB"] dnf`},
+		{nil, facts{"platform_version": "11"}, `["web1", "debian", "11", "debian", "192.0.2.10", 2, "4194304kB"] apt`},
 		{nil, facts{"platform": "ubuntu", "cpu": facts{"real": int64(4)}, "memory": facts{"total": "1kB"}}, `["web1", "debian", "24.04", "ubuntu", "192.0.2.10", 2, "1kB"] apt`},
 	} {
 		options := recipeOptions(t, "", "", nil)
