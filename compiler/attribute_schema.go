@@ -1,6 +1,8 @@
 package compiler
 
 import (
+	"slices"
+
 	"agentd/compiler/document"
 	"agentd/compiler/internal/attrs"
 	"agentd/compiler/internal/cookbook"
@@ -13,7 +15,7 @@ import (
 // attributeSchemas holds the schemas of the loaded cookbooks, and what has been said of them.
 type attributeSchemas struct {
 	*schema.Set
-	// checked is the count of writes and schemas at the last check.
+	// checked is the count of writes, schemas and schemas in use at the last check.
 	checked int
 	warned  map[string]bool
 }
@@ -77,7 +79,11 @@ func (c *Compilation) hideSensitive(s *schema.Schema, path []string, n *document
 // warnOfMisfits warns, once each, of the attributes that do not fit the schema of a loaded cookbook.
 func (c *Compilation) warnOfMisfits() {
 	s := &c.schemas
-	count := c.tree.Writes() + len(s.Schemas)
+	// A cookbook that is loaded only as a dependency requires nothing of the nodes that never use it.
+	inUse := slices.DeleteFunc(slices.Clone(s.Schemas), func(each *schema.Schema) bool {
+		return !each.Requires() || c.options.Tasks == nil && !c.collector.HasRecipeOf(each.Cookbook.Name) && !s.WasRead(each.Name)
+	})
+	count := c.tree.Writes() + len(s.Schemas) + len(inUse)
 	if len(s.Schemas) == 0 || count == s.checked {
 		return
 	}
@@ -89,7 +95,7 @@ func (c *Compilation) warnOfMisfits() {
 		}
 		misfits = append(misfits, s.Misfits(path, n)...)
 	})
-	for _, each := range s.Schemas {
+	for _, each := range inUse {
 		// Only a fact of that name could give an error, and whatever reads it reports that.
 		v, found, _ := c.tree.Get([]string{each.Name})
 		if !found {
@@ -104,6 +110,9 @@ func (c *Compilation) warnOfMisfits() {
 			}
 			s.warned[text] = true
 			c.warn(misfit.Pos, misfit.Err.Error())
+			if run := c.options.Test; run != nil {
+				run.misfits = append(run.misfits, diag.Errorf(misfit.Pos, "%s", c.secrets.Message(misfit.Err.Error())))
+			}
 		}
 	}
 }

@@ -123,7 +123,7 @@ func (c *Compilation) compile() error {
 	if c.options.Tasks != nil {
 		return c.compileTasks()
 	} else if run := c.options.Test; run != nil {
-		run.test.enter(c)
+		run.enter(c)
 	}
 	if err := c.loadAttributes(); err != nil {
 		return err

@@ -40,10 +40,10 @@ type Test struct {
 
 	defined *testfile.Test
 	// cookbook is "" for a test at the top of the repo.
-	cookbook  string
-	books     *cookbook.Set
-	outer     *testfile.Outer
-	typeNames func() []string
+	cookbook string
+	books    *cookbook.Set
+	outer    *testfile.Outer
+	types    testfile.Types
 }
 
 // TestFiles lists the test files of the repo and its own cookbooks, by their paths in the repo.
@@ -80,7 +80,7 @@ func (p *Program) ReadTests(ctx context.Context, path string, secrets *redact.Re
 		t := &Test{
 			Name: d.Name, At: d.At, OnHost: d.OnHost, Mistake: c.books.Quote(d.Mistake),
 			Node: d.Node, Platform: d.Platform, Facts: d.Facts, Files: d.Files, Commands: map[string]command.Result{}, Fails: d.Fails.Regexp,
-			defined: d, cookbook: from.Name, books: c.books, outer: outer, typeNames: c.TypeNames,
+			defined: d, cookbook: from.Name, books: c.books, outer: outer, types: testfile.Types{Names: c.TypeNames, Find: c.types.Defined},
 		}
 		for line, answer := range d.Commands {
 			t.Commands[line] = command.Result(answer)
@@ -93,6 +93,8 @@ func (p *Program) ReadTests(ctx context.Context, path string, secrets *redact.Re
 type TestRun struct {
 	test   *Test
 	record testfile.Record
+	// misfits are the attributes that do not fit a schema.
+	misfits []*diag.Error
 }
 
 // Start returns options for one converge of the test. Of the given ones, it replaces those that say what to run, and the secrets.
@@ -129,6 +131,26 @@ func (r *TestRun) Reached() []diag.Pos {
 	return convertAll(r.record.Declarations, func(d *resource.Declaration) diag.Pos { return d.At })
 }
 
+// FailedAssertion is the first one that did not hold in the test's own recipe, or nil.
+func (r *TestRun) FailedAssertion() (details string, err error) {
+	if failure, failed := errors.AsType[*testfile.Failure](r.record.Failed); failed {
+		details = failure.Details
+	}
+	return details, r.test.books.Quote(r.record.Failed)
+}
+
+// Misfits lists the attributes that do not fit a schema: those that the test's file sets, and the others.
+func (r *TestRun) Misfits() (own, others []string) {
+	for _, misfit := range r.misfits {
+		if misfit.Pos.File == r.test.At.File {
+			own = append(own, misfit.Error())
+		} else {
+			others = append(others, misfit.Error())
+		}
+	}
+	return own, others
+}
+
 // Verify calls the test's function, if it has one. That sees the node and the host of c, which is nil if the run list
 // did not load, and the messages of the run. Beside a failed assertion there may be details, such as a diff.
 func (r *TestRun) Verify(c *Compilation, log []string) (details string, err error) {
@@ -136,9 +158,9 @@ func (r *TestRun) Verify(c *Compilation, log []string) (details string, err erro
 	if t.defined.Function == nil {
 		return "", nil
 	}
-	t.enter(c)
-	defer t.enter(nil)
-	result, err := t.defined.Function.Call(r.record.Run(log, t.typeNames, func(path string) (string, error) {
+	r.enter(c)
+	defer r.enter(nil)
+	result, err := t.defined.Function.Call(r.record.Run(log, t.types, func(path string) (string, error) {
 		if c == nil {
 			return "", testfile.ErrNoHost
 		}
@@ -156,7 +178,9 @@ func (r *TestRun) Verify(c *Compilation, log []string) (details string, err erro
 }
 
 // enter leads the test file's names to a compile or, with nil, away from any.
-func (t *Test) enter(c *Compilation) {
+func (r *TestRun) enter(c *Compilation) {
+	t := r.test
+	t.defined.Follow(&r.record)
 	t.outer.Running = nil
 	if c != nil {
 		t.outer.Running, t.outer.Adopt = globals{c, c.world}, func(file *script.File) { c.books.Adopt(file, t.books) }

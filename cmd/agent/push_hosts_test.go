@@ -49,6 +49,16 @@ file("after", {content: "x"})`)
 	h.on("one", `flock /home/guest/.local/state/agentd/lock test ! -e /home/guest/after`)
 	h.expect(0, "runs --host guest@one", `interrupted`)
 
+	h.write("cookbooks/app/tests/host.tengo", `host_test("writes", {recipe: func() { file("/etc/tested", {content: secret("web/key")}) }, secrets: {"web/key": "stand-in"}}, func(run) {
+  assert_equal([run.actions, shell("cat /etc/tested; id -un").stdout], [["create file[/etc/tested]"], "stand-inroot\n"])
+})
+host_test("acts twice", {recipe: func() { execute("true") }})
+host_test("is wrong", {recipe: func() {}}, func(run) { assert_equal(run.file("/etc/tested"), "other") })
+host_test("misspells", {run_list: ["std_base"], attributes: {std_base: {mtod: "x", apt_update_seconds: null}}})`)
+	h.expect(1, "test --host deploy@two --sudo", `^ok .* writes$`, `a second run must change nothing`, `expected: "other"`, `std_base has no key "mtod"`, `^1 passed, 3 failed`)
+	h.on("two", `grep -qx stand-in /etc/tested`)
+	h.expect(1, "test --host guest@one --sudo --run writes", `a password is required`)
+
 	h.write("known_hosts", "")
 	h.expect(1, "push one -o app::own", `Host key verification failed`)
 }

@@ -14,5 +14,8 @@ attribute_schema:
     type: map
     description: The groups, by name.
     each: {resource: group}
-  data_bag: {type: string, description: A data bag whose items are users too. Attributes win over them.}
+  data_bag:
+    type: string
+    description: A data bag whose items are users too. Attributes win over them.
+    bag_items: {resource: std_users_account, keys: {password_secret: string}}
   shell: {type: string, description: The login shell of users who name none.}

@@ -18,10 +18,13 @@ type answers struct {
 	patterns []string
 	// unanswered is the error for the first question that has no answer.
 	unanswered error
+	// used holds the texts that answered a command, and assumed the commands that succeeded for want of an answer.
+	used    map[string]bool
+	assumed []string
 }
 
 func newAnswers(given map[string]command.Result) *answers {
-	a := &answers{byText: map[string]command.Result{}}
+	a := &answers{byText: map[string]command.Result{}, used: map[string]bool{}}
 	for _, key := range value.Keys(given) {
 		text := strings.TrimSpace(key)
 		if a.byText[text] = given[key]; strings.Contains(text, "*") {
@@ -35,6 +38,7 @@ func newAnswers(given map[string]command.Result) *answers {
 func (a *answers) answer(c command.Command) (*command.Result, error) {
 	text := strings.TrimSpace(cmp.Or(c.Script, strings.Join(c.Args, " "), c.Line))
 	if result, found := a.byText[text]; found {
+		a.used[text] = true
 		return &result, nil
 	} else if c.Purpose == 0 {
 		// A pattern must not silence the tools that resource types run, such as useradd.
@@ -42,10 +46,12 @@ func (a *answers) answer(c command.Command) (*command.Result, error) {
 	}
 	for _, pattern := range a.patterns {
 		if matches(pattern, text) {
+			a.used[pattern] = true
 			return new(a.byText[pattern]), nil
 		}
 	}
 	if c.Purpose != command.Question {
+		a.assumed = append(a.assumed, text)
 		return nil, nil
 	}
 	err := fmt.Errorf(`the test has no answer for the command %s; add the option commands: {%[1]s: "its stdout"}, or give {status: 1} for one that fails`, value.Show(text))
@@ -62,6 +68,16 @@ func (a *answers) missing(at diag.Pos, failure string) error {
 		return diag.Errorf(at, "the run failed: %s", failure)
 	}
 	return diag.At(at, a.unanswered)
+}
+
+// idleFailures has a note for each failing answer that no command got, if it may have been meant for one that then succeeded.
+func (a *answers) idleFailures() (notes []string) {
+	for _, text := range value.Keys(a.byText) {
+		if a.byText[text].Status != 0 && !a.used[text] && len(a.assumed) > 0 {
+			notes = append(notes, fmt.Sprintf("no command matched %s, so none failed by it%s", value.Show(text), diag.Suggest(text, a.assumed)))
+		}
+	}
+	return notes
 }
 
 // matches takes each star, of which the pattern has at least one, for any text. Unlike in a glob,

@@ -1,6 +1,7 @@
 package cookbooktest
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -20,6 +21,8 @@ type Converge struct {
 	// that only repeats what happened inside it.
 	reasons, changes []string
 	holdsFailure     map[*converger.Observation]bool
+	// notes name what may keep the test from checking what its author meant, but may also be intended.
+	notes []string
 }
 
 func newConverge(t *compiler.Test) *Converge {
@@ -44,6 +47,9 @@ func (c *Converge) Observe(o *converger.Observation) {
 		if c.holdsFailure[o.Parent] = true; !c.holdsFailure[o] {
 			c.reasons = append(c.reasons, withOutput(r.Resource+": "+r.Error, r.Output))
 		}
+	case r.Outcome == event.Ignored:
+		line, _, _ := strings.Cut(r.Error, "\n")
+		c.notes = append(c.notes, r.Resource+" failed under ignore_failure: "+line)
 	case r.Outcome == event.Changed && o.Type.Body == nil:
 		c.changes = append(c.changes, describeChange(r))
 	}
@@ -85,8 +91,24 @@ func (c *Converge) explain(failure string) string {
 }
 
 // judge says what is wrong with how the run ended, which is nothing if the test expects that.
-func (c *Converge) judge(failure string) error {
-	t, text := c.test, c.explain(failure)
+func (c *Converge) judge(failure string) (details string, err error) {
+	text := c.explain(failure)
+	if c.run != nil {
+		if details, err := c.run.FailedAssertion(); err != nil {
+			return details, err
+		}
+		// A run only warns of these. But a test whose own attribute is misspelt checks the default instead.
+		own, others := c.run.Misfits()
+		text = cmp.Or(text, strings.Join(own, "\n"))
+		if len(others) > 1 {
+			others = []string{fmt.Sprintf("%s, and %d more that agent check or the log names", others[0], len(others)-1)}
+		}
+		c.notes = append(c.notes, others...)
+	}
+	return "", compareFailure(c.test, text)
+}
+
+func compareFailure(t *compiler.Test, text string) error {
 	switch {
 	case t.Fails == nil && text != "":
 		return diag.Errorf(t.At, "the run failed: %s", text)
@@ -94,16 +116,22 @@ func (c *Converge) judge(failure string) error {
 		return nil
 	case text == "":
 		return diag.Errorf(t.At, "the run succeeded, but it must fail with `%s`", t.Fails)
-	case !t.Fails.MatchString(withoutSource(text)):
+	case !t.Fails.MatchString(withoutSource(text, t.Fails)):
 		return diag.Errorf(t.At, "the run must fail with `%s`, but it failed otherwise: %s", t.Fails, text)
 	}
 	return nil
 }
 
 // withoutSource drops the lines of source that an error quotes. Otherwise any mistake on the line of a
-// fail("…") would pass for that failure.
-func withoutSource(text string) string {
-	return regexp.MustCompile(`\n[ \d]{5,} \| .*`).ReplaceAllString(text, "")
+// fail("…") would pass for that failure. It also drops positions, unless the pattern asks for one, since
+// any mistake in cookbooks/port would pass for one about a port.
+func withoutSource(text string, pattern *regexp.Regexp) string {
+	const extension = `\.(tengo|j2|ya?ml|json)`
+	text = regexp.MustCompile(`\n[ \d]{5,} \| .*`).ReplaceAllString(text, "")
+	if regexp.MustCompile(extension).MatchString(pattern.String()) {
+		return text
+	}
+	return regexp.MustCompile(`[^\s(]+`+extension+`(:\d+)+(: )?`).ReplaceAllString(text, "")
 }
 
 // verify calls the test's function, which sees the host of compiled.
@@ -112,7 +140,7 @@ func (c *Converge) verify(compiled *compiler.Compilation) (details string, err e
 }
 
 func (c *Converge) verdict(details string, err error) Verdict {
-	v := Verdict{Details: details, Log: c.log}
+	v := Verdict{Details: details, Log: c.log, Note: strings.Join(c.notes, "; ")}
 	if c.run != nil {
 		v.Reached = c.run.Reached()
 	}

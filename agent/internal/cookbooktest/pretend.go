@@ -1,9 +1,10 @@
 package cookbooktest
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"agentd/agent/internal/simulate"
 	"agentd/compiler"
@@ -38,12 +39,30 @@ func onPretendHost(ctx context.Context, base compiler.Options, t *compiler.Test)
 	takeMessages()
 
 	// A recipe may go on without an answer, by ignore_failure, and fails may match the error. Neither excuses it.
-	var details string
-	if err = cmp.Or(commands.missing(t.At, c.explain(errorText(err))), c.judge(errorText(err))); err == nil {
+	failure := errorText(err)
+	if err := commands.missing(t.At, c.explain(failure)); err != nil {
+		c.notes = nil // one about an ignored failure would only repeat this
+		return c.verdict("", err)
+	}
+	details, err := c.judge(failure)
+	if err == nil {
 		details, err = c.verify(run.Compilation)
 		takeMessages()
 	}
+	c.notes = slices.Concat(c.notes, commands.idleFailures(), unknownNode(base, t.Node, options.SavedFacts))
 	return c.verdict(details, err)
+}
+
+// unknownNode is a note for a name that picks no file in a repo which has some. That is fair, if only the name matters.
+func unknownNode(base compiler.Options, name string, facts map[string]any) []string {
+	if name == "" || len(facts) > 0 {
+		return nil
+	}
+	names, _ := compiler.Open(base).NodeNames() // a run reports a folder that cannot be read
+	if len(names) == 0 || slices.Contains(names, name) {
+		return nil
+	}
+	return []string{fmt.Sprintf("nodes/ has no file for %q%s", name, diag.Suggest(name, names))}
 }
 
 func errorText(err error) string {

@@ -31,9 +31,8 @@ func (h RealHost) Test(ctx context.Context, base compiler.Options, file, name st
 		return Verdict{}, fmt.Errorf("on the host, %s defines no host_test %q; give it a name that is the same each time", file, name)
 	}
 	first := newConverge(tests[i])
-	v := first.verdict(h.convergeAndVerify(first))
-	v.Note = unusedOptions(tests[i])
-	return v, nil
+	first.notes = unusedOptions(tests[i])
+	return first.verdict(h.convergeAndVerify(first)), nil
 }
 
 func (h RealHost) convergeAndVerify(first *Converge) (details string, err error) {
@@ -41,8 +40,8 @@ func (h RealHost) convergeAndVerify(first *Converge) (details string, err error)
 	failure, err := h.Converge(t.Node, first)
 	if err != nil {
 		return "", err
-	} else if err := first.judge(failure); err != nil {
-		return "", err
+	} else if details, err := first.judge(failure); err != nil {
+		return details, err
 	}
 	if t.Fails == nil {
 		second := newConverge(t)
@@ -67,7 +66,7 @@ func (h RealHost) convergeAndVerify(first *Converge) (details string, err error)
 }
 
 // unusedOptions names those that describe a pretend host. They are no mistake, since both kinds of test may share one map of options.
-func unusedOptions(t *compiler.Test) string {
+func unusedOptions(t *compiler.Test) []string {
 	var names []string
 	for name, given := range map[string]bool{"platform": t.Platform != "", "facts": len(t.Facts) > 0, "files": len(t.Files) > 0, "commands": len(t.Commands) > 0} {
 		if given {
@@ -75,7 +74,7 @@ func unusedOptions(t *compiler.Test) string {
 		}
 	}
 	if slices.Sort(names); names == nil {
-		return ""
+		return nil
 	}
-	return "not used on a real host: " + strings.Join(names, ", ")
+	return []string{"not used on a real host: " + strings.Join(names, ", ")}
 }

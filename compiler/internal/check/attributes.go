@@ -40,15 +40,21 @@ func (s *scan) checkSchema() {
 		return
 	}
 	own.Walk(func(_ []string, shape *schema.Shape) {
-		if shape.Resource != "" {
-			s.namedType(shape.Resource, &script.File{}, shape.Node.Fields["resource"].At)
+		for _, shape := range []*schema.Shape{shape, shape.BagItems} {
+			if shape != nil && shape.Resource != "" {
+				s.namedType(shape.Resource, &script.File{}, shape.Node.Fields["resource"].At)
+			}
 		}
 	})
 }
 
-// checkAttributes checks a write of n at path. The findings quote no line, since a password may stand on it.
+// checkAttributes checks a write of n at path.
 func (k *checker) checkAttributes(path []string, n *document.Node) {
-	misfits := k.allSchemas().Misfits(path, n)
+	k.reportMisfits(k.allSchemas().Misfits(path, n))
+}
+
+// reportMisfits quotes no line, since a password may stand on it.
+func (k *checker) reportMisfits(misfits []*diag.Error) {
 	first := len(k.findings)
 	for _, misfit := range misfits {
 		k.report(ruleAttribute, misfit.Pos, misfit)
@@ -71,7 +77,12 @@ func (s *scan) checkAttributesOfFile(name, inRepo string, root *document.Node) {
 				s.checkAttributes(nil, layer.Data)
 			}
 		}
-	case "data_bags", "facts":
+	case "data_bags":
+		// An item is held to a schema by the attributes that name its bag.
+		for _, layer := range s.Repo.AllLayers(nil) {
+			s.reportMisfits(slices.DeleteFunc(s.allSchemas().Misfits(nil, layer.Data), func(e *diag.Error) bool { return e.Pos.File != inRepo }))
+		}
+	case "facts":
 	default:
 		s.checkAttributes(nil, root)
 	}

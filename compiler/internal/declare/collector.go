@@ -5,6 +5,7 @@ package declare
 
 import (
 	"errors"
+	"strings"
 
 	"agentd/compiler/internal/cookbook"
 	"agentd/compiler/internal/custom"
@@ -86,6 +87,16 @@ func (c *Collector) Include(recipe cookbook.Recipe) error {
 	}
 	defer c.Listener.Entered(name)()
 	return c.Scope.RunRecipe(file)
+}
+
+// HasRecipeOf reports whether a recipe of the cookbook has been included.
+func (c *Collector) HasRecipeOf(book string) bool {
+	for name := range c.included {
+		if strings.HasPrefix(name, book+"::") {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Collector) includeRecipe(call *script.Call) (any, error) {

@@ -3,6 +3,7 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,7 +25,9 @@ type TypeFinder func(from *repo.Cookbook, name string) (t *resource.Type, exact 
 type fitter struct {
 	cookbook *repo.Cookbook
 	findType TypeFinder
-	misfits  []*diag.Error
+	// bags is nil if no data bag is to be read.
+	bags    *repo.Repo
+	misfits []*diag.Error
 }
 
 // within is what a value takes from those around it.
@@ -38,6 +41,11 @@ func (f *fitter) report(at diag.Pos, format string, args ...any) {
 	f.misfits = append(f.misfits, diag.Errorf(at, format, args...))
 }
 
+func isList(v any) bool {
+	_, is := v.([]any)
+	return is
+}
+
 // isUnknown is true of null, which takes a value away, and of a derived attribute.
 func isUnknown(n *document.Node) bool {
 	_, derived := n.Value.(value.Func)
@@ -49,9 +57,21 @@ func (f *fitter) fit(s *Shape, name string, n *document.Node, in within) {
 		return
 	}
 	in.sensitive = in.sensitive || s.Sensitive
-	if err := refusal(s.Property, n.Plain(), in.sensitive); err != nil {
+	p := s.Property
+	if s.choosesItems && isList(n.Plain()) {
+		p = new(*p)
+		p.OneOf = nil
+		choice := &Shape{Property: &resource.Property{Kind: "any", OneOf: s.OneOf, Check: func(any) error { return nil }}}
+		for i, item := range n.Items {
+			f.fit(choice, fmt.Sprintf("%s[%d]", name, i), item, in)
+		}
+	}
+	if err := refusal(p, n.Plain(), in.sensitive); err != nil {
 		f.report(n.At, "%s %w", name, err)
 		return
+	}
+	if bag, isName := value.String(n.Value); isName && s.BagItems != nil && f.bags != nil {
+		f.fitBag(s.BagItems, bag)
 	}
 	if s.Each != nil {
 		for i, item := range n.Items {
@@ -76,6 +96,21 @@ func (f *fitter) fit(s *Shape, name string, n *document.Node, in within) {
 			}
 		}
 	}
+}
+
+// fitBag passes over what cannot be read, since the recipe that reads the bag reports that.
+func (f *fitter) fitBag(s *Shape, bag string) {
+	// An item that names a bag in turn could lead back to this one.
+	inner := fitter{cookbook: f.cookbook, findType: f.findType}
+	ids, _ := f.bags.DataBag(bag)
+	for _, id := range ids {
+		if item, err := f.bags.DataBagItem(bag, id); err == nil {
+			fields := maps.Clone(item.Fields)
+			delete(fields, "id")
+			inner.fit(s, bag+"."+id, &document.Node{At: item.At, Fields: fields}, within{})
+		}
+	}
+	f.misfits = append(f.misfits, inner.misfits...)
 }
 
 // refusal says why p does not allow v. The message follows the attribute's name.

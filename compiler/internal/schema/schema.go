@@ -25,8 +25,13 @@ type Shape struct {
 	Each *Shape
 	// Resource names a type whose properties the map may hold besides Keys.
 	Resource string
+	// BagItems, for an attribute that names a data bag, describes each item of that bag without its id.
+	BagItems *Shape
 	// Node is the entry in the metadata.
 	Node *document.Node
+
+	// choosesItems says that one_of is about each item of a list, since no list is among the choices.
+	choosesItems bool
 }
 
 // Schema is the attribute_schema of one cookbook. Its Keys are those under the cookbook's name.
@@ -56,6 +61,7 @@ type spec struct {
 	Keys     map[string]any `prop:"keys"`
 	Each     any            `prop:"each"`
 	Resource string         `prop:"resource"`
+	BagItems any            `prop:"bag_items"`
 }
 
 // readShape reads the entry for the attribute of that name. It is repeated if it lies inside an each.
@@ -74,6 +80,8 @@ func readShape(name string, n *document.Node, repeated bool) (*Shape, error) {
 	switch {
 	case s.Types == nil && hasKeys:
 		s.Types = []string{"map"}
+	case s.Types == nil && s.BagItems != nil:
+		s.Types = []string{"string"}
 	case s.Types == nil && s.Each != nil:
 		s.Types = []string{"list", "map"}
 	}
@@ -82,11 +90,14 @@ func readShape(name string, n *document.Node, repeated bool) (*Shape, error) {
 		return nil, err
 	}
 	takes := func(v any) bool { return shape.Check(v) == nil }
+	shape.choosesItems = s.OneOf != nil && s.Types != nil && takes([]any{}) && !slices.ContainsFunc(s.OneOf, isList)
 	switch {
 	case hasKeys && !takes(map[string]any{}):
 		return nil, diag.Errorf(at("type"), "keys and resource describe a map, but %s is of type %s; for a list of maps, put them under each", name, shape.Kind)
 	case s.Each != nil && !takes(map[string]any{}) && !takes([]any{}):
 		return nil, diag.Errorf(at("each"), "each describes what a list or map holds, but %s is of type %s; remove one of the two", name, shape.Kind)
+	case s.BagItems != nil && !slices.Contains(s.Types, "string"):
+		return nil, diag.Errorf(at("bag_items"), "bag_items is for the name of a data bag, but %s is of type %s; make it a string", name, shape.Kind)
 	case s.Default != nil && repeated:
 		return nil, diag.Errorf(at("default"), "%s is inside an each, so it cannot have a default; supply one in the recipe", name)
 	}
@@ -100,6 +111,11 @@ func readShape(name string, n *document.Node, repeated bool) (*Shape, error) {
 	}
 	if s.Each != nil {
 		if shape.Each, err = readShape(name+".*", n.Fields["each"], true); err != nil {
+			return nil, err
+		}
+	}
+	if s.BagItems != nil {
+		if shape.BagItems, err = readShape(name+".*", n.Fields["bag_items"], true); err != nil {
 			return nil, err
 		}
 	}
@@ -127,6 +143,12 @@ func (s *Shape) walk(path []string, visit func([]string, *Shape)) {
 	if s.Each != nil {
 		step("*", s.Each)
 	}
+}
+
+// Requires reports whether any attribute below s is required.
+func (s *Shape) Requires() (found bool) {
+	s.Walk(func(_ []string, shape *Shape) { found = found || shape.Required })
+	return found
 }
 
 // inner is the shape of a key of a map, or nil.

@@ -51,7 +51,7 @@ func (s *Set) Misfits(path []string, n *document.Node) (misfits []*diag.Error) {
 	top := TopLevel(path, n)
 	for _, name := range value.Keys(top) {
 		if i := slices.IndexFunc(s.Schemas, func(schema *Schema) bool { return schema.Name == name }); i >= 0 {
-			f := fitter{cookbook: s.Schemas[i].Cookbook, findType: s.Type}
+			f := fitter{cookbook: s.Schemas[i].Cookbook, findType: s.Type, bags: s.Repo}
 			f.fit(s.Schemas[i].Shape, name, top[name], within{})
 			misfits = append(misfits, f.misfits...)
 		} else if meant := s.meant(name, top[name]); meant != "" {

@@ -181,6 +181,14 @@ func (c *Call) Search() (*Call, bool) {
 	return s, s != nil && s.File == c.File && s.At.Line == c.At.Line && s.At.Column > c.At.Column
 }
 
+// MissingKey returns the latest key that a map lacked, and that map's keys. They are nil if there was none.
+func (c *Call) MissingKey() (key string, known []string) {
+	if c.rt.missingKey.in == nil {
+		return "", nil
+	}
+	return c.rt.missingKey.key, c.rt.missingKey.in.keys()
+}
+
 // KeyAt says where a key of argument i was written, or else where the call was.
 func (c *Call) KeyAt(i int, key string) diag.Pos {
 	if i >= len(c.args) {

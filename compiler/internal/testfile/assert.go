@@ -1,6 +1,7 @@
 package testfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -20,7 +21,7 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Message }
 
-func assert(call *script.Call) (any, error) {
+func (s *Suite) assert(call *script.Call) (any, error) {
 	if err := call.Expect(1, 2, "condition, message"); err != nil {
 		return nil, err
 	}
@@ -31,15 +32,36 @@ func assert(call *script.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if holds, err := call.Truth(0); err != nil || holds {
+	holds, err := call.Truth(0)
+	if err != nil {
 		return nil, err
 	}
+	var searched []any
 	if search, found := call.Search(); found {
-		if args, err := search.Values(0); err == nil {
-			failure.Details = shorten("contains looked for " + value.Show(args[1]) + " in:\n" + asLines(args[0]))
-		}
+		searched, _ = search.Values(0) // without them, there is only less to say
+	}
+	if len(searched) == 2 && holds && s.current != nil {
+		err = s.current.checkSearch(searched[0], searched[1], call.At)
+	}
+	if holds {
+		return nil, cmp.Or(err, checkCondition(call, failure.Message))
+	} else if len(searched) == 2 {
+		failure.Details = shorten("contains looked for " + value.Show(searched[1]) + " in:\n" + asLines(searched[0]))
 	}
 	return nil, failure
+}
+
+// checkCondition refuses a condition that counts as true, but plainly is not what was meant.
+func checkCondition(call *script.Call, message string) error {
+	condition, _ := call.Value(0) // one that has no plain value is neither of these
+	if text, isText := value.String(condition); isText && (text == message || strings.HasSuffix(message, "\n")) {
+		return errors.New("the second argument of assert is its message; compare two texts with assert_equal(actual, expected)")
+	}
+	result, _ := condition.(map[string]any)
+	if status, isResult := result["status"].(int64); isResult && status != 0 && result["stdout"] != nil {
+		return &Failure{Message: fmt.Sprintf("%s: the command exited with status %d", message, status)}
+	}
+	return nil
 }
 
 func assertEqual(call *script.Call) (any, error) {

@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"syscall"
 
 	"agentd/compiler/internal/declare"
 	"agentd/compiler/internal/script"
-	"agentd/converger/diag"
 	"agentd/converger/resource"
 	"agentd/converger/value"
 )
@@ -21,6 +19,10 @@ type Record struct {
 	// Declarations lists them all, those inside custom resources too.
 	Declarations []*resource.Declaration
 
+	// Failed is the first assertion that did not hold. Neither ignore_failure nor the option fails excuses one.
+	Failed error
+
+	types            Types
 	recipes, actions []string
 	last             map[string]*resource.Declaration
 	// values has an entry for each declaration. It is nil until converge has evaluated its properties.
@@ -53,8 +55,9 @@ func (r *Record) Observe(d *resource.Declaration, action string, values []resour
 	}
 }
 
-// Run is the argument of a test's function. types lists the resource types, and read gives the text of a file on the host.
-func (r *Record) Run(log []string, types func() []string, read func(path string) (string, error)) map[string]any {
+// Run is the argument of a test's function. read gives the text of a file on the host.
+func (r *Record) Run(log []string, types Types, read func(path string) (string, error)) map[string]any {
+	r.types = types
 	file := func(path string) (any, error) {
 		text, err := read(path)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
@@ -64,28 +67,17 @@ func (r *Record) Run(log []string, types func() []string, read func(path string)
 	}
 	return map[string]any{
 		"file":     &method{`run.file("/path")`, file},
-		"resource": &method{`run.resource("type[name]")`, func(id string) (any, error) { return r.resource(id, types) }},
+		"resource": &method{`run.resource("type[name]")`, r.resource},
 		"actions":  script.ListOf(r.actions),
 		"recipes":  script.ListOf(r.recipes),
 		"log":      script.ListOf(log),
 	}
 }
 
-// checkID keeps a test that expects null from passing because it asked in the wrong way.
-func checkID(id string, types []string) error {
-	switch typeName, _, found := strings.Cut(id, "["); {
-	case !found || !strings.HasSuffix(id, "]"):
-		return fmt.Errorf(`run.resource takes "type[name]", such as "service[nginx]", not %s`, value.Show(id))
-	case !slices.Contains(types, typeName):
-		return fmt.Errorf("there is no resource type %q%s", typeName, diag.Suggest(typeName, types))
-	}
-	return nil
-}
-
-func (r *Record) resource(id string, types func() []string) (any, error) {
+func (r *Record) resource(id string) (any, error) {
 	d := r.last[id]
 	if d == nil {
-		return nil, checkID(id, types())
+		return nil, r.checkID(id)
 	}
 	fields := declare.Properties(d)
 	for _, given := range d.Given {

@@ -5,6 +5,7 @@
 package testfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -26,7 +27,12 @@ type Test struct {
 	Mistake error
 	// Function is nil if it was left out.
 	Function value.Func
+
+	suite *Suite
 }
+
+// Follow tells the assertions of the test's file which converge they are about.
+func (t *Test) Follow(r *Record) { t.suite.current = r }
 
 // Suite gathers the tests of one file.
 type Suite struct {
@@ -35,11 +41,25 @@ type Suite struct {
 	Complete bool
 
 	byName map[string]*Test
+	// current is nil at the top of the file.
+	current *Record
 }
 
 // Functions returns the functions that only a test file has.
 func (s *Suite) Functions() map[string]script.Builtin {
-	return map[string]script.Builtin{"test": s.define, "host_test": s.define, "assert": assert, "assert_equal": assertEqual}
+	return map[string]script.Builtin{"test": s.define, "host_test": s.define, "assert": s.noting(s.assert), "assert_equal": s.noting(assertEqual)}
+}
+
+// noting adds the check that all assertions share. It keeps the error, since the test's own recipe may go on after it.
+func (s *Suite) noting(assertion script.Builtin) script.Builtin {
+	return func(call *script.Call) (any, error) {
+		result, err := assertion(call)
+		err = cmp.Or(checkMembers(call), err)
+		if s.current != nil && s.current.Failed == nil {
+			s.current.Failed = diag.At(call.At, err)
+		}
+		return result, err
+	}
 }
 
 const usage = "name, {options}, func(run) { … }"
@@ -58,7 +78,7 @@ func (s *Suite) define(call *script.Call) (any, error) {
 	} else if name == "" {
 		return nil, fmt.Errorf("%s has an empty name; say what it checks", call.Name)
 	}
-	t := &Test{Name: name, At: call.At, OnHost: call.Name == "host_test"}
+	t := &Test{Name: name, At: call.At, OnHost: call.Name == "host_test", suite: s}
 	t.Mistake = diag.At(call.At, t.readArguments(call))
 	key := call.Name + " " + name
 	if earlier := s.byName[key]; earlier != nil {
