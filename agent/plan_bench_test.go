@@ -39,3 +39,18 @@ for i in range(0, 30) {
 	}
 	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*nodes), "µs/node")
 }
+
+// BenchmarkPlanBundled has one node that runs bundled cookbooks. They ask the host much, so it needs many trials.
+func BenchmarkPlanBundled(b *testing.B) {
+	var versions [2]agent.Settings
+	for i := range versions {
+		versions[i] = agent.Settings{Repo: b.TempDir(), RunList: []string{"role[web]"}}
+		write(b, filepath.Join(versions[i].Repo, "roles/web.json"), fmt.Sprintf(`{"run_list": ["std_base", "std_sshd", "std_nginx"],
+			"default_attributes": {"std_nginx": {"sites": {"shop": {"port": %d}}}}}`, 80+i))
+	}
+	for b.Loop() {
+		if result, err := agent.Plan(b.Context(), agent.PlanOptions{From: versions[0], To: versions[1]}); err != nil || len(result.Changes) != 1 {
+			b.Fatalf("the plan is wrong: %v %+v", err, result)
+		}
+	}
+}

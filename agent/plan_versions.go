@@ -37,6 +37,9 @@ func PlanBundles(ctx context.Context, host Settings, from, to bundle.Archive, op
 		return nil, err
 	}
 	defer pair.Close()
+	if err := pair.WithholdEncrypted(ctx, host.Repo); err != nil {
+		return nil, err
+	}
 	if nodes, _ := os.ReadDir(filepath.Join(pair.To, "nodes")); len(nodes) == 0 {
 		if s, err := versionSettings(pair, pair.To, Settings{}); err != nil || len(s.RunList)+len(s.JSON) == 0 {
 			return nil, err

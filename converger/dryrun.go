@@ -214,7 +214,7 @@ func (r *dryRunState) pretendUnsureSubjects(ex *execution) {
 }
 
 func (ex *execution) isAdvisory() bool {
-	return slices.ContainsFunc(ex.Type.Actions, func(a resource.Action) bool { return a.Name == ex.action && a.Advisory })
+	return advises(ex.Type, ex.action)
 }
 
 func (ex *execution) unsure(why string) {

@@ -114,7 +114,7 @@ func (s *Survey) Notifies(r *Request) (sent []string) {
 		for from := queue[0]; from != nil && !seen[from]; from = from.Owner {
 			seen[from] = true
 			for action, target := range from.targets(s) {
-				if text := action + " " + target.ID(); !target.Skipped && !slices.Contains(sent, text) {
+				if text := action + " " + target.ID(); !target.Skipped && !advises(target.Type, action) && !slices.Contains(sent, text) {
 					sent, queue = append(sent, text), append(append(queue, target), s.commandsIn(target)...)
 				}
 			}
@@ -122,6 +122,14 @@ func (s *Survey) Notifies(r *Request) (sent []string) {
 	}
 	return sent
 }
+
+// advises reports whether an action only describes the host, which a plan has no use for.
+func advises(t *resource.Type, action string) bool {
+	return slices.ContainsFunc(t.Actions, func(a resource.Action) bool { return a.Name == action && a.Advisory })
+}
+
+// OnlyAdvises reports whether r does no more than describe the host.
+func (r *Request) OnlyAdvises() bool { return len(r.Actions) == 1 && advises(r.Type, r.Actions[0]) }
 
 // commandsIn lists the resources inside a custom one that act each time it does.
 func (s *Survey) commandsIn(owner *Request) (inner []*Request) {
@@ -180,6 +188,7 @@ func (s *Survey) take(r *Request, action string, notified bool) {
 	ex.observed.Sensitive = r.Sensitive
 	if err == nil {
 		err = s.evaluate(r, ex)
+		r.noteOptions(*ex.options)
 	}
 	if r.Type.Body == nil {
 		r.Secret = r.Secret || ex.observed.Secret || e.Secrets.Uses() != uses
@@ -203,6 +212,9 @@ func (s *Survey) evaluate(r *Request, ex *execution) error {
 	e.noteSecrets(ex, resolved.Values)
 	if resolved.Planner != nil {
 		return s.noteSettings(r, resolved, ex.action)
+	}
+	if r.Type.Atomic {
+		r.noteUnwanted(resolved.Values)
 	}
 	const deepest = 50
 	if len(ex.result.Within) == deepest {

@@ -21,6 +21,8 @@ type Setting struct {
 	Opaque bool
 	// FromEmpty means that Value is what an edit makes of an empty file.
 	FromEmpty bool
+	// Latent means that another value would not make the resource act, and only counts once something else does.
+	Latent bool
 
 	content *host.Content
 }
@@ -113,11 +115,17 @@ func (s *Survey) noteSettings(r *Request, resolved resource.Resolved, action str
 		return s.noteProperties(r, resolved, action)
 	}
 	clear(s.contents)
+	defer r.noteUnwanted(resolved.Values)
+	// A new host gets all that create would give it.
+	ifMissing := action == "create_if_missing"
+	if ifMissing {
+		action = "create"
+	}
 	wants, err := wanter.Wants(e.context, action)
 	// Earlier actions may have asked for the same. The wants of one action differ, and a folder has thousands.
 	earlier := len(r.Settings)
 	for _, want := range wants {
-		setting := Setting{Property: strings.TrimPrefix(want.Property, "="), Value: want.Value}
+		setting := Setting{Property: strings.TrimPrefix(want.Property, "="), Value: want.Value, Latent: ifMissing && !strings.HasPrefix(want.Property, "type")}
 		if content, known := s.contents[want.Value]; known {
 			setting.content = &content
 		} else if want.Property == resource.Document {
@@ -138,15 +146,9 @@ func (s *Survey) noteSettings(r *Request, resolved resource.Resolved, action str
 // noteProperties is for a type whose properties stand for what it asks for.
 func (s *Survey) noteProperties(r *Request, resolved resource.Resolved, action string) error {
 	for _, given := range resolved.Values {
-		p := given.Property
-		if p.IsFunction || value.Equal(given.Value, p.Default) || p.IsName && value.Equal(given.Value, r.Name) {
-			continue
+		if !given.Property.IsFunction && !r.isImplied(given) {
+			r.Settings = add(r.Settings, Setting{Property: given.Property.Name, Value: settingText(given.Value)})
 		}
-		text, isText := value.String(given.Value)
-		if !isText {
-			text = value.Show(given.Value)
-		}
-		r.Settings = add(r.Settings, Setting{Property: p.Name, Value: text})
 	}
 	if !r.Type.Replayed {
 		return nil

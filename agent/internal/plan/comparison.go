@@ -26,8 +26,14 @@ type comparison struct {
 }
 
 func newComparison(ctx context.Context, n node, platform string, from, to *compiler.Program, code code) *comparison {
+	c := &comparison{ctx: ctx, code: code, from: newVersion(from, n.from, platform), to: newVersion(to, n.to, platform)}
+	return c.fresh()
+}
+
+// fresh is a comparison of the same versions that has learnt nothing yet.
+func (c *comparison) fresh() *comparison {
 	return &comparison{
-		ctx: ctx, code: code, from: newVersion(from, n.from, platform), to: newVersion(to, n.to, platform), secrets: redact.New(nil),
+		ctx: c.ctx, code: c.code, from: c.from, to: c.to, secrets: redact.New(nil),
 		shapes: &shapes{byCall: map[string]shape{}, keys: map[string]map[string]bool{}}, excused: map[string]bool{}, refusals: map[string]bool{},
 	}
 }

@@ -26,25 +26,32 @@ func (c *comparison) notifies(s *survey, r *converger.Request) []string {
 	return sent
 }
 
-// kindOf calls a resource changed only if it differs in just the same way whatever the host answers.
+// kindOf calls a resource changed only if some part of it differs in just the same way whatever the host answers.
 func kindOf(f *finding, trials []pair) Kind {
-	differs := func(e *edit) bool { return !slices.EqualFunc(e.differences, f.differences, difference.equal) }
 	switch {
 	case !slices.ContainsFunc(trials, func(p pair) bool { return p.from.byKey[f.key] != nil }):
 		return Added
 	case !slices.ContainsFunc(trials, func(p pair) bool { return p.to.byKey[f.key] != nil }):
 		return Removed
-	case f.before == nil || f.after == nil || len(f.edits) < len(trials) || slices.ContainsFunc(f.edits, differs),
-		!slices.ContainsFunc(f.differences, func(d difference) bool { return !d.isOpaque() }):
+	case f.before == nil || f.after == nil || f.isSporadic(trials) || !f.isSure():
 		return Unknown
 	}
 	return Changed
 }
 
+// isSporadic reports whether some trial lacks the finding. One in which the resource, or one around it, refuses its
+// stand-ins at both versions tells nothing.
+func (f *finding) isSporadic(trials []pair) bool {
+	keys := append(converger.Owners(f.key), f.key)
+	return len(f.edits) < len(keep(trials, func(p pair) bool {
+		return !slices.ContainsFunc(keys, func(key string) bool { return p.to.failures[key] != "" && p.from.failures[key] != "" })
+	}))
+}
+
 // acts reports whether the edit can make the resource do something in the next run.
 func (e *edit) acts() bool {
 	matters := func(d difference) bool {
-		return !d.isControl || d.property == "action" || isGuard(converger.Setting{Property: d.property})
+		return !d.isControl && !d.isLatent() || d.property == "action" || isGuard(converger.Setting{Property: d.property})
 	}
 	return e.after != nil && !e.after.Skipped && !e.after.Waits && (e.before == nil || slices.ContainsFunc(e.differences, matters))
 }
@@ -64,7 +71,7 @@ func (c *comparison) describe(f *finding, trials []pair) *Change {
 			notes = append(notes, text)
 		}
 	}
-	hangs := len(f.edits) < len(trials)
+	hangs := f.isSporadic(trials)
 	for _, d := range f.differences {
 		note(d.isOpaque(), "its function differs, and only the host can tell the effect")
 		if d.isOpaque() {
@@ -77,6 +84,7 @@ func (c *comparison) describe(f *finding, trials []pair) *Change {
 		note(d.to.FromEmpty, "the diff is of what it makes of an empty file")
 	}
 	note(hangs, "it depends on "+c.show(s, f.dependence()))
+	note(f.before != nil && len(f.differences) > 0 && len(keep(f.differences, difference.isLatent)) == len(f.differences), "it takes effect when the resource next acts")
 	note(f.after != nil && r.Waits, "it acts only when notified")
 	note(f.acts() && r.Guarded, "it acts only if a guard lets it")
 	note(!f.from.compiled() && f.before == nil || f.from.failures[f.key] != "", "the older version fails, so the host may have this already")
@@ -86,13 +94,13 @@ func (c *comparison) describe(f *finding, trials []pair) *Change {
 
 // dependence names the host's answers that a finding hangs on.
 func (f *finding) dependence() string {
-	const mostNamed = 3
+	const mostNamed, longest = 3, 200
 	calls := f.request().HostCalls
 	if len(calls) == 0 {
 		calls = slices.Concat(f.to.hostCalls, f.from.hostCalls)
 	}
 	calls = slices.Compact(slices.Sorted(slices.Values(calls)))
-	if len(calls) == 0 || len(calls) > mostNamed || f.isSecret() {
+	if len(calls) == 0 || len(calls) > mostNamed || len(strings.Join(calls, "")) > longest || f.isSecret() {
 		return "what the host answers"
 	}
 	return strings.Join(calls, " or ")
@@ -104,33 +112,6 @@ func (e *edit) isSensitive() bool {
 
 func (e *edit) isSecret() bool {
 	return e.isSensitive() || e.before != nil && e.before.Secret || e.after != nil && e.after.Secret
-}
-
-// steadyChange shows a difference as far as it is the same in all trials.
-func (c *comparison) steadyChange(f *finding, d difference) (shown event.Change, isSteady bool) {
-	shown, isSteady = c.showDifference(f.edit, d), true
-	for _, other := range f.edits[1:] {
-		i := slices.IndexFunc(other.differences, func(o difference) bool { return o.property == d.property })
-		if i < 0 || other.differences[i].equal(d) {
-			continue
-		}
-		isSteady = false
-		if shown.Diff != "" || d.to.IsContent() {
-			shown.From, shown.To = "", unknownMark
-		}
-		// A literal leaves no mark in a text, so the text would always seem to differ.
-		if other.literal != nil && f.literal == nil {
-			continue
-		}
-		again := c.showDifference(other, other.differences[i])
-		if again.Diff != shown.Diff || shown.Diff == "" && again != shown {
-			return event.Change{Property: shown.Property, To: unknownMark}, false
-		}
-	}
-	if after, _ := d.to.Text(); f.literal != nil && *f.literal != "" && strings.Contains(after, *f.literal) {
-		return event.Change{Property: shown.Property, To: unknownMark}, false
-	}
-	return shown, isSteady
 }
 
 // showDifference redacts by the rules of a run.

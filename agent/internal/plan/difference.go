@@ -29,7 +29,7 @@ func (p pair) edits() (edits []*edit) {
 	moved := p.moved()
 	for _, key := range p.to.keys {
 		e := &edit{pair: p, key: key, before: p.from.byKey[key], after: p.to.byKey[key]}
-		if p.to.failures[key] != "" || p.from.active(key) == nil && e.after.Skipped {
+		if p.to.failures[key] != "" || p.from.active(key) == nil && e.after.Skipped || e.after.OnlyAdvises() {
 			continue
 		}
 		if e.differences = e.compare(); moved[key] != "" {
@@ -42,7 +42,7 @@ func (p pair) edits() (edits []*edit) {
 	for _, key := range p.from.keys {
 		// A failure hides what would have been declared after it.
 		hidden := func(owner string) bool { return p.to.failures[owner] != "" }
-		if r := p.from.active(key); r != nil && p.to.byKey[key] == nil && p.to.compiled() && !slices.ContainsFunc(converger.Owners(key), hidden) {
+		if r := p.from.active(key); r != nil && !r.OnlyAdvises() && p.to.byKey[key] == nil && p.to.compiled() && !slices.ContainsFunc(converger.Owners(key), hidden) {
 			edits = append(edits, &edit{pair: p, key: key, before: r})
 		}
 	}
@@ -54,7 +54,11 @@ func (e *edit) compare() []difference {
 	switch {
 	case before == nil:
 		isGiven := func(s converger.Setting) bool { return s.Property != "action" || s.Value != after.Type.Actions[0].Name }
-		return append(e.between(nil, keep(after.Controls, isGiven), true), e.between(nil, after.Settings, false)...)
+		// A bundled cookbook's check is a long script, and no part of the edit.
+		isOwn := func(s converger.Setting) bool {
+			return s.Property != "verify" || !strings.HasPrefix(after.At.File, "embedded/")
+		}
+		return append(e.between(nil, keep(after.Controls, isGiven), true), e.between(nil, keep(after.Settings, isOwn), false)...)
 	case after.Skipped:
 		return e.between(keep(before.Controls, isGuard), after.Controls, true)
 	case before.Skipped:
@@ -89,7 +93,7 @@ func (e *edit) between(before, after []converger.Setting, areControls bool) (fou
 		}
 	}
 	// Code that differs adds nothing to an effect that can be shown.
-	if shown := keep(found, func(d difference) bool { return !d.isOpaque() }); len(shown) > 0 {
+	if shown := keep(found, func(d difference) bool { return !d.isOpaque() }); slices.ContainsFunc(shown, func(d difference) bool { return !d.isLatent() }) {
 		return shown
 	}
 	return found
@@ -106,6 +110,8 @@ func (e *edit) same(a, b converger.Setting) bool {
 }
 
 func (d difference) isOpaque() bool { return d.from.Opaque || d.to.Opaque }
+
+func (d difference) isLatent() bool { return d.from.Latent || d.to.Latent }
 
 func (d difference) equal(other difference) bool {
 	return d.property == other.property && d.from.Value == other.from.Value && d.to.Value == other.to.Value

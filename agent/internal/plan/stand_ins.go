@@ -138,10 +138,20 @@ func (s *standIns) unreadable(name string, err error) error {
 
 const unknownMark = "(unknown)"
 
-var standInWord = regexp.MustCompile(`(?i)(unknown|standin)[0-9a-f]{9}`)
+var (
+	standInWord = regexp.MustCompile(`(?i)(unknown|standin)[0-9a-f]{9}`)
+	// standInFields finds a stand-in of the shape asFields, or a part of one that a recipe has cut at a slash.
+	standInFields = regexp.MustCompile(`(?:` + fieldsHead + `/\d+/\d+/)? -\d+- (\w{16})(?:(?:\n|\\n)` + fieldsHead + `(?:/\d+/\d+/ -\d+- \w{16})?)*`)
+)
+
+const fieldsHead = `\d+(?:\.\d+){3}(?: \d+){7} (?::\d+){6}: [,\d]+ =\d+= `
 
 // markStandIns puts a plain mark in place of each stand-in.
 func markStandIns(text string) string {
+	if lower := strings.ToLower(text); !strings.Contains(lower, "unknown") && !strings.Contains(lower, "standin") {
+		return text
+	}
+	text = standInFields.ReplaceAllString(text, "$1")
 	return standInWord.ReplaceAllStringFunc(text, func(word string) string {
 		if strings.EqualFold(word[:1], "u") {
 			return unknownMark

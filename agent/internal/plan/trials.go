@@ -26,7 +26,10 @@ func (c *comparison) trials(first pair) []pair {
 	all = append(all, c.try(trial{opposite: true}))
 	if calls := callsToFlip(all); len(calls) > 1 {
 		for _, call := range calls[:min(len(calls), mostFlipped)] {
-			all = append(all, c.try(trial{flipped: call}))
+			// Another answer cannot matter to a call that is never made.
+			if slices.Contains(first.from.hostCalls, call) || slices.Contains(first.to.hostCalls, call) {
+				all = append(all, c.try(trial{flipped: call}))
+			}
 		}
 	}
 	literals := likelyAnswers(slices.Concat(all[0].texts(), all[1].texts()))

@@ -17,8 +17,10 @@ import (
 var nodeFolders = []string{"environments", "facts", "nodes", "roles"}
 
 var (
-	searchWord  = regexp.MustCompile(`\bsearch\b`)
-	commentLine = regexp.MustCompile(`(?m)^\s*//.*`)
+	searchWord = regexp.MustCompile(`\bsearch\b`)
+	// bareFileLookup matches a lookup of one file whose name has no folder in it, and so is in none of nodeFolders.
+	bareFileLookup = regexp.MustCompile(`^lookup\("file", "[^"/]*"(, \{[^/]*\})?\) in `)
+	commentLine    = regexp.MustCompile(`(?m)^\s*//.*`)
 )
 
 // code says how the two versions compare outside nodeFolders.
@@ -75,23 +77,33 @@ func codeFiles(repo fs.FS) (names []string, isPlain bool) {
 	return names, err == nil
 }
 
-// isUntouched reports whether the older version would give just the survey that the newer one gave, so that it
-// need not be compiled. That is so if the code, the node's data and its facts are the same, and it read nothing else.
+// isUntouched reports whether the older version would give just the surveys that the newer one gives, so that it
+// need not be compiled. That is so if the code, the node's data and its facts are the same, and it reads nothing else.
 func (c *comparison) isUntouched(after *survey) bool {
-	if !c.code.isSame || c.from.options == nil || c.from.err != nil || after.compilation == nil || len(after.failures) > 0 {
+	if !c.code.isSame || c.from.options == nil || c.from.err != nil || after.compilation == nil {
 		return false
 	}
+	before, err := c.from.repo.LoadAnother(*c.from.options)
+	if err != nil || !before.HasSameNode(after.compilation.Program) || !reflect.DeepEqual(c.from.options.Facts, c.to.options.Facts) {
+		return false
+	}
+	if len(after.failures) > 0 && len(after.asked) > 0 {
+		// The failures may only be for want of a stand-in of another shape.
+		alone := c.fresh()
+		alone.from = &version{}
+		after = alone.settle(pair{from: alone.survey(alone.from, trial{}), to: after}).to
+	}
 	// Another answer of the host might lead to a search.
-	if len(after.hostCalls) > 0 && c.code.maySearch {
+	if len(after.failures) > 0 || len(after.hostCalls) > 0 && c.code.maySearch {
 		return false
 	}
 	for _, input := range after.compilation.Inputs() {
 		isOwn := func(prefix string) bool { return strings.HasPrefix(input.Name, prefix) }
-		if input.Kind == event.CauseData && !slices.ContainsFunc([]string{"data_bag", "secret(", "this_run."}, isOwn) ||
+		isCookbookFile := len(c.to.options.LookupPath) == 0 && bareFileLookup.MatchString(input.Name)
+		if input.Kind == event.CauseData && !isCookbookFile && !slices.ContainsFunc([]string{"data_bag", "secret(", "this_run."}, isOwn) ||
 			input.Kind == event.CauseSource && strings.HasPrefix(input.Name, "/") {
 			return false
 		}
 	}
-	before, err := c.from.repo.LoadAnother(*c.from.options)
-	return err == nil && before.HasSameNode(after.compilation.Program) && reflect.DeepEqual(c.from.options.Facts, c.to.options.Facts)
+	return true
 }

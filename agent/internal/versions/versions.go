@@ -149,6 +149,9 @@ func (p *Pair) fill(ctx context.Context, from, to string, secret private.Paths) 
 			return err
 		}
 	}
+	if to == "" {
+		return p.withholdEncrypted(g)
+	}
 	return nil
 }
 

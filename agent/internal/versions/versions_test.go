@@ -110,6 +110,17 @@ var pairCases = map[string]struct {
 		script: `mkdir state; echo 1 >state/key; echo 1 >state/last-run; printf 'AGE-SECRET-KEY-1%058d\n' 0 >id`,
 		newer:  files{"id": unreadable}, warning: "id: it is a key",
 	},
+	"git-crypt": {
+		script: `mkdir in; echo 'in/*.key filter=git-crypt' >.gitattributes; cd in; printf '\0GITCRYPT\0x' >a.key; echo 1 >b; commit; echo plain | tee a.key >new.key`,
+		repo:   "repo/in", older: files{"a.key": unreadable, "b": "1"}, newer: files{"a.key": unreadable, "new.key": unreadable, "b": "1"},
+		warning: "new.key: it is encrypted in git",
+	},
+	"a commit that is too large": {
+		script: `blob=$(head -c 1M /dev/zero | git hash-object -w --stdin)
+			git tag large $(git commit-tree -m large $(seq 1025 | sed "s/^/100644 blob $blob\t/" | git mktree))`,
+		from: "large", failure: "passes the 100,000 files or 1 GiB",
+	},
+	"a working tree that is too large": {script: `truncate -s 65M $(seq 17)`, failure: "1 GiB", warning: "larger than 64 MiB"},
 	"hooks, filters and drivers": {
 		script: `echo '* filter=x diff=x text' >.gitattributes; echo 1 >a; commit; echo 2 >a
 			printf '#!/bin/sh\ntouch %s/ran\n' $PWD >.git/run; chmod +x .git/run; mkdir -p .git/hooks
@@ -160,6 +171,14 @@ func TestOfGit(t *testing.T) {
 				t.Errorf("something was written, run or left behind; the temporary folder has %v", left)
 			}
 		})
+	}
+}
+
+func TestBudgetEndsAtItsLimits(t *testing.T) {
+	for _, b := range []budget{{files: 100_000 - 1}, {size: 1<<30 - 1}} {
+		if last, next := b.add("last", 1), b.add("next", 1); last != nil || next == nil {
+			t.Errorf("the last file that fits gives %v, and the next %v", last, next)
+		}
 	}
 }
 

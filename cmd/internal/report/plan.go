@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -111,10 +112,32 @@ func planCause(c event.Cause) string {
 	return text
 }
 
+var digitRun = regexp.MustCompile(`\d+`)
+
+// inNaturalOrder puts web2 before web10.
+func inNaturalOrder(names []string) []string {
+	padded := make(map[string]string, len(names))
+	for _, name := range names {
+		padded[name] = digitRun.ReplaceAllStringFunc(name, func(digits string) string { return fmt.Sprintf("%020s", digits) })
+	}
+	return slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return strings.Compare(padded[a], padded[b]) })
+}
+
+// labelled names the property above each diff that is not of the resource's own content.
+func labelled(changes []event.Change) (all []event.Change) {
+	for _, c := range changes {
+		if c.Diff != "" && c.Property != "content" {
+			all = append(all, event.Change{Property: c.Property + ":"})
+		}
+		all = append(all, c)
+	}
+	return all
+}
+
 // firstNodes names the first few of some nodes, each as show writes it.
 func firstNodes(nodes []string, show func(string) string) string {
 	var names []string
-	for _, name := range nodes[:min(len(nodes), mostNodesNamed)] {
+	for _, name := range inNaturalOrder(nodes)[:min(len(nodes), mostNodesNamed)] {
 		names = append(names, show(name))
 	}
 	text := strings.Join(names, ", ")
@@ -172,7 +195,7 @@ func (o *Output) Plan(r *agent.PlanResult) {
 		for _, c := range g.changes {
 			title := row{depth: 1, style: planKindStyles[string(c.Kind)], text: string(c.Kind) + " " + c.Resource + planWithin(c), aside: editedLines(c)}
 			o.row(title, placeColumn)
-			o.changes(2, c.Changes)
+			o.changes(2, labelled(c.Changes))
 			o.lines(2, faint, "", c.Note)
 		}
 		for _, notification := range g.notifies() {

@@ -85,7 +85,7 @@ func markdownChange(c agent.PlanChange) string {
 	text += "\n\n"
 	var details strings.Builder
 	out := NewOutput(&details)
-	out.changes(0, c.Changes)
+	out.changes(0, labelled(c.Changes))
 	out.lines(0, plain, "", c.Note)
 	_ = out.Flush() // a Builder does not fail
 	if details.Len() > 0 {

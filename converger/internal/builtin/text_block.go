@@ -59,7 +59,10 @@ func (b *textBlock) Validate() error {
 func (b *textBlock) Wants(ctx *resource.Context, action string) ([]resource.Want, error) {
 	wants := []resource.Want{{Property: "=marker", Value: b.markers().Begin}}
 	if action == actionPresent {
-		wants = append(wants, resource.Want{Property: "block", Value: blockDigest(b.body())})
+		// The digest, which hosts have stored, leaves out the last line end. A plan's diff needs it.
+		content := host.Text(strings.Join(b.body(), "\n") + "\n")
+		content.Digest = blockDigest(b.body())
+		wants = append(wants, resource.Want{Property: "block", Value: wantContent(ctx, content).Value})
 	}
 	return b.appendWants(ctx.Host, wants), nil
 }
