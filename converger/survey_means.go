@@ -20,7 +20,7 @@ var (
 		triggers_reload visudo_binary ignore_error service.pattern service.options remote_file.source archive_file.mode
 		package.options apt_package.options dnf_package.options yum_package.options dpkg_package.options gem_package.options
 		package.source dnf_package.source yum_package.source package.arch dnf_package.arch yum_package.arch
-		git.repository git.revision git.depth git.user git.group git.environment git.ssh_wrapper`)
+		mount.options mount.fstype git.repository git.revision git.depth git.user git.group git.environment git.ssh_wrapper`)
 	// targets say which file or account it manages.
 	targets = propertySet(`user.username group_name cron_name repo_name repositoryid reposdir filename config_prefix conf_dir load_dir unload_dir
 		unit_name drop_in systemd_unit.user ssh_authorized_key.user apt_preference.package_name`)

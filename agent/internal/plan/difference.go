@@ -92,11 +92,13 @@ func (e *edit) between(before, after []converger.Setting, areControls bool) (fou
 			found = append(found, difference{s.Property, s, converger.Setting{}, areControls})
 		}
 	}
-	// Code that differs adds nothing to an effect that can be shown.
-	if shown := keep(found, func(d difference) bool { return !d.isOpaque() }); slices.ContainsFunc(shown, func(d difference) bool { return !d.isLatent() }) {
-		return shown
-	}
-	return found
+	// Code that differs adds nothing to an effect of it that can be shown, nor to a resource that is new.
+	return keep(found, func(code difference) bool {
+		showsEffect := func(d difference) bool {
+			return !d.isOpaque() && (len(before) == 0 || d.property == "content" || areControls && isGuard(converger.Setting{Property: d.property}))
+		}
+		return !code.isOpaque() || !slices.ContainsFunc(found, showsEffect)
+	})
 }
 
 // same overlooks that the two versions are in different folders, which a lookup may put into a text.

@@ -91,8 +91,21 @@ func (s *standIns) Answer(call string) (any, error) {
 		return text, nil
 	case function == "glob" && opposite:
 		return []any{}, nil
+	case function == "glob":
+		return []any{pathMatching(call, text)}, nil
 	}
 	return []any{text}, nil
+}
+
+var wildcard = regexp.MustCompile(`\*+|\?|\[[^]]+\]`)
+
+// pathMatching puts text in the place of each wildcard of a call of glob, since recipes take such a path apart.
+func pathMatching(call, text string) string {
+	pattern, err := strconv.Unquote(strings.TrimSuffix(strings.TrimPrefix(call, "glob("), ")"))
+	if err != nil {
+		return text
+	}
+	return wildcard.ReplaceAllLiteralString(pattern, text)
 }
 
 // farPath finds, in a call's text, a path that is absolute or climbs.

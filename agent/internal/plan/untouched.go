@@ -87,14 +87,16 @@ func (c *comparison) isUntouched(after *survey) bool {
 	if err != nil || !before.HasSameNode(after.compilation.Program) || !reflect.DeepEqual(c.from.options.Facts, c.to.options.Facts) {
 		return false
 	}
-	if len(after.failures) > 0 && len(after.asked) > 0 {
+	fails := len(after.failures) > 0
+	if fails && len(after.asked) > 0 {
 		// The failures may only be for want of a stand-in of another shape.
 		alone := c.fresh()
 		alone.from = &version{}
 		after = alone.settle(pair{from: alone.survey(alone.from, trial{}), to: after}).to
+		fails = !after.compiled() || alone.failure([]pair{{to: after}}) != ""
 	}
 	// Another answer of the host might lead to a search.
-	if len(after.failures) > 0 || len(after.hostCalls) > 0 && c.code.maySearch {
+	if fails || len(after.hostCalls) > 0 && c.code.maySearch {
 		return false
 	}
 	for _, input := range after.compilation.Inputs() {

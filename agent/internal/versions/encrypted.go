@@ -18,14 +18,18 @@ func (p *Pair) WithholdEncrypted(ctx context.Context, repo string) error {
 		return err
 	}
 	if g, _ := findGit(ctx, repo); g != nil { // Outside git there are no filters.
-		return p.withholdEncrypted(g)
+		return p.withholdEncrypted(g, true)
 	}
 	return nil
 }
 
+// copiedWhole matches the files that a cookbook copies without parsing them.
+var copiedWhole = regexp.MustCompile(`^cookbooks/[^/]+/files/`)
+
 // withholdEncrypted keeps from both versions each file that git stores encrypted. The working tree has its plain
-// text, which a plan would show to people who have no key.
-func (p *Pair) withholdEncrypted(g *repository) error {
+// text, which a plan would show to people who have no key. A commit has bytes that would not parse, but which tell
+// whether a copy of the file changes.
+func (p *Pair) withholdEncrypted(g *repository, isPlain bool) error {
 	for _, folder := range []string{p.From, p.To} {
 		var paths strings.Builder
 		err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
@@ -43,10 +47,10 @@ func (p *Pair) withholdEncrypted(g *repository) error {
 		}
 		// Each answer is a path, the attribute and its value.
 		for fields := strings.Split(answers, "\x00"); len(fields) >= 3; fields = fields[3:] {
-			if !encrypting.MatchString(fields[2]) {
+			name, _ := filepath.Rel(g.inner, fields[0]) // It was joined to that.
+			if !encrypting.MatchString(fields[2]) || !isPlain && copiedWhole.MatchString(name) {
 				continue
 			}
-			name, _ := filepath.Rel(g.inner, fields[0]) // It was joined to that.
 			if err := p.withhold(folder, name, "encrypted in git, so an edit of it does not show"); err != nil {
 				return err
 			}

@@ -149,10 +149,7 @@ func (p *Pair) fill(ctx context.Context, from, to string, secret private.Paths) 
 			return err
 		}
 	}
-	if to == "" {
-		return p.withholdEncrypted(g)
-	}
-	return nil
+	return p.withholdEncrypted(g, to == "")
 }
 
 // budget counts what goes into a copy.

@@ -115,6 +115,11 @@ var pairCases = map[string]struct {
 		repo:   "repo/in", older: files{"a.key": unreadable, "b": "1"}, newer: files{"a.key": unreadable, "new.key": unreadable, "b": "1"},
 		warning: "new.key: it is encrypted in git",
 	},
+	"git-crypt in two commits": {
+		script: `echo '*.key filter=git-crypt' >.gitattributes; mkdir -p cookbooks/a/files; echo 1 | tee bag.key >cookbooks/a/files/a.key; commit`, to: "HEAD",
+		older: files{"bag.key": unreadable, "cookbooks/a/files/a.key": "1"}, newer: files{"bag.key": unreadable, "cookbooks/a/files/a.key": "1"},
+		warning: "bag.key: it is encrypted in git",
+	},
 	"a commit that is too large": {
 		script: `blob=$(head -c 1M /dev/zero | git hash-object -w --stdin)
 			git tag large $(git commit-tree -m large $(seq 1025 | sed "s/^/100644 blob $blob\t/" | git mktree))`,
