@@ -54,3 +54,29 @@ func BenchmarkPlanBundled(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkPlanPeers has nodes that each search for the others of their cluster, which has five.
+func BenchmarkPlanPeers(b *testing.B) {
+	for _, nodes := range []int{200, 2000} {
+		b.Run(fmt.Sprint(nodes), func(b *testing.B) {
+			var versions [2]agent.Settings
+			for i := range versions {
+				repo := b.TempDir()
+				versions[i].Repo = repo
+				write(b, filepath.Join(repo, recipeFile), `file("/peers", {content: format("%v %d", search("node", "cluster:" + node.cluster, ["ipaddress"]), node.port)})`)
+				write(b, filepath.Join(repo, "roles/web.json"), fmt.Sprintf(`{"run_list": ["app"], "default_attributes": {"port": %d}}`, 80+i))
+				for n := range nodes {
+					write(b, filepath.Join(repo, fmt.Sprintf("nodes/n%d.json", n)), fmt.Sprintf(`{"run_list": ["role[web]"], "normal": {"cluster": "c%d"}}`, n/5))
+					write(b, filepath.Join(repo, fmt.Sprintf("facts/n%d.json", n)), fmt.Sprintf(`{"platform": "debian", "ipaddress": "10.0.%d.%d"}`, n/250, n%250))
+				}
+			}
+			for b.Loop() {
+				result, err := agent.Plan(b.Context(), agent.PlanOptions{From: versions[0], To: versions[1]})
+				if err != nil || len(result.Changes) != nodes/5 {
+					b.Fatalf("the plan is wrong: %v %+v", err, result)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*nodes), "µs/node")
+		})
+	}
+}

@@ -32,6 +32,7 @@ type Repo struct {
 	environments map[string]*environment
 	items        map[string]*document.Node
 	indexes      map[string][]record
+	matched      map[[2]string][]bool
 	facts        map[string]map[string]any
 }
 
@@ -49,6 +50,7 @@ func Open(dir string, embedded fs.FS) *Repo {
 		environments: map[string]*environment{},
 		items:        map[string]*document.Node{},
 		indexes:      map[string][]record{},
+		matched:      map[[2]string][]bool{},
 		facts:        map[string]map[string]any{},
 	}
 }

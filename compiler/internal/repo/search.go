@@ -38,17 +38,36 @@ func (r *Repo) Search(index, query string) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The nodes of a plan ask the same queries, and matching each anew would cost the square of their number.
+	const mostKept, longestKept = 4096, 1024
+	key := [2]string{index, query}
+	matched, known := r.matched[key]
+	if !known {
+		if matched, err = r.match(records, matches); err != nil {
+			return nil, err
+		} else if len(r.matched) < mostKept && len(query) <= longestKept {
+			r.matched[key] = matched
+		}
+	}
 	results := []any{}
+	for i, isMatch := range matched {
+		if isMatch {
+			results = append(results, records[i].result)
+		}
+	}
+	return results, nil
+}
+
+func (r *Repo) match(records []record, matches matcher) (matched []bool, err error) {
+	matched = make([]bool, len(records))
 	for i := 0; i < len(records) && err == nil; i++ {
 		fields := records[i].ownFields
 		if records[i].hasFacts {
 			fields = r.fieldsWithFacts(&records[i], &err)
 		}
-		if matches(fields) {
-			results = append(results, records[i].result)
-		}
+		matched[i] = matches(fields)
 	}
-	return results, err
+	return matched, err
 }
 
 func (r *Repo) buildIndex(index string) ([]record, error) {
