@@ -9,6 +9,7 @@ import (
 	"agentd/compiler"
 	"agentd/compiler/internal/compiletest"
 	"agentd/converger"
+	"agentd/converger/command"
 	"agentd/converger/redact"
 )
 
@@ -52,6 +53,10 @@ func TestFindings(t *testing.T) {
 		repo := compiletest.Files{recipe: ""}
 		repo[c.file] = c.text
 		options := compiletest.Options(t, repo)
+		options.System = compiletest.Host(t, converger.PretendOptions{Answer: func(ran command.Command) (*command.Result, error) {
+			t.Errorf("%q: the check ran %v", c.text, ran)
+			return nil, nil
+		}})
 		findings, err := compiler.Open(options).Check(t.Context(), redact.New(nil))
 		var got []string
 		for _, f := range findings {
@@ -61,9 +66,6 @@ func TestFindings(t *testing.T) {
 		}
 		if err != nil || strings.Join(got, " ") != c.want {
 			t.Errorf("%s with %q gives %+v (%v), want %q", path.Base(c.file), c.text, findings, err, c.want)
-		}
-		if ran := options.System.(*converger.PretendHost).Ran; len(ran) > 0 {
-			t.Errorf("%q: the check ran %v", c.text, ran)
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"agentd/converger"
 	"agentd/converger/event"
 	"agentd/converger/redact"
+	"agentd/converger/resource"
 )
 
 // Recipe is the file that the run list names.
@@ -38,13 +39,25 @@ func (f Files) FS() fs.FS {
 func Options(t *testing.T, repo Files) compiler.Options {
 	t.Helper()
 	dir := t.TempDir()
-	host, err := converger.NewPretendHost(converger.PretendOptions{})
-	if err := errors.Join(err, os.CopyFS(dir, repo.FS()), host.MkdirAll("/state", 0o700)); err != nil {
+	if err := os.CopyFS(dir, repo.FS()); err != nil {
 		t.Fatal(err)
 	}
 	return compiler.Options{
-		System: host, Repo: dir, Types: converger.Types(), RunList: []string{"app"}, NodeName: "web1", StateDir: "/state",
+		System: Host(t, converger.PretendOptions{}), Repo: dir, Types: converger.Types(), RunList: []string{"app"}, NodeName: "web1", StateDir: "/state",
 	}
+}
+
+// Host returns a pretend host that has the state folder which Options names.
+func Host(t *testing.T, options converger.PretendOptions) resource.System {
+	t.Helper()
+	host, err := converger.NewPretendHost(options)
+	if err == nil {
+		err = host.MkdirAll("/state", 0o700)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return host
 }
 
 // Run compiles, and converges unless tasks are asked for. It returns what was logged, a line for each message.
@@ -90,13 +103,13 @@ func Check(t *testing.T, cases []Case, prepare ...func(*compiler.Options)) {
 			repo := Files{Recipe: c.Recipe}
 			maps.Copy(repo, c.Repo)
 			options := Options(t, repo)
+			for _, change := range prepare {
+				change(&options)
+			}
 			for name, text := range c.Host {
 				if err := errors.Join(options.System.MkdirAll(path.Dir(name), 0o755), options.System.ReplaceFile(name, []byte(text), 0o644)); err != nil {
 					t.Fatal(err)
 				}
-			}
-			for _, change := range prepare {
-				change(&options)
 			}
 			_, log, err := Run(t, options)
 			if log != c.Log {

@@ -40,9 +40,12 @@ func TestHost(t *testing.T) {
 		{Name: "returns", Recipe: `info(shell("probe", {returns: [0, 3]}).status)`, Log: "3"},
 		{Name: "a number is no command", Recipe: `shell(1)`, Error: "a string or a list of words"},
 	}, func(o *compiler.Options) {
-		o.System.(*converger.PretendHost).Answer = func(p converger.Process) (command.Result, bool) {
-			return command.Result{Stdout: "out", Stderr: "err", Status: 3}, p.Line == "probe"
-		}
+		o.System = compiletest.Host(t, converger.PretendOptions{Answer: func(c command.Command) (*command.Result, error) {
+			if c.Line != "probe" {
+				return nil, nil
+			}
+			return &command.Result{Stdout: "out", Stderr: "err", Status: 3}, nil
+		}})
 	})
 }
 
