@@ -141,6 +141,8 @@ type RunFinished struct {
 	RollbackOf uint64 `json:"rollback_of,omitempty"`
 	// Tasks is set if the run was of these tasks, and so no converge.
 	Tasks []string `json:"tasks,omitempty"`
+	// By is set if a person asked for the run: a push, a task, a rollback or a trigger.
+	By *Operator `json:"by,omitempty"`
 	// Undeclared counts the resources that are no longer declared.
 	Undeclared int `json:"undeclared,omitempty"`
 	// Flapping names up to 20 resources that have changed in run after run.

@@ -67,8 +67,9 @@ func (f *Functions) search(call *script.Call) (any, error) {
 	if len(args) == 3 {
 		words = append(words, value.List(args[2])...)
 	}
-	texts, ok := make([]string, len(words)), true
+	texts := make([]string, len(words))
 	for i, word := range words {
+		var ok bool
 		if texts[i], ok = value.String(word); !ok {
 			return nil, fmt.Errorf(`search takes an index, a query and a list of attributes, all as strings, not %s; write search("node", "role:web", ["ipaddress"])`, value.Kind(word))
 		}
