@@ -29,10 +29,12 @@ const (
 	Silent   Health = "silent"
 	// Unreadable is a node whose last message makes no sense.
 	Unreadable Health = "unreadable"
+	// Unreported is a node that has a file in the repo, and of which the server has no status.
+	Unreported Health = "unreported"
 )
 
 // Healths lists them all, worst first.
-var Healths = []Health{Failed, Silent, Unreadable, Overdue, Stale, Flapping, Paused, Idle, Healthy}
+var Healths = []Health{Failed, Silent, Unreadable, Overdue, Stale, Flapping, Unreported, Paused, Idle, Healthy}
 
 // NeedsAttention is true of what a monitor should report.
 func (h Health) NeedsAttention() bool {
@@ -78,8 +80,8 @@ type Pause struct {
 type Node struct {
 	// Name comes from the subject, which permissions guard, whatever the message says.
 	Name string `json:"node"`
-	// Heard is when the status arrived, by the server's clock.
-	Heard time.Time `json:"heard"`
+	// Heard is when the status arrived, by the server's clock. It is zero if the node is Unreported.
+	Heard time.Time `json:"heard,omitzero"`
 	Status
 }
 
@@ -98,7 +100,7 @@ func (c *Client) Nodes(ctx context.Context) ([]*Node, error) {
 func readNode(name string, heard time.Time, data []byte, now time.Time) *Node {
 	n := &Node{Name: name, Heard: heard.UTC()}
 	err := json.Unmarshal(data, &n.Status)
-	if err == nil && !slices.Contains(Healths, n.Health) {
+	if err == nil && (!slices.Contains(Healths, n.Health) || n.Health == Unreported) {
 		err = fmt.Errorf("its health is %.40q", n.Health)
 	}
 	if err != nil {
@@ -135,7 +137,7 @@ func (p *Pause) String() string {
 
 // Demand makes a node that is not paused Silent unless it was heard within maxAge.
 func (n *Node) Demand(maxAge time.Duration) {
-	if n.Health != Paused && n.Health != Silent && time.Since(n.Heard) > maxAge {
+	if n.Health != Paused && n.Health != Silent && n.Health != Unreported && time.Since(n.Heard) > maxAge {
 		n.Health, n.Reason = Silent, fmt.Sprintf("it has not reported in the last %s; it was %s", maxAge, n.Health)
 	}
 }

@@ -84,6 +84,7 @@ func fleetPage(cmd *cobra.Command, since string) (page []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
+	nodes = append(nodes, unreportedNodes(cmd, nodes, false)...)
 	changes, garbled, err := client.Changes(cmd.Context(), q)
 	return report.FleetHTML(nodes, changes, garbled, q.Since, time.Now()), err
 }

@@ -23,46 +23,15 @@ func selectNodes(ctx context.Context, client *fleet.Client, names, roles []strin
 	if err != nil {
 		return nil, err
 	}
+	return selectAmong(nodes, names, roles)
+}
+
+func selectAmong(nodes []*fleet.Node, names, roles []string) ([]*fleet.Node, error) {
 	selected, err := fleet.Select(nodes, names, roles)
 	if err == nil && len(selected) == 0 && len(nodes) > 0 {
 		err = errors.New("no node has both such a name and such a role; `agent fleet status --json` shows each node's roles")
 	}
 	return append([]*fleet.Node{}, selected...), err
-}
-
-func fleetStatusCommand() *cobra.Command {
-	var roles []string
-	cmd := &cobra.Command{
-		Use:   "status [NODE...]",
-		Short: "Show each node's last run, and which are failing, paused or silent",
-		Long:  "Show each node's last run, worst first. NODE may be a glob. It exits 1 if a node is failed, silent, overdue, stale or unreadable.",
-	}
-	cmd.Flags().StringSliceVar(&roles, "role", nil, "only nodes with this `ROLE`; repeats")
-	cmd.Flags().String("max-age", "", "also take a node for silent if it has not reported within this `DURATION`")
-	return withFleet(addJSONFlag(cmd), func(ctx context.Context, client *fleet.Client, names []string) error {
-		maxAge, err := durationFlag(cmd, "max-age")
-		if err != nil {
-			return err
-		}
-		nodes, err := selectNodes(ctx, client, names, roles)
-		if err != nil {
-			return err
-		}
-		for i := 0; i < len(nodes) && maxAge != 0; i++ {
-			nodes[i].Demand(maxAge)
-		}
-		err = show(wantsJSON(cmd), nodes, func(out *report.Output) {
-			if len(nodes) == 0 {
-				out.Say("No node has reported. Each does after its next run with nats_url.")
-			} else {
-				out.Nodes(nodes, time.Now())
-			}
-		})
-		if slices.ContainsFunc(nodes, func(n *fleet.Node) bool { return n.Health.NeedsAttention() }) {
-			return failure("")
-		}
-		return err
-	})
 }
 
 func fleetTriggerCommand() *cobra.Command {

@@ -13,9 +13,9 @@ import (
 
 const widestNodeName = 40
 
-// worstFirst sorts nodes by health. Those of equal health keep their order.
+// worstFirst sorts nodes by health, and then by name.
 func worstFirst(nodes []*fleet.Node) []*fleet.Node {
-	return slices.SortedStableFunc(slices.Values(nodes), func(a, b *fleet.Node) int {
+	return slices.SortedStableFunc(slices.Values(byName(nodes, func(n *fleet.Node) string { return n.Name })), func(a, b *fleet.Node) int {
 		return slices.Index(fleet.Healths, a.Health) - slices.Index(fleet.Healths, b.Health)
 	})
 }
@@ -56,6 +56,13 @@ func lastRunOf(n *fleet.Node) string {
 	}
 }
 
+func heard(n *fleet.Node, now time.Time) string {
+	if n.Heard.IsZero() {
+		return "never"
+	}
+	return ago(n.Heard, now)
+}
+
 func remarks(n *fleet.Node) string {
 	var parts []string
 	if reason, _, _ := strings.Cut(n.Reason, "\n"); reason != "" {
@@ -84,8 +91,9 @@ func (o *Output) Nodes(nodes []*fleet.Node, now time.Time) {
 	for _, n := range worstFirst(nodes) {
 		colour := healthStyle(n.Health.NeedsAttention(), n.Health == fleet.Healthy)
 		o.line(0, span{plain, fmt.Sprintf("%-*s  ", width, n.Name)}, span{colour, fmt.Sprintf("%-10s", n.Health)},
-			span{plain, strings.TrimRight(fmt.Sprintf(rest, ago(n.Heard, now), lastRunOf(n), release(n), remarks(n)), " ")})
+			span{plain, strings.TrimRight(fmt.Sprintf(rest, heard(n, now), lastRunOf(n), release(n), remarks(n)), " ")})
 	}
+	o.failures(groupByError(nodes))
 	o.line(0)
 	o.line(0, span{bold, count(len(nodes), "node") + ": " + countByHealth(nodes)})
 }
@@ -93,7 +101,7 @@ func (o *Output) Nodes(nodes []*fleet.Node, now time.Time) {
 // Triggered names the nodes that will not run, and counts the others.
 func (o *Output) Triggered(outcomes []fleet.Triggered) {
 	taken, last := 0, 0.0
-	for _, t := range outcomes {
+	for _, t := range byName(outcomes, func(t fleet.Triggered) string { return t.Node }) {
 		if t.Triggered {
 			taken, last = taken+1, max(last, t.DelaySeconds)
 		} else {

@@ -86,7 +86,7 @@ func causeLabel(c event.Cause) string {
 }
 
 func someOf(set map[string]bool) string {
-	names := slices.Sorted(maps.Keys(set))
+	names := inNaturalOrder(slices.Sorted(maps.Keys(set)))
 	if len(names) <= mostNamesShown {
 		return strings.Join(names, ", ")
 	}

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -110,17 +109,6 @@ func planCause(c event.Cause) string {
 		text = "perhaps " + text
 	}
 	return text
-}
-
-var digitRun = regexp.MustCompile(`\d+`)
-
-// inNaturalOrder puts web2 before web10.
-func inNaturalOrder(names []string) []string {
-	padded := make(map[string]string, len(names))
-	for _, name := range names {
-		padded[name] = digitRun.ReplaceAllStringFunc(name, func(digits string) string { return fmt.Sprintf("%020s", digits) })
-	}
-	return slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return strings.Compare(padded[a], padded[b]) })
 }
 
 // labelled names the property above each diff that is not of the resource's own content.
