@@ -17,7 +17,7 @@ var (
 		allow_downgrade default_release overwrite_config_files flush_cache response_file response_file_variables clear_sources
 		include_default_source keyserver key_proxy cache_rebuild make_cache clean_metadata headers ssl_verify_mode http_options
 		http_retry_count http_retry_delay use_conditional_get use_etag use_last_modified manage_home system non_unique force
-		triggers_reload visudo_binary ignore_error service.pattern service.options remote_file.source archive_file.mode
+		health health_retries health_delay triggers_reload visudo_binary ignore_error service.pattern service.options remote_file.source archive_file.mode
 		package.options apt_package.options dnf_package.options yum_package.options dpkg_package.options gem_package.options
 		package.source dnf_package.source yum_package.source package.arch dnf_package.arch yum_package.arch
 		mount.options mount.fstype git.repository git.revision git.depth git.user git.group git.environment git.ssh_wrapper`)

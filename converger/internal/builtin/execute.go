@@ -18,6 +18,7 @@ var executeType = resource.Define[execute](resource.Type{
 type execute struct {
 	Command words `prop:"command,name" doc:"A line for /bin/sh, or a list of a program and its arguments, which no shell reads."`
 	process
+	health
 }
 
 func (e *execute) Validate() error {

@@ -33,6 +33,7 @@ type service struct {
 	RunLevels      any            `prop:"run_levels" doc:"Accepted for recipes that come from Chef, where only SysV init uses it."`
 	Parameters     map[string]any `prop:"parameters" doc:"Accepted for recipes that come from Chef, where only Upstart uses it."`
 	Options        words          `prop:"options" doc:"Accepted for recipes that come from Chef, where only Solaris uses it."`
+	health
 }
 
 func (s *service) unitName() string {

@@ -39,6 +39,7 @@ type systemdUnit struct {
 	User           account   `prop:"user" doc:"Control this user's own service manager. The file is then in /etc/systemd/user."`
 	TriggersReload bool      `prop:"triggers_reload" default:"true" doc:"Run daemon-reload as soon as the file changes. With false, that waits until an action on the unit needs it."`
 	Verify         bool      `prop:"verify" default:"true" doc:"Check new content with systemd-analyze verify before it takes effect."`
+	health
 }
 
 func (u *systemdUnit) Validate() error {
