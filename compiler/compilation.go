@@ -77,9 +77,10 @@ func (p *Program) assemble(ctx context.Context, w world.World, pins []node.Pin, 
 	c := &Compilation{Collection: &resource.Collection{}, Program: p, world: w, secrets: secrets, sink: sink}
 	c.books = cookbook.NewSet(cookbook.Config{
 		Repo: p.repo, Trust: o.Trust, Pins: p.node.Pins, World: w, RunAttributes: c.runAttributes,
-		Scripts:   script.New(limit.NewWatch(ctx, o.Stop), globals{c, w}),
+		Scripts:   p.scripts.NewRuntime(limit.NewWatch(ctx, o.Stop), globals{c, w}),
 		Templates: jinja.NewEngine(limit.NewWatch(ctx, o.Stop), c.warn),
 	})
+	c.books.Templates.Cache = p.templates
 	if o.StandIns != nil {
 		c.books.MostFolderNames = mostPlannedNames
 	}

@@ -11,8 +11,10 @@ import (
 
 	"agentd/compiler/internal/facts"
 	"agentd/compiler/internal/hostfs"
+	"agentd/compiler/internal/jinja"
 	"agentd/compiler/internal/limit"
 	"agentd/compiler/internal/repo"
+	"agentd/compiler/internal/script"
 	"agentd/compiler/internal/world"
 	"agentd/compiler/secrets"
 	"agentd/compiler/trust"
@@ -84,6 +86,9 @@ type Program struct {
 	repo    *repo.Repo
 	node    *repo.Node
 	facts   *facts.Facts
+	// scripts and templates are parsed once for all of its compilations and replays.
+	scripts   *script.Cache
+	templates jinja.Cache
 }
 
 // Open returns a Program that has read nothing, and has an empty run list.
@@ -93,6 +98,7 @@ func Open(options Options) *Program {
 	}
 	return &Program{
 		options: options, repo: repo.Open(options.Repo, options.Embedded).Checked(options.Trust), facts: facts.New(options.System).Given(options.Facts), node: &repo.Node{},
+		scripts: &script.Cache{}, templates: jinja.Cache{},
 	}
 }
 

@@ -6,11 +6,11 @@ import (
 	"agentd/converger/diag"
 )
 
-// LoadAnother is Load for another node of p's repo. The two share the roles, data bags and search indexes that
-// either has read, so they are for one goroutine.
+// LoadAnother is Load for another node of p's repo. The two share the roles, data bags, search indexes, scripts and
+// templates that either has read, so they are for one goroutine.
 func (p *Program) LoadAnother(options Options) (*Program, error) {
 	other := Open(options)
-	other.repo = p.repo
+	other.repo, other.scripts, other.templates = p.repo, p.scripts, p.templates
 	return other, other.expand()
 }
 

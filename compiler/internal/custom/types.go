@@ -60,7 +60,7 @@ func (ts *Types) providersOf(b *cookbook.Cookbook) ([]*Provider, error) {
 		if err != nil {
 			return nil, err
 		}
-		typeName, renamed := script.ExportedText(file, "provides")
+		typeName, renamed := ts.books.Scripts.ExportedText(file, "provides")
 		if !renamed {
 			typeName = strings.ReplaceAll(strings.TrimSuffix(b.Name+"_"+name, "_default"), "-", "_")
 		}

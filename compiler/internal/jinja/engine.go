@@ -37,7 +37,8 @@ type Function = func(args []any, kwargs map[string]any, variables func() map[str
 // Engine renders templates and caches them once parsed. It is for one goroutine, and a Function
 // may call it again.
 type Engine struct {
-	cache map[string]cached
+	// Cache may be replaced by one that other Engines of the goroutine use.
+	Cache Cache
 	// spare is an output buffer that no render is using.
 	spare []byte
 	// calls and meter count across renders that start one another.
@@ -51,6 +52,9 @@ type Engine struct {
 	warnedLines map[diag.Pos]bool
 }
 
+// Cache holds parsed templates by their display names.
+type Cache map[string]cached
+
 type cached struct {
 	text     string
 	template *syntax.Template
@@ -59,7 +63,7 @@ type cached struct {
 // NewEngine returns an Engine with an empty cache. A render stops when watch says so.
 func NewEngine(watch *limit.Watch, warn func(at diag.Pos, text string)) *Engine {
 	return &Engine{
-		cache: map[string]cached{}, meter: py.Meter{Watch: watch},
+		Cache: Cache{}, meter: py.Meter{Watch: watch},
 		warn: warn, warnedNodes: map[spot]bool{}, warnedLines: map[diag.Pos]bool{},
 	}
 }
@@ -146,12 +150,12 @@ func (e *Engine) template(load Loader, name, from string) (*syntax.Template, err
 	if err != nil {
 		return nil, err
 	}
-	if entry, found := e.cache[display]; found && entry.text == string(text) {
+	if entry, found := e.Cache[display]; found && entry.text == string(text) {
 		return entry.template, nil
 	}
 	t, err := syntax.Parse(display, text)
 	if err == nil {
-		e.cache[display] = cached{string(text), t}
+		e.Cache[display] = cached{string(text), t}
 	}
 	return t, err
 }

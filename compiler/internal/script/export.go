@@ -10,13 +10,23 @@ import (
 )
 
 // ExportedText finds, without running the file, a string that is written in its export {key: "…"}.
-func ExportedText(file *File, key string) (string, bool) {
+func (rt *Runtime) ExportedText(file *File, key string) (string, bool) {
 	if !bytes.Contains(file.Text, []byte(key)) {
 		return "", false
 	}
+	known := rt.cache.entry(file)
+	if known.exported == nil {
+		known.exported = exportedTexts(file)
+	}
+	text, found := known.exported[key]
+	return text, found
+}
+
+func exportedTexts(file *File) map[string]string {
+	texts := map[string]string{}
 	parsed, err := Parse(file)
 	if err != nil {
-		return "", false
+		return texts
 	}
 	for _, statement := range parsed.Statements {
 		export, ok := statement.(*parser.ExportStmt)
@@ -25,12 +35,13 @@ func ExportedText(file *File, key string) (string, bool) {
 		}
 		fields, ok := export.Result.(*parser.MapLit)
 		for i := 0; ok && i < len(fields.Elements); i++ {
-			if text, isText := fields.Elements[i].Value.(*parser.StringLit); isText && fields.Elements[i].Key == key {
-				return text.Value, true
+			_, repeated := texts[fields.Elements[i].Key]
+			if text, isText := fields.Elements[i].Value.(*parser.StringLit); isText && !repeated {
+				texts[fields.Elements[i].Key] = text.Value
 			}
 		}
 	}
-	return "", false
+	return texts
 }
 
 // Parameters counts the parameters of a script's function. It is -1 for any other.

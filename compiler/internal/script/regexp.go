@@ -3,7 +3,6 @@ package script
 import (
 	"fmt"
 	"regexp"
-	regexpsyntax "regexp/syntax"
 	"slices"
 	"strings"
 
@@ -49,7 +48,7 @@ func withPattern(args operands, use func(*regexp.Regexp) (object, error)) (objec
 	if len(source) > longestPattern {
 		return nil, fmt.Errorf("a pattern may hold at most %d MB; split it", longestPattern>>20)
 	}
-	re, err := regexp.Compile(source)
+	re, err := recentPatterns.compile(source)
 	if err != nil {
 		return nil, err
 	}
@@ -81,16 +80,11 @@ func compilePattern(args ...object) (object, error) {
 				return m.run(re, args)
 			}}
 		}
-		// A short pattern such as a{1000} makes a long program, whose length Regexp does not tell.
-		parsed, err := regexpsyntax.Parse(re.String(), regexpsyntax.Perl)
+		size, err := patternSize(re)
 		if err != nil {
 			return nil, err
 		}
-		program, err := regexpsyntax.Compile(parsed.Simplify())
-		if err != nil {
-			return nil, err
-		}
-		return compiledPattern{&tengo.ImmutableMap{Value: methods}, stepsPerPattern + 2*len(program.Inst)}, nil
+		return compiledPattern{&tengo.ImmutableMap{Value: methods}, stepsPerPattern + 2*size}, nil
 	})
 }
 

@@ -14,8 +14,10 @@ import (
 // rewriter resolves names and routes operations through sites. This file has the statements.
 type rewriter struct {
 	*Tree
-	rt       *Runtime
+	// unit gets the value of each global. No operation may keep it, since the code will serve other Runtimes.
 	unit     *unit
+	program  *program
+	traced   bool
 	injected injected
 	scope    *scope
 	depth    int
@@ -87,7 +89,7 @@ func (r *rewriter) local(name *parser.Ident) *variable {
 }
 
 func (r *rewriter) unknown(name *parser.Ident) {
-	known := slices.AppendSeq(r.rt.env.GlobalNames(), coreNames())
+	known := slices.AppendSeq(r.unit.rt.env.GlobalNames(), coreNames())
 	known = slices.AppendSeq(known, maps.Keys(r.File.Functions))
 	for s := r.scope; s != nil; s = s.parent {
 		known = slices.AppendSeq(known, maps.Keys(s.variables))
@@ -153,7 +155,7 @@ func (r *rewriter) statement(s parser.Stmt) []parser.Stmt {
 		if r.scope.frame.parent != nil {
 			r.fail(s.ExportPos, "export belongs at the top level of a file; use return in a function")
 		}
-		rewritten = &parser.ReturnStmt{Result: r.operation(s.ExportPos, freeze, r.expression(s.Result))}
+		rewritten = &parser.ReturnStmt{Result: r.operation(s.ExportPos, frozen, r.expression(s.Result))}
 	case *parser.BranchStmt:
 		if r.scope.frame.loops == 0 || s.Label != nil {
 			r.fail(s.TokenPos, "%s works only inside a loop of the same function, and takes no label", s.Token)
@@ -199,7 +201,7 @@ func (r *rewriter) loop(s *parser.ForStmt) parser.Stmt {
 func (r *rewriter) loopOver(s *parser.ForInStmt) parser.Stmt {
 	defer r.enter()()
 	r.define(":iterator", s.ForPos)
-	iterable := r.operation(s.Iterable.Pos(), r.rt.iterate, r.expression(s.Iterable))
+	iterable := r.operation(s.Iterable.Pos(), func(u *unit, args []object) (object, error) { return u.rt.iterate(args) }, r.expression(s.Iterable))
 	for _, name := range []*parser.Ident{s.Key, s.Value} {
 		if name.Name != "_" {
 			r.define(name.Name, name.NamePos)
@@ -211,8 +213,7 @@ func (r *rewriter) loopOver(s *parser.ForInStmt) parser.Stmt {
 func (r *rewriter) loopBody(p parser.Pos, body *parser.BlockStmt) *parser.BlockStmt {
 	r.scope.frame.loops++
 	defer func() { r.scope.frame.loops-- }()
-	rt := r.rt
-	turn := r.operation(p, func([]object) (object, error) { return tengo.UndefinedValue, rt.charge(1) })
+	turn := r.operation(p, func(u *unit, _ []object) (object, error) { return tengo.UndefinedValue, u.rt.charge(1) })
 	return group(&parser.ExprStmt{Expr: turn}, r.block(body))
 }
 
@@ -261,9 +262,9 @@ func (r *rewriter) store(s *parser.AssignStmt, operator token.Token) parser.Expr
 	if s.Token == token.Define || len(keys) == 0 {
 		r.fail(s.Pos(), "%s cannot be used here; a key is set with =, and only a name is declared with :=", s.Token)
 	}
-	rt, at := r.rt, r.Position(root.Pos())
-	return r.operation(root.Pos(), func(args []object) (object, error) {
+	at := r.Position(root.Pos())
+	return r.operation(root.Pos(), func(u *unit, args []object) (object, error) {
 		last := len(args) - 1
-		return tengo.UndefinedValue, rt.store(args[0], args[1:last], operator, args[last], at)
+		return tengo.UndefinedValue, u.rt.store(args[0], args[1:last], operator, args[last], at)
 	}, r.expressions(slices.Concat([]parser.Expr{root}, keys, s.RHS))...)
 }

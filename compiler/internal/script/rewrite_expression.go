@@ -34,13 +34,13 @@ func (r *rewriter) expression(e parser.Expr) parser.Expr {
 	if r.err != nil {
 		return &parser.UndefinedLit{}
 	}
-	rt := r.rt
 	switch e := e.(type) {
 	case *parser.Ident:
 		if r.local(e) != nil {
 			return e
 		}
-		return r.constant(r.global(e))
+		index := r.global(e)
+		return r.operation(e.NamePos, func(u *unit, _ []object) (object, error) { return u.globals[index], nil })
 	case *parser.ParenExpr:
 		return r.expression(e.Expr)
 	case *parser.BinaryExpr:
@@ -49,7 +49,8 @@ func (r *rewriter) expression(e parser.Expr) parser.Expr {
 		if e.Token == token.Not {
 			return r.decision(e.Expr, func(asked parser.Expr) parser.Expr { return &parser.UnaryExpr{Token: token.Not, Expr: asked} })
 		}
-		return r.derivation(e.TokenPos, func(args []object) (object, error) { return rt.unary(e.Token, args[0]) }, r.expression(e.Expr))
+		operator := e.Token
+		return r.derivation(e.TokenPos, func(u *unit, args []object) (object, error) { return u.rt.unary(operator, args[0]) }, r.expression(e.Expr))
 	case *parser.CondExpr:
 		return r.decision(e.Cond, func(asked parser.Expr) parser.Expr {
 			return &parser.CondExpr{Cond: asked, True: r.expression(e.True), False: r.expression(e.False)}
@@ -58,12 +59,13 @@ func (r *rewriter) expression(e parser.Expr) parser.Expr {
 		root, keys := r.Chain(e)
 		at := r.Position(root.Pos())
 		r.noteNamed(root, keys, "node")
-		return r.operation(root.Pos(), func(args []object) (object, error) {
-			item, err := rt.follow(args[0], args[1:], at)
-			return rt.takenFrom(item, args...), err
+		return r.operation(root.Pos(), func(u *unit, args []object) (object, error) {
+			item, err := u.rt.follow(args[0], args[1:], at)
+			return u.rt.takenFrom(item, args...), err
 		}, r.expressions(append([]parser.Expr{root}, keys...))...)
 	case *parser.SliceExpr:
-		return r.derivation(e.LBrack, rt.watchedSlice, r.expression(e.Expr), r.bound(e.Low), r.bound(e.High))
+		return r.derivation(e.LBrack, func(u *unit, args []object) (object, error) { return u.rt.watchedSlice(args) },
+			r.expression(e.Expr), r.bound(e.Low), r.bound(e.High))
 	case *parser.CallExpr:
 		return r.call(e)
 	case *parser.FuncLit:
@@ -71,10 +73,9 @@ func (r *rewriter) expression(e parser.Expr) parser.Expr {
 	case *parser.ArrayLit, *parser.MapLit:
 		return r.literal(e)
 	case *parser.ImportExpr:
-		file := r.File
-		return r.operation(e.TokenPos, func([]object) (object, error) { return rt.importModule(e.ModuleName, file) })
+		return r.operation(e.TokenPos, func(u *unit, _ []object) (object, error) { return u.rt.importModule(e.ModuleName, u.file) })
 	case *parser.ImmutableExpr:
-		return r.operation(e.Pos(), freeze, r.expression(e.Expr))
+		return r.operation(e.Pos(), frozen, r.expression(e.Expr))
 	case *parser.ErrorExpr:
 		return &parser.ErrorExpr{Expr: r.expression(e.Expr)}
 	}
@@ -82,27 +83,30 @@ func (r *rewriter) expression(e parser.Expr) parser.Expr {
 }
 
 func (r *rewriter) closure(e *parser.FuncLit) parser.Expr {
-	rt, unit, at, variadic := r.rt, r.unit, r.Position(e.Pos()), e.Type.Params.VarArgs
+	at, variadic := r.Position(e.Pos()), e.Type.Params.VarArgs
 	text := r.File.Text[r.source.Offset(e.Pos()):r.source.Offset(e.End())]
 	before := len(r.named)
 	body := r.function(e)
 	named := slices.Clip(r.named[before:])
-	return r.operation(e.Pos(), func(args []object) (object, error) {
+	return r.operation(e.Pos(), func(u *unit, args []object) (object, error) {
 		code, _ := args[0].(*tengo.CompiledFunction)
-		return rt.mark(&closure{unit: unit, code: code, at: at, variadic: variadic, text: text}, named...), rt.charge(3)
+		return u.rt.mark(&closure{unit: u, code: code, at: at, variadic: variadic, text: text}, named...), u.rt.charge(3)
 	}, body)
 }
 
-func (r *rewriter) global(name *parser.Ident) object {
-	if f := r.File.Functions[name.Name]; f != nil {
-		return &builtinObject{name: name.Name, run: f}
+func frozen(_ *unit, args []object) (object, error) { return freeze(args) }
+
+// global gives the index of a name among the unit's globals.
+func (r *rewriter) global(name *parser.Ident) int {
+	if index := slices.Index(r.program.globals, name.Name); index >= 0 {
+		return index
 	}
-	o, found := r.rt.global(name.Name)
-	if !found {
+	if !r.unit.addGlobal(name.Name) {
 		r.unknown(name)
-		return tengo.UndefinedValue
+		return 0
 	}
-	return o
+	r.program.globals = append(r.program.globals, name.Name)
+	return len(r.program.globals) - 1
 }
 
 // bound tells an omitted slice bound, null, from one that came out undefined.
@@ -119,8 +123,8 @@ func (r *rewriter) binary(e *parser.BinaryExpr) parser.Expr {
 			return &parser.BinaryExpr{LHS: asked, Token: e.Token, RHS: r.expression(e.RHS)}
 		})
 	}
-	rt := r.rt
-	return r.derivation(e.TokenPos, func(args []object) (object, error) { return rt.binary(e.Token, args[0], args[1]) },
+	operator := e.Token
+	return r.derivation(e.TokenPos, func(u *unit, args []object) (object, error) { return u.rt.binary(operator, args[0], args[1]) },
 		r.expression(e.LHS), r.expression(e.RHS))
 }
 
@@ -132,31 +136,30 @@ func (r *rewriter) condition(e parser.Expr) parser.Expr {
 	if b, ok := e.(*parser.BinaryExpr); ok && b.Token.Precedence() == token.Equal.Precedence() {
 		return r.expression(e)
 	}
-	rt := r.rt
-	return r.operation(e.Pos(), func(args []object) (object, error) { return args[0], rt.checkTruth(args[0]) }, r.expression(e))
+	return r.operation(e.Pos(), func(u *unit, args []object) (object, error) { return args[0], u.rt.checkTruth(args[0]) }, r.expression(e))
 }
 
 func (r *rewriter) call(e *parser.CallExpr) parser.Expr {
-	rt, file, at, spread := r.rt, r.File, r.Position(e.Pos()), e.Ellipsis.IsValid()
+	at, spread := r.Position(e.Pos()), e.Ellipsis.IsValid()
 	name, named := e.Func.(*parser.Ident)
 	if named && r.local(name) == nil {
 		callee := r.global(name)
 		r.noteNamed(name, e.Args[:min(1, len(e.Args))], "attr", "has_attr")
-		return r.operation(e.Pos(), func(args []object) (object, error) {
-			return rt.call(callee, args, spread, file, at)
+		return r.operation(e.Pos(), func(u *unit, args []object) (object, error) {
+			return u.rt.call(u.globals[callee], args, spread, u.file, at)
 		}, r.expressions(e.Args)...)
 	}
 	var declared diag.Pos
 	if named {
 		declared = r.Position(r.local(name).at)
 	}
-	return r.operation(e.Pos(), func(args []object) (object, error) {
+	return r.operation(e.Pos(), func(u *unit, args []object) (object, error) {
 		if named && !args[0].CanCall() {
-			if _, shadows := rt.global(name.Name); shadows {
+			if _, shadows := u.rt.global(name.Name); shadows {
 				return nil, shadowed(name.Name, declared)
 			}
 		}
-		return rt.call(args[0], args[1:], spread, file, at)
+		return u.rt.call(args[0], args[1:], spread, u.file, at)
 	}, r.expressions(append([]parser.Expr{e.Func}, e.Args...))...)
 }
 
@@ -174,21 +177,20 @@ func (r *rewriter) literal(e parser.Expr) parser.Expr {
 	var parts []parser.Expr
 	size := 0
 	build := r.builder(e, &parts, &size)
-	rt := r.rt
 	if len(parts) <= partsPerCall {
-		return r.operation(e.Pos(), func(args []object) (object, error) { return build(args), rt.charge(size) }, parts...)
+		return r.operation(e.Pos(), func(u *unit, args []object) (object, error) { return build(args), u.rt.charge(size) }, parts...)
 	}
 	var chunks []parser.Expr
 	for chunk := range slices.Chunk(parts, partsPerCall) {
 		chunks = append(chunks, &parser.ArrayLit{Elements: chunk})
 	}
-	return r.operation(e.Pos(), func(args []object) (object, error) {
+	return r.operation(e.Pos(), func(u *unit, args []object) (object, error) {
 		var joined []object
 		for _, chunk := range args {
 			array, _ := chunk.(*tengo.Array)
 			joined = append(joined, array.Value...)
 		}
-		return build(joined), rt.charge(size)
+		return build(joined), u.rt.charge(size)
 	}, chunks...)
 }
 

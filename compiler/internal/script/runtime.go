@@ -66,13 +66,13 @@ type File struct {
 type Runtime struct {
 	watch *limit.Watch
 	env   Environment
+	cache *Cache
 
-	constantPool *constantPool
-	active       []*File
-	steps        int
-	libraries    map[string]object
-	words        map[*tengo.String]value.Word
-	joiner       joiner
+	active    []*File
+	steps     int
+	libraries map[string]object
+	words     map[*tengo.String]value.Word
+	joiner    joiner
 	// indexed holds the long strings whose characters have been charged for.
 	indexed map[weak.Pointer[tengo.String]]bool
 	// spelled is set only while a document enters or leaves a configure block.
@@ -92,9 +92,12 @@ type Runtime struct {
 }
 
 // New returns a Runtime. Scripts stop with an error when watch says so.
-func New(watch *limit.Watch, env Environment) *Runtime {
+func New(watch *limit.Watch, env Environment) *Runtime { return new(Cache).NewRuntime(watch, env) }
+
+// NewRuntime is New for a Runtime that shares c with others.
+func (c *Cache) NewRuntime(watch *limit.Watch, env Environment) *Runtime {
 	return &Runtime{
-		watch: watch, env: env, libraries: map[string]object{},
+		watch: watch, env: env, cache: c, libraries: map[string]object{},
 		words: map[*tengo.String]value.Word{}, indexed: map[weak.Pointer[tengo.String]]bool{},
 	}
 }
@@ -187,13 +190,17 @@ func (rt *Runtime) invoke(c *closure, args []object) (result object, err error) 
 		return nil, fmt.Errorf("calls nest more than %d deep; look for a recursion that never ends", maxCallDepth)
 	}
 	rt.active = append(rt.active, c.file)
+	// A closure may be handed to another Runtime, whose Cache its sites do not know.
+	cache := c.rt.cache
+	caller := cache.running
+	cache.running = c.unit
 	defer func() {
-		rt.active = rt.active[:len(rt.active)-1]
+		rt.active, cache.running = rt.active[:len(rt.active)-1], caller
 		if cause := recover(); cause != nil {
 			err = diag.Errorf(c.at, "this code could not be run: %v", cause).Quote(c.file.Text)
 		}
 	}()
-	m := c.constantPool.callVM()
+	m := c.pool.callVM()
 	m.globals[0], m.args.Value = c.code, args
 	// A VM keeps its error for good, so one that failed is not used again.
 	if err := m.vm.Run(); err != nil {
@@ -202,7 +209,7 @@ func (rt *Runtime) invoke(c *closure, args []object) (result object, err error) 
 		}
 		return nil, diag.At(c.at, err)
 	}
-	c.constantPool.idle = append(c.constantPool.idle, m)
+	c.pool.idle = append(c.pool.idle, m)
 	return m.globals[0], nil
 }
 
@@ -220,12 +227,15 @@ func (rt *Runtime) charge(steps int) error {
 	return rt.watch.Err()
 }
 
+// operation is the Go code of a site. u is the unit whose code is running.
+type operation func(u *unit, args []object) (object, error)
+
 // site is one operation at one place in a file. The rewritten script calls it, and it adds that place to any error.
 type site struct {
 	tengo.ObjectImpl
-	file *File
-	at   diag.Pos
-	do   func(args []object) (object, error)
+	cache *Cache
+	at    diag.Pos
+	do    operation
 }
 
 func (*site) TypeName() string { return "site" }
@@ -233,16 +243,17 @@ func (*site) String() string   { return "<site>" }
 func (*site) CanCall() bool    { return true }
 
 func (s *site) Call(args ...object) (object, error) {
-	result, err := s.do(args)
+	u := s.cache.running
+	result, err := s.do(u, args)
 	if err == nil {
 		return result, nil
 	}
 	placed, ok := errors.AsType[*diag.Error](err)
 	switch {
 	case !ok:
-		return nil, diag.Errorf(s.at, "%w", err).Quote(s.file.Text)
-	case placed.Line == "" && placed.Pos.File == s.file.Name:
-		return nil, placed.Quote(s.file.Text)
+		return nil, diag.Errorf(s.at, "%w", err).Quote(u.file.Text)
+	case placed.Line == "" && placed.Pos.File == u.file.Name:
+		return nil, placed.Quote(u.file.Text)
 	}
 	passed := *placed
 	passed.Callers = append(passed.Callers, s.at)

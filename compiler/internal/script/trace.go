@@ -158,39 +158,38 @@ func (rt *Runtime) takenFrom(item object, containerAndKeys ...object) object {
 }
 
 // derivation is an operation whose result is made from its operands.
-func (r *rewriter) derivation(p parser.Pos, do func([]object) (object, error), args ...parser.Expr) parser.Expr {
-	rt := r.rt
-	if rt.trace == nil {
+func (r *rewriter) derivation(p parser.Pos, do operation, args ...parser.Expr) parser.Expr {
+	if !r.traced {
 		return r.operation(p, do, args...)
 	}
-	return r.operation(p, func(args []object) (object, error) {
-		result, err := do(args)
-		return rt.madeFrom(result, args, true), err
+	return r.operation(p, func(u *unit, args []object) (object, error) {
+		result, err := do(u, args)
+		return u.rt.madeFrom(result, args, true), err
 	}, args...)
 }
 
 // decision is an expression whose result depends on a condition.
 func (r *rewriter) decision(condition parser.Expr, build func(condition parser.Expr) parser.Expr) parser.Expr {
-	rt, t := r.rt, r.rt.trace
-	if t == nil {
+	if !r.traced {
 		return build(r.condition(condition))
 	}
-	asked := r.operation(condition.Pos(), func(args []object) (object, error) {
-		t.deciding = append(t.deciding, args[0])
+	asked := r.operation(condition.Pos(), func(u *unit, args []object) (object, error) {
+		u.rt.trace.deciding = append(u.rt.trace.deciding, args[0])
 		return args[0], nil
 	}, r.condition(condition))
-	return r.operation(condition.Pos(), func(args []object) (object, error) {
+	return r.operation(condition.Pos(), func(u *unit, args []object) (object, error) {
+		t := u.rt.trace
 		last := len(t.deciding) - 1
 		decided := t.deciding[last:]
 		t.deciding = t.deciding[:last]
-		return rt.madeFrom(args[0], decided, true), nil
+		return u.rt.madeFrom(args[0], decided, true), nil
 	}, build(asked))
 }
 
 // noteNamed records an attribute that the code spells out, for the functions around it.
 func (r *rewriter) noteNamed(root parser.Expr, keys []parser.Expr, names ...string) {
 	name, plain := root.(*parser.Ident)
-	if r.rt.trace == nil || !plain || !slices.Contains(names, name.Name) || r.local(name) != nil {
+	if !r.traced || !plain || !slices.Contains(names, name.Name) || r.local(name) != nil {
 		return
 	}
 	path := "node"
