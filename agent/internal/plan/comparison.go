@@ -123,7 +123,8 @@ func (c *comparison) find(trials []pair) (findings []*finding) {
 		for _, e := range c.withoutChance(p.edits()) {
 			at := e.request().At.String()
 			// With a literal for an answer, a name that is built from it makes one resource look like another.
-			if byKey[e.key] == nil && (p.literal == nil || !declared[at]) {
+			// One that the first trial declares too has no such name.
+			if byKey[e.key] == nil && (p.literal == nil || !declared[at] || trials[0].to.byKey[e.key] != nil) {
 				byKey[e.key] = &finding{edit: e}
 				findings, places = append(findings, byKey[e.key]), append(places, at)
 			}
