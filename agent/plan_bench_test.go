@@ -3,7 +3,9 @@ package agent_test
 import (
 	"fmt"
 	"path/filepath"
+	"syscall"
 	"testing"
+	"time"
 
 	"agentd/agent"
 )
@@ -31,28 +33,60 @@ for i in range(0, 30) {
 			write(b, filepath.Join(repo, fmt.Sprintf("nodes/n%d.json", n)), fmt.Sprintf(`{"run_list": ["role[r%d]"]}`, n%10))
 		}
 	}
-	for b.Loop() {
-		result, err := agent.Plan(b.Context(), agent.PlanOptions{From: versions[0], To: versions[1]})
-		if err != nil || len(result.Changes) != 30 || len(result.Changes[0].Nodes) != nodes/10 {
-			b.Fatalf("the plan is wrong: %v %+v", err, result)
-		}
-	}
-	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*nodes), "µs/node")
+	measurePlan(b, versions, nodes, 30, nodes/10)
 }
 
-// BenchmarkPlanBundled has one node that runs bundled cookbooks. They ask the host much, so it needs many trials.
+// BenchmarkPlanBundled has nodes that run bundled cookbooks. Those ask the host much, so they need many trials.
+// Nodes that are alike share one result, and distinct ones each have an attribute of their own.
 func BenchmarkPlanBundled(b *testing.B) {
-	var versions [2]agent.Settings
-	for i := range versions {
-		versions[i] = agent.Settings{Repo: b.TempDir(), RunList: []string{"role[web]"}}
-		write(b, filepath.Join(versions[i].Repo, "roles/web.json"), fmt.Sprintf(`{"run_list": ["std_base", "std_sshd", "std_nginx"],
-			"default_attributes": {"std_nginx": {"sites": {"shop": {"port": %d}}}}}`, 80+i))
+	for _, fleet := range []struct {
+		name, recipes string
+		nodes         int
+		distinct      bool
+	}{
+		{"distinct", `"std_nginx"`, 10, true},
+		{"distinct-postgresql", `"std_nginx", "std_postgresql"`, 10, true},
+		{"alike", `"std_nginx"`, 100, false},
+	} {
+		b.Run(fleet.name, func(b *testing.B) {
+			var versions [2]agent.Settings
+			for i := range versions {
+				repo := b.TempDir()
+				versions[i].Repo = repo
+				write(b, filepath.Join(repo, "roles/web.json"), fmt.Sprintf(`{"run_list": ["std_base", "std_sshd", %s],
+					"default_attributes": {"std_nginx": {"sites": {"shop": {"port": %d}}}}}`, fleet.recipes, 80+i))
+				for n := range fleet.nodes {
+					own := ""
+					if fleet.distinct {
+						own = fmt.Sprintf(`, "normal": {"rack": %d}`, n)
+					}
+					write(b, filepath.Join(repo, fmt.Sprintf("nodes/n%d.json", n)), `{"run_list": ["role[web]"]`+own+`}`)
+					write(b, filepath.Join(repo, fmt.Sprintf("facts/n%d.json", n)), fmt.Sprintf(`{"platform": "debian", "ipaddress": "10.0.0.%d"}`, n))
+				}
+			}
+			measurePlan(b, versions, fleet.nodes, 1, fleet.nodes)
+		})
 	}
+}
+
+// measurePlan reports the CPU time for each node, which other work on the machine disturbs less than the time on the clock.
+// The plan must have so many changes, the first of them on so many nodes.
+func measurePlan(b *testing.B, versions [2]agent.Settings, nodes, changes, affected int) {
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			b.Fatal(err)
+		}
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	start := used()
 	for b.Loop() {
-		if result, err := agent.Plan(b.Context(), agent.PlanOptions{From: versions[0], To: versions[1]}); err != nil || len(result.Changes) != 1 {
+		result, err := agent.Plan(b.Context(), agent.PlanOptions{From: versions[0], To: versions[1]})
+		if err != nil || len(result.Errors) > 0 || len(result.Changes) != changes || len(result.Changes[0].Nodes) != affected {
 			b.Fatalf("the plan is wrong: %v %+v", err, result)
 		}
 	}
+	b.ReportMetric((used()-start).Seconds()*1000/float64(b.N*nodes), "cpu-ms/node")
 }
 
 // BenchmarkPlanPeers has nodes that each search for the others of their cluster, which has five.
@@ -70,13 +104,7 @@ func BenchmarkPlanPeers(b *testing.B) {
 					write(b, filepath.Join(repo, fmt.Sprintf("facts/n%d.json", n)), fmt.Sprintf(`{"platform": "debian", "ipaddress": "10.0.%d.%d"}`, n/250, n%250))
 				}
 			}
-			for b.Loop() {
-				result, err := agent.Plan(b.Context(), agent.PlanOptions{From: versions[0], To: versions[1]})
-				if err != nil || len(result.Changes) != nodes/5 {
-					b.Fatalf("the plan is wrong: %v %+v", err, result)
-				}
-			}
-			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*nodes), "µs/node")
+			measurePlan(b, versions, nodes, nodes/5, 5)
 		})
 	}
 }

@@ -60,6 +60,8 @@ type Options struct {
 	Secret func(name string) ([]byte, error)
 	// StandIns, if set, answer in place of System when scripts and templates ask about the machine or the time.
 	StandIns world.StandIns
+	// Reads, if set, is told what the compilations and their replays look at that tells one node from another.
+	Reads *NodeReads
 }
 
 // Pushed is what a push says about a node.
@@ -96,10 +98,14 @@ func Open(options Options) *Program {
 	if options.System == nil {
 		options.System = resource.LocalSystem()
 	}
-	return &Program{
+	p := &Program{
 		options: options, repo: repo.Open(options.Repo, options.Embedded).Checked(options.Trust), facts: facts.New(options.System).Given(options.Facts), node: &repo.Node{},
 		scripts: &script.Cache{}, templates: jinja.Cache{},
 	}
+	if options.Reads != nil {
+		p.facts.Asked = options.Reads.noteFact
+	}
+	return p
 }
 
 // Load reads the node's file, roles and environment. It runs no script.

@@ -2,9 +2,30 @@ package compiler
 
 import (
 	"reflect"
+	"slices"
 
 	"agentd/converger/diag"
 )
+
+// NodeReads is what scripts and templates have seen of a node, beyond its run list and attributes.
+type NodeReads struct {
+	// Name means this_run.node_name.
+	Name bool
+	// Facts holds names at the top of node.
+	Facts []string
+}
+
+func (r *NodeReads) noteFact(name string) {
+	if !slices.Contains(r.Facts, name) {
+		r.Facts = append(r.Facts, name)
+	}
+}
+
+func (r *NodeReads) noteName() {
+	if r != nil {
+		r.Name = true
+	}
+}
 
 // LoadAnother is Load for another node of p's repo. The two share the roles, data bags, search indexes, scripts and
 // templates that either has read, so they are for one goroutine.
@@ -40,5 +61,10 @@ func (p *Program) SavedFactAt(node string, path []string) (at diag.Pos) {
 	return at
 }
 
-// HasSameNode reports whether two programs have the same name, environment, run list and attributes from data files.
-func (p *Program) HasSameNode(other *Program) bool { return reflect.DeepEqual(p.node, other.node) }
+// HasSameNode reports whether two programs have the same environment, run list and attributes from data files,
+// each from the same line. Their names may differ.
+func (p *Program) HasSameNode(other *Program) bool {
+	renamed := *other.node
+	renamed.Name = p.node.Name
+	return reflect.DeepEqual(p.node, &renamed)
+}

@@ -48,10 +48,9 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), len(nodes)) {
 		workers.Go(func() {
-			// A worker reads each role, data bag and search index once, for all its nodes.
-			from, to := compiler.Open(options.From), compiler.Open(options.To)
+			w := &worker{from: compiler.Open(options.From), to: compiler.Open(options.To), code: code, platform: options.Platform}
 			for i := int(next.Add(1)) - 1; i < len(nodes) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				changes, failure := newComparison(ctx, nodes[i], options.Platform, from, to, code).run()
+				changes, failure := w.compare(ctx, nodes[i])
 				all.add(i, changes, failure, options.Progress)
 			}
 		})

@@ -64,7 +64,10 @@ func likelyAnswers(texts []string) []string {
 			answers = append(answers, answer)
 		}
 	}
-	for _, text := range texts {
+	for i, text := range texts {
+		if slices.Contains(texts[:i], text) {
+			continue
+		}
 		for _, u := range decisions(text) {
 			for _, literal := range literalsOf(u.text) {
 				if unquoted, err := strconv.Unquote(`"` + literal + `"`); err == nil {

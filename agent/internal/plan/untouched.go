@@ -84,7 +84,8 @@ func (c *comparison) isUntouched(after *survey) bool {
 		return false
 	}
 	before, err := c.from.repo.LoadAnother(*c.from.options)
-	if err != nil || !before.HasSameNode(after.compilation.Program) || !reflect.DeepEqual(c.from.options.Facts, c.to.options.Facts) {
+	sameName := c.from.options.NodeName == c.to.options.NodeName
+	if err != nil || !sameName || !before.HasSameNode(after.compilation.Program) || !reflect.DeepEqual(c.from.options.Facts, c.to.options.Facts) {
 		return false
 	}
 	fails := len(after.failures) > 0

@@ -90,6 +90,12 @@ func (o *Options) OnNewHost() (options compiler.Options, err error) {
 	return options, err
 }
 
+// HostKind is the same for two sets of facts if the pretend hosts that they give differ only in their names.
+func HostKind(facts map[string]any) [4]string {
+	return [4]string{osRelease(facts), textAt(facts, "platform_family"), textAt(facts, "kernel", "release"), textAt(facts, "kernel", "machine")}
+}
+
+// newHost must use no fact that HostKind leaves out, but for the host's name.
 func (o *Options) newHost(facts map[string]any) (resource.System, error) {
 	files := map[string]string{"/etc/os-release": osRelease(facts)}
 	maps.Copy(files, o.Files)

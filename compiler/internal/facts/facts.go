@@ -17,6 +17,9 @@ import (
 
 // Facts gathers each top-level name when it is first read.
 type Facts struct {
+	// Asked is told the top-level name of each fact that is read.
+	Asked func(name string)
+
 	system resource.System
 	// given, unless nil, stands in for all that could be gathered.
 	given map[string]any
@@ -29,7 +32,7 @@ type Facts struct {
 }
 
 // New returns the facts of a machine, none of them gathered yet.
-func New(system resource.System) *Facts { return &Facts{system: system} }
+func New(system resource.System) *Facts { return &Facts{system: system, Asked: func(string) {}} }
 
 // Given has these top-level facts stand in for the machine's, unless they are nil. It returns f.
 func (f *Facts) Given(facts map[string]any) *Facts {
@@ -71,6 +74,7 @@ func (f *Facts) Names() []string {
 
 // Get returns a top-level fact, the same value each time until Reload.
 func (f *Facts) Get(name string) (v any, found bool, err error) {
+	f.Asked(name)
 	if f.given != nil {
 		return f.given[name], f.given[name] != nil, nil
 	}

@@ -24,6 +24,7 @@ func NamedKeys() []string { return value.Keys(namedGatherers()) }
 
 // Named returns node.facts.KEY, for a key that Get leaves out of node.facts.
 func (f *Facts) Named(key string) (v any, found bool, err error) {
+	f.Asked("facts")
 	// Accounts are never saved, so they come from the System even when the rest is given.
 	if v, found = f.givenNamed[key]; found || f.given != nil && key != "etc" {
 		return v, found, nil

@@ -49,7 +49,7 @@ func TestSavedFactsAreStableAndHoldNoSecret(t *testing.T) {
 		t.Errorf("got\n%s\nand then\n%s", value.Show(first), value.Show(second))
 	}
 	FillIn(first)
-	expect(t, &Facts{given: first},
+	expect(t, &Facts{given: first, Asked: func(string) {}},
 		`facts dmi system manufacturer = "Dell Inc."`, "facts dmi base_board product_name = \"0X\uFFFD\"", `facts ip6address = "2001:db8::ff"`,
 		`facts packages libc6 arch = "arm64"`, `facts packages libc6 version = "2.36"`, `facts packages gone = missing`,
 		`filesystem by_mountpoint /dav devices = ["https://dav/x"]`, `filesystem by_mountpoint / kb_available = "100"`,

@@ -14,6 +14,8 @@ type ThisRun struct {
 	StateDir string
 	DryRun   bool
 	World    world.World
+	// NameRead is called whenever node_name is read.
+	NameRead func()
 }
 
 // Read implements script.Attributes.
@@ -25,6 +27,9 @@ func (r ThisRun) Read(path []string, at diag.Pos) (any, error) {
 	fields := map[string]any{
 		"node_name": r.Node.Name, "environment": r.Node.Environment, "roles": script.ListOf(r.Node.Roles), "recipes": recipes,
 		"state_dir": r.StateDir, "dry_run": r.DryRun,
+	}
+	if len(path) == 0 || path[0] == "node_name" {
+		r.NameRead()
 	}
 	for _, key := range value.Keys(fields) {
 		if len(path) == 0 || path[0] == key {
