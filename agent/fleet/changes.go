@@ -23,6 +23,8 @@ const clockSlack = 24 * time.Hour
 type Change struct {
 	Node string
 	*event.Result
+	// By is who asked for its run, if a person did.
+	By *event.Operator
 }
 
 // Query selects changes as it does in one host's history. Run and LastRun apply to each node apart.
@@ -78,7 +80,7 @@ func (c *Client) Changes(ctx context.Context, q Query) (changes []Change, unread
 			delete(byNode, r.Node)
 		}
 		for _, result := range selected {
-			byNode[r.Node] = append(byNode[r.Node], Change{r.Node, result})
+			byNode[r.Node] = append(byNode[r.Node], Change{r.Node, result, r.By})
 		}
 	})
 	for _, own := range byNode {

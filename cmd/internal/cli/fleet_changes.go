@@ -85,6 +85,10 @@ func fleetPage(cmd *cobra.Command, since string) (page []byte, err error) {
 		return nil, err
 	}
 	nodes = append(nodes, unreportedNodes(cmd, nodes, false)...)
-	changes, garbled, err := client.Changes(cmd.Context(), q)
-	return report.FleetHTML(nodes, changes, garbled, q.Since, time.Now()), err
+	f := report.Fleet{Now: time.Now(), Since: q.Since, Nodes: nodes}
+	if f.Failures, err = client.Failures(cmd.Context(), nodes); err != nil {
+		return nil, err
+	}
+	f.Changes, f.Garbled, err = client.Changes(cmd.Context(), q)
+	return report.FleetHTML(f), err
 }

@@ -119,15 +119,25 @@ func (b *browser) expect(expression, want string) {
 	}
 }
 
+func (b *browser) run(script string) { b.call("Runtime.evaluate", object{"expression": script}) }
+
+func (b *browser) shiftTab() {
+	const shift = 8
+	b.call("Input.dispatchKeyEvent", object{"type": "keyDown", "key": "Tab", "windowsVirtualKeyCode": 9, "modifiers": shift})
+}
+
 func (b *browser) press(key string, code int, text string) {
 	b.call("Input.dispatchKeyEvent", object{"type": "keyDown", "key": key, "windowsVirtualKeyCode": code, "text": text})
 	b.call("Input.dispatchKeyEvent", object{"type": "keyUp", "key": key, "windowsVirtualKeyCode": code})
 }
 
-func (b *browser) screen(width int, scheme string) {
-	b.call("Emulation.setDeviceMetricsOverride", object{"width": width, "height": 1900, "deviceScaleFactor": 1, "mobile": false})
-	b.call("Emulation.setEmulatedMedia", object{"features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
+func (b *browser) screen(width, height int, scheme string) {
+	b.call("Emulation.setDeviceMetricsOverride", object{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
+	b.call("Emulation.setEmulatedMedia", object{"media": "screen", "features": []object{{"name": "prefers-color-scheme", "value": scheme}}})
 }
+
+// paper lays the page out as for print, until the next call of screen.
+func (b *browser) paper() { b.call("Emulation.setEmulatedMedia", object{"media": "print"}) }
 
 func (b *browser) screenshot(name string) {
 	if folder := os.Getenv("SCREENSHOTS"); folder != "" {

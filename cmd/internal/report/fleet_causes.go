@@ -19,6 +19,9 @@ type causeGroup struct {
 	text             string
 	nodes, resources map[string]bool
 	last             time.Time
+	drift            driftMark
+	// origins has the commits and bundles that hold the cause, and who asked for the runs.
+	origins map[string]bool
 }
 
 // groupByCause puts the cause that reached most hosts first. A change with several is under each.
@@ -30,10 +33,12 @@ func groupByCause(changes []fleet.Change) []*causeGroup {
 		for _, cause := range rootCauses(change.Causes) {
 			id := identity{causeLabel(cause), string(cause.From), string(cause.To)}
 			if groups[id] == nil {
-				groups[id] = &causeGroup{text: id.text, nodes: map[string]bool{}, resources: map[string]bool{}}
+				groups[id] = &causeGroup{text: id.text, nodes: map[string]bool{}, resources: map[string]bool{}, origins: map[string]bool{}}
 			}
 			g := groups[id]
 			g.nodes[change.Node], g.resources[change.Resource] = true, true
+			g.drift = driftIn([]event.Cause{cause})
+			g.addOrigins(cause, change.By)
 			if change.Time.After(g.last) {
 				g.last = change.Time
 			}
@@ -42,6 +47,20 @@ func groupByCause(changes []fleet.Change) []*causeGroup {
 	return slices.SortedFunc(maps.Values(groups), func(a, b *causeGroup) int {
 		return cmp.Or(len(b.nodes)-len(a.nodes), b.last.Compare(a.last), strings.Compare(a.text, b.text))
 	})
+}
+
+func (g *causeGroup) addOrigins(cause event.Cause, by *event.Operator) {
+	switch c := cause.Commit; {
+	case cause.Bundle != "":
+		g.origins[fmt.Sprintf("bundle %.12s", cause.Bundle)] = true
+	case c != nil && c.Uncommitted:
+		g.origins["not committed"] = true
+	case c != nil:
+		g.origins[fmt.Sprintf(`commit %.7s "%s"`, c.ID, c.Subject)] = true
+	}
+	if by != nil {
+		g.origins["run by "+by.User+"@"+by.Machine] = true
+	}
 }
 
 // rootCauses looks through notifications, to what made the notifier change.

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	_ "embed" // for the page's files
 	"encoding/base64"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -14,34 +15,36 @@ import (
 var (
 	//go:embed page/page.css
 	pageStyle markup
-	//go:embed page/filter.js
+	//go:embed page/page.js
 	pageScript markup
+	//go:embed page/filter.js
+	filterScript markup
 )
 
 // HTML makes a page that needs no other file. Its size is bounded, however long the period is.
 func HTML(p Period) ([]byte, error) {
 	var w htmlWriter
 	if len(p.Runs) == 0 {
-		w.begin("History", "")
+		w.begin("History", "", pageScript)
 		w.empty(p)
-		w.end(p, "")
+		w.end(p.Now, pageScript)
 		return w.Bytes(), nil
 	}
 	list, err := listRuns(p)
 	if err != nil {
 		return nil, err
 	}
-	summary := summarise(p.Runs)
-	w.begin(summary.Last.Node, `<nav aria-label="Sections"><a href="#timeline">Timeline</a> <a href="#runs">Runs</a> <a href="#slowest">Slowest</a></nav>`)
+	summary, script := summarise(p.Runs), pageScript+filterScript
+	w.begin(summary.Last.Node, `<nav aria-label="Sections"><a href="#timeline">Timeline</a> <a href="#runs">Runs</a> <a href="#slowest">Slowest</a></nav>`, script)
 	w.summary(summary)
 	w.timeline(drawTimeline(p.Runs, list), summary, p.Recorded)
 	w.runs(list)
 	w.slowest(p.slowest())
-	w.end(p, pageScript)
+	w.end(p.Now, script)
 	return w.Bytes(), nil
 }
 
-func (w *htmlWriter) begin(title string, navigation markup) {
+func (w *htmlWriter) begin(title string, navigation, script markup) {
 	w.put(`<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -55,14 +58,13 @@ func (w *htmlWriter) begin(title string, navigation markup) {
 <body>
 <header><div><p class="brand">agentd report</p><h1>%[2]s</h1></div>%[4]s</header>
 <main>
-`, "default-src 'none'; base-uri 'none'; form-action 'none'; style-src "+hashSource(pageStyle)+"; script-src "+hashSource(pageScript),
+`, "default-src 'none'; base-uri 'none'; form-action 'none'; style-src "+hashSource(pageStyle)+"; script-src "+hashSource(script),
 		title, pageStyle, navigation)
 }
 
-func (w *htmlWriter) end(p Period, script markup) {
-	w.put("</main>\n<footer>Written %s %s. Times are in the host's time zone.</footer>\n", p.Now, p.Now.Local().Format("MST"))
-	w.putIf(script != "", "<script>%s</script>\n", script)
-	w.put("</body>\n</html>\n")
+func (w *htmlWriter) end(now time.Time, script markup) {
+	w.put("</main>\n<footer>Written %s %s. Times are in that time zone.</footer>\n", now, now.Local().Format("MST"))
+	w.put("<script>%s</script>\n</body>\n</html>\n", script)
 }
 
 // hashSource lets the policy allow exactly this inline text.

@@ -11,6 +11,7 @@ import (
 // These keep the page small enough to mail and for a phone to open.
 const (
 	mostEntries      = 300
+	mostRuns         = 20000
 	mostResultsOfRun = 200
 	mostResults      = 2000
 	mostText         = 2 << 20
@@ -29,13 +30,13 @@ type listSection struct {
 	results, text int
 }
 
-// entry is one run, or else Quiet consecutive ones that succeeded and did nothing.
+// entry is one run, or else the Quiet ones: consecutive runs that succeeded, did nothing, and are alike but for number and time.
 type entry struct {
 	*event.RunFinished
-	Quiet  int
-	Oldest *event.RunFinished
+	Quiet []*event.RunFinished
 
 	Open, Bad bool
+	Drift     driftMark
 	Problem   []textLine
 	Results   []resultView
 	LeftOut   int
@@ -48,19 +49,20 @@ func listRuns(p Period) (listSection, error) {
 	var last *entry
 	for i, run := range p.Runs {
 		quiet := run.Status == event.Success && run.Changed+run.Failed+run.Owed == 0 && run.RollbackOf == 0 && run.Stale == "" && !p.HasResults[run.Run]
-		if quiet && last != nil && last.Quiet > 0 && last.Commit == run.Commit && last.Bundle == run.Bundle {
-			last.Quiet, last.Oldest = last.Quiet+1, run
-			continue
-		}
-		if len(l.Entries) == mostEntries {
+		joins := quiet && last != nil && last.Quiet != nil && alike(last.RunFinished, run)
+		if i == mostRuns || !joins && len(l.Entries) == mostEntries {
 			l.LeftOut = len(p.Runs) - i
 			break
 		}
-		last = &entry{RunFinished: run, Oldest: run, Bad: endedBadly(run), Open: l.results < mostUnfolded && len(l.Entries) < mostUnfolded}
+		if joins {
+			last.Quiet = append(last.Quiet, run)
+			continue
+		}
+		last = &entry{RunFinished: run, Bad: endedBadly(run), Open: l.results < mostUnfolded && len(l.Entries) < mostUnfolded}
 		l.Entries = append(l.Entries, last)
 		switch {
 		case quiet:
-			last.Quiet = 1
+			last.Quiet = []*event.RunFinished{run}
 		case l.full() && p.HasResults[run.Run]:
 			last.Unread, l.Cut = true, true
 		default:
@@ -74,6 +76,11 @@ func listRuns(p Period) (listSection, error) {
 	}
 	slices.Sort(l.Causes)
 	return l, nil
+}
+
+func alike(a, b *event.RunFinished) bool {
+	return a.Commit == b.Commit && a.Bundle == b.Bundle && whatRan(a) == whatRan(b) &&
+		(a.By == b.By || a.By != nil && b.By != nil && *a.By == *b.By)
 }
 
 func (l *listSection) full() bool { return l.results >= mostResults || l.text >= mostText }
@@ -91,6 +98,9 @@ func (l *listSection) fill(e *entry, results []*state.Explained) {
 				l.results++
 			}
 		}
+	}
+	for _, r := range results {
+		e.Drift = max(e.Drift, driftIn(r.Causes))
 	}
 	e.LeftOut = len(results) - len(e.Results)
 	l.Cut = l.Cut || e.LeftOut > 0

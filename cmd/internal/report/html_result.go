@@ -24,7 +24,10 @@ type resultView struct {
 	Label, Did, Inside string
 	// Kinds is what the filter matches: "changed", "failed" and the kinds of the result's own causes.
 	Kinds string
-	Steps []*step
+	Drift driftMark
+	// Commits has the whole ids of the commits that its causes show in short.
+	Commits string
+	Steps   []*step
 }
 
 // step is a cause with the causes behind it, or else what one resource of the chain did.
@@ -37,8 +40,39 @@ type step struct {
 
 type textLine struct{ Class, Text string }
 
+// driftMark says whether something else had changed the host. The greater mark is the surer one.
+type driftMark int
+
+const (
+	noDrift driftMark = iota
+	perhapsDrift
+	sureDrift
+)
+
+func driftIn(causes []event.Cause) driftMark {
+	mark := noDrift
+	for _, c := range causes {
+		if c.Kind != event.CauseDrift {
+			continue
+		}
+		if c.Certain == nil || *c.Certain {
+			return sureDrift
+		}
+		mark = perhapsDrift
+	}
+	return mark
+}
+
+// badge ends with a space, unless it is empty.
+func (m driftMark) badge() markup {
+	return map[driftMark]markup{
+		perhapsDrift: `<span class="badge drift">perhaps drift</span> `,
+		sureDrift:    `<span class="badge drift">drift</span> `,
+	}[m]
+}
+
 func (l *listSection) view(r *state.Explained) resultView {
-	v := resultView{Result: r.Result, Label: outcomeLabel(r.Outcome, false).text, Did: r.Action, Inside: within(r.Result)}
+	v := resultView{Result: r.Result, Label: outcomeLabel(r.Outcome, false).text, Did: r.Action, Inside: within(r.Result), Drift: driftIn(r.Causes), Commits: commitsBehind(r)}
 	var kinds []string
 	if r.Outcome != event.Changed {
 		kinds = append(kinds, "failed")
@@ -60,9 +94,23 @@ func (l *listSection) view(r *state.Explained) resultView {
 			l.Causes = append(l.Causes, string(cause.Kind))
 		}
 	}
-	l.text += len(r.Resource) + len(r.DeclaredAt) + len(v.Inside)
+	l.text += len(r.Resource) + len(r.DeclaredAt) + len(v.Inside) + min(len(v.Commits), longestLine)
 	v.Kinds, v.Steps = strings.Join(kinds, " "), l.nest(rows, r.Result)
 	return v
+}
+
+func commitsBehind(r *state.Explained) string {
+	var ids []string
+	for i, cause := range r.Causes {
+		if cause.Commit != nil {
+			ids = append(ids, cause.Commit.ID)
+		}
+		if r.Notifiers[i] != nil {
+			ids = append(ids, strings.Fields(commitsBehind(r.Notifiers[i]))...)
+		}
+	}
+	slices.Sort(ids)
+	return strings.Join(slices.Compact(ids), " ")
 }
 
 // nest turns the rows of why-changed into a tree. The last row, the result's own details, always stays.

@@ -3,11 +3,11 @@ package report
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"agentd/agent/fleet"
 	"agentd/converger/event"
 	"agentd/state"
 )
@@ -16,7 +16,7 @@ import (
 func pageOf(t *testing.T, runs int, results func(run *event.RunFinished) []*state.Explained) string {
 	t.Helper()
 	stored := map[uint64][]*state.Explained{}
-	p := Period{Now: time.Date(2026, 12, 25, 12, 0, 0, 0, time.UTC), Recorded: runs, HasResults: map[uint64]bool{}}
+	p := Period{Now: time.Date(2026, 12, 25, 12, 0, 0, 0, time.Local), Recorded: runs, HasResults: map[uint64]bool{}}
 	p.Results = func(run uint64) ([]*state.Explained, error) { return stored[run], nil }
 	for i := range runs {
 		run := &event.RunFinished{
@@ -53,6 +53,8 @@ func breakdown(name string, outcome event.Outcome, output string) *state.Explain
 	}}
 }
 
+const longCommit = "1a2b3c45d6e7f8091a2b3c45d6e7f8091a2b3c45"
+
 func webHost(run *event.RunFinished) []*state.Explained {
 	run.Slowest = []event.Timing{{Resource: "package[nginx]", Action: "install", Seconds: 0.2 + float64(run.Run%3)/10}}
 	switch run.Run {
@@ -65,12 +67,36 @@ func webHost(run *event.RunFinished) []*state.Explained {
 		return []*state.Explained{conf, reload}
 	case 41:
 		run.Error = "execute[migrate] failed"
+		run.By = &event.Operator{User: "ana", Machine: "laptop", Commit: longCommit}
 		run.Slowest = append(run.Slowest, event.Timing{Resource: "execute[migrate]", Action: "run", Seconds: 4.2})
 		return []*state.Explained{breakdown("execute[migrate]", event.Failed, "applying 0042_orders\nconnection refused\n")}
 	case 20:
-		return []*state.Explained{edit("file[/etc/motd]", "@@ -1 +1 @@\n-back soon\n+welcome\n", event.Cause{Kind: event.CauseDrift})}
+		return []*state.Explained{
+			edit("file[/etc/motd]", "@@ -1 +1 @@\n-back soon\n+welcome\n", event.Cause{Kind: event.CauseDrift}),
+			edit("file[/etc/issue]", "@@ -0,0 +1 @@\n+port 808\n", event.Cause{Kind: event.CauseNew}),
+		}
+	case 10:
+		run.RollbackOf = 9
+	case 4, 5:
+		run.RunList = []string{"recipe[backup]"}
 	}
 	return nil
+}
+
+// largeFleet has one error with 1,000 outputs, 2,000 errors of one node each, and 150 causes that reached 400 nodes.
+func largeFleet() string {
+	f := Fleet{Failures: map[string]*event.Result{}}
+	for i := range 3000 {
+		n := &fleet.Node{Name: fmt.Sprintf("web%d.%s.example.com", i, strings.Repeat("x", 40)), Status: fleet.Status{Health: fleet.Failed, Reason: fmt.Sprint("error ", max(i, 999))}}
+		f.Nodes, f.Failures[n.Name] = append(f.Nodes, n), breakdown("execute[x]", event.Failed, fmt.Sprint("process ", i)).Result
+	}
+	for cause := range 150 {
+		result := edit("file[/a]", "", event.Cause{Kind: event.CauseSource, Name: fmt.Sprint(cause)}).Result
+		for _, n := range f.Nodes[:400] {
+			f.Changes = append(f.Changes, fleet.Change{Node: n.Name, Result: result})
+		}
+	}
+	return string(FleetHTML(f))
 }
 
 func TestPageIsBoundedAndSaysSo(t *testing.T) {
@@ -83,14 +109,16 @@ func TestPageIsBoundedAndSaysSo(t *testing.T) {
 		page string
 		want []string
 	}{
-		"no runs":    {pageOf(t, 0, nil), []string{"No run is recorded"}},
-		"quiet year": {pageOf(t, 17000, each()), []string{"17,000 runs changed nothing (1 to 17000)", "A bar is 237 runs"}},
-		"busy year":  {pageOf(t, 17000, each(small)), []string{"leaves out the oldest 16,700 runs"}},
+		"no runs":      {pageOf(t, 0, nil), []string{"No run is recorded"}},
+		"quiet year":   {pageOf(t, 17000, each()), []string{"17,000 runs changed nothing (1 to 17000)", "A bar is 237 runs"}},
+		"quiet decade": {pageOf(t, 25000, each()), []string{"leaves out the oldest 5,000 runs"}},
+		"busy year":    {pageOf(t, 17000, each(small)), []string{"leaves out the oldest 16,700 runs"}},
 		"large run": {
 			pageOf(t, 1, each(append(slices.Repeat([]*state.Explained{small}, 10000), breakdown("execute[last]", event.Failed, ""))...)),
 			[]string{"Left out: 9,801 more results", "execute[last]"},
 		},
 		"large diffs": {pageOf(t, 50, each(slices.Repeat([]*state.Explained{large}, 50)...)), []string{"800 lines left out", "Left out: this run's results"}},
+		"large fleet": {largeFleet(), []string{"Left out: 1,901 rarer errors", "Left out: 2,000 failed", "more, which are left out", "990 outputs"}},
 		"long output": {
 			pageOf(t, 1, each(breakdown("execute[x]", event.Ignored, strings.Repeat("é", 1500)+strings.Repeat("\n", 999)+"last words"))),
 			[]string{"failed (ignored)", "é… (500 characters left out)", "last words"},
@@ -105,64 +133,4 @@ func TestPageIsBoundedAndSaysSo(t *testing.T) {
 			}
 		}
 	}
-}
-
-const visibleResults = `[...document.querySelectorAll("h3 code")].filter(e => e.checkVisibility()).map(e => e.textContent)`
-
-func TestPageInChromium(t *testing.T) {
-	b := startBrowser(t)
-	const everything = "template[/etc/nginx/conf.d/shop.conf],service[nginx],execute[migrate],file[/etc/motd]"
-	page := pageOf(t, 60, webHost)
-	b.screen(1200, "light")
-	b.open(page)
-	b.screenshot("light")
-	b.expect(visibleResults, everything)
-	b.expect(`getComputedStyle(document.body).backgroundColor`, "rgb(245, 246, 248)")
-	b.expect(`document.querySelector(".cause .cause span").textContent`, "because nginx.sites.shop.port went 80 -> 8080")
-
-	b.press("/", 191, "/")
-	b.call("Input.insertText", object{"text": "LISTEN 8080"})
-	b.expect(visibleResults, "template[/etc/nginx/conf.d/shop.conf],service[nginx]")
-	b.expect(`document.getElementById("matches").textContent`, "2 results in 1 run")
-	b.call("Input.insertText", object{"text": " .*"})
-	b.expect(`document.getElementById("matches").textContent`, "Nothing matches.")
-	b.press("Escape", 27, "")
-	b.expect(visibleResults, everything)
-	b.call("Input.insertText", object{"text": "run 20"})
-	b.expect(visibleResults, "file[/etc/motd]")
-	b.press("Escape", 27, "")
-	b.press("Tab", 9, "")
-	b.press("f", 70, "f")
-	b.expect(visibleResults, "execute[migrate]")
-	// A bar leads to its run, also when the filter hides that.
-	b.expect(`document.querySelector("svg a").focus()`, "undefined")
-	b.press("Enter", 13, "\r")
-	b.expect(visibleResults, everything)
-
-	b.screen(375, "dark")
-	b.open(page)
-	b.screenshot("phone")
-	b.expect(`getComputedStyle(document.body).backgroundColor`, "rgb(15, 19, 26)")
-
-	const markup = `</pre></title></script><script>alert(1)</script><img src=x onerror=alert(2)>"'&amp;<!--{{.}}`
-	hostile := markup + "\u202e\x1b\xff" + strings.Repeat("w", 200)
-	b.open(pageOf(t, 1, func(run *event.RunFinished) []*state.Explained {
-		run.Node, run.Error, run.RunList, run.Flapping = hostile, hostile, []string{hostile}, []string{hostile}
-		run.Slowest = []event.Timing{{Resource: hostile, Action: hostile, Seconds: 1}}
-		return []*state.Explained{
-			edit(hostile, "+"+hostile, event.Cause{Kind: event.CauseSource, Name: hostile, At: hostile}),
-			breakdown(hostile, event.Failed, hostile),
-		}
-	}))
-	b.expect(`document.querySelectorAll("script, img").length`, "1")
-	b.expect(fmt.Sprintf(`document.body.textContent.split(%s).length - 1`, strconv.Quote(markup+`\u202e\x1b\xff`)), "12")
-	b.expect(`document.documentElement.scrollWidth <= innerWidth`, "true")
-	if requests := b.seen["Network.requestWillBeSent"]; requests != 1 {
-		t.Errorf("%d requests, but only the page itself should load", requests)
-	}
-
-	b.call("Emulation.setScriptExecutionDisabled", object{"value": true})
-	b.open(page)
-	b.expect(visibleResults, everything)
-	b.expect(`document.getElementById("filter").checkVisibility()`, "false")
 }

@@ -33,7 +33,7 @@ type bar struct {
 func drawTimeline(runs []*event.RunFinished, list listSection) timelineSection {
 	listed := map[uint64]bool{}
 	for _, e := range list.Entries {
-		listed[e.Run] = e.Quiet == 0
+		listed[e.Run] = e.Quiet == nil
 	}
 	t := timelineSection{RunsPerBar: (len(runs) + mostBars - 1) / mostBars}
 	tallest := 1
