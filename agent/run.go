@@ -102,7 +102,7 @@ func (s Settings) compilerOptions() compiler.Options {
 		System: resource.LocalSystem(), Repo: s.Repo, Embedded: cookbooks.FS, Types: converger.Types(),
 		Files: s.Files, Override: s.Override, JSON: s.JSON, RunList: s.RunList,
 		Environment: s.Environment, NodeName: s.NodeName, StateDir: s.StateDir, DryRun: s.DryRun,
-		LookupPath: s.LookupPath, Identity: s.Identity, Trust: s.trust(), Pushed: s.Pushed, Secret: s.Secret,
+		LookupPath: s.LookupPath, Identity: s.Identity, Trust: s.trust(), Pushed: s.Pushed, Login: s.Login, Secret: s.Secret,
 	}
 }
 

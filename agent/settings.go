@@ -52,9 +52,11 @@ type Settings struct {
 	// Source, if it has a URL, is pulled before each run and takes the place of Repo.
 	Source Source
 
-	// A push sets these three. Home is the path by which history knows Repo, which in a dry run is a copy.
+	// A push sets these four. Home is the path by which history knows Repo, which in a dry run is a copy.
 	Home   string
 	Pushed compiler.Pushed
+	// Login is how the push got in. It is no part of Pushed, which is stored for later runs.
+	Login *compiler.Login `json:"-"`
 	// Secret gives secrets in place of the repo's files.
 	Secret func(name string) ([]byte, error) `json:"-"`
 

@@ -13,6 +13,7 @@ import (
 	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/internal/jinja"
 	"agentd/compiler/internal/limit"
+	"agentd/compiler/internal/node"
 	"agentd/compiler/internal/repo"
 	"agentd/compiler/internal/script"
 	"agentd/compiler/internal/world"
@@ -56,6 +57,8 @@ type Options struct {
 	Stop <-chan struct{}
 
 	Pushed Pushed
+	// Login is nil unless the run was pushed.
+	Login *Login
 	// Secret, if set, gives secrets in place of the repo's files.
 	Secret func(name string) ([]byte, error)
 	// StandIns, if set, answer in place of System when scripts and templates ask about the machine or the time.
@@ -66,6 +69,9 @@ type Options struct {
 
 // Pushed is what a push says about a node.
 type Pushed = repo.Pushed
+
+// Login is how a push got into the host.
+type Login = node.Login
 
 // Host is what recipe code may do to the machine, and to the run, before converge and during it.
 type Host interface {

@@ -33,7 +33,9 @@ func (g globals) Global(name string) (any, bool) {
 	case "node":
 		return c.attributes, true
 	case "this_run":
-		return node.ThisRun{Node: c.node, StateDir: c.options.StateDir, DryRun: c.options.DryRun, World: g.World, NameRead: c.options.Reads.noteName}, true
+		return node.ThisRun{
+			Node: c.node, StateDir: c.options.StateDir, DryRun: c.options.DryRun, Login: c.options.Login, World: g.World, NameRead: c.options.Reads.noteName,
+		}, true
 	}
 	// The cookbook may be one that include_recipe has yet to load.
 	return c.collector.Function(name), !script.IsCore(name) && c.types.Offered()[name] != nil

@@ -32,7 +32,7 @@ func (d *Dialer) script() (string, error) {
 	inner.WriteString("*) return 1;; esac; }\n" + startScript)
 
 	hello, err := json.Marshal(d.greeting)
-	start := fmt.Sprintf("sh -c %s sh %s %s", quote(inner.String()), Command, quote(string(hello)))
+	start := fmt.Sprintf("sh -c %s sh \"${SSH_CONNECTION-}\" %s %s", quote(inner.String()), Command, quote(string(hello)))
 	if d.options.Sudo {
 		start = "sudo -n -H -- " + start
 		return fmt.Sprintf("{ %scommand -v sudo >/dev/null || { say 'lacks sudo'; exit 1; }; say sudo; exec %s; }\n", sayFunction, start), err

@@ -73,7 +73,9 @@ func Serve(signalled context.Context, hello string, in io.Reader, out io.Writer,
 	// The writer takes this only when it has written all before it.
 	defer s.queue(nil)
 
+	login := takeLogin()
 	settings, err := load()
+	settings.Login = login
 	if err == nil && s.Repo != "" {
 		var release func()
 		settings.Home, release, err = s.lock(signalled, settings.StateDir)

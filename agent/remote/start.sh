@@ -1,6 +1,9 @@
 # Starts the agent on a host, and fetches it first if need be. script.go puts the variables, say and
 # choose before this. It needs a POSIX shell, uname, id, mkdir, head, wc, chmod, mv and rm.
 say started
+# sudo drops SSH_CONNECTION, so it comes as the first argument. login.go reads it.
+export PUSH_SSH_CONNECTION="$1"
+shift
 if [ -t 0 ]; then say terminal; exit 1; fi
 for tool in uname id mkdir head wc chmod mv rm; do
   command -v $tool >/dev/null || { say "lacks $tool"; exit 1; }

@@ -13,9 +13,32 @@ type ThisRun struct {
 	Node     *repo.Node
 	StateDir string
 	DryRun   bool
+	Login    *Login
 	World    world.World
 	// NameRead is called whenever node_name is read.
 	NameRead func()
+}
+
+// Login is how a push got into the host.
+type Login struct {
+	User string
+	// Sudo says that User became root through sudo.
+	Sudo bool
+	// ClientAddress, Address and Port are the ends of the SSH connection. Port is 0 if there is none.
+	// The client's port is left out, since it differs in every run.
+	ClientAddress, Address string
+	Port                   int
+}
+
+func (l *Login) value() any {
+	if l == nil {
+		return nil
+	}
+	fields := map[string]any{"user": l.User, "sudo": l.Sudo, "ssh": nil}
+	if l.Port != 0 {
+		fields["ssh"] = map[string]any{"client_address": l.ClientAddress, "address": l.Address, "port": int64(l.Port)}
+	}
+	return fields
 }
 
 // Read implements script.Attributes.
@@ -30,6 +53,10 @@ func (r ThisRun) Read(path []string, at diag.Pos) (any, error) {
 	}
 	if len(path) == 0 || path[0] == "node_name" {
 		r.NameRead()
+	}
+	// The login is given only by name, so that a file made from all of this_run is the same whoever pushes.
+	if len(path) > 0 && path[0] == "login" {
+		fields["login"] = r.Login.value()
 	}
 	for _, key := range value.Keys(fields) {
 		if len(path) == 0 || path[0] == key {
