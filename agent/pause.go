@@ -48,6 +48,18 @@ func SetPause(stateDir string, pause *Pause) error {
 	return pauseNote.Write(stateDir, pause)
 }
 
+// mentionPause tells whoever pushes to a paused host, and cannot see its state, before anything changes.
+func (r *run) mentionPause() {
+	if isPush := r.settings.Home != ""; !isPush {
+		return
+	}
+	if pause, err := ReadPause(r.settings.StateDir); err != nil {
+		r.warn(err.Error())
+	} else if pause != nil {
+		r.warn("this host is " + pause.Error() + "\nA pause holds off only unattended runs, so this one goes ahead.")
+	}
+}
+
 // heldOff says why an unattended run may not start.
 func (s Settings) heldOff() error {
 	if !s.Unattended {

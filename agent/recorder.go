@@ -36,6 +36,8 @@ type recorder struct {
 	isTask bool
 	// test is nil outside a host_test.
 	test *cookbooktest.Converge
+	// provisional is nil unless the run must be confirmed.
+	provisional *provisional
 }
 
 // markAsTask is called before a run of tasks begins to act.
@@ -58,6 +60,7 @@ func (r *recorder) Observe(o *converger.Observation) {
 
 func (r *recorder) did(deed converger.Deed) {
 	r.backups.Add(deed)
+	r.provisional.did(deed)
 	if !r.isTask {
 		r.inventory.Did(deed)
 	}

@@ -38,6 +38,7 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 		return nil, err
 	}
 	defer release()
+	defer r.settle()
 	r.profile = profile
 	program, failure := r.load(ctx)
 	defer func() { _ = r.sys.RemoveAll(r.scratch) }()
@@ -54,7 +55,7 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 			return failure
 		}
 		r.profile.ended("load")
-		abandonedErr, err := r.compile(ctx, program, engine, rec)
+		abandonedErr, err := r.compile(settings.provisional.contextForScripts(ctx), program, engine, rec)
 		r.profile.ended("compile")
 		// The run may be killed after it has put a secret on the host.
 		if r.saveTraces(); err != nil {
@@ -94,6 +95,7 @@ func open(ctx context.Context, settings Settings, sink event.Sink) (r *run, rele
 	}
 	r.started, r.secrets = r.sys.Now(), redact.New(r.key)
 	rememberSecrets(r.secrets, settings.StateDir, sink)
+	r.mentionPause()
 	return r, release, nil
 }
 
@@ -131,6 +133,8 @@ type run struct {
 	converged, whole bool
 	// fleetFailed is set once the fleet server has failed a pull or a report.
 	fleetFailed bool
+	// takesBack is set in the rollback of a provisional run.
+	takesBack *provisional
 }
 
 func (r *run) compilerOptions() compiler.Options {
@@ -163,7 +167,7 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 	ctx, cancel := r.deadline(stop)
 	defer cancel()
 	rec := r.newRecorder(owed)
-	engine := converger.New(ctx, converger.Options{
+	engine := r.newEngine(ctx, converger.Options{
 		Run: r.record.Run, DryRun: r.settings.DryRun, Owed: owed, Ledger: rec, Secrets: r.secrets, Sink: r.noteSlowAndEmit, Stop: stop.Done(),
 		StateDir: r.settings.StateDir, Did: rec.did, Idle: rec.inventory.Idle, Ran: r.profile.commandTimer(), Prunes: r.settings.Prune,
 		RunList: r.record.RunList, System: r.sys,
@@ -193,6 +197,9 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 		}
 		r.announce()
 		r.afterRecord(engine, summary, failure)
+		if p := r.settings.provisional; p != nil {
+			p.afterConfirmation = func() { r.afterRecord(engine, summary, failure) }
+		}
 	} else {
 		r.record.Seconds = r.sys.Now().Sub(r.started).Seconds()
 	}
@@ -212,7 +219,7 @@ func (r *run) newRecorder(owed []event.Owed) *recorder {
 	commits := blame.New(r.sys, s.Repo, slices.Concat(s.Files, s.JSON))
 	commits.Run = &r.record
 	return &recorder{
-		store: r.store, run: r.record.Run, owed: newOwedUpdates(owed), test: s.test,
+		store: r.store, run: r.record.Run, owed: newOwedUpdates(owed), test: s.test, provisional: s.provisional,
 		causes:    explain.New(r.store, r.secrets, r.key, commits, r.warn),
 		inventory: inventory.New(r.sys, r.store, r.runListIdentity()...),
 		backups:   undo.Begin(r.sys, s.StateDir, r.record.Run, r.origin()),

@@ -73,6 +73,8 @@ type Settings struct {
 
 	// test is set for the runs of a host_test.
 	test *cookbooktest.Converge
+	// provisional is set for a run that must be confirmed.
+	provisional *provisional
 }
 
 // Source is a git repository that holds the repo, or a place that offers bundles of it.

@@ -104,7 +104,8 @@ func (ex *execution) loadOptions() error {
 	options, err := ex.Options()
 	ex.options = &options
 	// Options that cannot be read might have asked for secrecy.
-	ex.observed.Sensitive = options.Sensitive || err != nil || ex.observed.Parent != nil && ex.observed.Parent.Sensitive
+	ex.observed.Sensitive = options.Sensitive || err != nil || ex.observed.Parent != nil && ex.observed.Parent.Sensitive ||
+		ex.reversal != nil && ex.reversal.Secret
 	return err
 }
 

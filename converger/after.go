@@ -12,13 +12,18 @@ import (
 	"agentd/converger/internal/host"
 )
 
-// AfterRecord does the work that may end the agent, such as a reboot. It is not for dry runs.
+// AfterRecord does the work that may end the agent, such as a reboot. It is not for dry runs. In a provisional run,
+// a reboot waits for another call, once Provisional has been cleared.
 func (e *Engine) AfterRecord(succeeded bool) (err error) {
 	// The run's own time may be used up.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(e.ctx), time.Minute)
 	defer cancel()
 	e.host.BeforeCommand = nil
-	for _, work := range e.host.Postponed() {
+	for _, work := range slices.Clone(e.host.Postponed()) {
+		if succeeded && e.waitsForConfirmation(work) {
+			continue
+		}
+		e.host.CancelPostponed(work.Name)
 		if work.NeedsSuccess && !succeeded {
 			e.log(event.Warn, work.Name+" is called off because the run did not succeed; no later run makes up for it", diag.Pos{})
 		} else if failure := work.Do(ctx); failure != nil {

@@ -38,6 +38,8 @@ type Deed struct {
 	Whole bool `json:"-"`
 	// Reversal marks a rollback or a prune.
 	Reversal bool `json:"-"`
+	// inFull is for InFull.
+	inFull []Effect
 }
 
 // Sent is a notification that a change caused.
@@ -93,6 +95,9 @@ func (e *Engine) reportEffects(ex *execution) {
 	deed := Deed{Author: ex.author(), Action: ex.action, Effects: ex.effects, Reversal: ex.reversal != nil}
 	deed.Irreversible = ex.ranCommand || len(ex.effects) == 0 && ex.Type.Body == nil && !ex.harmless
 	deed.Whole = slices.ContainsFunc(ex.observed.Wants, resource.Want.IsContent)
+	if e.Provisional {
+		deed.inFull = e.effectsInFull(ex)
+	}
 	for i := range deed.Effects {
 		e.hideSecrets(ex, &deed.Effects[i])
 	}

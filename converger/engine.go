@@ -68,6 +68,8 @@ type Options struct {
 	// RunList is stored with each change that may have subscribers which are not declared yet. The change is kept
 	// until all of these recipes have succeeded.
 	RunList []string
+	// Provisional says that Reopen may follow, so the engine must keep all that it takes to undo the run.
+	Provisional bool
 }
 
 // Engine converges one run. It is for one goroutine.
@@ -80,6 +82,8 @@ type Engine struct {
 	owed     owedSet
 	changes  *changeLog
 	triggers triggers
+	// inner holds the scopes of a provisional run's custom actions.
+	inner []*scope
 	// declared is nil unless the run prunes.
 	declared declaredKeys
 	// acting lists the actions in progress, outermost first.
@@ -108,12 +112,18 @@ var ErrStopped = errors.New("the run was stopped by a signal")
 
 // New returns an Engine. When ctx ends, so do the commands that it is running.
 func New(ctx context.Context, options Options) *Engine {
+	e := new(Engine)
+	e.start(ctx, options)
+	return e
+}
+
+func (e *Engine) start(ctx context.Context, options Options) {
 	if options.System == nil {
 		options.System = system.Local()
 	}
-	e := &Engine{Options: options, ctx: ctx, host: host.New(options.System), triggers: triggers{}, changes: openChangeLog(options)}
+	*e = Engine{Options: options, ctx: ctx, host: host.New(options.System), triggers: triggers{}, changes: openChangeLog(options)}
 	e.host.BeforeCommand, e.context = e.flush, e.newContext()
-	e.host.Secrets = options.Secrets
+	e.host.Secrets, e.host.KeepsAll = options.Secrets, options.Provisional
 	if options.Ran != nil {
 		e.host.Timed = e.timeCommand
 	}
@@ -123,7 +133,6 @@ func New(ctx context.Context, options Options) *Engine {
 	e.dry = dryRunState{host: e.host, unsureSenders: map[string]bool{}}
 	e.owed.inherit(options.Owed)
 	e.root = e.newScope(nil)
-	return e
 }
 
 // flush comes before each command, which might end the agent or the host.
@@ -188,8 +197,11 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 	return nil
 }
 
-// Release empties the collection, after which no resource can act.
+// Release empties the collection, after which no resource can act. A provisional run keeps it.
 func (e *Engine) Release() {
+	if e.Provisional {
+		return
+	}
 	if !e.onlyReverses {
 		e.summary.Total += len(e.root.Items)
 	}
@@ -201,6 +213,8 @@ func (e *Engine) Release() {
 func (e *Engine) Close() (Summary, error) {
 	if e.Release(); e.onlyReverses {
 		e.summary.Total = max(e.summary.Total, e.summary.Changed+e.summary.Failed)
+	} else if e.Provisional {
+		e.summary.Total += len(e.root.Items)
 	}
 	e.summary.Owed = len(e.owed.byKey)
 	e.changes.close()

@@ -50,8 +50,7 @@ func (l link) targetFrom(it *item) *item {
 		return l.subscriber
 	}
 	if l.stored.key != "" {
-		// This finds none inside a custom resource, which exists only while that action runs.
-		return it.scope.resolve(l.stored, l.Action)
+		return it.scope.engine.resolveStored(l.stored, l.Action)
 	}
 	return it.scope.find(l.Other)
 }

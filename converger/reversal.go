@@ -7,6 +7,7 @@ import (
 	"agentd/converger/diag"
 	"agentd/converger/event"
 	"agentd/converger/internal/builtin"
+	"agentd/converger/internal/host"
 	"agentd/converger/resource"
 )
 
@@ -27,6 +28,9 @@ type Reversal struct {
 	// Content is nil where a file keeps what it has.
 	Content  *string
 	Notifies []Sent
+	// Kept takes the place of Content that is too large for memory. Secret hides what changes.
+	Kept   *host.Content
+	Secret bool
 }
 
 // Reverse applies reversals in order, and then delivers their notifications to the resources of
@@ -67,7 +71,7 @@ func (e *Engine) reverse(reversals []Reversal) (err error) {
 		// One path's trouble is no reason to leave the others as they are.
 		err = join(err, failure)
 	}
-	err = join(err, e.deliverDelayed(e.root))
+	err = join(err, e.deliverReversed())
 	return join(err, e.resume())
 }
 
@@ -92,7 +96,11 @@ func (e *Engine) resume() (err error) {
 }
 
 func (r *Reversal) resolved() resource.Resolved {
-	return resource.Resolved{Path: r.Path, Planner: &builtin.Restoration{Path: r.Path, To: r.To, Content: r.Content}}
+	content := r.Kept
+	if content == nil && r.Content != nil {
+		content = new(host.Text(*r.Content))
+	}
+	return resource.Resolved{Path: r.Path, Planner: &builtin.Restoration{Path: r.Path, To: r.To, Content: content}}
 }
 
 // links delays what was immediate, so that every file is back before anything reads one.
@@ -100,7 +108,7 @@ func (r *Reversal) links(root *scope) (links []link) {
 	for _, sent := range distinct(slices.Clone(r.Notifies)) {
 		l := link{Notification: resource.Notification{Action: sent.Action, Other: sent.Target, Timing: resource.Delayed}, stored: sent.address()}
 		if sent.Before {
-			if l.Timing = resource.Before; root.resolve(l.stored, l.Action) == nil {
+			if l.Timing = resource.Before; root.engine.resolveStored(l.stored, l.Action) == nil {
 				continue
 			}
 		}

@@ -163,6 +163,9 @@ func (e *Engine) runBody(ex *execution, values []resource.Given) (err error) {
 		err = s.declareAll(values)
 		err = join(err, e.deliverDelayed(s))
 	}
+	if e.Provisional {
+		e.inner = append(e.inner, s)
+	}
 	if s.ended = true; err == nil {
 		e.forgetChanges(s)
 	}

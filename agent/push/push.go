@@ -36,6 +36,11 @@ const (
 	Refused     Status = "refused"
 	Busy        Status = "busy"
 	Skipped     Status = "skipped"
+
+	// RolledBack means that no new login confirmed the run, and the host took it back. Unconfirmed means that
+	// none did, and the host is not known to be as it was.
+	RolledBack  Status = "rolled_back"
+	Unconfirmed Status = "unconfirmed"
 )
 
 // HostFinished is the last event of a host.
@@ -45,6 +50,11 @@ type HostFinished struct {
 	Error  string `json:"error,omitempty"`
 	// Run is nil unless the host reported the end of one.
 	Run *event.RunFinished `json:"run,omitempty"`
+	// Confirmed is set if a new login confirmed the run, and Rollback if the host set about taking it back.
+	Confirmed bool             `json:"confirmed,omitempty"`
+	Rollback  *agent.TakenBack `json:"rollback,omitempty"`
+	// LoginError says why a new login failed after a run that needed no confirming.
+	LoginError string `json:"login_error,omitempty"`
 }
 
 // Name implements event.Event.
@@ -72,7 +82,7 @@ func (r *Rollout) Run(stop context.Context) []*HostFinished {
 			running.Go(func() {
 				ends[i] = &HostFinished{Host: host.Label(), Status: Skipped}
 				if failures <= r.MaxFailures && stop.Err() == nil {
-					r.runOnHost(stop, host, remote.Order{Kind: Order}, ends[i])
+					r.converge(stop, host, ends[i])
 				}
 				r.Finished(ends[i])
 			})
@@ -88,6 +98,15 @@ func (r *Rollout) Run(stop context.Context) []*HostFinished {
 	return all
 }
 
+func (r *Rollout) converge(stop context.Context, host remote.Host, end *HostFinished) {
+	if host.Confirm {
+		r.runProvisionally(stop, host, end)
+		return
+	}
+	r.runOnHost(stop, host, remote.Order{Kind: Order}, end)
+	r.warnOfLockOut(stop, host, end)
+}
+
 // runOnHost carries out an order that makes one run, and notes how that ended.
 func (r *Rollout) runOnHost(stop context.Context, host remote.Host, order remote.Order, end *HostFinished) {
 	session, err := r.Dialer.Open(stop, host)
@@ -96,6 +115,11 @@ func (r *Rollout) runOnHost(stop context.Context, host remote.Host, order remote
 		order.Sink = r.Events(end.Host)
 		err = session.Do(stop, order, &end.Run)
 	}
+	end.conclude(stop, session != nil, err)
+}
+
+// conclude sets the status from the run or, after an error, from that and from whether a session was opened.
+func (end *HostFinished) conclude(stop context.Context, opened bool, err error) {
 	answer, answered := errors.AsType[*remote.Error](err)
 	switch {
 	case err == nil:
@@ -105,7 +129,7 @@ func (r *Rollout) runOnHost(stop context.Context, host remote.Host, order remote
 		end.Status = Busy
 	case answered:
 		end.Status = Refused
-	case session != nil:
+	case opened:
 		end.Status = Lost
 	case stop.Err() != nil:
 		return

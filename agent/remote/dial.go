@@ -104,7 +104,11 @@ func (d *Dialer) Open(ctx context.Context, h Host) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := startConnection(d.options.command(a), []string{"AGENTD_HOST=" + h.Address}, d.options.Timeout)
+	return d.open(ctx, h, d.options.command(a))
+}
+
+func (d *Dialer) open(ctx context.Context, h Host, command []string) (*Session, error) {
+	l, err := startConnection(command, []string{"AGENTD_HOST=" + h.Address}, d.options.Timeout)
 	if err != nil {
 		return nil, err
 	}

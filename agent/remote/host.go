@@ -26,6 +26,9 @@ type Host struct {
 	Roles, RunList []string
 	// Secrets lists the names, folders and globs of those that the host may ask for.
 	Secrets []string
+	// Confirm makes a push go back unless a new login works afterwards: on ConfirmPort, if that is not empty.
+	Confirm     bool
+	ConfirmPort string
 }
 
 // Label names the host in output.

@@ -27,6 +27,8 @@ type Order struct {
 	Sink event.Sink
 	// Answer serves Call.Ask. It may block for long, as when it waits for other hosts.
 	Answer func(question json.RawMessage) (any, error)
+	// Silent, if set, is called when the host has been silent for half of the timeout. It must not block.
+	Silent func()
 }
 
 // Do carries out an order, and decodes what its handler returned into result, also beside an error.
@@ -50,7 +52,7 @@ func (s *Session) Do(stop context.Context, o Order, result any) error {
 		}
 	}()
 	for {
-		switch u, err := receive[fromHost](s.connection.lines); {
+		switch u, err := s.receive(o.Silent); {
 		case err != nil:
 			return fmt.Errorf("the connection was lost: %s; the host stops after its current resource, and its history has the rest", s.connection.explainFailure(err))
 		case u.Done != nil:
@@ -65,6 +67,13 @@ func (s *Session) Do(stop context.Context, o Order, result any) error {
 			o.Sink(u.event())
 		}
 	}
+}
+
+func (s *Session) receive(silent func()) (fromHost, error) {
+	if silent != nil {
+		defer time.AfterFunc(s.connection.timeout/2, silent).Stop()
+	}
+	return receive[fromHost](s.connection.lines)
 }
 
 func newReply(value any, failure error) *reply {

@@ -59,7 +59,7 @@ func bootSSHHosts(t testing.TB, names ...string) sshHosts {
 		h.check(err)
 		known += name + " " + string(key)
 		// The host has no network, so the connection starts on its own loopback.
-		config += fmt.Sprintf("Host %s\nProxyCommand nsenter -t %s -n bash -c 'exec 3<>/dev/tcp/127.0.0.1/22 || exit; cat <&0 >&3 & exec cat <&3'\n",
+		config += fmt.Sprintf("Host %s\nProxyCommand nsenter -t %s -n bash -c 'exec 3<>/dev/tcp/127.0.0.1/%%p || exit; cat <&0 >&3 & exec cat <&3'\n",
 			name, strings.TrimSpace(string(pid)))
 	}
 	h.write("known_hosts", known)

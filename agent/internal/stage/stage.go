@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agentd/compiler/document"
@@ -26,6 +27,8 @@ type Host struct {
 	Name           string
 	Roles, RunList []string
 	Secrets        []string
+	Confirm        bool
+	ConfirmPort    string
 }
 
 // IsFile reports whether a file in the folder stages is one.
@@ -82,18 +85,20 @@ func (r *reader) fail(n *document.Node, format string, args ...any) {
 }
 
 func (r *reader) stage(root *document.Node) *Stage {
-	fields := r.fields(root, "a stage", "hosts", "environment", "attributes", "secrets", "description")
+	fields := r.fields(root, "a stage", "hosts", "environment", "attributes", "secrets", "description", "confirm", "confirm_port")
 	stage := &Stage{Environment: r.text(fields["environment"], "environment")}
 	if n := fields["attributes"]; n != nil && n.Fields == nil {
 		r.fail(n, "attributes must be a map, not %s", value.Kind(n.Plain()))
 	}
 	shared := r.secrets(fields["secrets"])
+	var defaults Host
+	r.confirmation(fields, &defaults)
 	if fields["hosts"] == nil || len(fields["hosts"].Items) == 0 {
 		r.fail(root, "a stage needs a list of hosts, as in hosts: [{host: web1, roles: [web]}]")
 		return nil
 	}
 	for _, n := range fields["hosts"].Items {
-		h := r.host(n)
+		h := r.host(n, defaults)
 		h.Secrets = append(h.Secrets, shared...)
 		stage.Hosts = append(stage.Hosts, h)
 		if err := r.admit(h); err != nil {
@@ -103,17 +108,35 @@ func (r *reader) stage(root *document.Node) *Stage {
 	return stage
 }
 
-func (r *reader) host(n *document.Node) Host {
+func (r *reader) host(n *document.Node, h Host) Host {
 	if n.Fields == nil {
-		return Host{Address: r.text(n, "a host")}
+		h.Address = r.text(n, "a host")
+		return h
 	}
-	fields := r.fields(n, "a host", "host", "name", "roles", "run_list", "secrets")
+	fields := r.fields(n, "a host", "host", "name", "roles", "run_list", "secrets", "confirm", "confirm_port")
 	if fields["host"] == nil {
 		r.fail(n, "this host has no address; add host: USER@NAME:PORT")
 	}
-	return Host{
-		Address: r.text(fields["host"], "host"), Name: r.text(fields["name"], "name"),
-		Roles: r.texts(fields["roles"], "roles"), RunList: r.texts(fields["run_list"], "run_list"), Secrets: r.secrets(fields["secrets"]),
+	h.Address, h.Name = r.text(fields["host"], "host"), r.text(fields["name"], "name")
+	h.Roles, h.RunList, h.Secrets = r.texts(fields["roles"], "roles"), r.texts(fields["run_list"], "run_list"), r.secrets(fields["secrets"])
+	r.confirmation(fields, &h)
+	return h
+}
+
+// confirmation reads the keys that a stage gives all its hosts, and that each may give for itself.
+func (r *reader) confirmation(fields map[string]*document.Node, h *Host) {
+	if n := fields["confirm_port"]; n != nil {
+		text, _ := value.Scalar(n.Plain())
+		if port, err := strconv.ParseUint(text, 10, 16); err != nil || port == 0 {
+			r.fail(n, "confirm_port must be a port from 1 to 65535, not %s", value.Show(n.Plain()))
+		}
+		h.Confirm, h.ConfirmPort = true, text
+	}
+	if n := fields["confirm"]; n != nil {
+		var isBool bool
+		if h.Confirm, isBool = n.Plain().(bool); !isBool {
+			r.fail(n, "confirm must be true or false, not %s", value.Show(n.Plain()))
+		}
 	}
 }
 

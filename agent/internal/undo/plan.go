@@ -34,6 +34,23 @@ type pathChange struct {
 	notifies []converger.Sent
 }
 
+// InMemory is the record of a run whose process still has its deeds. Its plan does not list a handler among what
+// cannot be undone if the rollback notifies it again.
+func InMemory(deeds []converger.Deed) *Record {
+	type handler struct{ resource, action string }
+	notified := map[handler]bool{}
+	for _, deed := range converger.Inherit(slices.Clone(deeds)) {
+		for _, sent := range deed.Notifies {
+			notified[handler{sent.Target, sent.Action}] = true
+		}
+	}
+	record := &Record{Applied: slices.Clone(deeds)}
+	for i, deed := range deeds {
+		record.Applied[i].Irreversible = deed.Irreversible && !notified[handler{deed.Resource, deed.Action}]
+	}
+	return record
+}
+
 // Plan works out how to bring each path back to what it was before the run.
 func (r *Record) Plan(sys resource.System, host Host, run uint64) (*Plan, error) {
 	plan, pathChanges := new(Plan), r.pathChanges()
@@ -50,7 +67,7 @@ func (r *Record) Plan(sys resource.System, host Host, run uint64) (*Plan, error)
 		return nil, err
 	}
 	for _, s := range pathChanges {
-		if s.Lost == "" && s.Before.Digest != "" && host.Digest(s.Old) != s.Before.Digest {
+		if s.Lost == "" && s.Kept == nil && s.Before.Digest != "" && host.Digest(s.Old) != s.Before.Digest {
 			s.Lost = "its backup is damaged"
 		}
 		if s.Lost != "" {
@@ -120,7 +137,7 @@ func byName(a, b *pathChange) int { return strings.Compare(a.Path, b.Path) }
 func (s *pathChange) reversal(run uint64) converger.Reversal {
 	r := converger.Reversal{
 		Author: s.by, Action: converger.Rollback, Cause: event.Cause{Kind: event.CauseRollback, Run: run},
-		Path: s.Path, To: s.Before, Notifies: s.notifies,
+		Path: s.Path, To: s.Before, Notifies: s.notifies, Kept: s.Kept, Secret: s.Secret,
 	}
 	if s.Before.Digest != "" {
 		r.Content = &s.Old
@@ -160,6 +177,7 @@ func (s *pathChange) extend(later converger.Effect) {
 		later.After.Digest = s.After.Digest
 	} else if s.Adjusted {
 		s.Adjusted, s.Before.Digest, s.Old, s.Lost = false, later.Before.Digest, later.Old, later.Lost
+		s.Kept = later.Kept
 	}
-	s.After = later.After
+	s.After, s.Secret = later.After, s.Secret || later.Secret
 }

@@ -21,6 +21,7 @@ import (
 // remoteOrders are what the agent does on a host when a session tells it to, by kind.
 var remoteOrders = map[string]remote.Handler{
 	push.Order: push.Converge, push.TaskOrder: push.Tasks, queryOrder: answerQuery, factsOrder: answerFacts, testOrder: answerTest,
+	push.ProvisionalOrder: push.ConvergeProvisionally, push.ConfirmOrder: push.Confirm,
 }
 
 func serveSession(hello string) error {

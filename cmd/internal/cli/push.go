@@ -16,6 +16,7 @@ import (
 
 func pushCommand() *cobra.Command {
 	var flags hostFlags
+	var confirming confirmFlags
 	cmd := &cobra.Command{
 		Use:   "push [HOST...]",
 		Short: "Converge other hosts, which need nothing installed",
@@ -24,12 +25,16 @@ func pushCommand() *cobra.Command {
 A HOST is [USER@]NAME[:PORT] for ssh, or docker://NAME. With --stage, it picks one of the stage's hosts.`,
 		Example: `  agent push web1 web2 -o std_nginx --sudo
   agent push --stage production --roles web --batch 2
+  agent push web1 -o std_sshd --sudo --confirm
   agent push --via 'chroot /mnt sh' -o 'role[base]'`,
 		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, named []string) error {
 			if cmd.Flags().Changed("max-failures") && !cmd.Flags().Changed("batch") {
 				return errors.New("--max-failures holds back later batches, and without --batch all hosts start at once; give both")
 			}
 			rollout, err := flags.rollout(cmd, s, named)
+			if err == nil {
+				err = confirming.apply(cmd, rollout, s.DryRun)
+			}
 			if err != nil {
 				return err
 			}
@@ -38,6 +43,7 @@ A HOST is [USER@]NAME[:PORT] for ssh, or docker://NAME. With --stage, it picks o
 		}),
 	}
 	flags.addFlags(cmd)
+	confirming.addFlags(cmd)
 	addJSONFormatFlag(cmd)
 	settings.AddFlags(cmd, settings.Compile|settings.Once)
 	settings.AddNamedFlags(cmd, "dry-run", "format", "lock-timeout", "run-timeout", "prune")

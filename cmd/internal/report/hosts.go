@@ -75,6 +75,11 @@ func (c *Console) PushFinished(ends []*push.HostFinished) {
 		case push.Skipped:
 			colour, detail = yellow, "not started"
 		}
+		if end.Confirmed {
+			detail += "; confirmed by a new login"
+		} else if end.LoginError != "" {
+			colour, detail = red, detail+"; A NEW LOGIN FAILS"
+		}
 		c.out.line(0, span{bold, fmt.Sprintf("%-*s  ", width, end.Host)}, span{colour, fmt.Sprintf("%-13s", end.Status)}, span{plain, detail})
 	}
 }

@@ -14,7 +14,7 @@ type Restoration struct {
 	Path string
 	To   host.Image
 	// Content is nil where a file keeps what it has.
-	Content *string
+	Content *host.Content
 }
 
 // Plan implements resource.Planner.
@@ -43,7 +43,7 @@ func (r *Restoration) planPresent(ctx *resource.Context, entry host.Entry) ([]re
 	step := resource.Step{Changes: kindChanges(entry, r.To.Kind)}
 	switch {
 	case r.Content != nil:
-		file := managedFile{content: new(host.Text(*r.Content))}
+		file := managedFile{content: r.Content}
 		return file.planWrite(ctx, entry, false, host.Write{Access: access, SyncFirst: true})
 	case r.To.Kind == host.Symlink && entry.Target != r.To.Target:
 		step.Changes = append(step.Changes, event.Change{Property: "to", From: entry.Target, To: r.To.Target})

@@ -46,6 +46,9 @@ type Effect struct {
 	// Old is the content that was replaced or deleted. Lost says why something of Before is not kept.
 	Old  string `json:"-"`
 	Lost string `json:"lost,omitempty"`
+	// Kept and Secret are for a run that its own process may take back. Kept is content that is too large for Old.
+	Kept   *Content `json:"-"`
+	Secret bool     `json:"-"`
 }
 
 // intent says what a change is about to do to whatever is at its path. The zero value replaces it.
@@ -112,6 +115,9 @@ func (h *Host) backUp(entry Entry, how intent) Effect {
 		}
 		effect.Old, effect.Before.Digest = content.text, content.Digest
 		h.backedUp += content.Size
+	}
+	if h.KeepsAll && entry.Kind == File && effect.Lost != "" {
+		effect.Kept = h.keep(entry, how)
 	}
 	return effect
 }

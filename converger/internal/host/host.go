@@ -38,6 +38,8 @@ type Host struct {
 	UndoJournal func() (path string, header Header)
 	// Secrets says where a command's long output must not be cut.
 	Secrets *redact.Redactor
+	// KeepsAll makes effects hold on to old content that is too large for a backup.
+	KeepsAll bool
 
 	self system.Self
 	// assumer is nil unless the System assumes. checking is set during Check.
