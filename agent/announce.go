@@ -45,7 +45,7 @@ func Announce(settings Settings, failure error, sink event.Sink) {
 	}
 	r := &run{sys: resource.LocalSystem(), settings: settings, sink: sink, secrets: redact.New(nil), store: state.Open(settings.StateDir, nil)}
 	r.record = event.RunFinished{
-		Status: event.Failure, Time: r.sys.Now().UTC(), Node: settings.NodeName, RunList: []string{}, Error: describe(failure, r.secrets),
+		Status: event.Failure, Time: r.sys.Now().UTC(), Node: settings.NodeName, RunList: []string{}, By: settings.By, Error: describe(failure, r.secrets),
 	}
 	r.announceStatus()
 }

@@ -24,6 +24,7 @@ func (s Source) IsBundles() bool { return strings.HasPrefix(s.URL, bundleScheme)
 func (r *run) bundles(stop context.Context) (source.Source, string, error) {
 	s := r.settings
 	from := &source.Bundles{Node: s.NodeName, StateDir: s.StateDir, Scratch: r.scratch, Stop: stop, Timeout: s.fetchTimeout()}
+	from.Placed = func(publisher *event.Operator) { r.record.PublishedBy = publisher }
 	var err error
 	if from.Channel, err = bundle.ParseChannel(s.Source.Ref); err != nil {
 		return nil, "", fmt.Errorf("for bundles, source_ref %w", err)

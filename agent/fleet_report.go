@@ -104,7 +104,7 @@ func FleetStatus(settings Settings, live *DaemonState) fleet.Status {
 	}
 	if runs, _ := state.Open(dir, nil).Runs(1); len(runs) > 0 && (s.LastRun == nil || runs[0].Run != s.LastRun.Run) { // err has told of a failure
 		if runs[0].Status != event.Running {
-			status.LaterRun = &fleet.RunRef{Run: runs[0].Run, Time: runs[0].Time}
+			status.LaterRun = &fleet.RunRef{Run: runs[0].Run, Time: runs[0].Time, By: runs[0].By}
 		}
 	}
 	pace, _ := timerNote.Read(dir) // likewise

@@ -72,7 +72,7 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 func open(ctx context.Context, settings Settings, sink event.Sink) (r *run, release func(), err error) {
 	r, release = &run{sys: resource.LocalSystem(), settings: settings, sink: sink, stop: ctx.Done()}, func() {}
 	r.store = state.Open(settings.StateDir, r.warn)
-	r.record = event.RunFinished{Status: event.Running, Node: settings.NodeName, RunList: []string{}, DryRun: settings.DryRun}
+	r.record = event.RunFinished{Status: event.Running, Node: settings.NodeName, RunList: []string{}, DryRun: settings.DryRun, By: settings.By}
 	if settings.DryRun {
 		// Without the key, a dry run only finds nothing to prune or roll back.
 		if r.key, err = state.ReadKey(settings.StateDir); err != nil {

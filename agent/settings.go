@@ -7,6 +7,7 @@ import (
 	"agentd/agent/internal/cookbooktest"
 	"agentd/compiler"
 	"agentd/compiler/trust"
+	"agentd/converger/event"
 	"agentd/state"
 )
 
@@ -29,6 +30,8 @@ type Settings struct {
 	DryRun      bool
 	// Unattended makes a pause hold the run off.
 	Unattended bool
+	// By, if set, is recorded as the person who asked for the run.
+	By *event.Operator
 	// Prune removes what the agent made for resources that are no longer declared.
 	Prune bool
 

@@ -14,6 +14,8 @@ type Explained struct {
 	// Notifiers runs parallel to Causes. It is nil where a cause is no notification, or history
 	// lacks the notifier.
 	Notifiers []*Explained
+	// By is who asked for the run, if a person did. Only Changes sets it.
+	By *event.Operator
 }
 
 // A notifier that is reached by several routes is spelled out again only this often, since the

@@ -31,10 +31,15 @@ func (s *Store) Changes(q Query) ([]*Explained, error) {
 		changes = nil
 		records, err := q.search(tx)
 		explainer := newExplainer(tx)
+		var by *event.Operator
 		for i := 0; i < len(records) && err == nil; i++ {
 			var change *Explained
-			change, err = explainer.explain(records[i])
-			changes = append(changes, change)
+			if run := records[i].Result.Run; i == 0 || run != records[i-1].Result.Run {
+				by = operatorOf(tx, run)
+			}
+			if change, err = explainer.explain(records[i]); err == nil {
+				change.By, changes = by, append(changes, change)
+			}
 		}
 		return err
 	})
@@ -42,6 +47,15 @@ func (s *Store) Changes(q Query) ([]*Explained, error) {
 		return nil, err
 	}
 	return changes, nil
+}
+
+// operatorOf is nil also for a run whose record is damaged, since its changes can still be explained.
+func operatorOf(tx *bbolt.Tx, number uint64) *event.Operator {
+	key := runKey(number)
+	if run, err := decodeJSON[storedRun](key, bucket(tx, runsBucket).Get(key)); err == nil {
+		return run.By
+	}
+	return nil
 }
 
 func (q Query) search(tx *bbolt.Tx) ([]Record, error) {

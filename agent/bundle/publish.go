@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"agentd/converger/event"
 )
 
 const (
@@ -21,6 +23,8 @@ const (
 type Draft struct {
 	// Current is nil if nothing is released.
 	Current *Release
+	// By, if set, is recorded as the person who makes the release.
+	By *event.Operator
 
 	store    Store
 	document []byte
@@ -151,6 +155,7 @@ func (d *Draft) Commit(ctx context.Context, key *Key, warn func(string)) (*Relea
 		return nil, fmt.Errorf("nothing was released, as nodes could not get the archive: %w", err)
 	}
 	next.Time = time.Now().UTC().Truncate(time.Second)
+	next.By, next.Publishers = d.By, d.publishers()
 	document, err := key.sign(next)
 	if err == nil {
 		err = d.store.swap(ctx, d.document, document)
@@ -163,6 +168,21 @@ func (d *Draft) Commit(ctx context.Context, key *Key, warn func(string)) (*Relea
 		warn("old bundles stay until the next release: " + err.Error())
 	}
 	return next, nil
+}
+
+// publishers keeps those of the bundles that the next release names, and adds that of a new bundle.
+func (d *Draft) publishers() map[string]*event.Operator {
+	publishers := map[string]*event.Operator{}
+	for _, b := range d.next.bundles() {
+		if by := d.next.Publishers[b.Digest]; by != nil {
+			publishers[b.Digest] = by
+		}
+	}
+	if d.upload != nil && d.By != nil {
+		digest := d.upload.Bundle().Digest
+		publishers[digest] = cmp.Or(publishers[digest], d.By)
+	}
+	return publishers
 }
 
 // removeUnused also spares the bundles of the release just replaced, which a node may have read a moment ago.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"agentd/converger/event"
 )
 
 const (
@@ -43,6 +45,9 @@ type Release struct {
 	Canary  *Canary   `json:"canary,omitempty"`
 	// Previous lists the stable bundles to go back to, the latest first.
 	Previous []Bundle `json:"previous,omitempty"`
+	// By made the release. Publishers says, by digest, who first published each bundle. An older agent leaves both out.
+	By         *event.Operator            `json:"by,omitempty"`
+	Publishers map[string]*event.Operator `json:"publishers,omitempty"`
 	// Key signed the release.
 	Key PublicKey `json:"key"`
 }

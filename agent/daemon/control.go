@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentd/agent"
+	"agentd/converger/event"
 )
 
 const (
@@ -28,9 +29,10 @@ var ErrDown = errors.New("the daemon is not running")
 // controlRequest and controlReply are the one JSON line that goes each way on a connection.
 type controlRequest struct {
 	// Trigger gives the reason for a run, if one is wanted.
-	Trigger string `json:",omitempty"`
-	Wait    bool   `json:",omitempty"`
-	Nudge   bool   `json:",omitempty"`
+	Trigger string          `json:",omitempty"`
+	By      *event.Operator `json:",omitempty"`
+	Wait    bool            `json:",omitempty"`
+	Nudge   bool            `json:",omitempty"`
 }
 
 type controlReply struct {
@@ -94,7 +96,7 @@ func (d *Daemon) serveControl(conn *net.UnixConn) {
 		wake(d.pauseChanged)
 	}
 	if q.Trigger != "" {
-		if outcome, taken := d.trigger(q.Trigger, true); q.Wait || !taken {
+		if outcome, taken := d.trigger(q.Trigger, true, q.By); q.Wait || !taken {
 			r.Outcome = new(<-outcome)
 		}
 	}
@@ -147,7 +149,16 @@ func AskState(stateDir string) (*agent.DaemonState, error) {
 
 // AskForRun triggers an attended run. The outcome is nil unless it waits or is refused.
 func AskForRun(stateDir, why string, wait bool) (*Outcome, error) {
-	r, err := ask(stateDir, controlRequest{Trigger: why, Wait: wait})
+	return askForRun(stateDir, controlRequest{Trigger: why, Wait: wait})
+}
+
+// AskForRunAs is AskForRun for a run that records who asked for it.
+func AskForRunAs(stateDir string, by *event.Operator, wait bool) (*Outcome, error) {
+	return askForRun(stateDir, controlRequest{Trigger: "triggered by " + by.User, By: by, Wait: wait})
+}
+
+func askForRun(stateDir string, q controlRequest) (*Outcome, error) {
+	r, err := ask(stateDir, q)
 	if err != nil {
 		return nil, err
 	}

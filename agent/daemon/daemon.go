@@ -62,7 +62,9 @@ type Outcome struct {
 type request struct {
 	why      string
 	attended bool
-	reply    chan<- Outcome
+	// by is nil unless it is known who asked.
+	by    *event.Operator
+	reply chan<- Outcome
 }
 
 // New returns a daemon that calls load at each reload.
@@ -108,14 +110,14 @@ func (d *Daemon) Run(stop, abort context.Context) error {
 // share one. A pause refuses it unless it is attended, which means that a person asked. The channel
 // gets the outcome, and need not be read.
 func (d *Daemon) Trigger(why string, attended bool) <-chan Outcome {
-	reply, _ := d.trigger(why, attended)
+	reply, _ := d.trigger(why, attended, nil)
 	return reply
 }
 
-func (d *Daemon) trigger(why string, attended bool) (outcome <-chan Outcome, taken bool) {
+func (d *Daemon) trigger(why string, attended bool, by *event.Operator) (outcome <-chan Outcome, taken bool) {
 	reply := make(chan Outcome, 1)
 	select {
-	case d.requests <- request{why, attended, reply}:
+	case d.requests <- request{why, attended, by, reply}:
 		return reply, true
 	case <-d.closing:
 		reply <- Outcome{Error: stoppedFirst}

@@ -17,7 +17,7 @@ import (
 const firstRedial, longestRedial = time.Second, time.Minute
 
 // fleetLink is the daemon's connection to the fleet server. It reports for the runs, so that they never
-// wait, and takes triggers.
+// wait, and takes triggers and pauses.
 type fleetLink struct {
 	*Daemon
 	client *fleet.Client
@@ -25,6 +25,8 @@ type fleetLink struct {
 	broken chan struct{}
 	server fleet.Settings
 	node   string
+	// statusWanted takes a channel, which is closed after the next attempt to send the status.
+	statusWanted chan chan struct{}
 
 	failures  int
 	lastError string
@@ -34,7 +36,7 @@ type fleetLink struct {
 func (d *Daemon) startFleetLink() (end func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var link sync.WaitGroup
-	link.Go(func() { (&fleetLink{Daemon: d}).run(ctx) })
+	link.Go(func() { (&fleetLink{Daemon: d, statusWanted: make(chan chan struct{})}).run(ctx) })
 	return func() {
 		cancel()
 		link.Wait()
@@ -45,6 +47,7 @@ func (l *fleetLink) run(ctx context.Context) {
 	defer l.disconnect()
 	var retry <-chan time.Time
 	for ctx.Err() == nil {
+		sent := make(chan struct{})
 		select {
 		case <-ctx.Done():
 			continue
@@ -53,11 +56,13 @@ func (l *fleetLink) run(ctx context.Context) {
 			retry = l.retryLater()
 			continue
 		case <-l.statusChanged:
+		case sent = <-l.statusWanted:
 		case <-retry:
 		}
 		if retry = nil; !l.deliver(ctx, fleet.Patience) {
 			retry = l.retryLater()
 		}
+		close(sent)
 	}
 	timeout := l.published.Load().config.Settings.Fleet.Timeout
 	last, cancel := context.WithTimeout(context.Background(), timeout)
@@ -116,7 +121,7 @@ func (l *fleetLink) connect(ctx context.Context) (*fleet.Client, error) {
 		return nil, err
 	}
 	l.client, l.broken = client, broken
-	return client, client.OnTrigger(l.takeOrder)
+	return client, client.OnOrders(l.takeOrder, l.takePause)
 }
 
 func (l *fleetLink) disconnect() {
@@ -124,18 +129,6 @@ func (l *fleetLink) disconnect() {
 		go l.client.Close() // it would wait for a dead link to take what is buffered
 		l.client, l.broken = nil, nil
 	}
-}
-
-// takeOrder starts an unattended run: a pause on one host outranks a trigger that is sent to many.
-func (d *Daemon) takeOrder(order fleet.Order) error {
-	pause, err := agent.ReadPause(d.published.Load().config.Settings.StateDir)
-	if err != nil {
-		return err
-	} else if pause != nil {
-		return pause
-	}
-	time.AfterFunc(order.Delay, func() { d.Trigger("fleet trigger by "+order.By, false) })
-	return nil
 }
 
 // Timer is the pace of a timer that follows this schedule and has just fired. Since a timer's own

@@ -156,6 +156,9 @@ func (l *loop) startIfDue() {
 	}
 	config, done := l.Config, make(chan runResult, 1)
 	config.Settings.Unattended = !attended
+	for _, r := range l.served {
+		config.Settings.By = cmp.Or(config.Settings.By, r.by)
+	}
 	config.Settings.RunTimeout = l.runTimeout()
 	l.done = done
 	go func() { done <- l.spawn(config) }()

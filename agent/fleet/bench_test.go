@@ -35,11 +35,11 @@ func BenchmarkFleet(b *testing.B) {
 	}
 	ask := func(command, want string) {
 		began := time.Now()
-		output, err := exec.Command(agent, "fleet", command, "--repo", dir, "--nats-url", s.URL).CombinedOutput()
+		output, err := exec.Command(agent, append([]string{"fleet", "--repo", dir}, strings.Fields(command+" --nats-url "+s.URL)...)...).CombinedOutput()
 		if err != nil || !strings.Contains(string(output), want) {
 			b.Fatalf("%v: %.1000s", err, output)
 		}
-		b.ReportMetric(time.Since(began).Seconds(), "s/"+command)
+		b.ReportMetric(time.Since(began).Seconds(), "s/"+strings.Fields(command)[0])
 	}
 	for b.Loop() {
 		everyHost(func(h *host) { h.run(b, 500) })
@@ -51,6 +51,8 @@ func BenchmarkFleet(b *testing.B) {
 		})
 		b.ReportMetric(time.Since(began).Seconds(), "s/all-reported")
 		ask("status", "10,000 healthy")
+		ask("show web5000.example.com", "Run 1 succeeded")
+		ask("runs", "There are earlier runs")
 		ask("why-changed", "10,000 hosts: nginx.port 80 -> 8080")
 	}
 	for _, name := range []string{RunsStream, NodesStream} {

@@ -10,14 +10,20 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"agentd/converger/event"
 	"agentd/state"
 )
 
 // clockSlack is how far a node's clock may be ahead of the server's without a search by time missing it.
 const clockSlack = 24 * time.Hour
+
+// searchStart is the server's time from which to read reports, for runs since a time by their nodes' clocks.
+func searchStart(since time.Time) time.Time {
+	if since = since.Add(-clockSlack); since.Unix() < 0 {
+		return time.Time{}
+	}
+	return since
+}
 
 // Change is one node's change.
 type Change struct {
@@ -63,15 +69,12 @@ func (c *Client) Changes(ctx context.Context, q Query) (changes []Change, unread
 			}
 		}
 	}
-	subject, since := everyNode(eventfulLeaf), q.Since
+	subject := everyNode(eventfulLeaf)
 	if q.Node != "" {
 		subject = nodeSubject(q.Node, eventfulLeaf)
 	}
-	if since = since.Add(-clockSlack); since.Unix() < 0 {
-		since = time.Time{}
-	}
 	byNode := map[string][]Change{}
-	unreadable, err = c.eachReport(ctx, subject, since, func(r Report) {
+	unreadable, err = c.eachReport(ctx, subject, searchStart(q.Since), func(r Report) {
 		if q.Run != 0 && r.Run != q.Run || q.Latest && !latest[identify(r.Node, r.RunFinished)] {
 			return
 		}
@@ -96,12 +99,8 @@ func (c *Client) Changes(ctx context.Context, q Query) (changes []Change, unread
 
 // eachReport visits each run once, as it first arrived.
 func (c *Client) eachReport(ctx context.Context, subject string, since time.Time, visit func(Report)) (unreadable []string, err error) {
-	seen, bad, parts := map[runID]bool{}, map[string]bool{}, assembler{}
-	err = c.scan(ctx, RunsStream, subject, since, func(node string, _ time.Time, m jetstream.Msg) {
-		body, whole := parts.add(node, m.Headers().Get(partHeader), m.Data())
-		if !whole {
-			return
-		}
+	seen, bad := map[runID]bool{}, map[string]bool{}
+	err = c.eachBody(ctx, subject, since, bad, func(node string, _ time.Time, body []byte) {
 		var r Report
 		if json.Unmarshal(body, &r) != nil || r.RunFinished == nil {
 			bad[node] = true
@@ -110,11 +109,6 @@ func (c *Client) eachReport(ctx context.Context, subject string, since time.Time
 			visit(r)
 		}
 	})
-	for key, a := range parts {
-		if !a.done {
-			bad[key.node] = true
-		}
-	}
 	return slices.Sorted(maps.Keys(bad)), err
 }
 

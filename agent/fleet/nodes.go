@@ -66,6 +66,8 @@ type Status struct {
 type RunRef struct {
 	Run  uint64    `json:"run"`
 	Time time.Time `json:"time"`
+	// By is who asked for it, if that is known.
+	By *event.Operator `json:"by,omitempty"`
 }
 
 // Pause is a node's pause. Until is zero if it lasts until it is lifted.

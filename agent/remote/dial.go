@@ -89,7 +89,7 @@ func (d *Dialer) choicesFor(h Host) choices {
 	s := d.options.Settings
 	c := choices{
 		Override: s.Override, RunList: s.RunList, Environment: s.Environment, NodeName: h.Name, Prune: s.Prune, RunTimeout: s.RunTimeout,
-		Pushed: compiler.Pushed{RunList: h.RunList, JSON: d.pack.json}, LookupPath: d.pack.lookupPath,
+		Pushed: compiler.Pushed{RunList: h.RunList, JSON: d.pack.json}, LookupPath: d.pack.lookupPath, By: s.By,
 	}
 	if d.options.Stage != nil {
 		c.Pushed.Stage = d.options.Stage.File

@@ -38,6 +38,7 @@ type choices struct {
 	LookupPath []string
 	Prune      bool
 	RunTimeout time.Duration
+	By         *event.Operator `json:",omitempty"`
 }
 
 // toHost is a line to the host. At most one field is set; a line with none is a heartbeat.

@@ -118,6 +118,7 @@ func (s *server) settings(host agent.Settings, c choices) agent.Settings {
 	host.Override, host.RunList, host.Environment, host.Pushed = c.Override, c.RunList, c.Environment, c.Pushed
 	host.NodeName, host.RunTimeout = cmp.Or(c.NodeName, host.NodeName), cmp.Or(c.RunTimeout, host.RunTimeout)
 	host.DryRun, host.Prune, host.LockTimeout = s.DryRun || host.DryRun, c.Prune, s.LockTimeout
+	host.By = c.By
 	for _, name := range c.LookupPath {
 		host.LookupPath = append(host.LookupPath, filepath.Join(host.Repo, name))
 	}

@@ -143,6 +143,8 @@ type RunFinished struct {
 	Tasks []string `json:"tasks,omitempty"`
 	// By is set if a person asked for the run: a push, a task, a rollback or a trigger.
 	By *Operator `json:"by,omitempty"`
+	// PublishedBy is who published Bundle, if its release says so.
+	PublishedBy *Operator `json:"published_by,omitempty"`
 	// Undeclared counts the resources that are no longer declared.
 	Undeclared int `json:"undeclared,omitempty"`
 	// Flapping names up to 20 resources that have changed in run after run.

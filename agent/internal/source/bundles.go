@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agentd/agent/bundle"
+	"agentd/converger/event"
 	"agentd/converger/resource"
 )
 
@@ -28,6 +29,8 @@ type Bundles struct {
 	StateDir, Scratch string
 	Stop              context.Context
 	Timeout           time.Duration
+	// Placed, if set, is told who published each bundle that is placed, or nil if its release does not say.
+	Placed func(publisher *event.Operator)
 
 	// wanted is the digest that the newest release gives this node.
 	wanted string
@@ -174,7 +177,7 @@ func (b *Bundles) Place(digest string) error {
 	return nil
 }
 
-func (b *Bundles) place(digest string) error {
+func (b *Bundles) place(digest string) (err error) {
 	document, err := os.ReadFile(b.find("bundles/" + digest + proofSuffix))
 	if errors.Is(err, fs.ErrNotExist) {
 		return errors.New("this host does not have it")
@@ -190,6 +193,11 @@ func (b *Bundles) place(digest string) error {
 	if !named {
 		return errors.New("the release that is kept with it does not name it")
 	}
+	defer func() {
+		if err == nil && b.Placed != nil {
+			b.Placed(release.Publishers[digest])
+		}
+	}()
 	archive, err := b.read(wanted)
 	// Comparing also finds what a crash left half done, so unpacking need not sync.
 	if err != nil || archive.IsIn(b.Folder()) {

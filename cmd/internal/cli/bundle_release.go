@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentd/agent"
 	"agentd/agent/bundle"
 	"agentd/agent/fleet"
 	"agentd/cmd/internal/report"
@@ -53,6 +54,9 @@ func (r *releaser) command(cmd *cobra.Command, edit func(d *bundle.Draft, args [
 		}
 		r.origin = store
 		draft, err := bundle.Begin(cmd.Context(), store, channel, signers)
+		if err == nil && !r.readOnly {
+			draft.By = agent.CurrentOperator(r.settings.Repo)
+		}
 		if err == nil {
 			err = edit(draft, args)
 		}
@@ -126,6 +130,8 @@ func publishCommand() *cobra.Command {
 		if len(args) == 0 {
 			archive, err = r.build()
 		} else if archive, err = bundle.ReadArchive(args[0]); err == nil {
+			// The file may have been built from any commit.
+			d.By.Commit, d.By.Modified = "", false
 			err = r.check(archive)
 		}
 		if err == nil {

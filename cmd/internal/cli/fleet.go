@@ -22,6 +22,7 @@ func fleetCommand() *cobra.Command {
 		RunE:  offerSubcommands,
 	}
 	cmd.AddCommand(fleetInitCommand(), fleetPermissionsCommand(), fleetStatusCommand(), fleetWhyChangedCommand(), fleetTriggerCommand(), fleetForgetCommand(), fleetFactsCommand())
+	cmd.AddCommand(fleetShowCommand(), fleetRunsCommand(), fleetPauseCommand(), fleetResumeCommand())
 	return cmd
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -48,9 +47,7 @@ func fleetWhyChangedCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if len(garbled) > 0 {
-			warn(fmt.Sprintf("unreadable or incomplete reports are left out, from: %.500s", strings.Join(garbled, ", ")))
-		}
+		warnOfGarbled(garbled)
 		out := report.NewOutput(os.Stdout)
 		switch {
 		case wantsJSON(cmd):

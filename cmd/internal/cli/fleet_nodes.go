@@ -34,9 +34,31 @@ func selectAmong(nodes []*fleet.Node, names, roles []string) ([]*fleet.Node, err
 	return append([]*fleet.Node{}, selected...), err
 }
 
+// nodeChoice holds the flags of the commands that give nodes an order, which take all nodes only when told to.
+type nodeChoice struct {
+	roles []string
+	all   bool
+}
+
+func (c *nodeChoice) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&c.roles, "role", nil, "only nodes with this `ROLE`; repeats")
+	cmd.Flags().BoolVar(&c.all, "all", false, "every node")
+}
+
+// nodes returns at least one node. verb is what is to be done to them.
+func (c *nodeChoice) nodes(ctx context.Context, client *fleet.Client, names []string, verb string) ([]*fleet.Node, error) {
+	if c.all == (len(names)+len(c.roles) > 0) {
+		return nil, errors.New("say which nodes: either names and --role, or --all")
+	}
+	nodes, err := selectNodes(ctx, client, names, c.roles)
+	if err == nil && len(nodes) == 0 {
+		err = errors.New("no node has reported, so there is none to " + verb)
+	}
+	return nodes, err
+}
+
 func fleetTriggerCommand() *cobra.Command {
-	var roles []string
-	var all bool
+	var chosen nodeChoice
 	cmd := &cobra.Command{
 		Use:   "trigger [NODE...]",
 		Short: "Make nodes' daemons run, spread over time",
@@ -44,18 +66,16 @@ func fleetTriggerCommand() *cobra.Command {
 It exits 1 if a node will not run, because it is paused or has no daemon connected.`,
 		Example: "  agent fleet trigger --role web --spread 10m\n  agent fleet trigger 'db*'",
 	}
-	cmd.Flags().StringSliceVar(&roles, "role", nil, "only nodes with this `ROLE`; repeats")
-	cmd.Flags().BoolVar(&all, "all", false, "every node")
+	chosen.addFlags(cmd)
 	cmd.Flags().String("spread", "", "start the runs at even steps across this `DURATION` (default: ten a second)")
 	return withFleet(addJSONFlag(cmd), func(ctx context.Context, client *fleet.Client, names []string) error {
-		if all == (len(names)+len(roles) > 0) {
-			return errors.New("say which nodes: either names and --role, or --all")
-		}
-		nodes, err := selectNodes(ctx, client, names, roles)
+		s, err := loadSettings(cmd, nil)
 		if err != nil {
 			return err
-		} else if len(nodes) == 0 {
-			return errors.New("no node has reported, so there is none to trigger")
+		}
+		nodes, err := chosen.nodes(ctx, client, names, "trigger")
+		if err != nil {
+			return err
 		}
 		spread := min(defaultStep*time.Duration(len(nodes)), fleet.LongestSpread)
 		if flag := cmd.Flag("spread"); flag.Value.String() == "0" || flag.Value.String() == "0s" {
@@ -65,7 +85,7 @@ It exits 1 if a node will not run, because it is paused or has no daemon connect
 				return fmt.Errorf(`--spread: must be a duration of a day at most, such as "10m", not %q`, flag.Value)
 			}
 		}
-		outcomes := client.Trigger(ctx, nodes, invokingUser(), spread)
+		outcomes := client.TriggerAs(ctx, nodes, operator(s), spread)
 		err = show(wantsJSON(cmd), outcomes, func(out *report.Output) { out.Triggered(outcomes) })
 		if slices.ContainsFunc(outcomes, func(t fleet.Triggered) bool { return !t.Triggered }) {
 			return failure("")

@@ -11,6 +11,7 @@ import (
 	"agentd/agent/fleet"
 	"agentd/cmd/internal/report"
 	"agentd/compiler"
+	"agentd/converger/event"
 	"agentd/cookbooks"
 )
 
@@ -50,7 +51,7 @@ It exits 1 if a node is failed, silent, overdue, stale or unreadable.`,
 			if len(nodes) == 0 {
 				out.Say("No node has reported. Each does after its next run with nats_url.")
 			} else {
-				out.Nodes(nodes, time.Now())
+				out.Nodes(nodes, failedActions(ctx, client, nodes), time.Now())
 			}
 		})
 		if unmatched != nil && !strict {
@@ -61,6 +62,17 @@ It exits 1 if a node is failed, silent, overdue, stale or unreadable.`,
 		}
 		return err
 	})
+}
+
+// failedActions only warns of an error, since the exit code is about the nodes.
+func failedActions(ctx context.Context, client *fleet.Client, nodes []*fleet.Node) map[string]*event.Result {
+	ctx, cancel := context.WithTimeout(ctx, fleet.Patience)
+	defer cancel()
+	failures, err := client.Failures(ctx, nodes)
+	if err != nil {
+		warn("some failures are shown without the command's status and output: " + err.Error())
+	}
+	return failures
 }
 
 // unreportedNodes returns the nodes that have a file in the repo and are not among those that reported.

@@ -129,6 +129,7 @@ func (f *hostFlags) dial(cmd *cobra.Command, s *settings.All, named []string) (*
 		hosts[0].Name = s.NodeName
 	}
 	sent := s.Settings
+	sent.By = agent.CurrentOperator(s.Repo)
 	if stage.Environment != "" && !cmd.Flags().Changed("environment") {
 		sent.Environment = stage.Environment
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,8 @@ func alsoOnHost(cmd *cobra.Command) *cobra.Command {
 		cmd.Flags().Visit(func(flag *pflag.Flag) {
 			if flags.own.Lookup(flag.Name) != nil {
 				routed = flag.Name
+			} else if flag.Name == "html" {
+				words = append(words, "--html=-") // the file is on this machine
 			} else if cmd.InheritedFlags().Lookup(flag.Name) == nil {
 				words = append(words, "--"+flag.Name+"="+flag.Value.String())
 			}
@@ -80,7 +83,12 @@ func queryHost(cmd *cobra.Command, flags *hostFlags, named, words []string) erro
 	if err != nil {
 		return fmt.Errorf("%s: %w", hosts[0].Label(), err)
 	}
-	if _, err := os.Stdout.WriteString(report.Printable(answer.Stdout)); err != nil {
+	if file, _ := cmd.Flags().GetString("html"); file != "" && file != "-" && answer.Code == exitSuccess {
+		out := report.NewOutput(os.Stdout)
+		if err := cmp.Or(writePage(out, file, []byte(answer.Stdout)), out.Flush()); err != nil {
+			return err
+		}
+	} else if _, err := os.Stdout.WriteString(report.Printable(answer.Stdout)); err != nil {
 		return err
 	}
 	return &exitError{Code: answer.Code, Text: strings.TrimSpace(answer.Stderr)}

@@ -1,11 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
-	"os"
-	"os/user"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,7 +15,6 @@ import (
 )
 
 func pauseCommand() *cobra.Command {
-	var reason string
 	cmd := &cobra.Command{
 		Use:   "pause",
 		Short: "Hold off unattended runs",
@@ -37,7 +32,7 @@ and replaces any earlier one. "agent trigger" and "agent run --once" still run.`
 			if err != nil {
 				return err
 			}
-			pause := &agent.Pause{By: invokingUser(), Reason: reason, Since: time.Now().UTC()}
+			pause := &agent.Pause{By: agent.CurrentOperator("").User, Reason: cmd.Flag("reason").Value.String(), Since: time.Now().UTC()}
 			if span != 0 {
 				pause.Until = pause.Since.Add(span)
 			}
@@ -58,8 +53,7 @@ and replaces any earlier one. "agent trigger" and "agent run --once" still run.`
 			})
 		},
 	}
-	cmd.Flags().String("for", "", "end the pause after this `DURATION`, such as 90m or 2d (default: at resume)")
-	cmd.Flags().StringVar(&reason, "reason", "", "`TEXT` that tells others why")
+	addPauseFlags(cmd)
 	return addJSONFlag(cmd)
 }
 
@@ -91,11 +85,7 @@ func resumeCommand() *cobra.Command {
 	return addJSONFlag(cmd)
 }
 
-// invokingUser names the person behind sudo.
-func invokingUser() string {
-	name := "uid " + strconv.Itoa(os.Getuid())
-	if account, err := user.Current(); err == nil {
-		name = account.Username
-	}
-	return cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("DOAS_USER"), name)
+func addPauseFlags(cmd *cobra.Command) {
+	cmd.Flags().String("for", "", "end the pause after this `DURATION`, such as 90m or 2d (default: at resume)")
+	cmd.Flags().String("reason", "", "`TEXT` that tells others why")
 }

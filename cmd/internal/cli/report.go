@@ -27,19 +27,24 @@ func reportCommand() *cobra.Command {
 		Use:   "report --html FILE",
 		Short: "Write history as one self-contained web page",
 		Example: `  agent report --html report.html --since 7d
-  ssh web1 sudo agent report --html - > web1.html`,
+  agent report --html web1.html --host web1 --sudo`,
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	cmd.RunE = withHistory(func(h history, _ []string) error {
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		switch {
-		case h.asJSON && cmd.Flags().Changed("html"):
+		case wantsJSON(cmd) && cmd.Flags().Changed("html"):
 			return errors.New("give --html FILE or --json, not both")
-		case !h.asJSON && file == "":
+		case !wantsJSON(cmd) && file == "":
 			return errors.New("say where the report goes: --html FILE, --html - for stdout, or --json")
+		case ofFleet && (cmd.Flags().Changed("host") || cmd.Flags().Changed("via")):
+			return errors.New("--fleet asks the fleet server, and no host; leave out --host and --via")
 		case len(file) > 2 && file[:2] == "--":
 			return fmt.Errorf("--html needs a file, and %s looks like a flag; write ./%[1]s if it is the file", file)
 		}
+		return nil
+	}
+	cmd.RunE = withHistory(func(h history, _ []string) error {
 		if ofFleet {
 			page, err := fleetPage(cmd, since)
 			if err != nil {
@@ -65,7 +70,7 @@ func reportCommand() *cobra.Command {
 	cmd.Flags().Uint32Var(&limit, "limit", 0, "only the newest `N` runs, or all if 0")
 	cmd.Flags().BoolVar(&ofFleet, "fleet", false, "show the whole fleet in place of this host; --since is then 1d by default")
 	settings.AddFlags(cmd, settings.Fleet)
-	return addJSONFlag(cmd)
+	return alsoOnHost(addJSONFlag(cmd))
 }
 
 func writePage(out *report.Output, file string, page []byte) error {

@@ -34,6 +34,7 @@ A rollback is recorded as a run. The next run applies the recipes again, so mend
 				return errors.New("nothing was rolled back, because the daemon watches the managed paths and would apply the recipes again at once; " +
 					"first hold it off with `agent pause --for 1h --reason WHY`")
 			}
+			s.By = operator(s)
 			return showRun(s, func(stop context.Context, sink event.Sink) (*event.RunFinished, error) {
 				return agent.Rollback(stop, s.Settings, number, force, sink)
 			})

@@ -45,11 +45,7 @@ func (p printer) recordedRun(run *event.RunFinished, results []*state.Explained)
 
 func (h history) runNumber(text string) (uint64, error) {
 	if text != "last" {
-		number, err := strconv.ParseUint(text, 10, 63)
-		if err != nil || number == 0 {
-			return 0, fmt.Errorf("%q is not a run; give a number from `agent runs`, or \"last\"", text)
-		}
-		return number, nil
+		return parseRunNumber(text, "agent runs")
 	}
 	runs, err := h.Runs(1)
 	if err != nil {
@@ -59,4 +55,13 @@ func (h history) runNumber(text string) (uint64, error) {
 		return 0, errors.New(h.noRuns())
 	}
 	return runs[0].Run, nil
+}
+
+// parseRunNumber names, in its error, the command that lists the runs.
+func parseRunNumber(text, lister string) (uint64, error) {
+	number, err := strconv.ParseUint(text, 10, 63)
+	if err != nil || number == 0 {
+		return 0, fmt.Errorf("%q is not a run; give a number from `%s`, or \"last\"", text, lister)
+	}
+	return number, nil
 }

@@ -48,5 +48,5 @@ It works with the daemon down. It exits 1 if the last run failed or was stale, o
 		},
 	}
 	cmd.Flags().String("max-age", "", "also be overdue if no run began within this `DURATION`; for hosts with a timer")
-	return addJSONFlag(cmd)
+	return alsoOnHost(addJSONFlag(cmd))
 }

@@ -41,6 +41,7 @@ KEY=VALUE sets an environment variable, and args.KEY.`,
 			case flags.given():
 				return runOnStage(cmd, s, &flags, request, trace)
 			}
+			s.By = operator(s)
 			return showRun(s, func(stop context.Context, sink event.Sink) (*event.RunFinished, error) {
 				pulled, err := agent.Pulled(s.Settings, sink)
 				if err != nil {

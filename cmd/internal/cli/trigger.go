@@ -23,7 +23,7 @@ func triggerCommand() *cobra.Command {
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, _ []string) error {
-			outcome, err := daemon.AskForRun(s.StateDir, "triggered by "+invokingUser(), wait)
+			outcome, err := daemon.AskForRunAs(s.StateDir, operator(s), wait)
 			switch {
 			case errors.Is(err, daemon.ErrDown):
 				return fmt.Errorf("no daemon uses the state folder %s; start it, or use `agent run --once`", s.StateDir)

@@ -80,20 +80,38 @@ func remarks(n *fleet.Node) string {
 	return strings.Join(parts, "; ")
 }
 
-// Nodes writes a table of nodes, worst first.
-func (o *Output) Nodes(nodes []*fleet.Node, now time.Time) {
-	width := len("NODE")
-	for _, n := range nodes {
-		width = max(width, min(utf8.RuneCountInString(n.Name), widestNodeName))
+// remarksWithOperators adds who asked for the node's last converge, and for a task or rollback after it.
+func remarksWithOperators(n *fleet.Node) string {
+	text := remarks(n)
+	if n.LastRun != nil {
+		text += whoRan(fmt.Sprintf("; run %d: ", n.LastRun.Run), n.LastRun)
 	}
+	if later := n.LaterRun; later != nil && later.By != nil {
+		text += fmt.Sprintf("; run %d: by %s", later.Run, later.By)
+	}
+	return strings.TrimPrefix(text, "; ")
+}
+
+// nodeColumn is the width of a table's column of nodes' names.
+func nodeColumn[T any](rows []T, name func(T) string) int {
+	width := len("NODE")
+	for _, row := range rows {
+		width = max(width, min(utf8.RuneCountInString(name(row)), widestNodeName))
+	}
+	return width
+}
+
+// Nodes writes a table of nodes, worst first, and then the failures by error. failures has the failed action of each node that has one.
+func (o *Output) Nodes(nodes []*fleet.Node, failures map[string]*event.Result, now time.Time) {
+	width := nodeColumn(nodes, func(n *fleet.Node) string { return n.Name })
 	const rest = "  %-15s  %-16s  %-12s  %s"
 	o.line(0, span{bold, strings.TrimSpace(fmt.Sprintf("%-*s  %-10s"+rest, width, "NODE", "STATUS", "HEARD", "LAST RUN", "RELEASE", ""))})
 	for _, n := range worstFirst(nodes) {
 		colour := healthStyle(n.Health.NeedsAttention(), n.Health == fleet.Healthy)
 		o.line(0, span{plain, fmt.Sprintf("%-*s  ", width, n.Name)}, span{colour, fmt.Sprintf("%-10s", n.Health)},
-			span{plain, strings.TrimRight(fmt.Sprintf(rest, heard(n, now), lastRunOf(n), release(n), remarks(n)), " ")})
+			span{plain, strings.TrimRight(fmt.Sprintf(rest, heard(n, now), lastRunOf(n), release(n), remarksWithOperators(n)), " ")})
 	}
-	o.failures(groupByError(nodes))
+	o.failures(nodes, failures)
 	o.line(0)
 	o.line(0, span{bold, count(len(nodes), "node") + ": " + countByHealth(nodes)})
 }
@@ -113,4 +131,24 @@ func (o *Output) Triggered(outcomes []fleet.Triggered) {
 		text += "; the last starts in " + elapsed(last)
 	}
 	o.Say(text + ".")
+}
+
+// PauseOutcomes names the nodes that did not take a pause or its end, or that have a note, and counts those that did.
+func (o *Output) PauseOutcomes(outcomes []fleet.PauseOutcome, resume bool) {
+	verb, command, done := "Paused", "pause", 0
+	if resume {
+		verb, command = "Resumed", "resume"
+	}
+	for _, p := range byName(outcomes, func(p fleet.PauseOutcome) string { return p.Node }) {
+		if !p.Done {
+			o.line(0, span{plain, p.Node + ": "}, span{red, p.Reason})
+		} else if done++; p.Note != "" {
+			o.line(0, span{plain, p.Node + ": "}, span{faint, p.Note})
+		}
+	}
+	text := fmt.Sprintf("%s %s of %s.", verb, number(done), count(len(outcomes), "node"))
+	if done < len(outcomes) {
+		text += " On the others, run `agent " + command + "`."
+	}
+	o.Say(text)
 }

@@ -22,6 +22,8 @@ type causeGroup struct {
 	drift            driftMark
 	// origins has the commits and bundles that hold the cause, and who asked for the runs.
 	origins map[string]bool
+	// operators has only the latter, for text.
+	operators map[string]bool
 }
 
 // groupByCause puts the cause that reached most hosts first. A change with several is under each.
@@ -33,7 +35,7 @@ func groupByCause(changes []fleet.Change) []*causeGroup {
 		for _, cause := range rootCauses(change.Causes) {
 			id := identity{causeLabel(cause), string(cause.From), string(cause.To)}
 			if groups[id] == nil {
-				groups[id] = &causeGroup{text: id.text, nodes: map[string]bool{}, resources: map[string]bool{}, origins: map[string]bool{}}
+				groups[id] = &causeGroup{text: id.text, nodes: map[string]bool{}, resources: map[string]bool{}, origins: map[string]bool{}, operators: map[string]bool{}}
 			}
 			g := groups[id]
 			g.nodes[change.Node], g.resources[change.Resource] = true, true
@@ -59,7 +61,8 @@ func (g *causeGroup) addOrigins(cause event.Cause, by *event.Operator) {
 		g.origins[fmt.Sprintf(`commit %.7s "%s"`, c.ID, c.Subject)] = true
 	}
 	if by != nil {
-		g.origins["run by "+by.User+"@"+by.Machine] = true
+		who := (&event.Operator{User: by.User, Machine: by.Machine}).String()
+		g.origins["run by "+who], g.operators[who] = true, true
 	}
 }
 
@@ -126,6 +129,9 @@ func (o *Output) FleetChanges(changes []fleet.Change, limit int, now time.Time) 
 		o.line(0, span{bold, count(len(g.nodes), "host") + ": " + g.text})
 		o.line(1, span{faint, "changed  "}, span{plain, someOf(g.resources)})
 		o.line(1, span{faint, "on       "}, span{plain, someOf(g.nodes)})
+		if len(g.operators) > 0 {
+			o.line(1, span{faint, "run by   "}, span{plain, someOf(g.operators)})
+		}
 		o.line(1, span{faint, "last     "}, span{plain, ago(g.last, now)})
 	}
 }
@@ -138,7 +144,7 @@ func (o *Output) FleetChangesJSON(changes []fleet.Change) error {
 	}
 	list := make([]withNode, len(changes))
 	for i, c := range changes {
-		list[i] = withNode{c.Node, newResultJSON(c.Result)}
+		list[i] = withNode{c.Node, newResultJSON(c.Result, c.By)}
 	}
 	return o.JSON(list)
 }

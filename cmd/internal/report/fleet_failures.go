@@ -9,10 +9,12 @@ import (
 	"unicode/utf8"
 
 	"agentd/agent/fleet"
+	"agentd/converger/event"
 )
 
 const (
 	mostFailureGroups = 10
+	mostOutputLines   = 5
 	// comparedWhenCut is how much of an error counts if a node has cut it short, which it does at a place that depends on its name.
 	comparedWhenCut = 300
 )
@@ -23,9 +25,6 @@ type failureGroup struct {
 	text string
 	// nodes is in natural order.
 	nodes []*fleet.Node
-	// output is the start of what the failed command printed on the first node. outputsDiffer says that another printed something else.
-	output        string
-	outputsDiffer bool
 }
 
 var (
@@ -44,7 +43,7 @@ func groupByError(nodes []*fleet.Node) (groups []*failureGroup) {
 	}
 	byKey := map[string]*failureGroup{}
 	for _, n := range byName(failed, func(n *fleet.Node) string { return n.Name }) {
-		text, output := errorOf(n)
+		text, _ := errorOf(n)
 		general := text
 		// In an error that several nodes have word for word, a node's name is there by chance.
 		if shared[text] == 1 {
@@ -57,13 +56,12 @@ func groupByError(nodes []*fleet.Node) (groups []*failureGroup) {
 		}
 		g := byKey[key]
 		if g == nil {
-			g = &failureGroup{text: text, output: output}
+			g = &failureGroup{text: text}
 			byKey[key], groups = g, append(groups, g)
 		} else if g.text != text {
 			g.text = general
 		}
 		g.nodes = append(g.nodes, n)
-		g.outputsDiffer = g.outputsDiffer || output != g.output
 	}
 	slices.SortStableFunc(groups, func(a, b *failureGroup) int { return len(b.nodes) - len(a.nodes) })
 	return groups
@@ -109,17 +107,64 @@ func (g *failureGroup) names() []string {
 	return names
 }
 
-func (o *Output) failures(groups []*failureGroup) {
+// withActionErrors adds the failed action's error to each node's reason, so that commands that exit differently are different failures.
+func withActionErrors(nodes []*fleet.Node, failures map[string]*event.Result) []*fleet.Node {
+	nodes = slices.Clone(nodes)
+	for i, n := range nodes {
+		if text, _ := errorOf(n); failures[n.Name] != nil && !strings.Contains(text, failures[n.Name].Error) {
+			nodes[i] = new(*n)
+			nodes[i].Reason = text + "\n" + failures[n.Name].Error
+		}
+	}
+	return nodes
+}
+
+// outputGroup is the nodes on which a failed command printed the same.
+type outputGroup struct {
+	output string
+	nodes  []string
+}
+
+// groupByOutput puts the commonest output first, and none at all last.
+func groupByOutput(nodes []*fleet.Node, failures map[string]*event.Result) (groups []*outputGroup) {
+	byOutput := map[string]*outputGroup{"": {}}
+	for _, n := range nodes {
+		_, output := errorOf(n)
+		if failed := failures[n.Name]; failed != nil {
+			output = failed.Output
+		}
+		if byOutput[output] == nil {
+			byOutput[output] = &outputGroup{output: output}
+			groups = append(groups, byOutput[output])
+		}
+		byOutput[output].nodes = append(byOutput[output].nodes, n.Name)
+	}
+	slices.SortStableFunc(groups, func(a, b *outputGroup) int { return len(b.nodes) - len(a.nodes) })
+	if len(byOutput[""].nodes) > 0 {
+		groups = append(groups, byOutput[""])
+	}
+	return groups
+}
+
+func (o *Output) failures(nodes []*fleet.Node, failures map[string]*event.Result) {
+	groups := groupByError(withActionErrors(nodes, failures))
 	for _, g := range groups[:min(len(groups), mostFailureGroups)] {
 		first, rest, _ := strings.Cut(g.text, "\n")
 		o.line(0)
 		o.line(0, span{bold, count(len(g.nodes), "node") + " failed: "}, span{red, first})
 		o.lines(1, red, "", rest)
-		o.line(1, span{faint, "on  "}, span{plain, firstNodes(g.names(), func(name string) string { return name })})
-		if g.outputsDiffer && g.output != "" {
-			o.line(1, span{faint, "the output differs between them; this is that of " + g.nodes[0].Name})
+		asItIs := func(name string) string { return name }
+		o.line(1, span{faint, "on  "}, span{plain, firstNodes(g.names(), asItIs)})
+		outputs := groupByOutput(g.nodes, failures)
+		if len(outputs) > 1 {
+			o.line(1, span{faint, "the output differs between them; this is from " + firstNodes(outputs[0].nodes, asItIs)})
 		}
-		o.lines(1, plain, "| ", g.output)
+		lines := strings.Split(strings.TrimSuffix(outputs[0].output, "\n"), "\n")
+		if more := len(lines) - mostOutputLines; more > 0 {
+			o.line(1, span{faint, "after " + count(more, "earlier line") + ":"})
+			lines = lines[more:]
+		}
+		o.lines(1, plain, "| ", strings.Join(lines, "\n"))
 	}
 	if len(groups) > mostFailureGroups {
 		o.line(0)

@@ -1,11 +1,9 @@
 package report
 
 import (
-	"slices"
 	"strings"
 
 	"agentd/agent/fleet"
-	"agentd/converger/event"
 )
 
 const mostOutputsOfError = 10
@@ -48,45 +46,6 @@ var troubles = map[fleet.Health]string{
 	fleet.Overdue:    "the daemon has missed a run",
 	fleet.Stale:      "the last good release is in use, not the newest",
 	fleet.Unreported: "in nodes/, but never heard from",
-}
-
-// withActionErrors adds the failed action's error to each node's reason, so that commands that exit differently are different failures.
-func withActionErrors(nodes []*fleet.Node, failures map[string]*event.Result) []*fleet.Node {
-	nodes = slices.Clone(nodes)
-	for i, n := range nodes {
-		if text, _ := errorOf(n); failures[n.Name] != nil && !strings.Contains(text, failures[n.Name].Error) {
-			nodes[i] = new(*n)
-			nodes[i].Reason = text + "\n" + failures[n.Name].Error
-		}
-	}
-	return nodes
-}
-
-// outputGroup is the nodes on which a failed command printed the same.
-type outputGroup struct {
-	output string
-	nodes  []string
-}
-
-// groupByOutput puts the commonest output first, and none at all last.
-func groupByOutput(nodes []*fleet.Node, failures map[string]*event.Result) (groups []*outputGroup) {
-	byOutput := map[string]*outputGroup{"": {}}
-	for _, n := range nodes {
-		_, output := errorOf(n)
-		if failed := failures[n.Name]; failed != nil {
-			output = failed.Output
-		}
-		if byOutput[output] == nil {
-			byOutput[output] = &outputGroup{output: output}
-			groups = append(groups, byOutput[output])
-		}
-		byOutput[output].nodes = append(byOutput[output].nodes, n.Name)
-	}
-	slices.SortStableFunc(groups, func(a, b *outputGroup) int { return len(b.nodes) - len(a.nodes) })
-	if len(byOutput[""].nodes) > 0 {
-		groups = append(groups, byOutput[""])
-	}
-	return groups
 }
 
 // outputs shows the first and folds the others, which may differ only by a time or a process id.

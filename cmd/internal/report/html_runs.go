@@ -132,4 +132,5 @@ func idsOf(run *event.RunFinished) string {
 func (w *htmlWriter) origin(run *event.RunFinished) {
 	w.putIf(atCommit(run) != "", `<span class="place">%s</span>`, atCommit(run))
 	w.putIf(run.By != nil, ` <span class="place by">by %s</span>`, run.By)
+	w.putIf(run.PublishedBy != nil, ` <span class="place by">published by %s</span>`, run.PublishedBy)
 }

@@ -63,12 +63,13 @@ type runJSON struct {
 // resultJSON has its two lists even when they are empty.
 type resultJSON struct {
 	*event.Result
-	Changes []event.Change `json:"changes"`
-	Causes  []event.Cause  `json:"causes"`
+	Changes []event.Change  `json:"changes"`
+	Causes  []event.Cause   `json:"causes"`
+	By      *event.Operator `json:"by,omitempty"`
 }
 
-func newResultJSON(r *event.Result) resultJSON {
-	return resultJSON{r, append([]event.Change{}, r.Changes...), append([]event.Cause{}, r.Causes...)}
+func newResultJSON(r *event.Result, by *event.Operator) resultJSON {
+	return resultJSON{r, append([]event.Change{}, r.Changes...), append([]event.Cause{}, r.Causes...), by}
 }
 
 // fullRunJSON is a run_finished event with the run's results in it.
@@ -80,7 +81,7 @@ type fullRunJSON struct {
 func resultsJSON(results []*state.Explained) []resultJSON {
 	list := make([]resultJSON, len(results))
 	for i, r := range results {
-		list[i] = newResultJSON(r.Result)
+		list[i] = newResultJSON(r.Result, r.By)
 	}
 	return list
 }

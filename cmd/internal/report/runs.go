@@ -10,15 +10,34 @@ import (
 )
 
 // Runs writes a table of runs.
-func (o *Output) Runs(runs []*event.RunFinished) {
-	o.line(0, span{bold, fmt.Sprintf("%5s  %-19s  %-11s  %7s  %6s  %6s  %7s  %s",
+func (o *Output) Runs(runs []*event.RunFinished) { o.runs(runs, func(string) string { return "" }) }
+
+// FleetRuns is Runs with each run's node.
+func (o *Output) FleetRuns(runs []*event.RunFinished) {
+	width := nodeColumn(runs, func(run *event.RunFinished) string { return run.Node })
+	o.runs(runs, func(node string) string { return fmt.Sprintf("%-*s  ", width, node) })
+}
+
+func (o *Output) runs(runs []*event.RunFinished, nodeCell func(string) string) {
+	o.line(0, span{bold, nodeCell("NODE") + fmt.Sprintf("%5s  %-19s  %-11s  %7s  %6s  %6s  %7s  %s",
 		"RUN", "STARTED", "STATUS", "CHANGED", "FAILED", "TOTAL", "TOOK", "RUN LIST")})
 	for _, run := range runs {
-		o.line(0, span{plain, fmt.Sprintf("%5d  %s  ", run.Run, run.Time.Local().Format(time.DateTime))},
+		o.line(0, span{plain, nodeCell(run.Node) + fmt.Sprintf("%5d  %s  ", run.Run, run.Time.Local().Format(time.DateTime))},
 			span{statusStyle(run.Status), fmt.Sprintf("%-11s", run.Status)},
 			span{plain, strings.TrimRight(fmt.Sprintf("  %7d  %6d  %6d  %7s  %s",
-				run.Changed, run.Failed, run.Total, elapsed(run.Seconds), whatRan(run)), " ")}, commitOf(run))
+				run.Changed, run.Failed, run.Total, elapsed(run.Seconds), whatRan(run)), " ")}, commitOf(run), span{faint, whoRan("  ", run)})
 	}
+}
+
+// whoRan names, after prefix, who asked for a run or else who published its bundle. It is empty if neither is known.
+func whoRan(prefix string, run *event.RunFinished) string {
+	switch {
+	case run.By != nil:
+		return prefix + "by " + run.By.String()
+	case run.PublishedBy != nil:
+		return prefix + "published by " + run.PublishedBy.String()
+	}
+	return ""
 }
 
 func whatRan(run *event.RunFinished) string {
@@ -55,6 +74,12 @@ func (o *Output) Run(run *event.RunFinished, results []*state.Explained) {
 	}
 	if noun, id := run.Version(); id != "" {
 		o.line(1, span{faint, noun + "    "}, span{plain, id})
+	}
+	if run.PublishedBy != nil {
+		o.line(1, span{faint, "publisher "}, span{plain, run.PublishedBy.String()})
+	}
+	if run.By != nil {
+		o.line(1, span{faint, "by        "}, span{plain, run.By.String()})
 	}
 	o.lines(1, yellow, "", run.Stale)
 	o.lines(1, red, "", run.Error)

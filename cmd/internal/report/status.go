@@ -16,6 +16,9 @@ func (o *Output) Status(s *agent.Status, now time.Time) {
 		if run != nil {
 			o.field(label, statusStyle(run.Status), fmt.Sprintf("run %d, %s: %s; %d of %d changed; %s",
 				run.Run, when(run.Time), run.Status, run.Changed, run.Total, whatRan(run)+commitOf(run).text))
+			if who := whoRan("", run); who != "" {
+				o.field("", plain, who)
+			}
 		}
 	}
 	o.field("status", healthStyle(s.Health.NeedsAttention(), s.Health == agent.Healthy), string(s.Health))
@@ -32,7 +35,7 @@ func (o *Output) Status(s *agent.Status, now time.Time) {
 	ran("own run", s.OwnRun)
 	ran("rollback", s.Rollback)
 	if s.Running != nil {
-		o.field("running", plain, fmt.Sprintf("run %d, since %s", s.Running.Run, when(s.Running.Time)))
+		o.field("running", plain, fmt.Sprintf("run %d, since %s", s.Running.Run, when(s.Running.Time))+whoRan("; ", s.Running))
 	}
 	switch d := s.Daemon; {
 	case d == nil:

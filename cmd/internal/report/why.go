@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -55,6 +56,9 @@ func (o *Output) Changes(changes []*state.Explained, now time.Time) {
 			{style: bold, text: change.Resource + " " + whatItDid(change.Result), aside: when},
 			{depth: 1, style: faint, text: "declared at " + change.DeclaredAt + within(change.Result)},
 		}, 1, change)
+		if change.By != nil {
+			rows = slices.Insert(rows, 2, row{depth: 1, style: faint, text: "run by " + change.By.String()})
+		}
 		column := 0
 		for _, r := range rows {
 			if r.aside != "" && r.width() <= widestAligned {
