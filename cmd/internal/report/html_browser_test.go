@@ -57,7 +57,7 @@ func testFilter(b *browser) {
 	b.expect(`getComputedStyle(document.body).backgroundColor`, "rgb(245, 246, 248)")
 	b.expect(`document.querySelector(".cause .cause span").textContent`, "because nginx.sites.shop.port went 80 -> 8080")
 	b.expect(visible("#run-20 summary .drift, article:has(.drift) code"), "drift,file[/etc/motd]")
-	b.expect(visible(".by"), "by ana@laptop, commit 1a2b3c4")
+	b.expect(visible(".by"), "by ana@laptop, commit 1a2b3c4,published by ben@ci, commit fedcba9")
 	const nginx, run20 = "template[/etc/nginx/conf.d/shop.conf],service[nginx]", "file[/etc/motd],file[/etc/issue]"
 	for _, c := range []struct{ query, results, count, remarks string }{
 		{"LISTEN 8080", nginx, "1 of 60 runs, with 2 results.", ""},
@@ -91,6 +91,7 @@ func testFilter(b *browser) {
 		{"motd issue", "", "Nothing matches.", ""},
 		{"ana@laptop", "execute[migrate]", "1 of 60 runs, with 1 result.", ""},
 		{longCommit[:7], "execute[migrate]", "1 of 60 runs, with 1 result.", ""},
+		{"ben@ci fedcba9876543210", "", "1 of 60 runs, with 0 results.", ""},
 		{longCommit, "execute[migrate]", "1 of 60 runs, with 1 result.", ""},
 	} {
 		b.search(c.query)
@@ -123,7 +124,7 @@ func testPrint(b *browser) {
 	b.run(`dispatchEvent(new Event("beforeprint"))`)
 	b.expect(`document.querySelectorAll("details:not([open])").length`, "0")
 	b.expect(visibleResults, everyResult)
-	b.expect(visible(".calm")+".length", "7")
+	b.expect(visible(".calm")+".length", "9")
 	b.expect(visible("#filter, .shown"), "")
 	b.run(`dispatchEvent(new Event("afterprint"))`)
 	b.screen(360, 640, "dark")
@@ -166,7 +167,7 @@ func fleetOf(text func(string) string) string {
 		}}
 		switch {
 		case i == 12:
-			n.Health = fleet.Silent
+			n.Health, n.LaterRun = fleet.Silent, &fleet.RunRef{Run: 5, By: ana}
 		case i == 11:
 			f.Changes = append(f.Changes, fleet.Change{Node: n.Name, Result: edit(text("file[/etc/motd]"), "", event.Cause{Kind: event.CauseDrift}).Result})
 		case i > 1:
@@ -201,6 +202,7 @@ func testFleetPage(b *browser) {
 	b.expect(visible("#causes article:has(.drift) .names, tr:has(.drift) b"), "web11,web11")
 	b.expect(visible("#nodes b"), "web2,web3,web4,web5,web6,web7,web8,web9,web10,web12,db1,web1,web11")
 	b.expect(visible("#nodes td p")+".slice(0, 2)", "run 4 failed at commit 1a2b3c45d6e7 by ana@laptop,heard 2026-12-25 12:00:00")
+	b.expect(visible("#nodes tr:nth-child(10) td p")+"[1]", "then run 5, by ana@laptop")
 	b.expect(visible("#nodes tr:nth-child(11) :is(.badge, td)"), "unreported,never heard")
 	b.paper()
 	b.run(`dispatchEvent(new Event("beforeprint"))`)

@@ -125,6 +125,9 @@ func (w *htmlWriter) fleetNodes(nodes []*fleet.Node, drift map[string]driftMark)
 			w.origin(n.LastRun)
 			w.put("</p>")
 		}
+		if later := n.LaterRun; later != nil && later.By != nil {
+			w.put(`<p class="note">then run %s, by %s</p>`, later.Run, later.By)
+		}
 		w.putIf(n.Heard.IsZero(), `<p class="note">never heard</p>`)
 		w.putIf(!n.Heard.IsZero(), `<p class="note">heard %s</p>`, n.Heard)
 		w.put("</td></tr>\n")

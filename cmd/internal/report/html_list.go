@@ -79,8 +79,8 @@ func listRuns(p Period) (listSection, error) {
 }
 
 func alike(a, b *event.RunFinished) bool {
-	return a.Commit == b.Commit && a.Bundle == b.Bundle && whatRan(a) == whatRan(b) &&
-		(a.By == b.By || a.By != nil && b.By != nil && *a.By == *b.By)
+	same := func(a, b *event.Operator) bool { return a == b || a != nil && b != nil && *a == *b }
+	return a.Commit == b.Commit && a.Bundle == b.Bundle && whatRan(a) == whatRan(b) && same(a.By, b.By) && same(a.PublishedBy, b.PublishedBy)
 }
 
 func (l *listSection) full() bool { return l.results >= mostResults || l.text >= mostText }

@@ -122,8 +122,10 @@ func (w *htmlWriter) lines(class string, lines []textLine) {
 // idsOf has the whole ids of what the run's heading shows in short, so that the filter finds one that is pasted.
 func idsOf(run *event.RunFinished) string {
 	_, id := run.Version()
-	if run.By != nil {
-		id += " " + run.By.Commit
+	for _, operator := range []*event.Operator{run.By, run.PublishedBy} {
+		if operator != nil {
+			id += " " + operator.Commit
+		}
 	}
 	return id
 }

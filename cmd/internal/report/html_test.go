@@ -75,6 +75,8 @@ func webHost(run *event.RunFinished) []*state.Explained {
 			edit("file[/etc/motd]", "@@ -1 +1 @@\n-back soon\n+welcome\n", event.Cause{Kind: event.CauseDrift}),
 			edit("file[/etc/issue]", "@@ -0,0 +1 @@\n+port 808\n", event.Cause{Kind: event.CauseNew}),
 		}
+	case 7:
+		run.PublishedBy = &event.Operator{User: "ben", Machine: "ci", Commit: "fedcba9876543210"}
 	case 10:
 		run.RollbackOf = 9
 	case 4, 5:
