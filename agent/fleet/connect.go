@@ -62,7 +62,9 @@ func Connect(ctx context.Context, s Settings, node string, more ...nats.Option) 
 	case <-ctx.Done():
 		err = errors.New("it does not answer")
 	}
-	if err != nil {
+	if errors.Is(err, nats.ErrAuthorization) && node != "" {
+		return nil, fmt.Errorf("cannot connect to the fleet server %s: %w; check nats_credentials, and enroll the node again if it was retired", s.Address(), err)
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot connect to the fleet server %s: %w; check that it is up, and the nats_ settings", s.Address(), err)
 	}
 	if c.JetStream, err = jetstream.New(c.conn, jetstream.WithDefaultTimeout(Patience)); err != nil {
@@ -152,12 +154,36 @@ func (c *Client) Explain(err error) error {
 		return fmt.Errorf("the fleet server refuses these credentials (%w); a node needs what `agent fleet permissions NODE` prints, and an operator needs more", *refusal)
 	case errors.Is(err, jetstream.ErrStreamNotFound), errors.Is(err, jetstream.ErrBucketNotFound):
 		return fmt.Errorf("the fleet server is not set up (%w); run `agent fleet init`", err)
-	case errors.Is(err, jetstream.ErrNoStreamResponse):
+	case errors.Is(err, jetstream.ErrNoStreamResponse) && !c.reachesNothing():
 		return fmt.Errorf("the fleet server is not set up, or has no leader (%w); run `agent fleet init` if nobody has", err)
-	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrJetStreamNotEnabled):
-		return fmt.Errorf("the fleet server has no JetStream (%w); start it with --jetstream", err)
+	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrNoStreamResponse), errors.Is(err, jetstream.ErrJetStreamNotEnabled):
+		return c.explainNoJetStream(err)
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, nats.ErrTimeout):
 		return fmt.Errorf("the fleet server did not answer in time: %w", err)
 	}
 	return err
+}
+
+// reachesNothing tells a node whose account leads nowhere from one whose server only lacks the streams.
+func (c *Client) reachesNothing() bool {
+	if c.node == "" {
+		return false
+	}
+	_, err := c.conn.Request(ReadReleases, nil, 200*time.Millisecond)
+	return errors.Is(err, nats.ErrNoResponders)
+}
+
+// explainNoJetStream goes by what the server said of itself when it took the connection.
+//
+// A reload subscribes to the service imports of only those accounts that the server had before it: see
+// configureAccounts and reloadAuthorization in its source. Nothing in a new account can make up for that.
+func (c *Client) explainNoJetStream(err error) error {
+	switch enabled, _ := c.conn.ConnectedServerJetStream(); {
+	case !enabled:
+		return fmt.Errorf("the fleet server has no JetStream (%w); start it with --jetstream", err)
+	case c.node == "":
+		return fmt.Errorf("the fleet server has JetStream, but not for this account (%w); log in as an operator of the account AGENTD, and check that it has `jetstream: enabled`", err)
+	}
+	return fmt.Errorf("the fleet server has JetStream, but this node's account does not reach it (%w); if the server's last reload added the account, "+
+		"reload it once more; otherwise check that the account has what `agent fleet permissions %s` prints", err, c.node)
 }

@@ -8,7 +8,8 @@ import (
 
 func TestFactsAreSentOnlyWhenTheServerLacksThem(t *testing.T) {
 	t.Parallel()
-	as, operator := guardedFleet(t)
+	f := configuredFleet(t)
+	as, operator := f.as, f.operator
 	h := &host{name: "web1", dir: t.TempDir()}
 	report := func(facts string, messages int) {
 		t.Helper()
@@ -32,7 +33,8 @@ func TestFactsAreSentOnlyWhenTheServerLacksThem(t *testing.T) {
 	check(t, sentFactsNote.Write(h.dir, sent))
 	report(small, 5)
 
-	as, operator = guardedFleet(t)
+	f = configuredFleet(t)
+	as, operator = f.as, f.operator
 	report(small, 1)
 }
 

@@ -11,11 +11,35 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"agentd/agent/fleet/natstest"
 )
 
-// guardedFleet has an operator, and the nodes web1.example.com and web1, each with its printed permissions.
-func guardedFleet(t *testing.T) (as func(user string) Settings, operator *Client) {
-	server := newServer(t)
+var guardedNodes = []string{"web1.example.com", "web1"}
+
+// guardedFleet has an operator, and an account for each of guardedNodes.
+type guardedFleet struct {
+	server      *natstest.Server
+	operator    *Client
+	credentials map[string][]byte
+	t           *testing.T
+}
+
+func (f *guardedFleet) as(user string) Settings {
+	file := filepath.Join(f.t.TempDir(), "credentials")
+	check(f.t, os.WriteFile(file, f.credentials[user], 0o600))
+	return Settings{URL: f.server.URL(), Credentials: file}
+}
+
+func (f *guardedFleet) init() *guardedFleet {
+	f.operator = connect(f.t, f.as("ops"), "")
+	_, err := f.operator.Init(f.t.Context(), Layout{})
+	check(f.t, err)
+	return f
+}
+
+// accountsConfig gives each node its printed permissions.
+func accountsConfig(nodes ...string) string {
 	config := `accounts: {
 AGENTD: {
   jetstream: enabled
@@ -23,24 +47,37 @@ AGENTD: {
   exports: [{service: "agentd.node.>"}, {service: "$JS.API.>"}, {stream: "agentd.trigger.>"}]
 }
 `
-	for _, node := range []string{"web1.example.com", "web1"} {
+	for _, node := range nodes {
 		config += fmt.Sprintf("%q: {\nusers: [{user: %[1]q, password: pw}]\n%s\n}\n", node, NodePermissions(node))
 	}
-	check(t, server.Start(config+"}"))
-	as = func(user string) Settings {
-		file := filepath.Join(t.TempDir(), "credentials")
-		check(t, os.WriteFile(file, []byte(user+":pw\n"), 0o600))
-		return Settings{URL: server.URL(), Credentials: file}
-	}
-	operator = connect(t, as("ops"), "")
-	_, err := operator.Init(t.Context(), Layout{})
-	check(t, err)
-	return as, operator
+	return config + "}"
 }
 
-func TestANodeCanReportAndBeTriggered(t *testing.T) {
+func configuredFleet(t *testing.T) *guardedFleet {
+	f := &guardedFleet{t: t, server: newServer(t), credentials: map[string][]byte{"ops": []byte("ops:pw\n")}}
+	for _, node := range guardedNodes {
+		f.credentials[node] = []byte(node + ":pw\n")
+	}
+	check(t, f.server.Start(accountsConfig(guardedNodes...)))
+	return f.init()
+}
+
+// inBothWays runs a test with accounts in the server's configuration, and with enrolled ones.
+func inBothWays(t *testing.T, test func(t *testing.T, as func(user string) Settings, operator *Client)) {
 	t.Parallel()
-	as, operator := guardedFleet(t)
+	t.Run("configured", func(t *testing.T) {
+		f := configuredFleet(t)
+		test(t, f.as, f.operator)
+	})
+	t.Run("enrolled", func(t *testing.T) {
+		f, _ := enrolledFleet(t)
+		test(t, f.as, f.operator)
+	})
+}
+
+func TestANodeCanReportAndBeTriggered(t *testing.T) { inBothWays(t, aNodeCanReportAndBeTriggered) }
+
+func aNodeCanReportAndBeTriggered(t *testing.T, as func(string) Settings, operator *Client) {
 	h := &host{name: "web1.example.com", dir: t.TempDir()}
 	h.run(t, 10)
 	check(t, h.deliver(t.Context(), as(h.name), Patience))
@@ -68,9 +105,9 @@ func TestANodeCanReportAndBeTriggered(t *testing.T) {
 	}
 }
 
-func TestANodeCanDoNoMore(t *testing.T) {
-	t.Parallel()
-	as, _ := guardedFleet(t)
+func TestANodeCanDoNoMore(t *testing.T) { inBothWays(t, aNodeCanDoNoMore) }
+
+func aNodeCanDoNoMore(t *testing.T, as func(string) Settings, _ *Client) {
 	const other = "web1.example.com"
 	refused := func(what string, try func(*nats.Conn) error) {
 		conn := connect(t, as("web1"), "web1").conn
@@ -85,6 +122,7 @@ func TestANodeCanDoNoMore(t *testing.T) {
 		"$O." + BundleStore + ".C.x", "$O." + BundleStore + ".M.x", "$KV." + ReleaseBucket + ".x",
 		"$JS.API.STREAM.MSG.DELETE.KV_" + ReleaseBucket, "$JS.API.STREAM.PURGE.OBJ_" + BundleStore, "$JS.API.CONSUMER.CREATE.OBJ_" + BundleStore,
 		"$JS.API.STREAM.PURGE." + NodesStream, "$JS.API.STREAM.DELETE." + RunsStream, "$JS.API.STREAM.CREATE.MINE",
+		"$SYS.REQ.CLAIMS.UPDATE", "$SYS.REQ.CLAIMS.LIST",
 		"$JS.API.STREAM.MSG.GET." + RunsStream, "$JS.API.DIRECT.GET." + NodesStream,
 		"$JS.API.CONSUMER.CREATE." + RunsStream, "$JS.API.CONSUMER.CREATE." + NodesStream + ".x",
 		"$JS.API.CONSUMER.DURABLE.CREATE." + RunsStream + ".x", "$JS.API.CONSUMER.MSG.NEXT." + RunsStream + ".x",
@@ -103,8 +141,10 @@ func TestANodeCanDoNoMore(t *testing.T) {
 
 // The server does not hold a reply subject to the sender's permissions.
 func TestANodeCannotAimTheServersAnswers(t *testing.T) {
-	t.Parallel()
-	as, operator := guardedFleet(t)
+	inBothWays(t, aNodeCannotAimTheServersAnswers)
+}
+
+func aNodeCannotAimTheServersAnswers(t *testing.T, as func(string) Settings, operator *Client) {
 	other := &host{name: "web1.example.com", dir: t.TempDir()}
 	other.run(t, 10)
 	check(t, other.deliver(t.Context(), as(other.name), Patience))

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentd/agent/internal/private"
 	"agentd/compiler/trust"
 )
 
@@ -178,6 +179,9 @@ func (p *pack) addFile(source, name string, info fs.FileInfo) error {
 		return fmt.Errorf("%s is neither a file nor a folder; move it out of the repo", source)
 	}
 	content, err := os.ReadFile(source)
+	if private.HoldsFleetKey(content) {
+		return fmt.Errorf("%s holds the fleet's key, which is never sent; move it out of the repo", source)
+	}
 	p.manifest[name], p.content[name] = fileEntry(content, info.Mode()), content
 	return err
 }

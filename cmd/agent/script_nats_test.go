@@ -12,11 +12,11 @@ import (
 // natsServers has each script's server.
 var natsServers sync.Map
 
-// natsServer is `nats start [CONFIG]`, `nats stop` or `nats mute`: a loopback server at
+// natsServer is `nats start [CONFIG]`, `nats reload`, `nats stop` or `nats mute`: a loopback server at
 // $AGENTD_NATS_URL that keeps its address and data. $VARIABLES in the file CONFIG are expanded.
 func natsServer(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) < 1 || len(args) > 2 {
-		ts.Fatalf("usage: nats start [CONFIG] | stop | mute")
+		ts.Fatalf("usage: nats start [CONFIG] | reload | stop | mute")
 	}
 	if _, made := natsServers.Load(ts); !made {
 		server, err := natstest.New(ts.MkAbs(".nats"))
@@ -33,6 +33,8 @@ func natsServer(ts *testscript.TestScript, negated bool, args []string) {
 			config = os.Expand(ts.ReadFile(args[1]), ts.Getenv)
 		}
 		ts.Check(server.Start(config))
+	case "reload":
+		ts.Check(server.Reload())
 	case "stop":
 		server.Stop()
 	case "mute":

@@ -30,6 +30,7 @@ type Server struct {
 	Address string
 	dir     string
 	stop    func()
+	process *os.Process
 }
 
 // New returns a server that is not started yet, and will keep its data in dir.
@@ -52,12 +53,17 @@ func FreeAddress() (string, error) {
 // URL is the value for nats_url.
 func (s *Server) URL() string { return "nats://" + s.Address }
 
+// Configure writes the server's configuration, for the next Reload.
+func (s *Server) Configure(config string) error {
+	config = fmt.Sprintf("listen: %q\nlog_file: %q\njetstream: {store_dir: %q}\n%s\n", s.Address, filepath.Join(s.dir, "log"), s.dir, config)
+	return os.WriteFile(filepath.Join(s.dir, "server.conf"), []byte(config), 0o600)
+}
+
 // Start runs the server with JetStream and the given lines of configuration, until it is ready.
 func (s *Server) Start(config string) error {
 	s.Stop()
 	file, log := filepath.Join(s.dir, "server.conf"), filepath.Join(s.dir, "log")
-	config = fmt.Sprintf("listen: %q\nlog_file: %q\njetstream: {store_dir: %q}\n%s\n", s.Address, log, s.dir, config)
-	if err := errors.Join(os.WriteFile(file, []byte(config), 0o600), os.WriteFile(log, nil, 0o600)); err != nil {
+	if err := errors.Join(s.Configure(config), os.WriteFile(log, nil, 0o600)); err != nil {
 		return err
 	}
 	var complaint strings.Builder
@@ -66,6 +72,7 @@ func (s *Server) Start(config string) error {
 	if err := process.Start(); err != nil {
 		return err
 	}
+	s.process = process.Process
 	ended := make(chan struct{})
 	go func() {
 		_ = process.Wait() // it is always killed
@@ -89,6 +96,25 @@ func (s *Server) Start(config string) error {
 		s.Stop()
 		return fmt.Errorf("nats-server did not start: %s%s", &complaint, text)
 	}
+}
+
+// Reload makes the running server read its configuration again, and waits until it has.
+func (s *Server) Reload() error {
+	reloads := func() (int, string) {
+		text, _ := os.ReadFile(filepath.Join(s.dir, "log"))
+		return strings.Count(string(text), "Reloaded server configuration"), string(text)
+	}
+	before, log := reloads()
+	if err := s.process.Signal(syscall.SIGHUP); err != nil {
+		return err
+	}
+	for start := time.Now(); time.Since(start) < time.Minute && !strings.Contains(log, "Failed to reload"); time.Sleep(5 * time.Millisecond) {
+		var now int
+		if now, log = reloads(); now > before {
+			return nil
+		}
+	}
+	return fmt.Errorf("nats-server did not reload: %s", log)
 }
 
 // Mute puts a listener that never answers in the server's place.

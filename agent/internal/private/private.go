@@ -3,6 +3,7 @@
 package private
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +17,8 @@ const (
 	ReleaseLock = ".agentd-release-lock"
 	// SigningKeyPrefix starts the key that signs releases.
 	SigningKeyPrefix = "AGENTD-BUNDLE-SECRET-KEY-"
+	// FleetKeyPrefix starts the key that signs a fleet's accounts.
+	FleetKeyPrefix = "AGENTD-FLEET-SECRET-KEY-"
 	// LargestKeyFile is the size from which a file is not searched for a key.
 	LargestKeyFile = 1 << 16
 	// Key is what messages call a private file.
@@ -60,10 +63,15 @@ func (p Paths) Describe(at string) string {
 }
 
 var secretKey = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^\s*(AGE-SECRET-KEY-(PQ-)?1[0-9A-Z]{58}|` + SigningKeyPrefix + `[\w-]{43}|SU[A-Z2-7]{56}\s*$)`)
+	return regexp.MustCompile(`(?m)^\s*(AGE-SECRET-KEY-(PQ-)?1[0-9A-Z]{58}|(` + SigningKeyPrefix + `|` + FleetKeyPrefix + `)[\w-]{43}|SU[A-Z2-7]{56}\s*$)`)
 })
 
-// HoldsKey reports whether a file has an age identity, a signing key or a NATS seed.
+// HoldsKey reports whether a file has an age identity, a signing key, a fleet's key or a NATS seed.
 func HoldsKey(content []byte) bool {
 	return len(content) < LargestKeyFile && secretKey().Match(content)
+}
+
+// HoldsFleetKey reports whether a file has the key that signs a fleet's accounts, which no host may get.
+func HoldsFleetKey(content []byte) bool {
+	return bytes.Contains(content, []byte(FleetKeyPrefix)) && HoldsKey(content)
 }

@@ -23,6 +23,7 @@ func fleetCommand() *cobra.Command {
 	}
 	cmd.AddCommand(fleetInitCommand(), fleetPermissionsCommand(), fleetStatusCommand(), fleetWhyChangedCommand(), fleetTriggerCommand(), fleetForgetCommand(), fleetFactsCommand())
 	cmd.AddCommand(fleetShowCommand(), fleetRunsCommand(), fleetPauseCommand(), fleetResumeCommand())
+	cmd.AddCommand(fleetSetupCommand(), fleetEnrollCommand(), fleetRetireCommand())
 	return cmd
 }
 

@@ -22,6 +22,7 @@ import (
 var remoteOrders = map[string]remote.Handler{
 	push.Order: push.Converge, push.TaskOrder: push.Tasks, queryOrder: answerQuery, factsOrder: answerFacts, testOrder: answerTest,
 	push.ProvisionalOrder: push.ConvergeProvisionally, push.ConfirmOrder: push.Confirm,
+	enrollOrder: answerEnroll,
 }
 
 func serveSession(hello string) error {

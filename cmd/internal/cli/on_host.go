@@ -59,29 +59,39 @@ func alsoOnHost(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// openOne starts the agent, without the repo, on the one host that the flags choose.
+func (f *hostFlags) openOne(ctx context.Context, repo string, named []string) (*remote.Session, error) {
+	_, hosts, err := f.choose(repo, named)
+	if err != nil {
+		return nil, err
+	} else if len(hosts) > 1 {
+		return nil, fmt.Errorf("--host: %s could be %s or %s; give one of these", named[0], hosts[0].Label(), hosts[1].Label())
+	}
+	dialer, err := remote.NewDialer(remote.Options{Route: f.Route})
+	if err != nil {
+		return nil, err
+	}
+	session, err := dialer.Open(ctx, hosts[0])
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", hosts[0].Label(), err)
+	}
+	return session, nil
+}
+
 func queryHost(cmd *cobra.Command, flags *hostFlags, named, words []string) error {
 	s, err := loadSettings(cmd, nil)
 	if err != nil {
 		return err
 	}
-	_, hosts, err := flags.choose(s.Repo, named)
-	if err != nil {
-		return err
-	} else if len(hosts) > 1 {
-		return fmt.Errorf("--host: %s could be %s or %s; give one of these", named[0], hosts[0].Label(), hosts[1].Label())
-	}
-	dialer, err := remote.NewDialer(remote.Options{Route: flags.Route})
+	session, err := flags.openOne(cmd.Context(), s.Repo, named)
 	if err != nil {
 		return err
 	}
+	defer session.Close()
 	var answer queryAnswer
-	session, err := dialer.Open(cmd.Context(), hosts[0])
-	if err == nil {
-		defer session.Close()
-		err = session.Do(cmd.Context(), remote.Order{Kind: queryOrder, Args: words}, &answer)
-	}
+	err = session.Do(cmd.Context(), remote.Order{Kind: queryOrder, Args: words}, &answer)
 	if err != nil {
-		return fmt.Errorf("%s: %w", hosts[0].Label(), err)
+		return fmt.Errorf("%s: %w", session.Host.Label(), err)
 	}
 	if file, _ := cmd.Flags().GetString("html"); file != "" && file != "-" && answer.Code == exitSuccess {
 		out := report.NewOutput(os.Stdout)
