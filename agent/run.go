@@ -170,7 +170,7 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 	engine := r.newEngine(ctx, converger.Options{
 		Run: r.record.Run, DryRun: r.settings.DryRun, Owed: owed, Ledger: rec, Secrets: r.secrets, Sink: r.noteSlowAndEmit, Stop: stop.Done(),
 		StateDir: r.settings.StateDir, Did: rec.did, Idle: rec.inventory.Idle, Ran: r.profile.commandTimer(), Prunes: r.settings.Prune,
-		RunList: r.record.RunList, System: r.sys,
+		RunList: r.record.RunList, System: r.sys, Unattended: r.settings.Unattended && r.record.By == nil,
 	})
 	failure := engine.Recover()
 	if failure == nil {

@@ -52,7 +52,7 @@ func DirectTasks(ctx context.Context, settings Settings, request compiler.TaskRe
 		if r.saveTraces(); err != nil {
 			return err
 		}
-		ran := &resource.Collection{}
+		ran := &resource.Collection{MentionsHealth: c.Collection.MentionsHealth}
 		err = direct(c.TaskPlan, func(order taskrun.Order) (map[string]string, error) {
 			switch c.Learn(order.Shared); {
 			case order.Body == 0:

@@ -111,6 +111,7 @@ func (p *Program) assemble(ctx context.Context, w world.World, pins []node.Pin, 
 		}
 	}
 	c.schemas.Set = &schema.Set{Repo: p.repo, Type: c.definedType, WasRead: func(name string) bool { return c.WasRead()([]string{name}) }}
+	c.Collection.MentionsHealth = c.books.Scripts.MentionsHealth
 	c.Collection.Finally = func() error {
 		c.warnOfMisfits()
 		return c.books.Quote(c.scope.Configured.Check(true, c.warn))

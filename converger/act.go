@@ -2,7 +2,6 @@ package converger
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -34,6 +33,9 @@ type execution struct {
 	// that it did nothing which would need undoing.
 	effects              []Effect
 	ranCommand, harmless bool
+	// claim says whether its changes keep their way back. check is set if its own health is asked.
+	claim claim
+	check *check
 	certainty
 }
 
@@ -42,23 +44,26 @@ func (e *Engine) act(it *item, action string, senders []event.Sender) error {
 	if err := e.stopped(); err != nil || action == resource.Nothing {
 		return err
 	}
+	return e.execute(e.begin(it, action, senders))
+}
+
+func (e *Engine) execute(ex *execution) error {
 	// Doubts belong to the action whose look raised them.
 	defer e.host.IgnoreDoubts()()
 	e.host.TakeDoubt()
-	ex := e.begin(it, action, senders)
 	e.acting = append(e.acting, ex)
 	defer func() { e.acting = e.acting[:len(e.acting)-1] }()
 
 	failedBefore := e.summary.Failed
-	err := e.attempt(ex)
+	err := e.attemptChecked(ex)
 	for retries := ex.retries(err); err != nil && retries > 0 && !ex.notOwnFailure && !e.DryRun && !e.isStop(err); retries-- {
-		e.log(event.Warn, fmt.Sprintf("%s: %s; trying again, %d more at most", it.ID(), ex.errorText(err), retries), it.At)
+		e.log(event.Warn, fmt.Sprintf("%s: %s; trying again, %d more at most", ex.ID(), ex.errorText(err), retries), ex.At)
 		if stop := e.sleep(ex.options.RetryDelay); stop != nil {
 			break
 		}
-		err = e.attempt(ex)
+		err = e.attemptChecked(ex)
 	}
-	if err = e.conclude(ex, err); err == nil {
+	if err = e.conclude(ex, e.endCheck(ex, err)); err == nil {
 		// A failure inside it that was retried or ignored is not the run's.
 		e.summary.Failed = failedBefore
 	}
@@ -186,7 +191,11 @@ func (e *Engine) planAndApply(ex *execution, resolved resource.Resolved) error {
 		return e.dry.unknownIfPending(ex, err, inPlan)
 	}
 	e.dry.markPlanIfUnsure(ex, resolved.Values)
-	if slices.ContainsFunc(steps, changesSomething) {
+	changes := slices.ContainsFunc(steps, changesSomething)
+	if e.holdsOff(ex, changes) {
+		return nil
+	}
+	if changes {
 		ranOthers, err := e.prepareChange(ex)
 		if err != nil {
 			return err
@@ -194,6 +203,9 @@ func (e *Engine) planAndApply(ex *execution, resolved resource.Resolved) error {
 		if ranOthers {
 			// What ran before it may have changed its guards, its lazy values and what it has to do.
 			return e.attempt(ex)
+		}
+		if ex.claim = e.claimOn(ex.item); ex.claim != noCheck || len(e.health.kept) > 0 {
+			e.host.Keeper = keeper{e}
 		}
 		e.noteModified(ex, steps)
 		e.Sink(&event.Working{Resource: e.Secrets.Text(ex.ID()), Action: ex.action})
@@ -239,60 +251,4 @@ func (e *Engine) perform(ex *execution, step *resource.Step) error {
 	ex.ranCommand = ex.ranCommand || e.host.CommandsExceptVerify() > commandsBefore
 	ex.harmless = step.Harmless || ex.Type.Replayed
 	return err
-}
-
-// conclude settles an action's outcome and reports it. It returns the error that stops the collection.
-func (e *Engine) conclude(ex *execution, err error) error {
-	if err == nil {
-		e.dry.conclude(ex)
-	}
-	switch {
-	case err == nil && ex.isCovered():
-	case err == nil && ex.result.Outcome == event.Unknown:
-		count(&ex.unknown, &e.summary.Unknown)
-	case err == nil && ex.applied:
-		ex.result.Outcome = event.Changed
-	case err == nil:
-	case ex.options.IgnoreFailure && !ex.notOwnFailure && !e.isStop(err):
-		ex.result.Outcome = event.Ignored
-	case errors.Is(err, ErrStopped):
-		if ex.applied {
-			ex.result.Outcome = event.Changed
-		}
-	default:
-		ex.result.Outcome = event.Failed
-		count(&ex.failed, &e.summary.Failed)
-		e.owed.failedSenders[ex.key] = true
-	}
-	if ex.applied && ex.result.Outcome != event.Unknown {
-		count(&ex.changed, &e.summary.Changed)
-	}
-	if !ex.applied || ex.result.Outcome == event.Ignored {
-		e.withdrawAll(ex.deliveries, ex.logged)
-	} else if err == nil {
-		for _, d := range ex.deliveries {
-			ex.notifies(d.link)
-		}
-	}
-	e.dry.noteSender(ex)
-	e.triggers.note(ex)
-	e.reportEffects(ex)
-	e.report(ex, err)
-	// The Ledger may keep the observation, and with it this execution, so drop what can be large.
-	ex.planner, ex.effects = nil, nil
-	if ex.result.Outcome == event.Failed {
-		return &Failure{Resource: ex.result.Resource, At: ex.result.DeclaredAt}
-	}
-	if errors.Is(err, ErrStopped) {
-		return ErrStopped
-	}
-	return nil
-}
-
-// count adds a resource to a total once, however many of its actions qualify.
-func count(counted *bool, total *int) {
-	if !*counted {
-		*counted = true
-		*total++
-	}
 }

@@ -40,6 +40,8 @@ type Deed struct {
 	Reversal bool `json:"-"`
 	// inFull is for InFull.
 	inFull []Effect
+	// Cancels marks a reversal of the last change that its Author made to the path, in this same run.
+	Cancels bool `json:"-"`
 }
 
 // Sent is a notification that a change caused.
@@ -93,7 +95,7 @@ func (e *Engine) reportEffects(ex *execution) {
 		return
 	}
 	deed := Deed{Author: ex.author(), Action: ex.action, Effects: ex.effects, Reversal: ex.reversal != nil}
-	deed.Irreversible = ex.ranCommand || len(ex.effects) == 0 && ex.Type.Body == nil && !ex.harmless
+	deed.Irreversible = ex.isIrreversible()
 	deed.Whole = slices.ContainsFunc(ex.observed.Wants, resource.Want.IsContent)
 	if e.Provisional {
 		deed.inFull = e.effectsInFull(ex)
@@ -107,6 +109,10 @@ func (e *Engine) reportEffects(ex *execution) {
 		deed.Notifies = append(deed.Notifies, owner.sent()...)
 	}
 	e.reportOrHold(deed)
+}
+
+func (ex *execution) isIrreversible() bool {
+	return ex.ranCommand || len(ex.effects) == 0 && ex.Type.Body == nil && !ex.harmless
 }
 
 // sent lists the notifications of an action that has changed something.

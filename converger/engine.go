@@ -65,6 +65,8 @@ type Options struct {
 	Idle func(key, path string)
 	// Prunes says that Prune will be called, so the engine must remember what custom actions declare.
 	Prunes bool
+	// Unattended holds off each change that has failed a health check, until its inputs change.
+	Unattended bool
 	// RunList is stored with each change that may have subscribers which are not declared yet. The change is kept
 	// until all of these recipes have succeeded.
 	RunList []string
@@ -92,6 +94,7 @@ type Engine struct {
 	dry     dryRunState
 	// transaction is the innermost one in progress.
 	transaction  *transaction
+	health       healthState
 	onlyReverses bool
 	// interrupted holds the before notifications by which reversals have changed a resource.
 	interrupted []interruption
@@ -131,12 +134,15 @@ func (e *Engine) start(ctx context.Context, options Options) {
 		e.declared = declaredKeys{}
 	}
 	e.dry = dryRunState{host: e.host, unsureSenders: map[string]bool{}}
+	e.health = healthState{healthJournal: healthJournal{files: options.System}, paths: keptPaths{}, beyondFiles: map[origin]bool{}}
 	e.owed.inherit(options.Owed)
 	e.root = e.newScope(nil)
 }
 
 // flush comes before each command, which might end the agent or the host.
-func (e *Engine) flush() error { return errors.Join(e.Ledger.Flush(), e.changes.sync()) }
+func (e *Engine) flush() error {
+	return errors.Join(e.Ledger.Flush(), e.changes.sync(), e.health.sync())
+}
 
 // Shell runs a command for recipe code.
 func (e *Engine) Shell(c command.Command) (command.Result, error) {
@@ -172,7 +178,7 @@ func (e *Engine) Early(collection *resource.Collection, d *resource.Declaration)
 
 // Converge executes the collection and then the delayed notifications, also after a failure.
 func (e *Engine) Converge(collection *resource.Collection) error {
-	e.root.Collection, e.root.complete = collection, true
+	e.root.Collection, e.root.complete, e.health.converged = collection, true, true
 	for _, d := range collection.Items {
 		e.root.subscribe(d)
 	}
@@ -188,7 +194,9 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 		}
 	}
 	e.host.UsePrefetched(nil)
-	if err = join(err, e.deliverDelayed(e.root)); err != nil || e.EndsEarly() {
+	e.health.allDeclared = err == nil && !e.EndsEarly()
+	err = join(err, e.deliverDelayed(e.root))
+	if err = join(err, e.endHolds(err == nil && !e.EndsEarly())); err != nil || e.EndsEarly() {
 		return err
 	}
 	if e.forgetChanges(e.root); collection.Finally != nil {
@@ -217,8 +225,9 @@ func (e *Engine) Close() (Summary, error) {
 		e.summary.Total += len(e.root.Items)
 	}
 	e.summary.Owed = len(e.owed.byKey)
+	err := e.closeHealth()
 	e.changes.close()
-	return e.summary, e.host.Close()
+	return e.summary, errors.Join(err, e.host.Close())
 }
 
 // converge runs a resource's declared actions, at its place in the collection.
@@ -245,6 +254,9 @@ func (e *Engine) converge(it *item) error {
 func (e *Engine) stopped() error {
 	if e.ctx.Err() != nil {
 		return context.Cause(e.ctx)
+	}
+	if e.health.goingBack {
+		return nil
 	}
 	select {
 	case <-e.Stop:

@@ -109,7 +109,7 @@ func (e *Engine) owe(to address, action string, sender event.Sender) (d *owedNot
 	if d == nil {
 		d = e.owed.add(event.Owed{Target: to.id, TargetKey: to.key, Owner: to.owner, Action: action})
 	}
-	if repeat = slices.Contains(d.Senders, sender); !repeat && len(d.Senders) < mostSenders {
+	if repeat = slices.Contains(d.Senders, sender); !repeat && (len(d.Senders) < mostSenders || isWayBack(sender)) {
 		d.Senders = append(d.Senders, sender)
 		err = e.persist(d.Owed)
 	}
@@ -164,7 +164,7 @@ func (e *Engine) deliverDelayed(s *scope) (err error) {
 			continue
 		}
 		s.attempted[d.key()] = true
-		failure := e.act(d.target, d.Action, d.Senders)
+		failure := e.handle(d.target, d, d.Senders)
 		if failure == nil || !d.target.failed && !e.isStop(failure) {
 			e.delivered(d, d.Senders)
 		}
@@ -196,7 +196,7 @@ func (e *Engine) deliverOverdue(it *item) error {
 
 // deliver runs an immediate notification.
 func (e *Engine) deliver(target *item, d *owedNotification, senders []event.Sender) error {
-	err := e.act(target, d.Action, senders)
+	err := e.handle(target, d, senders)
 	if err == nil || !target.failed && !e.isStop(err) {
 		e.delivered(d, senders)
 	} else if d.target = target; d.queuedIn != target.scope {

@@ -4,13 +4,18 @@ import (
 	"slices"
 
 	"agentd/converger/event"
+	"agentd/converger/internal/builtin"
 	"agentd/converger/resource"
 )
 
 // A subscriber that is known before its source changes is one of that source's links. Inside a custom
 // action it may be declared only afterwards, even in a later run. The change log bridges that gap.
 
+// subscribe is called once for each declaration.
 func (s *scope) subscribe(d *resource.Declaration) {
+	if builtin.HasHealth(d) {
+		s.engine.noteHandler(s.item(d))
+	}
 	for _, n := range d.Subscribes {
 		s.subscribers[n.Other] = append(s.subscribers[n.Other], s.subscription(d, n))
 	}

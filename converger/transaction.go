@@ -155,17 +155,34 @@ func (e *Engine) checkConfined(from *item, l link) error {
 	return nil
 }
 
-// HalfDone reports whether Recover has a transaction to put back.
-func HalfDone(stateDir string) bool { return halfDone(system.Local(), stateDir) }
+// HalfDone reports whether Recover has files to put back.
+func HalfDone(stateDir string) bool {
+	j := healthJournal{files: system.Local()}
+	return halfDone(j.files, stateDir) || j.read(filepath.Join(stateDir, healthFile)) == nil && len(j.checking) > 0
+}
 
 func halfDone(files system.Files, stateDir string) bool {
 	_, err := files.Lstat(filepath.Join(stateDir, transactionFile))
 	return err == nil
 }
 
-// Recover puts back the transaction, if any, in which an earlier run was killed. It comes before
+// Recover puts back the transaction or health check, if any, in which an earlier run was killed. It comes before
 // compiling, since recipes may look at its files.
 func (e *Engine) Recover() error {
+	if err := e.readHealth(); err != nil {
+		return err
+	}
+	// Whoever saw the files of a transaction that was killed in a check must hear of their way back.
+	for _, check := range e.health.checking {
+		e.oweWayBack(e.planWayBack(check))
+	}
+	if err := e.recoverTransaction(); err != nil {
+		return err
+	}
+	return e.recoverHealth()
+}
+
+func (e *Engine) recoverTransaction() error {
 	path := filepath.Join(e.StateDir, transactionFile)
 	if e.DryRun {
 		if halfDone(e.System, e.StateDir) {

@@ -12,7 +12,10 @@ type Collection struct {
 	Items []*Declaration
 	// Finally, if set, finds the mistakes that show only once all has converged.
 	Finally func() error
-	last    map[string]*Declaration
+	// MentionsHealth, if set, says whether any script that is loaded so far has the word health, and whether one has
+	// subscribes too. Custom actions declare as they go, so the engine cannot otherwise know which old files to keep.
+	MentionsHealth func() (atAll, withSubscribes bool)
+	last           map[string]*Declaration
 }
 
 // Add appends d.

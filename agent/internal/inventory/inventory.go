@@ -141,6 +141,9 @@ func (inv *Inventory) Idle(key, path string) {
 
 // Did notes what an action did to the host.
 func (inv *Inventory) Did(deed converger.Deed) {
+	if deed.Cancels && inv.cancel(deed.Key, deed.Effects[0].Path) {
+		return
+	}
 	if slices.ContainsFunc(deed.Effects, func(e converger.Effect) bool { return e.Old != "" }) {
 		deed.Effects = slices.Clone(deed.Effects)
 		for i := range deed.Effects {
@@ -148,6 +151,19 @@ func (inv *Inventory) Did(deed converger.Deed) {
 		}
 	}
 	inv.applied = append(inv.applied, deed)
+}
+
+// cancel forgets the last change that a resource made to a path, and reports whether there was one.
+func (inv *Inventory) cancel(key, path string) bool {
+	for i, deed := range slices.Backward(inv.applied) {
+		for j, effect := range slices.Backward(deed.Effects) {
+			if deed.Key == key && effect.Path == path {
+				inv.applied[i].Effects = slices.Concat(deed.Effects[:j], deed.Effects[j+1:])
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Review brings the inventory up to date. whole means that the run converged its whole run list.

@@ -49,6 +49,7 @@ func (u *unit) addGlobal(name string) bool {
 
 // compile turns a file into a function, so that its variables are locals and return works.
 func (rt *Runtime) compile(file *File) (*closure, error) {
+	rt.mentions.note(file)
 	u, known := &unit{rt: rt, file: file}, rt.cache.entry(file)
 	traced := rt.trace != nil
 	p := known.programs[traced]

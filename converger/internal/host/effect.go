@@ -76,7 +76,9 @@ func (h *Host) recordChange(p place, how intent, work func(place) error) error {
 	}
 	// Any command that runs during a change to a file is that file's verify command.
 	defer func(commands int) { h.verifyCommands += h.commands - commands }(h.commands)
-	if err := h.transaction.runUndoably(h, p, before, how, work); err != nil {
+	kept := h.offer(p, before, how)
+	err = h.transaction.runUndoably(h, p, before, how, kept, func(p place) error { return h.runKeeping(kept, p, before, how, work) })
+	if h.ownLinks = nil; err != nil {
 		return err
 	}
 	after, err := h.lookWithTarget(p)
@@ -123,16 +125,15 @@ func (h *Host) backUp(entry Entry, how intent) Effect {
 }
 
 // backUpTree is backUp for a folder and all that it holds, with the folder last. It leaves out
-// the old files that a transaction has set aside there.
+// the old files that are set aside there.
 func (h *Host) backUpTree(folder Entry) (effects []Effect) {
-	kept := h.transaction.keptNames()
 	err := fs.WalkDir(system.DirFS(h.System, folder.Path), ".", func(path string, found fs.DirEntry, err error) error {
 		switch {
 		case err != nil || len(effects) == mostInTree:
 			return errChangedMeanwhile
-		case kept[found.Name()] && found.IsDir():
+		case IsSetAside(found.Name()) && found.IsDir():
 			return fs.SkipDir
-		case kept[found.Name()]:
+		case IsSetAside(found.Name()):
 			return nil
 		}
 		entry, err := h.lookAt(filepath.Join(folder.Path, path))

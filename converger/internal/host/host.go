@@ -36,6 +36,8 @@ type Host struct {
 	Timed func(command.Command, time.Duration)
 	// UndoJournal tells Atomically where to keep its journal, and on whose behalf.
 	UndoJournal func() (path string, header Header)
+	// Keeper, if set, may have the way back of any change kept.
+	Keeper Keeper
 	// Secrets says where a command's long output must not be cut.
 	Secrets *redact.Redactor
 	// KeepsAll makes effects hold on to old content that is too large for a backup.
@@ -54,6 +56,8 @@ type Host struct {
 	postponed   []Postponed
 	prefetched  *Prefetched
 	transaction transaction
+	// ownLinks has an entry for each further name that the current change has given to a file.
+	ownLinks []system.Inode
 
 	effects []Effect
 	// backedUp is the size of all the old content that effects have held.

@@ -20,9 +20,7 @@ func (h *Host) List(folder Entry) (names []string, err error) {
 		if names, err = h.readNames(folder.Path); err != nil {
 			return nil, failure("list", folder.Path, err)
 		}
-		if h.transaction.depth > 0 {
-			names = slices.DeleteFunc(names, IsSetAside)
-		}
+		names = slices.DeleteFunc(names, IsSetAside)
 	}
 	at := &h.overlay.root
 	for _, name := range components(h.key(folder.Path)) {

@@ -106,8 +106,10 @@ func (h *Host) refusePlanted(p place, opened system.Info) error {
 		return nil
 	}
 	names := uint64(1)
-	if opened.Inode == h.transaction.ownLink {
-		names++
+	for _, linked := range h.ownLinks {
+		if opened.Inode == linked {
+			names++
+		}
 	}
 	if opened.Names > names {
 		return fmt.Errorf("it has %d hard links and other users can write to its folder, so it may be someone else's file; "+

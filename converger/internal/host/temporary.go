@@ -22,7 +22,7 @@ func temporaryName(name string) string {
 // keptName is a new name for an old file that a transaction sets aside.
 func keptName() string { return temporaryName("old-" + rand.Text()) }
 
-// IsSetAside reports whether name is that of an old file which a transaction keeps until it ends. Listings leave
+// IsSetAside reports whether name is that of an old file which a transaction or a Keeper keeps. Listings leave
 // such names out, so that a recipe finds the same in a transaction as outside one.
 func IsSetAside(name string) bool {
 	return strings.HasPrefix(name, ".old-") && strings.HasSuffix(strings.TrimSuffix(name, copySuffix), temporarySuffix)

@@ -3,10 +3,7 @@ package host
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-
-	"agentd/converger/internal/system"
 
 	"golang.org/x/sys/unix"
 )
@@ -30,8 +27,6 @@ type transaction struct {
 	journal *undoJournal
 	author  func() Author
 	depth   int
-	// ownLink is the file to which the current change has given a second name.
-	ownLink system.Inode
 }
 
 // Begin starts a transaction, or one inside another, and returns a mark for Abort. Only the
@@ -92,7 +87,7 @@ func (h *Host) Recover(journalPath string) (*Header, []Undone, error) {
 }
 
 // runUndoably runs work. In a transaction, it first writes the journal and sets aside what work will destroy.
-func (t *transaction) runUndoably(h *Host, p place, before Entry, how intent, work func(place) error) error {
+func (t *transaction) runUndoably(h *Host, p place, before Entry, how intent, also *OldState, work func(place) error) error {
 	if t.depth == 0 {
 		return work(p)
 	}
@@ -100,17 +95,22 @@ func (t *transaction) runUndoably(h *Host, p place, before Entry, how intent, wo
 	if before.Kind != Absent && !how.adjusts {
 		e.Kept = keptName()
 	}
-	if before.Kind == Directory && how.onlyIfEmpty && !t.holdsOnlyKept(p) {
+	if also != nil {
+		e.AlsoKept = also.Name
+	}
+	if before.Kind == Directory && how.onlyIfEmpty && !holdsOnlySetAside(p) {
 		return work(p)
 	}
 	if err := t.journal.append(e); err != nil {
 		return err
 	}
-	err := t.setAside(h, p, before, e.Kept, how)
+	err := h.setAside(p, before, e.Kept, how)
+	if err == nil && e.Kept != "" {
+		err = h.unsynced.wait()
+	}
 	if gone := before.Kind == Directory && how.removes; err == nil && !gone {
 		err = work(p)
 	}
-	t.ownLink = system.Inode{}
 	if err != nil {
 		// The failure may be ignored, and the transaction go on.
 		_, failed := h.rollBack(t.journal, len(t.journal.records)-1)
@@ -119,31 +119,23 @@ func (t *transaction) runUndoably(h *Host, p place, before Entry, how intent, wo
 	return nil
 }
 
-// holdsOnlyKept reports whether a folder would be empty without the old files that are set aside in it.
-func (t *transaction) holdsOnlyKept(p place) bool {
+// holdsOnlySetAside reports whether a folder would be empty without the old files that are set aside in it.
+func holdsOnlySetAside(p place) bool {
 	folder, err := p.open(unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return false
 	}
 	defer folder.Close()
-	names, err := namesIn(folder, len(t.journal.records)+1)
-	kept := t.keptNames()
-	return len(names) == 0 || err == nil && !slices.ContainsFunc(names, func(name string) bool { return !kept[name] })
-}
-
-// keptNames lists the names under which old files are set aside.
-func (t *transaction) keptNames() map[string]bool {
-	kept := map[string]bool{}
-	for i := 0; t.depth > 0 && i < len(t.journal.records); i++ {
-		if name := t.journal.records[i].Kept; name != "" {
-			kept[name], kept[name+copySuffix] = true, true
+	for {
+		names, err := namesIn(folder, 64)
+		if len(names) == 0 || err != nil || slices.ContainsFunc(names, func(name string) bool { return !IsSetAside(name) }) {
+			return len(names) == 0
 		}
 	}
-	return kept
 }
 
 // setAside preserves what is at p under another name in the same folder.
-func (t *transaction) setAside(h *Host, p place, before Entry, name string, how intent) error {
+func (h *Host) setAside(p place, before Entry, name string, how intent) error {
 	if name == "" {
 		return nil
 	}
@@ -154,16 +146,16 @@ func (t *transaction) setAside(h *Host, p place, before Entry, name string, how 
 		h.unsynced.releaseFolders()
 		err = p.renameTo(kept)
 	case !how.inPlace && p.folder.LinkAt(p.name, kept.folder, kept.name) == nil:
-		t.ownLink = before.Inode
+		h.ownLinks = append(h.ownLinks, before.Inode)
 	default:
 		// A file that is written in place, or mounted there, needs a copy.
 		err = h.copyFile(before, kept.sibling(name+copySuffix), before.Image().Access(), false)
 	}
 	if err != nil {
-		return fmt.Errorf("the transaction cannot keep the old %s: %w", before.Kind, err)
+		return fmt.Errorf("cannot keep the old %s: %w", before.Kind, err)
 	}
 	h.unsynced.addFolder(p)
-	return h.unsynced.wait()
+	return nil
 }
 
 const copySuffix = "copy~"
@@ -183,10 +175,12 @@ func (h *Host) rollBack(j *undoJournal, mark int) (undone []Undone, err error) {
 	var leftovers error
 	for len(j.records) > mark {
 		e := j.records[len(j.records)-1]
+		if e.AlsoKept != "" && h.Keeper != nil {
+			leftovers = errors.Join(leftovers, h.Keeper.Forget(e.AlsoKept))
+		}
 		err := h.atWritable("put back", string(e.Path), func(p place) error { return h.restore(p, e) })
 		switch {
-		case errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.ENOENT) || errors.Is(err, errChangedMeanwhile):
-			// Something else has filled or removed the folder, which no later try would mend.
+		case isOvertaken(err):
 			leftovers = errors.Join(leftovers, err)
 		case err != nil:
 			return undone, errors.Join(leftovers, err)
@@ -198,6 +192,11 @@ func (h *Host) rollBack(j *undoJournal, mark int) (undone []Undone, err error) {
 		}
 	}
 	return undone, leftovers
+}
+
+// isOvertaken reports whether something else has filled or removed the folder, which no later try would mend.
+func isOvertaken(err error) bool {
+	return errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.ENOENT) || errors.Is(err, errChangedMeanwhile)
 }
 
 // restore undoes one change. It can be repeated, and copes with a change that was only begun.
@@ -258,20 +257,7 @@ func (h *Host) clear(p place, now Entry) error {
 // deleteOldFiles ends a transaction that succeeded, by deleting what it set aside and then its journal.
 func (h *Host) deleteOldFiles(j *undoJournal) (err error) {
 	for _, e := range slices.Backward(j.records) {
-		if e.Kept == "" {
-			continue
-		}
-		failed := h.atWritable("delete what the transaction kept of", string(e.Path), func(p place) error {
-			if e.Before.Kind == Directory {
-				return h.removeTree(p.sibling(e.Kept))
-			}
-			p.sibling(e.Kept + copySuffix).discard()
-			return p.folder.UnlinkAt(e.Kept)
-		})
-		// It may have gone with its folder.
-		if !errors.Is(failed, os.ErrNotExist) && !errors.Is(failed, errChangedMeanwhile) {
-			err = errors.Join(err, failed)
-		}
+		err = errors.Join(err, h.deleteOldFile(e))
 	}
 	return errors.Join(err, h.unsynced.wait(), j.remove())
 }

@@ -26,6 +26,8 @@ type undoRecord struct {
 	Before Image  `json:"before,omitzero"`
 	// Kept is the name, in the same folder, of what was there.
 	Kept string `json:"kept,omitempty"`
+	// AlsoKept is the Name under which the Keeper has the same change.
+	AlsoKept string `json:"also_kept,omitempty"`
 	// Committed marks the last line of a transaction that succeeded.
 	Committed bool `json:"committed,omitempty"`
 
