@@ -110,6 +110,9 @@ func (s Settings) compilerOptions() compiler.Options {
 
 // run is the state of one run, from taking the lock to the last record.
 type run struct {
+	// workTimer is set for a host in a roll.
+	workTimer *workTimer
+
 	// sys is the one System that the compiler, the engine and the recorder all use.
 	sys      resource.System
 	settings Settings
@@ -274,7 +277,11 @@ func (r *run) deadline(stop context.Context) (context.Context, context.CancelFun
 	if limit == 0 {
 		return context.WithCancel(ctx)
 	}
-	return context.WithDeadlineCause(ctx, r.started.Add(limit), fmt.Errorf("the run took longer than %s; raise --run-timeout if it needs to", limit))
+	end, late := r.started.Add(limit), fmt.Errorf("the run took longer than %s; raise --run-timeout if it needs to", limit)
+	if r.workTimer != nil {
+		return r.workTimer.start(ctx, time.Until(end), late)
+	}
+	return context.WithDeadlineCause(ctx, end, late)
 }
 
 func (r *run) conclude(summary converger.Summary, failure error) {

@@ -33,7 +33,9 @@ func DirectTasks(ctx context.Context, settings Settings, request compiler.TaskRe
 		return nil, err
 	}
 	defer release()
-	r.sys = sys
+	if r.sys = sys; request.Rolling {
+		r.workTimer = &workTimer{}
+	}
 	r.noteCalls(request)
 	program, err := loadTasks(r.compilerOptions(), request)
 	if err != nil {
@@ -53,7 +55,10 @@ func DirectTasks(ctx context.Context, settings Settings, request compiler.TaskRe
 			return err
 		}
 		ran := &resource.Collection{MentionsHealth: c.Collection.MentionsHealth}
+		r.workTimer.pause()
 		err = direct(c.TaskPlan, func(order taskrun.Order) (map[string]string, error) {
+			r.workTimer.resume()
+			defer r.workTimer.pause()
 			switch c.Learn(order.Shared); {
 			case order.Body == 0:
 				return nil, nil
@@ -65,9 +70,12 @@ func DirectTasks(ctx context.Context, settings Settings, request compiler.TaskRe
 			d := c.Collection.Items[order.Body-1]
 			r.converged, ran.Items = true, append(ran.Items, d)
 			err := engine.Early(ran, d)
+			if err == nil && request.Rolling && !order.OfHandler && engine.WillReboot() {
+				err = errors.New("a reboot waits for the end of the run, so in a roll all hosts would reboot at once; take them one at a time with --hosts")
+			}
 			return c.TakeShared(), err
 		})
-		if err != nil {
+		if r.workTimer.resume(); err != nil {
 			return err
 		}
 		return c.Collection.Finally()

@@ -35,6 +35,7 @@ func (g globals) Global(name string) (any, bool) {
 	case "this_run":
 		return node.ThisRun{
 			Node: c.node, StateDir: c.options.StateDir, DryRun: c.options.DryRun, Login: c.options.Login, World: g.World, NameRead: c.options.Reads.noteName,
+			Rolling: c.options.Tasks != nil && c.options.Tasks.Rolling,
 		}, true
 	}
 	// The cookbook may be one that include_recipe has yet to load.

@@ -37,3 +37,8 @@ func (e *Engine) AfterRecord(succeeded bool) (err error) {
 func (e *Engine) EndsEarly() bool {
 	return slices.ContainsFunc(e.host.Postponed(), func(work host.Postponed) bool { return work.EndsRun })
 }
+
+// WillReboot reports whether a resource has asked for a reboot after the run. No other work waits for success.
+func (e *Engine) WillReboot() bool {
+	return slices.ContainsFunc(e.host.Postponed(), func(work host.Postponed) bool { return work.NeedsSuccess })
+}

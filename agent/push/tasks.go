@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 
 	"agentd/agent/internal/taskrun"
@@ -22,6 +24,8 @@ type taskHost struct {
 	reports      chan stepReport
 	instructions chan instruction
 	done         chan struct{}
+	// told is the last instruction, for the goroutine that passed it on.
+	told instruction
 }
 
 func (p *taskHost) answer(question json.RawMessage) (any, error) {
@@ -30,7 +34,8 @@ func (p *taskHost) answer(question json.RawMessage) (any, error) {
 		return nil, err
 	}
 	p.reports <- t
-	return <-p.instructions, nil
+	p.told = <-p.instructions
+	return p.told, nil
 }
 
 func (p *taskHost) tell(c instruction) {
@@ -56,6 +61,28 @@ func (p *taskHost) perform(order taskrun.Order) (map[string]string, error) {
 // RunTasks takes the hosts through the tasks in step, with one run on each, and returns their ends in
 // order. Batch hosts work at a time, and up to MaxFailures may drop out. sink gets the events that belong to no single host.
 func (r *Rollout) RunTasks(stop context.Context, request compiler.TaskRequest, trace bool, sink event.Sink) []*HostFinished {
+	request.Rolling = false
+	return r.leadTasks(stop, request, sink, func(c *taskrun.Runner) error {
+		c.Trace, c.Batch = trace, r.Batch
+		if r.Batch > 0 && slices.ContainsFunc(c.Plan.Steps, func(step compiler.TaskStep) bool { return step.Task == "deploy:publishing" }) {
+			sink(&event.Message{Level: event.Warn, Text: "with --batch, every host switches to the release before the first health check; to switch and check a few hosts at a time, use --rolling"})
+		}
+		return c.Run(stop)
+	})
+}
+
+// RollTasks is RunTasks, but finishes all the tasks on one group of hosts before the next begins, and takes
+// the groups back after a failure. size says how many make a group, of the hosts that have work. Batch plays no part.
+func (r *Rollout) RollTasks(stop context.Context, request compiler.TaskRequest, size func(hosts int) int, trace bool, sink event.Sink) []*HostFinished {
+	request.Rolling = true
+	return r.leadTasks(stop, request, sink, func(c *taskrun.Runner) error {
+		c.Trace = trace
+		return c.Roll(stop, size)
+	})
+}
+
+// leadTasks starts a run on each host, calls lead once they agree on a plan, and ends the runs.
+func (r *Rollout) leadTasks(stop context.Context, request compiler.TaskRequest, sink event.Sink, lead func(*taskrun.Runner) error) []*HostFinished {
 	hosts, ends := make([]*taskHost, len(r.Hosts)), make([]*HostFinished, len(r.Hosts))
 	var running sync.WaitGroup
 	for i, host := range r.Hosts {
@@ -66,19 +93,24 @@ func (r *Rollout) RunTasks(stop context.Context, request compiler.TaskRequest, t
 			defer close(p.done)
 			defer close(p.reports)
 			r.runOnHost(stop, host, remote.Order{Kind: TaskOrder, Args: assignment{request, p.Name, p.Roles}, Answer: p.answer}, p.end)
+			if p.told.skipped && p.end.Status == Refused {
+				p.end.Status = Skipped
+			}
 			r.Finished(p.end)
 		})
 	}
-	c := &taskrun.Runner{Trace: trace, Sink: sink, Batch: r.Batch, MaxFailures: r.MaxFailures}
+	c := &taskrun.Runner{Sink: sink, MaxFailures: r.MaxFailures}
 	err := collectPlans(c, hosts)
 	if err == nil {
-		err = c.Run(stop)
-	}
-	var last instruction
-	if err != nil {
-		last.Failure = err.Error()
+		err = lead(c)
 	}
 	for _, p := range hosts {
+		last := instruction{skipped: p.Skipped}
+		if err != nil && p.Outcome != "" {
+			last.Failure = strings.ReplaceAll(err.Error(), "\n", "; ") + "; " + p.Outcome
+		} else if err != nil {
+			last.Failure = err.Error()
+		}
 		p.tell(last)
 	}
 	running.Wait()

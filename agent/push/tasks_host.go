@@ -36,6 +36,8 @@ type instruction struct {
 	// Failure says why the run ended early. Alone says that it goes on without this host.
 	Failure string `json:",omitempty"`
 	Alone   bool   `json:",omitempty"`
+	// skipped says that a roll ended before the host's turn. It stays on the controller.
+	skipped bool
 }
 
 // Tasks is the host's half of a task run.
@@ -52,13 +54,15 @@ func Tasks(stop context.Context, call *remote.Call) (any, error) {
 // follow carries out instructions. If they cease, it runs what is left of the handlers by itself.
 func (p assignment) follow(call *remote.Call, plan compiler.TaskPlan, perform conduct.Perform) (failure error) {
 	var handlers []int
-	done := map[int]bool{}
+	// A step that failed fails again, or a host left alone would go on to what must follow only its success.
+	results := map[int]error{}
 	once := func(order taskrun.Order) (map[string]string, error) {
-		if order.Body != 0 && done[order.Body] {
-			return nil, nil
+		if err, done := results[order.Body]; done && order.Body != 0 {
+			return nil, err
 		}
-		done[order.Body] = true
-		return perform(order)
+		shared, err := perform(order)
+		results[order.Body] = err
+		return shared, err
 	}
 	for report := (stepReport{Plan: plan}); ; {
 		var next instruction

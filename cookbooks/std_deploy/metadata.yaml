@@ -13,6 +13,8 @@ attribute_schema:
   build: {type: [string, list], description: "The command that builds a release, run in it."}
   restart: {type: [string, list], description: "The command that restarts the application, run in the release."}
   health_check: {type: [string, list], description: "The command that succeeds if the application is healthy, run in the release."}
+  drain: {type: [string, list], description: "In a rolling deploy, the command that takes the host out of service and waits for its requests to end."}
+  undrain: {type: [string, list], description: "In a rolling deploy, the command that puts the host back in service once it is healthy."}
   environment: {type: map, description: "Variables for those commands, and for git."}
   health_retries: {type: [int, string], description: How many further attempts the health check gets.}
   health_delay: {type: [float, string], description: The pause between those attempts.}

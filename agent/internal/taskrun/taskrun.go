@@ -1,7 +1,7 @@
 // Package taskrun takes hosts through a plan of tasks, and through its handlers after a failure.
 //
-// The hosts move together: every host finishes a step before any begins the next. A Runner does not know
-// how a host is reached, so the same code serves a local run and a push.
+// The hosts move together: every host finishes a step before any begins the next. In a roll, that holds
+// within each group. A Runner does not know how a host is reached, so the same code serves a local run and a push.
 package taskrun
 
 import (
@@ -41,6 +41,9 @@ type Host struct {
 	Dismiss func()
 	// Gone is set by Perform once the host takes no more orders.
 	Gone bool
+	// Outcome says where a roll that failed has left the host, and Skipped that its turn never came.
+	Outcome string
+	Skipped bool
 }
 
 // Runner leads one run.
@@ -57,7 +60,13 @@ type Runner struct {
 	Alone bool
 
 	shared map[string]string
+	// agreed holds what each body has shared, by name. It outlasts a group of a roll.
+	agreed map[int]map[string]sharedText
 }
+
+type sharedText struct{ text, host string }
+
+var errDisagree = errors.New("the hosts disagree")
 
 // Run ends at the first step that fails anywhere, or before the next once stop is done.
 func (r *Runner) Run(stop context.Context) error {
@@ -118,8 +127,16 @@ func (r *Runner) RunHandlers(handlers []int) (failure error) {
 
 func (r *Runner) trace(step compiler.TaskStep) {
 	if r.Trace {
-		r.Sink(&event.Message{Level: event.Info, Text: "task " + strings.Join(slices.Concat(step.Via, []string{step.Task}), " > ")})
+		r.say(event.Info, "task %s", strings.Join(slices.Concat(step.Via, []string{step.Task}), " > "))
 	}
+}
+
+func (r *Runner) say(level event.Level, format string, args ...any) {
+	r.Sink(&event.Message{Level: level, Text: fmt.Sprintf(format, args...)})
+}
+
+func (r *Runner) warnLeftOut(step compiler.TaskStep) {
+	r.say(event.Warn, "task %s is left out, as no host has the role %s", step.Task, strings.Join(step.Roles, " or "))
 }
 
 // takes reports whether the host has one of a step's roles.
@@ -152,7 +169,7 @@ func (r *Runner) perform(step compiler.TaskStep, hosts []*Host, ofHandler bool) 
 	}
 	group.Wait()
 	if taken == 0 && !r.Alone {
-		r.Sink(&event.Message{Level: event.Warn, Text: fmt.Sprintf("task %s is left out, as no host has the role %s", step.Task, strings.Join(step.Roles, " or "))})
+		r.warnLeftOut(step)
 	}
 	for i, h := range hosts {
 		switch {
@@ -179,17 +196,29 @@ func countErrors(errs []error) (n int) {
 
 // mergeShared keeps the values that the hosts shared in a step. Hosts that share the same name must agree.
 func (r *Runner) mergeShared(step compiler.TaskStep, hosts []*Host, shared []map[string]string) error {
-	agreed, by := map[string]string{}, map[string]string{}
+	agreed := map[string]sharedText{}
+	maps.Copy(agreed, r.agreed[step.Body])
 	for i, h := range hosts {
 		for _, name := range value.Keys(shared[i]) {
 			text := shared[i][name]
-			if earlier, known := agreed[name]; known && earlier != text {
-				return fmt.Errorf("in task %s the hosts disagree on %s: %s has %q and %s has %q; take them one at a time with --hosts",
-					step.Task, name, by[name], earlier, h.Name, text)
+			if earlier, known := agreed[name]; known && earlier.text != text {
+				return fmt.Errorf("in task %s %w on %s: %s has %q and %s has %q; take them one at a time with --hosts",
+					step.Task, errDisagree, name, earlier.host, earlier.text, h.Name, text)
 			}
-			agreed[name], by[name] = text, h.Name
+			agreed[name] = sharedText{text, h.Name}
 		}
 	}
-	maps.Copy(r.shared, agreed)
+	if r.agreed == nil {
+		r.agreed = map[int]map[string]sharedText{}
+	}
+	r.agreed[step.Body] = agreed
+	r.recallShared(step)
 	return nil
+}
+
+// recallShared makes what a step has shared, in any group, the text that later steps see.
+func (r *Runner) recallShared(step compiler.TaskStep) {
+	for name, each := range r.agreed[step.Body] {
+		r.shared[name] = each.text
+	}
 }

@@ -143,13 +143,22 @@ func (f *hostFlags) batchSize(hosts int) (int, error) {
 	if f.batch == "" {
 		return hosts, nil
 	}
-	number, isShare := strings.CutSuffix(f.batch, "%")
+	size, err := parseHostCount("batch", f.batch)
+	if err != nil {
+		return 0, err
+	}
+	return size(hosts), nil
+}
+
+// parseHostCount reads N or N%, and returns how many that is of some hosts. A share is rounded down, but not to none.
+func parseHostCount(flag, text string) (func(hosts int) int, error) {
+	number, isShare := strings.CutSuffix(text, "%")
 	size, err := strconv.Atoi(number)
 	switch {
 	case err != nil || size < 1 || isShare && size > 100:
-		return 0, fmt.Errorf("--batch: must be a number of hosts or a share, such as 2 or 25%%, not %q", f.batch)
+		return nil, fmt.Errorf("--%s: must be a number of hosts or a share, such as 2 or 25%%, not %q", flag, text)
 	case isShare:
-		return max(1, hosts*size/100), nil
+		return func(hosts int) int { return max(1, hosts*size/100) }, nil
 	}
-	return min(size, hosts), nil
+	return func(hosts int) int { return min(size, hosts) }, nil
 }

@@ -17,6 +17,7 @@ import (
 
 func taskCommand() *cobra.Command {
 	var flags hostFlags
+	var rolling string
 	var list, prerequisites, trace bool
 	cmd := &cobra.Command{
 		Use:   "task NAME[ARGS]... [KEY=VALUE...]",
@@ -25,13 +26,19 @@ func taskCommand() *cobra.Command {
 KEY=VALUE sets an environment variable, and args.KEY.`,
 		Example: `  agent task --list
   agent task 'app:release[v2]' VERBOSE=1
-  agent task --stage production deploy`,
+  agent task --stage production deploy
+  agent task --stage production --rolling 25% deploy`,
 		RunE: func(cmd *cobra.Command, words []string) error {
 			request := taskRequest(words)
 			listing := list || prerequisites
 			if !listing && len(request.Calls) == 0 {
 				return errors.New("name a task to run; `agent task --list` shows them")
 			}
+			groupSize, err := flags.rollingSize(cmd, rolling)
+			if err != nil {
+				return err
+			}
+			request.Rolling = groupSize != nil
 			s, err := loadSettings(cmd, nil)
 			switch {
 			case err != nil:
@@ -39,7 +46,7 @@ KEY=VALUE sets an environment variable, and args.KEY.`,
 			case listing:
 				return listTasks(cmd, s, &flags, request, prerequisites)
 			case flags.given():
-				return runOnStage(cmd, s, &flags, request, trace)
+				return runOnStage(cmd, s, &flags, request, groupSize, trace)
 			}
 			s.By = operator(s)
 			return showRun(s, func(stop context.Context, sink event.Sink) (*event.RunFinished, error) {
@@ -53,6 +60,8 @@ KEY=VALUE sets an environment variable, and args.KEY.`,
 	}
 	flags.addFlags(cmd)
 	cmd.Flags().Lookup("max-failures").Usage = "go on without up to `N` hosts that fail"
+	cmd.Flags().Lookup("batch").Usage = "give each task to `N` hosts, or N%, at a time (default: all); for a deploy, see --rolling"
+	cmd.Flags().StringVar(&rolling, "rolling", "", "finish all the tasks on `N` hosts, or N%, before the next begin, and take them back after a failure")
 	cmd.Flags().BoolVarP(&list, "list", "T", false, "list the tasks, and run none")
 	cmd.Flags().BoolVarP(&prerequisites, "prereqs", "P", false, "list the tasks with their needs and hooks, and run none")
 	cmd.Flags().BoolVarP(&trace, "trace", "t", false, "log each task as it begins, with those that led to it")

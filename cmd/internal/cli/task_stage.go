@@ -19,12 +19,31 @@ func (f *hostFlags) given() (changed bool) {
 	return changed
 }
 
-func runOnStage(cmd *cobra.Command, s *settings.All, flags *hostFlags, request compiler.TaskRequest, trace bool) error {
+// rollingSize reads --rolling, and returns nil if it is not given.
+func (f *hostFlags) rollingSize(cmd *cobra.Command, text string) (func(hosts int) int, error) {
+	switch {
+	case !cmd.Flags().Changed("rolling"):
+		return nil, nil
+	case cmd.Flags().Changed("batch"):
+		return nil, errors.New("--rolling finishes all the tasks on some hosts before the next, and --batch finishes each task on all hosts first; give only one")
+	case f.stage == "" && len(f.names) == 0:
+		return nil, errors.New("--rolling takes the hosts of a stage in turn; give --stage too")
+	}
+	return parseHostCount("rolling", text)
+}
+
+func runOnStage(cmd *cobra.Command, s *settings.All, flags *hostFlags, request compiler.TaskRequest, groupSize func(hosts int) int, trace bool) error {
 	rollout, err := flags.rollout(cmd, s, nil)
 	if err != nil {
 		return err
 	}
+	if flags.batch == "" {
+		rollout.Batch = 0
+	}
 	ends := showPush(rollout, s, func(stop context.Context, sink event.Sink) []*push.HostFinished {
+		if groupSize != nil {
+			return rollout.RollTasks(stop, request, groupSize, trace, sink)
+		}
 		return rollout.RunTasks(stop, request, trace, sink)
 	})
 	err = pushOutcome(ends, s.DetailedExitCode)

@@ -12,6 +12,7 @@ import (
 type ThisRun struct {
 	Node     *repo.Node
 	StateDir string
+	Rolling  bool
 	DryRun   bool
 	Login    *Login
 	World    world.World
@@ -50,6 +51,10 @@ func (r ThisRun) Read(path []string, at diag.Pos) (any, error) {
 	fields := map[string]any{
 		"node_name": r.Node.Name, "environment": r.Node.Environment, "roles": script.ListOf(r.Node.Roles), "recipes": recipes,
 		"state_dir": r.StateDir, "dry_run": r.DryRun,
+	}
+	// It must be named, so that a file made from the whole of this_run stays as it is.
+	if len(path) > 0 && path[0] == "rolling" {
+		fields["rolling"] = r.Rolling
 	}
 	if len(path) == 0 || path[0] == "node_name" {
 		r.NameRead()

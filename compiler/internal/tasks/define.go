@@ -65,6 +65,7 @@ type task struct {
 	bodies                  []taskBody
 	needs                   []mention
 	prior, later, onFailure []*task
+	afterRoll               bool
 }
 
 // Options is the second argument of task.
@@ -74,6 +75,7 @@ type Options struct {
 	Args        []string `prop:"args"`
 	Roles       []string `prop:"roles"`
 	Once        bool     `prop:"once"`
+	AfterRoll   bool     `prop:"after_roll"`
 }
 
 type taskBody struct {
@@ -142,6 +144,7 @@ func (b *Book) defineTask(call *script.Call) (any, error) {
 		b.byName[name] = t
 	}
 	t.describe(options)
+	t.afterRoll = t.afterRoll || options.AfterRoll
 	for _, need := range options.Needs {
 		t.needs = append(t.needs, b.refer(need, call.KeyAt(1, "needs")))
 	}

@@ -10,6 +10,8 @@ type Request struct {
 	// Calls are each NAME or NAME[ARGS].
 	Calls     []string          `json:"calls"`
 	Variables map[string]string `json:"variables,omitempty"`
+	// Rolling says that the hosts take turns.
+	Rolling bool `json:"rolling,omitempty"`
 }
 
 // Info describes a task.

@@ -26,6 +26,8 @@ type Step struct {
 	Body  int      `json:"body,omitempty"`
 	Roles []string `json:"roles,omitempty"`
 	Once  bool     `json:"once,omitempty"`
+	// AfterRoll holds the step back until every group of a roll has had its turn.
+	AfterRoll bool `json:"after_roll,omitempty"`
 	// OnFailure lists the handlers that its failure calls for, in the order in which to run them.
 	OnFailure []int `json:"on_failure,omitempty"`
 }
@@ -40,6 +42,8 @@ type planner struct {
 	placed map[*task]bool
 	// rescuing is set for a handler's plan, which has no handlers of its own.
 	rescuing bool
+	// afterRoll holds the tasks that wait for the end of the roll. It is nil unless there is one.
+	afterRoll map[*task]bool
 }
 
 // invocation is what a task inherits from the one that led to it.
@@ -47,11 +51,15 @@ type invocation struct {
 	via       []string
 	args      map[string]any
 	onFailure []int
+	afterRoll bool
 }
 
 // Plan orders the tasks of a request, and adds each body that it may run to collection.
 func (b *Book) Plan(request *Request, collection *resource.Collection) (plan Plan, err error) {
 	p := &planner{Book: b, plan: &plan, collection: collection, placed: map[*task]bool{}}
+	if request.Rolling {
+		p.afterRoll = map[*task]bool{}
+	}
 	if err = p.invokeAll(request); err == nil {
 		plan.Steps = p.steps
 	}
@@ -121,7 +129,7 @@ func (p *planner) invoke(t *task, from invocation) error {
 		return fmt.Errorf("%s: these tasks need each other: %s; take one of the needs or hooks away", t.At, strings.Join(cycle, " -> "))
 	}
 	p.placed[t] = false
-	own := invocation{via: slices.Concat(from.via, []string{t.Name}), args: maps.Clone(from.args)}
+	own := invocation{via: slices.Concat(from.via, []string{t.Name}), args: maps.Clone(from.args), afterRoll: from.afterRoll}
 	for _, name := range t.Args {
 		own.args[name] = from.args[name]
 	}
@@ -134,6 +142,13 @@ func (p *planner) invoke(t *task, from invocation) error {
 		if err := p.invoke(other, own); err != nil {
 			return err
 		}
+		if p.afterRoll[other] && !own.afterRoll && !t.afterRoll {
+			return fmt.Errorf("%s: %s needs %s, which waits for the end of the roll; give it after_roll too", t.At, t.Name, other.Name)
+		}
+	}
+	if p.afterRoll != nil {
+		own.afterRoll = own.afterRoll || t.afterRoll
+		p.afterRoll[t] = own.afterRoll
 	}
 	if err := p.place(t, own); err != nil {
 		return err
@@ -167,7 +182,7 @@ func (p *planner) planHandlers(t *task, own invocation) (numbers []int, err erro
 
 func (p *planner) place(t *task, own invocation) error {
 	p.placed[t] = true
-	step := Step{Task: t.Name, Via: own.via[:len(own.via)-1], OnFailure: own.onFailure}
+	step := Step{Task: t.Name, Via: own.via[:len(own.via)-1], OnFailure: own.onFailure, AfterRoll: own.afterRoll}
 	if len(t.bodies) == 0 {
 		p.steps = append(p.steps, step)
 	}
