@@ -182,7 +182,7 @@ func (e *enroller) chooseReleases(s *settings.All) (err error) {
 	key, err := bundle.ReadKey(filepath.Join(s.StateDir, "bundle.key"))
 	switch {
 	case err == nil:
-		e.Signers = []bundle.PublicKey{key.Public()}
+		e.Signers, e.KeepSigners = []bundle.PublicKey{key.Public()}, e.channel == ""
 	case !errors.Is(err, os.ErrNotExist):
 		return err
 	case e.channel != "":

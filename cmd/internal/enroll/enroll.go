@@ -33,6 +33,8 @@ type Options struct {
 	// Channel is where it pulls bundles from. Without one it only reports.
 	Channel bundle.Channel
 	Signers []bundle.PublicKey
+	// KeepSigners leaves any file of signers that the host has, which may be for git or another operator's key.
+	KeepSigners bool
 	// Secrets are the folders of those that it may open.
 	Secrets []string
 	// Force allows replacing what the host has, and another machine's credentials.
@@ -71,7 +73,7 @@ func CheckName(node string) error {
 }
 
 func (op Operator) request(o Options) (r Request, err error) {
-	r = Request{Folder: o.Folder, ToCopy: o.Host == nil, Signers: o.Signers}
+	r = Request{Folder: o.Folder, ToCopy: o.Host == nil, Signers: o.Signers, KeepSigners: o.KeepSigners}
 	r.Settings = []Setting{{"node_name", o.Node}, {"nats_url", o.URL}, {"nats_credentials", credentialsName}}
 	if op.Fleet.CA != "" {
 		r.Settings = append(r.Settings, Setting{"nats_ca", caName})
@@ -122,7 +124,7 @@ func (op Operator) Enroll(ctx context.Context, o Options) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		result.Recipient, result.Added = made.Recipient, append(result.Added, "an identity")
+		result.Recipient, result.Added = made.Recipient, append(result.Added, "a key for secrets")
 	}
 	// This starts the list in a repo that has no secret yet. Where it cannot, the plan fails or the result is Unlisted.
 	_, _ = op.Secrets.Prepare("any")

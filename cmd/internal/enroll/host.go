@@ -50,6 +50,8 @@ type Request struct {
 	Settings []Setting
 	CA       []byte
 	Signers  []bundle.PublicKey
+	// KeepSigners is as in Options.
+	KeepSigners bool
 	// Credentials is empty if the node keeps its own.
 	Credentials []byte
 }
@@ -151,7 +153,8 @@ func (r Request) compare(reply *Reply) (files []file, err error) {
 	}
 	// A host may trust more keys than these, as while they are being changed.
 	trusted, _ := bundle.ReadSigners(path(signersName))
-	if slices.ContainsFunc(r.Signers, func(key bundle.PublicKey) bool { return !slices.Contains(trusted, key) }) {
+	lacksOne := slices.ContainsFunc(r.Signers, func(key bundle.PublicKey) bool { return !slices.Contains(trusted, key) })
+	if lacksOne && (!r.KeepSigners || !exists(path(signersName))) {
 		var text []byte
 		for _, key := range r.Signers {
 			text = append(text, key+"\n"...)
