@@ -8,7 +8,9 @@ attribute_schema:
     type: map
     description: Parameters of postgresql.conf, which postgres checks first. ALTER SYSTEM and later files in conf.d outrank them, and each run warns if one does.
     each: {type: [string, float, bool, list]}
-  on_change: {one_of: [restart, reload], description: What new settings do. A reload cannot change the port.}
+  on_change:
+    one_of: [restart, reload, restart_if_needed]
+    description: What new settings do. A reload cannot change the port. restart_if_needed reloads, unless the server says that a setting needs a restart.
   access:
     description: Rules for pg_hba.conf. The whole file is written, with these first and then peer and loopback access.
     each:
