@@ -77,3 +77,11 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Reason }
+
+// Quote names a command in a message. A script of several lines is known by its first.
+func Quote(line string) string {
+	if first, _, hasMore := strings.Cut(strings.TrimSpace(line), "\n"); hasMore {
+		line = first + " …"
+	}
+	return "`" + line + "`"
+}

@@ -41,7 +41,10 @@ func (c *Converge) Observe(o *converger.Observation) {
 	r := o.Result
 	// A log acts, though it counts as no change.
 	acted := r.Outcome == event.Changed || r.Outcome == event.UpToDate && o.Type.Name == "log" && o.Type.Body == nil
-	c.run.Observe(o.Declaration, r.Action, o.Properties, acted)
+	// A file that is put back has a result, but no declaration.
+	if o.Declaration != nil {
+		c.run.Observe(o.Declaration, r.Action, o.Properties, acted)
+	}
 	switch {
 	case r.Outcome == event.Failed:
 		if c.holdsFailure[o.Parent] = true; !c.holdsFailure[o] {

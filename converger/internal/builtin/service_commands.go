@@ -151,7 +151,7 @@ func (s *service) runCommands(ctx *resource.Context, action string, lines []stri
 		if err != nil {
 			return err
 		} else if result.Status != 0 {
-			return &command.Error{Reason: fmt.Sprintf("`%s` exited with status %d", line, result.Status), Output: result.Output()}
+			return &command.Error{Reason: fmt.Sprintf("%s exited with status %d", command.Quote(line), result.Status), Output: result.Output()}
 		}
 	}
 	if assumer, assumes := s.units(ctx).manager.(initsys.Assumer); assumes {
