@@ -144,7 +144,7 @@ func (e *Engine) askHealth(ex *execution) error {
 	}
 	name := "health"
 	if !ex.observed.Sensitive {
-		name += " `" + health.Command.Line + "`"
+		name += " " + command.Quote(health.Command.Line)
 	}
 	for try := 1; ; try++ {
 		e.Sink(&event.Working{Resource: e.Secrets.Text(ex.ID()), Action: ex.action, Progress: fmt.Sprintf("asking health, try %d of %d", try, health.Retries+1)})
