@@ -91,6 +91,7 @@ func distinct(list []Sent) []Sent {
 
 // reportEffects tells Options.Did what an action did, once it has ended.
 func (e *Engine) reportEffects(ex *execution) {
+	e.noteReload(ex)
 	if e.Did == nil || e.DryRun || !ex.applied && len(ex.effects) == 0 {
 		return
 	}

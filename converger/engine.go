@@ -86,6 +86,8 @@ type Engine struct {
 	triggers triggers
 	// inner holds the scopes of a provisional run's custom actions.
 	inner []*scope
+	// reloaded holds the services that a provisional run has reloaded.
+	reloaded []*item
 	// declared is nil unless the run prunes.
 	declared declaredKeys
 	// acting lists the actions in progress, outermost first.

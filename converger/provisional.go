@@ -6,7 +6,9 @@ import (
 
 	"agentd/converger/diag"
 	"agentd/converger/event"
+	"agentd/converger/internal/builtin"
 	"agentd/converger/internal/host"
+	"agentd/converger/internal/initsys"
 )
 
 // A provisional run is one that its own process may yet take back. The engine then keeps what a later process
@@ -37,12 +39,19 @@ func (e *Engine) effectsInFull(ex *execution) []Effect {
 	return full
 }
 
+// noteReload remembers a service that was running when a provisional run told it to reload.
+func (e *Engine) noteReload(ex *execution) {
+	if e.Provisional && ex.prepared && ex.Type.Body == nil && builtin.NeedsRunning(ex.action) && !slices.Contains(e.reloaded, ex.item) {
+		e.reloaded = append(e.reloaded, ex.item)
+	}
+}
+
 // Reopen starts a new run, in which TakeBack can be called, on an engine whose provisional run has ended. It has to
 // be the same engine, because the recipes' closures run their commands through it.
 func (e *Engine) Reopen(ctx context.Context, options Options) {
-	root, inner, reloadFacts, held := e.root, e.inner, e.ReloadFacts, e.host.Postponed()
+	root, inner, reloaded, reloadFacts, held := e.root, e.inner, e.reloaded, e.ReloadFacts, e.host.Postponed()
 	e.start(ctx, options)
-	e.root, e.inner, e.ReloadFacts = root, inner, reloadFacts
+	e.root, e.inner, e.reloaded, e.ReloadFacts = root, inner, reloaded, reloadFacts
 	for _, s := range e.scopes() {
 		s.queue, s.attempted, s.waiting = nil, map[notificationKey]bool{}, map[string][]*delivery{}
 		s.complete, s.ended, s.inherited = true, false, e.owed.owedIn(s)
@@ -62,7 +71,12 @@ func (e *Engine) Reopen(ctx context.Context, options Options) {
 // TakeBack is Reverse after Reopen. It notifies the resources of the provisional run, also those inside custom ones.
 func (e *Engine) TakeBack(reversals []Reversal) error {
 	e.onlyReverses = true
-	return e.reverse(reversals)
+	err := e.reverse(reversals)
+	// A reload does nothing for a service that died of the last one, as sshd does of an address that it cannot bind.
+	for _, service := range e.reloaded {
+		err = join(err, e.act(service, initsys.Start, nil))
+	}
+	return join(err, e.deliverReversed())
 }
 
 // scopes lists those that can be notified, in the order in which they ended.

@@ -142,7 +142,11 @@ func (c *confirmation) followUp(ctx context.Context) {
 			if c.host.ConfirmPort != "" && c.ask(ctx, c.host.ConfirmPort, false) == nil {
 				return nil
 			}
-			return c.ask(ctx, "", false)
+			err := c.ask(ctx, "", false)
+			if ctx.Err() == nil {
+				c.refusal = cmp.Or(c.refusal, err)
+			}
+			return err
 		})
 		if cancel(); err != nil {
 			c.refusal = cmp.Or(c.refusal, err)

@@ -15,17 +15,22 @@ file("/home/deploy/.ssh/authorized_keys", {content: "# nobody\n"})
 user("guest", {action: "remove"})
 -- sudo
 file("/etc/sudoers.d/test", {action: "delete"})
+reboot("later", {action: "request_reboot", delay_mins: 60})
+-- bind
+file("/etc/ssh/sshd_config.d/bind.conf", {content: "ListenAddress 192.0.2.1\n", notifies: "reload service[ssh]"})
+service("ssh", {action: "nothing"})
 -- port
 file("/etc/ssh/sshd_config.d/port.conf", {content: "Port 2222\n", notifies: "restart service[ssh]"})
 service("ssh", {action: "nothing"})
 -- port_again
 file("/etc/ssh/sshd_config.d/port.conf", {content: "Port 2200\n", notifies: "restart service[ssh]"})
+reboot("later", {action: "request_reboot", delay_mins: 60})
 service("ssh", {action: "nothing"})
 `
 
 func TestLockOutsAreTakenBackOnHosts(t *testing.T) {
 	t.Parallel()
-	h := bootSSHHosts(t, "one", "two", "three")
+	h := bootSSHHosts(t, "one", "two", "three", "four")
 	for _, recipe := range strings.Split(lockOutRecipes, "\n-- ")[1:] {
 		name, text, _ := strings.Cut(recipe, "\n")
 		h.write("cookbooks/door/recipes/"+name+".tengo", text)
@@ -37,10 +42,13 @@ func TestLockOutsAreTakenBackOnHosts(t *testing.T) {
 hosts:
   - {host: deploy@one, name: allow, run_list: ["door::allow"]}
   - {host: deploy@two, name: key, run_list: ["door::key"]}
-  - {host: deploy@three, name: sudo, run_list: ["door::sudo"]}`)
+  - {host: deploy@three, name: sudo, run_list: ["door::sudo"]}
+  - {host: deploy@four, name: bind, run_list: ["door::bind"]}`)
 	h.expect(1, "push --stage live --sudo --timeout 5s",
 		`^allow +rolled_back +run 2 took back run 1: .*Permission denied`, `^key +rolled_back .*Permission denied`, `^sudo +rolled_back .*sudo did not`,
-		`^\[key\] .*cannot undo user\[guest\] remove`, `^\[allow\] A new login works again`, `^\[key\] A new login works again`, `^\[sudo\] A new login works again`)
+		`^\[key\] .*cannot undo user\[guest\] remove`, `^\[allow\] A new login works again`, `^\[key\] A new login works again`, `^\[sudo\] A new login works again`,
+		`^\[sudo\] .*reboot is called off`, `^bind +rolled_back`, `^\[bind\] A new login works again`)
+	h.on("three", `test ! -e /run/systemd/shutdown/scheduled`)
 	h.write("ssh_config", config)
 
 	// The pushing process is killed once the host has shut it out. Then sshd is stopped with all that it started.
@@ -60,7 +68,7 @@ flock /var/lib/agentd/lock test ! -e /etc/ssh/sshd_config.d/allow.conf`)
 	h.write("known_hosts", strings.Replace(h.read("known_hosts"), "three ", "[three]:2222 ", 1))
 	h.write("stages/moved.yaml", `hosts: [{host: "deploy@three:2222", confirm_port: 2200}]`)
 	h.expect(0, "push --stage moved --sudo -o door::port_again", `success .*confirmed by a new login`)
-	h.on("three", `ss -ltn | grep :2200`)
+	h.on("three", `ss -ltn | grep :2200; test -e /run/systemd/shutdown/scheduled`)
 
 	h.expect(0, "push deploy@two --sudo -o door::sudo --timeout 5s", `YOU MAY BE LOCKED OUT: after run 3, a new login fails: sudo`, `success .*A NEW LOGIN FAILS`)
 }

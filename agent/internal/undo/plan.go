@@ -35,7 +35,7 @@ type pathChange struct {
 }
 
 // InMemory is the record of a run whose process still has its deeds. Its plan does not list a handler among what
-// cannot be undone if the rollback notifies it again.
+// cannot be undone if the rollback notifies it again, nor a reboot, which is called off.
 func InMemory(deeds []converger.Deed) *Record {
 	type handler struct{ resource, action string }
 	notified := map[handler]bool{}
@@ -46,7 +46,7 @@ func InMemory(deeds []converger.Deed) *Record {
 	}
 	record := &Record{Applied: slices.Clone(deeds)}
 	for i, deed := range deeds {
-		record.Applied[i].Irreversible = deed.Irreversible && !notified[handler{deed.Resource, deed.Action}]
+		record.Applied[i].Irreversible = deed.Irreversible && !notified[handler{deed.Resource, deed.Action}] && !strings.HasPrefix(deed.Resource, "reboot[")
 	}
 	return record
 }
