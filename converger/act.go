@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"agentd/converger/event"
+	"agentd/converger/internal/builtin"
 	"agentd/converger/resource"
 )
 
@@ -36,6 +37,8 @@ type execution struct {
 	// claim says whether its changes keep their way back. check is set if its own health is asked.
 	claim claim
 	check *check
+	// forgetsFailures lifts the init system's limit on starts before its next step.
+	forgetsFailures bool
 	certainty
 }
 
@@ -206,6 +209,9 @@ func (e *Engine) planAndApply(ex *execution, resolved resource.Resolved) error {
 		}
 		if ex.claim = e.claimOn(ex.item); ex.claim != noCheck || len(e.health.kept) > 0 {
 			e.host.Keeper = keeper{e}
+		}
+		if service, ok := resolved.Planner.(builtin.Revivable); ok && ex.forgetsFailures {
+			service.ForgetFailures(e.context)
 		}
 		e.noteModified(ex, steps)
 		e.Sink(&event.Working{Resource: e.Secrets.Text(ex.ID()), Action: ex.action})

@@ -121,6 +121,7 @@ func (e *Engine) resolvePlanner(ex *execution) error {
 
 // revive is attempt, but starts a service that has died where the action would leave it so.
 func (e *Engine) revive(ex *execution) error {
+	ex.forgetsFailures = true
 	if action := ex.action; builtin.NeedsRunning(action) {
 		steps := e.steps
 		ex.action = initsys.Start

@@ -126,7 +126,12 @@ func (k keeper) Forget(name string) error {
 // noteBeyondFiles remembers an action that did more than a failed health check could take back.
 func (e *Engine) noteBeyondFiles(ex *execution) {
 	isLost := func(effect Effect) bool { return !e.health.paths[effect.Path] && effect.Before.Kind == Directory }
-	if ex.claim == noCheck || len(ex.observed.Senders) > 0 || !ex.isIrreversible() && !(e.transaction != nil && slices.ContainsFunc(ex.effects, isLost)) {
+	if ex.claim == noCheck || len(ex.observed.Senders) > 0 {
+		return
+	}
+	// The daemon-reload after a unit's file is made good by the next action on a unit.
+	ranCommand := ex.isIrreversible() && (ex.Type.Name != "systemd_unit" || len(ex.effects) == 0)
+	if lostFolder := e.transaction != nil && slices.ContainsFunc(ex.effects, isLost); !ranCommand && !lostFolder {
 		return
 	}
 	for _, o := range withOwners(origin{ex.key, e.Run}) {

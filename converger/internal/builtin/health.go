@@ -56,6 +56,30 @@ func (u *systemdUnit) HealthCheck() HealthCheck {
 	return u.check(command.Command{Line: string(u.Health), User: string(u.User), Timeout: longestHealthCheck})
 }
 
+// Revivable is a Planner whose service may have used up its starts on files that have since gone back.
+type Revivable interface {
+	ForgetFailures(ctx *resource.Context)
+}
+
+// ForgetFailures implements Revivable.
+func (s *service) ForgetFailures(ctx *resource.Context) {
+	if s.commandsFor(initsys.Start) == nil {
+		s.units(ctx).forgetFailures(s.unitName())
+	}
+}
+
+// ForgetFailures implements Revivable.
+func (u *systemdUnit) ForgetFailures(ctx *resource.Context) {
+	unitsOf(ctx, u.User, 0).forgetFailures(string(u.Name))
+}
+
+func (u units) forgetFailures(name string) {
+	if limiter, ok := u.manager.(initsys.StartLimiter); ok && u.needBooted("") == nil {
+		// A unit that is not loaded has none, and the start that follows reports any real trouble.
+		_ = limiter.ForgetFailures(u.ctx, name)
+	}
+}
+
 // AsksHealth reports whether a declaration has a health check for an action. One such as stop has none.
 func AsksHealth(d *resource.Declaration, action string) bool {
 	return HasHealth(d) && (NeedsRunning(action) || slices.Contains([]string{actionRun, initsys.Start, initsys.Restart, initsys.ReloadOrRestart}, action))

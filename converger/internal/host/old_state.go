@@ -82,7 +82,14 @@ var ErrOvertaken = errors.New("something else has changed its folder")
 
 // PutBack takes back a change, and waits for the disk. It can be repeated, and copes with a change that was only begun.
 func (h *Host) PutBack(k OldState) error {
-	err := h.atWritable("put back", string(k.Path), func(p place) error { return h.restore(p, k.record()) })
+	err := h.atWritable("put back", string(k.Path), func(p place) error {
+		err := h.restore(p, k.record())
+		if err == nil && k.Before.Kind == File && !k.Adjusted {
+			// systemd and make, having seen the new file, would take an older one for no news. Only its owner may set the time.
+			_ = p.folder.SetModifiedAt(p.name, h.System.Now())
+		}
+		return err
+	})
 	if isOvertaken(err) {
 		return fmt.Errorf("%w (%w)", err, ErrOvertaken)
 	}

@@ -119,6 +119,12 @@ func ChangesFileState(action, state string) bool {
 	return action == Unmask && masked
 }
 
+// StartLimiter is a Manager that refuses to start a unit which has failed too often.
+type StartLimiter interface {
+	// ForgetFailures lets the unit be started again at once.
+	ForgetFailures(ctx context.Context, name string) error
+}
+
 // Assumer is the Manager of a pretend host that takes any unit to exist, and cannot know its state.
 type Assumer interface {
 	// AssumeFor puts a unit in the state in which an action has work to do, unless an earlier action has decided that state.

@@ -29,6 +29,11 @@ func (m Manager) RunJob(ctx context.Context, action, id string) error {
 	return nil
 }
 
+// ForgetFailures implements initsys.StartLimiter.
+func (m Manager) ForgetFailures(ctx context.Context, name string) error {
+	return m.change(ctx, "reset-failed", "--", name)
+}
+
 // QueueJob implements initsys.Manager.
 func (m Manager) QueueJob(ctx context.Context, action, id string) error {
 	// A restart would cancel a stop that is under way, and adds nothing to a restart.
