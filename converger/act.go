@@ -36,7 +36,7 @@ type execution struct {
 	ranCommand, harmless bool
 	// claim says whether its changes keep their way back. check is set if its own health is asked.
 	claim claim
-	check *check
+	check *checkedAction
 	// forgetsFailures lifts the init system's limit on starts before its next step.
 	forgetsFailures bool
 	certainty

@@ -16,8 +16,8 @@ const wayBackKey = "health"
 
 func isWayBack(s event.Sender) bool { return s.Key == wayBackKey }
 
-// check is an action on a notification whose health is asked.
-type check struct {
+// checkedAction is an action on a notification whose health is asked.
+type checkedAction struct {
 	*handling
 	owed *owedNotification
 	// revives means that files have gone back, so a service that died of them is started.
@@ -48,7 +48,7 @@ func (e *Engine) handle(target *item, d *owedNotification, senders []event.Sende
 	if !asks {
 		return e.act(target, d.Action, senders)
 	}
-	c := &check{handling: h, owed: d, onlyAsks: e.holdsOffHandler(h)}
+	c := &checkedAction{handling: h, owed: d, onlyAsks: e.holdsOffHandler(h)}
 	c.revives = slices.ContainsFunc(senders, func(s event.Sender) bool { return isWayBack(s) && s.Resource == h.By.Resource })
 	if hasFiles && !e.onlyReverses {
 		if err := j.write(healthLine{Checking: h}); err != nil {

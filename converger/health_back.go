@@ -196,7 +196,7 @@ func (e *Engine) handleAgain(h *handling, sender event.Sender) error {
 	ex := e.begin(target, d.Action, []event.Sender{sender})
 	ex.prepared = true
 	if builtin.AsksHealth(target.Declaration, d.Action) {
-		ex.check = &check{handling: &handling{By: h.By}, owed: d, revives: true}
+		ex.check = &checkedAction{handling: &handling{By: h.By}, owed: d, revives: true}
 	}
 	if e.execute(ex) != nil {
 		return errors.New("failed on the old files")
