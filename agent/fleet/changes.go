@@ -29,8 +29,8 @@ func searchStart(since time.Time) time.Time {
 type Change struct {
 	Node string
 	*event.Result
-	// By is who asked for its run, if a person did.
-	By *event.Operator
+	// By is who asked for its run, if a person did, and PublishedBy who published that run's bundle.
+	By, PublishedBy *event.Operator
 }
 
 // Query selects changes as it does in one host's history. Run and LastRun apply to each node apart.
@@ -83,7 +83,7 @@ func (c *Client) Changes(ctx context.Context, q Query) (changes []Change, unread
 			delete(byNode, r.Node)
 		}
 		for _, result := range selected {
-			byNode[r.Node] = append(byNode[r.Node], Change{r.Node, result, r.By})
+			byNode[r.Node] = append(byNode[r.Node], Change{r.Node, result, r.By, r.PublishedBy})
 		}
 	})
 	for _, own := range byNode {

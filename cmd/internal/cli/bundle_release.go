@@ -173,7 +173,7 @@ func (r *releaser) checkCanaries(release *bundle.Release) error {
 	if err != nil {
 		return err
 	}
-	if err := release.Vet(nodes); err != nil {
+	if err := release.Vet(report.NodesByName(nodes)); err != nil {
 		return failure(err.Error())
 	}
 	return nil

@@ -111,7 +111,7 @@ func fleetForgetCommand() *cobra.Command {
 			}
 		}
 		return show(wantsJSON(cmd), nodes, func(out *report.Output) {
-			for _, n := range nodes {
+			for _, n := range report.NodesByName(nodes) {
 				out.Say("Forgot " + n.Name + ".")
 			}
 		})

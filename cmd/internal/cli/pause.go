@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -40,8 +41,7 @@ and replaces any earlier one. "agent trigger" and "agent run --once" still run.`
 			if err := agent.SetPause(s.StateDir, pause); err != nil {
 				return fmt.Errorf("cannot pause: %w", err)
 			}
-			daemon.Nudge(s.StateDir)
-			agent.TellFleet(s.Settings, warn)
+			announcePause(s)
 			return show(wantsJSON(cmd), pause, func(out *report.Output) {
 				out.Say("Unattended runs from " + s.StateDir + " are " + pause.Error())
 				if earlier != nil {
@@ -68,8 +68,7 @@ func resumeCommand() *cobra.Command {
 			if err := agent.SetPause(s.StateDir, nil); err != nil {
 				return fmt.Errorf("cannot resume: %w", err)
 			}
-			daemon.Nudge(s.StateDir)
-			agent.TellFleet(s.Settings, warn)
+			announcePause(s)
 			return show(wantsJSON(cmd), pause, func(out *report.Output) {
 				switch {
 				case pause != nil:
@@ -83,6 +82,21 @@ func resumeCommand() *cobra.Command {
 		}),
 	}
 	return addJSONFlag(cmd)
+}
+
+// announcePause tells the daemon and the fleet that the pause has changed. The runs may get their node's name from a flag,
+// which these commands lack, and a report under the host name would then add a node that does not exist.
+func announcePause(s *settings.All) {
+	daemon.Nudge(s.StateDir)
+	host := s.Settings
+	if s.Unnamed && s.Fleet.URL != "" {
+		if runs, _ := state.Open(s.StateDir, nil).Runs(1); len(runs) > 0 { // the report tells of a history that cannot be read
+			host.NodeName = cmp.Or(runs[0].Node, host.NodeName)
+		} else if _, err := daemon.AskState(s.StateDir); err == nil {
+			return // only the daemon knows the name, and it reports the pause too
+		}
+	}
+	agent.TellFleet(host, warn)
 }
 
 func addPauseFlags(cmd *cobra.Command) {

@@ -13,9 +13,14 @@ import (
 
 const widestNodeName = 40
 
+// NodesByName puts web2 before web10.
+func NodesByName(nodes []*fleet.Node) []*fleet.Node {
+	return byName(nodes, func(n *fleet.Node) string { return n.Name })
+}
+
 // worstFirst sorts nodes by health, and then by name.
 func worstFirst(nodes []*fleet.Node) []*fleet.Node {
-	return slices.SortedStableFunc(slices.Values(byName(nodes, func(n *fleet.Node) string { return n.Name })), func(a, b *fleet.Node) int {
+	return slices.SortedStableFunc(slices.Values(NodesByName(nodes)), func(a, b *fleet.Node) int {
 		return slices.Index(fleet.Healths, a.Health) - slices.Index(fleet.Healths, b.Health)
 	})
 }
@@ -49,10 +54,12 @@ func lastRunOf(n *fleet.Node) string {
 	switch run := n.LastRun; {
 	case run == nil:
 		return "-"
+	case run.Status == event.Failure:
+		return howItEnded(run)
 	case run.Status != event.Success:
-		return fmt.Sprintf("%d: %s", run.Run, run.Status)
+		return fmt.Sprintf("run %d: %s", run.Run, run.Status)
 	default:
-		return fmt.Sprintf("%d: %d changed", run.Run, run.Changed)
+		return fmt.Sprintf("run %d: %d changed", run.Run, run.Changed)
 	}
 }
 
@@ -104,12 +111,16 @@ func nodeColumn[T any](rows []T, name func(T) string) int {
 // Nodes writes a table of nodes, worst first, and then the failures by error. failures has the failed action of each node that has one.
 func (o *Output) Nodes(nodes []*fleet.Node, failures map[string]*event.Result, now time.Time) {
 	width := nodeColumn(nodes, func(n *fleet.Node) string { return n.Name })
-	const rest = "  %-15s  %-16s  %-12s  %s"
-	o.line(0, span{bold, strings.TrimSpace(fmt.Sprintf("%-*s  %-10s"+rest, width, "NODE", "STATUS", "HEARD", "LAST RUN", "RELEASE", ""))})
+	runWidth := len("LAST RUN")
+	for _, n := range nodes {
+		runWidth = max(runWidth, len(lastRunOf(n)))
+	}
+	const rest = "  %-15s  %-*s  %-12s  %s"
+	o.line(0, span{bold, strings.TrimSpace(fmt.Sprintf("%-*s  %-10s"+rest, width, "NODE", "STATUS", "HEARD", runWidth, "LAST RUN", "RELEASE", ""))})
 	for _, n := range worstFirst(nodes) {
 		colour := healthStyle(n.Health.NeedsAttention(), n.Health == fleet.Healthy)
 		o.line(0, span{plain, fmt.Sprintf("%-*s  ", width, n.Name)}, span{colour, fmt.Sprintf("%-10s", n.Health)},
-			span{plain, strings.TrimRight(fmt.Sprintf(rest, heard(n, now), lastRunOf(n), release(n), remarksWithOperators(n)), " ")})
+			span{plain, strings.TrimRight(fmt.Sprintf(rest, heard(n, now), runWidth, lastRunOf(n), release(n), remarksWithOperators(n)), " ")})
 	}
 	o.failures(nodes, failures)
 	o.line(0)

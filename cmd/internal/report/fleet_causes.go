@@ -20,10 +20,10 @@ type causeGroup struct {
 	nodes, resources map[string]bool
 	last             time.Time
 	drift            driftMark
-	// origins has the commits and bundles that hold the cause, and who asked for the runs.
+	// origins has the commits and bundles that hold the cause, and the people behind the runs.
 	origins map[string]bool
-	// operators has only the latter, for text.
-	operators map[string]bool
+	// operators and publishers have only those people, for text.
+	operators, publishers map[string]bool
 }
 
 // groupByCause puts the cause that reached most hosts first. A change with several is under each.
@@ -35,12 +35,13 @@ func groupByCause(changes []fleet.Change) []*causeGroup {
 		for _, cause := range rootCauses(change.Causes) {
 			id := identity{causeLabel(cause), string(cause.From), string(cause.To)}
 			if groups[id] == nil {
-				groups[id] = &causeGroup{text: id.text, nodes: map[string]bool{}, resources: map[string]bool{}, origins: map[string]bool{}, operators: map[string]bool{}}
+				groups[id] = &causeGroup{text: id.text, nodes: map[string]bool{}, resources: map[string]bool{},
+					origins: map[string]bool{}, operators: map[string]bool{}, publishers: map[string]bool{}}
 			}
 			g := groups[id]
 			g.nodes[change.Node], g.resources[change.Resource] = true, true
 			g.drift = driftIn([]event.Cause{cause})
-			g.addOrigins(cause, change.By)
+			g.addOrigins(cause, change)
 			if change.Time.After(g.last) {
 				g.last = change.Time
 			}
@@ -51,7 +52,7 @@ func groupByCause(changes []fleet.Change) []*causeGroup {
 	})
 }
 
-func (g *causeGroup) addOrigins(cause event.Cause, by *event.Operator) {
+func (g *causeGroup) addOrigins(cause event.Cause, change fleet.Change) {
 	switch c := cause.Commit; {
 	case cause.Bundle != "":
 		g.origins[fmt.Sprintf("bundle %.12s", cause.Bundle)] = true
@@ -60,7 +61,11 @@ func (g *causeGroup) addOrigins(cause event.Cause, by *event.Operator) {
 	case c != nil:
 		g.origins[fmt.Sprintf(`commit %.7s "%s"`, c.ID, c.Subject)] = true
 	}
-	if by != nil {
+	// A publisher has no part in drift.
+	if by := change.PublishedBy; by != nil && cause.Kind != event.CauseDrift {
+		g.origins["published by "+by.String()], g.publishers[by.String()] = true, true
+	}
+	if by := change.By; by != nil {
 		who := (&event.Operator{User: by.User, Machine: by.Machine}).String()
 		g.origins["run by "+who], g.operators[who] = true, true
 	}
@@ -129,6 +134,9 @@ func (o *Output) FleetChanges(changes []fleet.Change, limit int, now time.Time) 
 		o.line(0, span{bold, count(len(g.nodes), "host") + ": " + g.text})
 		o.line(1, span{faint, "changed  "}, span{plain, someOf(g.resources)})
 		o.line(1, span{faint, "on       "}, span{plain, someOf(g.nodes)})
+		if len(g.publishers) > 0 {
+			o.line(1, span{faint, "bundle   "}, span{plain, "published by " + someOf(g.publishers)})
+		}
 		if len(g.operators) > 0 {
 			o.line(1, span{faint, "run by   "}, span{plain, someOf(g.operators)})
 		}

@@ -42,7 +42,7 @@ func groupByError(nodes []*fleet.Node) (groups []*failureGroup) {
 		shared[text]++
 	}
 	byKey := map[string]*failureGroup{}
-	for _, n := range byName(failed, func(n *fleet.Node) string { return n.Name }) {
+	for _, n := range NodesByName(failed) {
 		text, _ := errorOf(n)
 		general := text
 		// In an error that several nodes have word for word, a node's name is there by chance.

@@ -29,9 +29,13 @@ func (o *Output) runs(runs []*event.RunFinished, nodeCell func(string) string) {
 	}
 }
 
-// whoRan names, after prefix, who asked for a run or else who published its bundle. It is empty if neither is known.
+// whoRan names, after prefix, who asked for a run and who published its bundle. It is empty if neither is known.
 func whoRan(prefix string, run *event.RunFinished) string {
 	switch {
+	case run.By != nil && run.PublishedBy != nil:
+		// Whoever triggers a run did not write what it does, and their checkout's commit is not what ran.
+		asker := event.Operator{User: run.By.User, Machine: run.By.Machine}
+		return prefix + "by " + asker.String() + ", published by " + run.PublishedBy.String()
 	case run.By != nil:
 		return prefix + "by " + run.By.String()
 	case run.PublishedBy != nil:

@@ -170,7 +170,7 @@ func (a *All) fillFromHost() (err error) {
 	if a.Identity == "" {
 		a.Identity = filepath.Join(a.StateDir, "identity.txt")
 	}
-	if a.NodeName == "" {
+	if a.Unnamed = a.NodeName == ""; a.Unnamed {
 		if a.NodeName, err = os.Hostname(); err != nil {
 			return fmt.Errorf("cannot read the host name: %w; name the node with --node-name", err)
 		}

@@ -21,6 +21,8 @@ type All struct {
 	MetricsAddr      string
 	Splay            time.Duration
 	Watch            bool
+	// Unnamed says that no setting gives node_name, so that NodeName is the host name.
+	Unnamed bool
 }
 
 // Format is the form of a run's output, or of the daemon's log.
