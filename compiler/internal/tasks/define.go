@@ -66,16 +66,18 @@ type task struct {
 	needs                   []mention
 	prior, later, onFailure []*task
 	afterRoll               bool
+	conditions              []condition
 }
 
 // Options is the second argument of task.
 type Options struct {
-	Description string   `prop:"description"`
-	Needs       []string `prop:"needs"`
-	Args        []string `prop:"args"`
-	Roles       []string `prop:"roles"`
-	Once        bool     `prop:"once"`
-	AfterRoll   bool     `prop:"after_roll"`
+	Description string     `prop:"description"`
+	Needs       []string   `prop:"needs"`
+	Args        []string   `prop:"args"`
+	Roles       []string   `prop:"roles"`
+	Once        bool       `prop:"once"`
+	AfterRoll   bool       `prop:"after_roll"`
+	OnlyIf      value.Func `prop:"only_if"`
 }
 
 type taskBody struct {
@@ -145,6 +147,9 @@ func (b *Book) defineTask(call *script.Call) (any, error) {
 	}
 	t.describe(options)
 	t.afterRoll = t.afterRoll || options.AfterRoll
+	if options.OnlyIf != nil {
+		t.conditions = append(t.conditions, condition{options.OnlyIf, call.At})
+	}
 	for _, need := range options.Needs {
 		t.needs = append(t.needs, b.refer(need, call.KeyAt(1, "needs")))
 	}

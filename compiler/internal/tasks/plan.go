@@ -39,7 +39,8 @@ type planner struct {
 	collection *resource.Collection
 	steps      []Step
 	// placed holds the tasks that have been reached, and is true once their bodies are in steps.
-	placed map[*task]bool
+	placed  map[*task]bool
+	callers callers
 	// rescuing is set for a handler's plan, which has no handlers of its own.
 	rescuing bool
 	// afterRoll holds the tasks that wait for the end of the roll. It is nil unless there is one.
@@ -48,6 +49,7 @@ type planner struct {
 
 // invocation is what a task inherits from the one that led to it.
 type invocation struct {
+	caller    *task
 	via       []string
 	args      map[string]any
 	onFailure []int
@@ -56,7 +58,7 @@ type invocation struct {
 
 // Plan orders the tasks of a request, and adds each body that it may run to collection.
 func (b *Book) Plan(request *Request, collection *resource.Collection) (plan Plan, err error) {
-	p := &planner{Book: b, plan: &plan, collection: collection, placed: map[*task]bool{}}
+	p := &planner{Book: b, plan: &plan, collection: collection, placed: map[*task]bool{}, callers: callers{}}
 	if request.Rolling {
 		p.afterRoll = map[*task]bool{}
 	}
@@ -122,6 +124,7 @@ func parseTaskCall(text string) (name string, values []string, err error) {
 }
 
 func (p *planner) invoke(t *task, from invocation) error {
+	p.callers.add(t, from.caller)
 	if placed, reached := p.placed[t]; placed {
 		return nil
 	} else if reached {
@@ -129,7 +132,7 @@ func (p *planner) invoke(t *task, from invocation) error {
 		return fmt.Errorf("%s: these tasks need each other: %s; take one of the needs or hooks away", t.At, strings.Join(cycle, " -> "))
 	}
 	p.placed[t] = false
-	own := invocation{via: slices.Concat(from.via, []string{t.Name}), args: maps.Clone(from.args), afterRoll: from.afterRoll}
+	own := invocation{caller: t, via: slices.Concat(from.via, []string{t.Name}), args: maps.Clone(from.args), afterRoll: from.afterRoll}
 	for _, name := range t.Args {
 		own.args[name] = from.args[name]
 	}
@@ -154,6 +157,7 @@ func (p *planner) invoke(t *task, from invocation) error {
 		return err
 	}
 	for _, other := range t.later {
+		p.callers.add(other, t)
 		// One that has been reached is waiting for this task, and so comes after it anyway.
 		if _, reached := p.placed[other]; !reached {
 			if err := p.invoke(other, own); err != nil {
@@ -170,7 +174,7 @@ func (p *planner) planHandlers(t *task, own invocation) (numbers []int, err erro
 		return nil, nil
 	}
 	for _, handler := range t.onFailure {
-		fresh := &planner{Book: p.Book, plan: p.plan, collection: p.collection, placed: map[*task]bool{}, rescuing: true}
+		fresh := &planner{Book: p.Book, plan: p.plan, collection: p.collection, placed: map[*task]bool{}, callers: callers{}, rescuing: true}
 		if err := fresh.invoke(handler, invocation{args: own.args}); err != nil {
 			return nil, err
 		}
@@ -187,7 +191,7 @@ func (p *planner) place(t *task, own invocation) error {
 		p.steps = append(p.steps, step)
 	}
 	for _, body := range t.bodies {
-		d, err := p.taskType(body, own.args).Declare(t.Name, nil, body.at, nil)
+		d, err := p.taskType(t, body, own.args).Declare(t.Name, nil, body.at, nil)
 		if err != nil {
 			return err
 		}
@@ -200,18 +204,21 @@ func (p *planner) place(t *task, own invocation) error {
 }
 
 // taskType makes a body a resource, so that the engine treats it as it does a custom action.
-func (b *Book) taskType(body taskBody, args map[string]any) *resource.Type {
+func (p *planner) taskType(t *task, body taskBody, args map[string]any) *resource.Type {
 	return resource.Custom(resource.Type{
 		Name: "task", Actions: []resource.Action{{Name: "run"}},
 		Body: func(d *resource.Declaration, _ string, _ []resource.Given, into resource.Declarer) error {
+			if wanted, err := p.callers.wants(t, map[*task]bool{}); !wanted {
+				return err
+			}
 			given := map[string]any{}
 			for _, name := range value.Keys(args) {
-				v, err := b.world.Data("argument "+name+" of "+d.Name, body.at, func() (any, error) { return args[name], nil })
+				v, err := p.world.Data("argument "+name+" of "+d.Name, body.at, func() (any, error) { return args[name], nil })
 				if given[name] = v; err != nil {
 					return err
 				}
 			}
-			return b.scope.RunAction(d, into, body.run, given)
+			return p.scope.RunAction(d, into, body.run, given)
 		},
 	}, nil)
 }
