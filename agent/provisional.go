@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -119,15 +120,16 @@ func (r *run) takeBack(p *provisional, why error) *TakenBack {
 	back.warn(fmt.Sprintf("%v, so run %d is rolled back", why, r.record.Run))
 	putBack := func(ctx context.Context, engine *converger.Engine, _ *recorder) error {
 		planned, err := undo.InMemory(p.deeds).Plan(r.sys, sideEngine(ctx, r.sys, r.secrets, nil), r.record.Run)
-		if err != nil {
-			return err
+		if err == nil {
+			plan = planned
 		}
-		plan = planned
+		// Accounts go first, because usermod hands a home's files to a new primary group.
+		plan.Reversals = append(engine.AccountReversals(), plan.Reversals...)
 		// Nobody may be able to log in and say --force.
 		for _, path := range plan.Conflicts {
 			back.warn(path + " has changed since the run wrote it, and goes back all the same")
 		}
-		return engine.TakeBack(plan.Reversals)
+		return errors.Join(err, engine.TakeBack(plan.Reversals))
 	}
 	var err error
 	if taken.Run, err = back.execute(context.Background(), putBack); taken.Run == nil {
@@ -142,7 +144,7 @@ func (r *run) takeBack(p *provisional, why error) *TakenBack {
 	case taken.Run.Status != event.Success:
 		taken.Error = taken.Run.Error
 	case len(plan.Reversals) == 0:
-		taken.Error = "it changed no file, folder or link that can be put back"
+		taken.Error = "it changed nothing that can be put back"
 	}
 	return taken
 }

@@ -39,6 +39,9 @@ type execution struct {
 	check *checkedAction
 	// forgetsFailures lifts the init system's limit on starts before its next step.
 	forgetsFailures bool
+	// wayBack undoes its changes to an account in a provisional run, but for those that stays describes.
+	wayBack resource.Planner
+	stays   []string
 	certainty
 }
 
@@ -214,6 +217,7 @@ func (e *Engine) planAndApply(ex *execution, resolved resource.Resolved) error {
 			service.ForgetFailures(e.context)
 		}
 		e.noteModified(ex, steps)
+		e.keepWayBack(ex, steps)
 		e.Sink(&event.Working{Resource: e.Secrets.Text(ex.ID()), Action: ex.action})
 	}
 	for i := range steps {

@@ -38,6 +38,10 @@ type Deed struct {
 	Whole bool `json:"-"`
 	// Reversal marks a rollback or a prune.
 	Reversal bool `json:"-"`
+	// GoesBack and Stays are set for an account in a provisional run. The first means that it is among the
+	// AccountReversals, and the second says what those do not undo.
+	GoesBack bool     `json:"-"`
+	Stays    []string `json:"-"`
 	// inFull is for InFull.
 	inFull []Effect
 	// Cancels marks a reversal of the last change that its Author made to the path, in this same run.
@@ -92,6 +96,7 @@ func distinct(list []Sent) []Sent {
 // reportEffects tells Options.Did what an action did, once it has ended.
 func (e *Engine) reportEffects(ex *execution) {
 	e.noteReload(ex)
+	e.noteAccount(ex)
 	if e.Did == nil || e.DryRun || !ex.applied && len(ex.effects) == 0 {
 		return
 	}
@@ -99,7 +104,7 @@ func (e *Engine) reportEffects(ex *execution) {
 	deed.Irreversible = ex.isIrreversible()
 	deed.Whole = slices.ContainsFunc(ex.observed.Wants, resource.Want.IsContent)
 	if e.Provisional {
-		deed.inFull = e.effectsInFull(ex)
+		deed.inFull, deed.Stays, deed.GoesBack = e.effectsInFull(ex), ex.stays, ex.wayBack != nil
 	}
 	for i := range deed.Effects {
 		e.hideSecrets(ex, &deed.Effects[i])

@@ -88,6 +88,8 @@ type Engine struct {
 	inner []*scope
 	// reloaded holds the services that a provisional run has reloaded.
 	reloaded []*item
+	// accounts is for AccountReversals.
+	accounts []Reversal
 	// declared is nil unless the run prunes.
 	declared declaredKeys
 	// acting lists the actions in progress, outermost first.

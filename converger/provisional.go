@@ -9,6 +9,7 @@ import (
 	"agentd/converger/internal/builtin"
 	"agentd/converger/internal/host"
 	"agentd/converger/internal/initsys"
+	"agentd/converger/resource"
 )
 
 // A provisional run is one that its own process may yet take back. The engine then keeps what a later process
@@ -46,11 +47,46 @@ func (e *Engine) noteReload(ex *execution) {
 	}
 }
 
+// keepWayBack is called before an action's steps are applied. A retry keeps what the first attempt found.
+func (e *Engine) keepWayBack(ex *execution, steps []resource.Step) {
+	if account, ok := ex.planner.(builtin.Reversible); ok && e.Provisional && ex.wayBack == nil && ex.stays == nil {
+		var changes []event.Change
+		for _, step := range steps {
+			changes = append(changes, step.Changes...)
+		}
+		ex.wayBack, ex.stays = account.WayBack(e.host, changes)
+	}
+}
+
+// noteAccount also notes an action that failed, since its tool may have done part of the work.
+func (e *Engine) noteAccount(ex *execution) {
+	if ex.wayBack == nil {
+		return
+	}
+	r := Reversal{
+		Author: ex.author(), Action: Rollback, Cause: event.Cause{Kind: event.CauseRollback, Run: e.Run},
+		Secret: ex.observed.Sensitive || ex.observed.Secret, account: ex.wayBack,
+	}
+	for sender := ex; sender != nil; sender = sender.scope.owner {
+		r.Notifies = append(r.Notifies, sender.sent()...)
+	}
+	e.accounts = append(e.accounts, r)
+}
+
+// AccountReversals takes back what a provisional run did to users and groups, latest first.
+func (e *Engine) AccountReversals() []Reversal {
+	reversals := slices.Clone(e.accounts)
+	slices.Reverse(reversals)
+	return reversals
+}
+
 // Reopen starts a new run, in which TakeBack can be called, on an engine whose provisional run has ended. It has to
 // be the same engine, because the recipes' closures run their commands through it.
 func (e *Engine) Reopen(ctx context.Context, options Options) {
 	root, inner, reloaded, reloadFacts, held := e.root, e.inner, e.reloaded, e.ReloadFacts, e.host.Postponed()
+	accounts := e.accounts
 	e.start(ctx, options)
+	e.accounts = accounts
 	e.root, e.inner, e.reloaded, e.ReloadFacts = root, inner, reloaded, reloadFacts
 	for _, s := range e.scopes() {
 		s.queue, s.attempted, s.waiting = nil, map[notificationKey]bool{}, map[string][]*delivery{}

@@ -31,6 +31,8 @@ type Reversal struct {
 	// Kept takes the place of Content that is too large for memory. Secret hides what changes.
 	Kept   *host.Content
 	Secret bool
+	// account is set, in place of Path, if it takes back a change to a user or a group.
+	account resource.Planner
 }
 
 // Reverse applies reversals in order, and then delivers their notifications to the resources of
@@ -96,6 +98,9 @@ func (e *Engine) resume() (err error) {
 }
 
 func (r *Reversal) resolved() resource.Resolved {
+	if r.account != nil {
+		return resource.Resolved{Planner: r.account}
+	}
 	content := r.Kept
 	if content == nil && r.Content != nil {
 		content = new(host.Text(*r.Content))

@@ -166,6 +166,9 @@ func (c *confirmation) conclude(stop context.Context, s standing, err error, end
 	switch back := s.TakenBack; {
 	case back != nil && back.Error == "":
 		end.Status, end.Error = RolledBack, fmt.Sprintf("run %d took back run %d: %s", back.Run.Run, s.Run.Run, why)
+		if n := len(back.NotUndone); n > 0 {
+			end.Error += fmt.Sprintf("; %d of its changes cannot be undone", n)
+		}
 	case back != nil:
 		end.Status, end.Error = Unconfirmed, fmt.Sprintf("%s, and the rollback of run %d fell short: %s", why, s.Run.Run, back.Error)
 	case s.Run != nil && !answered && (s.Phase == confirmed || s.Phase == unneeded):
@@ -180,6 +183,10 @@ func (c *confirmation) conclude(stop context.Context, s standing, err error, end
 	if end.Rollback != nil && err == nil {
 		if refusal := logsIn(c.dialer, c.host, ""); refusal != nil {
 			end.Error += "\nA new login STILL FAILS: " + refusal.Error()
+			// What stayed may be what keeps the operator out, so the host cannot be said to have gone back.
+			if len(end.notUndone()) > 0 {
+				end.Status = Unconfirmed
+			}
 		} else {
 			end.Error += "\nA new login works again."
 		}

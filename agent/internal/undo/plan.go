@@ -35,7 +35,7 @@ type pathChange struct {
 }
 
 // InMemory is the record of a run whose process still has its deeds. Its plan does not list a handler among what
-// cannot be undone if the rollback notifies it again, nor a reboot, which is called off.
+// cannot be undone if the rollback notifies it again, nor a reboot, which is called off, nor an account that goes back.
 func InMemory(deeds []converger.Deed) *Record {
 	type handler struct{ resource, action string }
 	notified := map[handler]bool{}
@@ -44,9 +44,16 @@ func InMemory(deeds []converger.Deed) *Record {
 			notified[handler{sent.Target, sent.Action}] = true
 		}
 	}
+	for _, deed := range deeds {
+		for _, sent := range deed.Notifies {
+			if deed.GoesBack {
+				notified[handler{sent.Target, sent.Action}] = true
+			}
+		}
+	}
 	record := &Record{Applied: slices.Clone(deeds)}
 	for i, deed := range deeds {
-		record.Applied[i].Irreversible = deed.Irreversible && !notified[handler{deed.Resource, deed.Action}] && !strings.HasPrefix(deed.Resource, "reboot[")
+		record.Applied[i].Irreversible = deed.Irreversible && !deed.GoesBack && !notified[handler{deed.Resource, deed.Action}] && !strings.HasPrefix(deed.Resource, "reboot[")
 	}
 	return record
 }
@@ -55,7 +62,9 @@ func InMemory(deeds []converger.Deed) *Record {
 func (r *Record) Plan(sys resource.System, host Host, run uint64) (*Plan, error) {
 	plan, pathChanges := new(Plan), r.pathChanges()
 	for _, deed := range r.Applied {
-		if deed.Irreversible && len(deed.Effects) > 0 {
+		if len(deed.Stays) > 0 {
+			plan.Left = append(plan.Left, fmt.Sprintf("%s %s: %s", deed.Resource, deed.Action, strings.Join(deed.Stays, ", ")))
+		} else if deed.Irreversible && len(deed.Effects) > 0 {
 			plan.Left = append(plan.Left, fmt.Sprintf("the commands that %s ran", deed.Resource))
 		} else if deed.Irreversible {
 			plan.Left = append(plan.Left, fmt.Sprintf("%s %s: only files, folders and links can be put back", deed.Resource, deed.Action))
