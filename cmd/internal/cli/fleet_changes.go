@@ -42,7 +42,7 @@ func fleetWhyChangedCommand() *cobra.Command {
 		q.Limit = int(limit)
 		changes, garbled, err := client.Changes(ctx, q)
 		if err == nil && len(changes) == 0 && cmd.Flags().Changed("node") {
-			_, err = selectNodes(ctx, client, []string{node}, nil)
+			_, err = nodesWithRuns(ctx, client, []string{node}, nil)
 		}
 		if err != nil {
 			return err

@@ -45,7 +45,7 @@ func fleetShowCommand() *cobra.Command {
 }
 
 func noSuchReport(ctx context.Context, client *fleet.Client, node string, number uint64) error {
-	nodes, err := selectNodes(ctx, client, []string{node}, nil)
+	nodes, err := nodesWithRuns(ctx, client, []string{node}, nil)
 	switch {
 	case err != nil:
 		return err
@@ -61,6 +61,25 @@ func warnOfGarbled(nodes []string) {
 	if len(nodes) > 0 {
 		warn(fmt.Sprintf("unreadable or incomplete reports are left out, from: %.500s", strings.Join(nodes, ", ")))
 	}
+}
+
+// nodesWithRuns is selectNodes, but also finds by its whole name a node that was retired or forgotten, since its runs stay.
+func nodesWithRuns(ctx context.Context, client *fleet.Client, names, roles []string) ([]*fleet.Node, error) {
+	nodes, err := client.Nodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if _, unlisted := fleet.Select(nodes, []string{name}, nil); unlisted == nil || name == "" {
+			continue
+		}
+		if last, _, err := client.Run(ctx, name, 0); err != nil {
+			return nil, err
+		} else if last != nil {
+			nodes = append(nodes, &fleet.Node{Name: name})
+		}
+	}
+	return selectAmong(nodes, names, roles)
 }
 
 func fleetRunsCommand() *cobra.Command {
@@ -82,7 +101,7 @@ func fleetRunsCommand() *cobra.Command {
 				return err
 			}
 		}
-		nodes, err := selectNodes(ctx, client, names, roles)
+		nodes, err := nodesWithRuns(ctx, client, names, roles)
 		if err != nil {
 			return err
 		}
