@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +26,7 @@ func retry(ctx context.Context, window time.Duration, login func(context.Context
 			failure = err
 		}
 		wait := pause
-		if strings.Contains(err.Error(), "Permission denied") {
+		if countsAgainstUs(err) {
 			// More than a few of these get this machine banned by fail2ban, or by sshd's own penalties.
 			wait = window * 2 / 5
 		}
@@ -35,6 +36,16 @@ func retry(ctx context.Context, window time.Duration, login func(context.Context
 			return cmp.Or(failure, errors.New("the host did not answer in time"))
 		}
 	}
+}
+
+// countsAgainstUs reports whether sshd answered and then the login failed. It does not always say why: for an
+// expired account it just closes the connection.
+func countsAgainstUs(login error) bool {
+	says := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(login.Error(), phrase) })
+	}
+	return says("Permission denied", "Host key verification failed", "Received disconnect") ||
+		says("Connection closed by", "Connection reset by") && !says("_exchange_identification", "Connection refused")
 }
 
 // logsIn tries a new login, and gives an sshd that is restarting a moment.

@@ -32,7 +32,8 @@ service("ssh", {action: "nothing"})`)
 		// userdel refuses a user who is logged in, but the keys are gone by then.
 		`{run_list: [std_users], std_users: {users: {deploy: {action: remove}}}}`,
 		`{run_list: [std_sshd], std_sshd: {settings: {PubkeyAuthentication: "no"}}}`,
-		`{run_list: ["door::lock", std_users], std_users: {users: {deploy: {shell: /bin/false}}}}`,
+		// Here the key is accepted, and the sshd of Debian 13 bans a machine that keeps trying.
+		`{run_list: ["door::lock", std_users], std_users: {users: {deploy: {expire_date: "2001-01-01"}}}}`,
 	}} {
 		for i, name := range []string{"a", "b", "c"} {
 			h.write("nodes/"+name+".yaml", nodes[i])
