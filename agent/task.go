@@ -69,6 +69,7 @@ func DirectTasks(ctx context.Context, settings Settings, request compiler.TaskRe
 			}
 			d := c.Collection.Items[order.Body-1]
 			r.converged, ran.Items = true, append(ran.Items, d)
+			rec.causes.Bodies = append(rec.causes.Bodies, order.Body-1)
 			err := engine.Early(ran, d)
 			if err == nil && request.Rolling && !order.OfHandler && engine.WillReboot() {
 				err = errors.New("a reboot waits for the end of the run, so in a roll all hosts would reboot at once; take them one at a time with --hosts")

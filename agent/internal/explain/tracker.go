@@ -37,6 +37,8 @@ type Tracker struct {
 	Compilation *compiler.Compilation
 	// Tasks marks a task run, whose inputs are no baseline for the next converge.
 	Tasks bool
+	// Bodies lists the tasks that ran, in order, by their places in the collection.
+	Bodies []int
 
 	actions []action
 	digest  hash.Hash

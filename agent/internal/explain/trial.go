@@ -9,6 +9,7 @@ import (
 	"agentd/compiler"
 	"agentd/converger"
 	"agentd/converger/event"
+	"agentd/converger/resource"
 	"agentd/converger/value"
 )
 
@@ -156,7 +157,7 @@ func (q *causeSearch) evaluateIn(shadow *converger.Shadow, replay *compiler.Repl
 	if err != nil {
 		return nil, err
 	}
-	shadow.Converge(again.Collection)
+	shadow.Converge(q.asItRan(again.Collection))
 	for id, asked := range q.asked {
 		wants, reached := shadow.Wants[id]
 		switch {
@@ -171,6 +172,20 @@ func (q *causeSearch) evaluateIn(shadow *converger.Shadow, replay *compiler.Repl
 		t.broken[id.Key] = true
 	}
 	return again, nil
+}
+
+// asItRan puts a replay's tasks in the real run's order. The collection has each on_failure task before the steps
+// whose variables it reads. One with other tasks, as from an older script, stays as it is.
+func (q *causeSearch) asItRan(replayed *resource.Collection) *resource.Collection {
+	sameName := func(a, b *resource.Declaration) bool { return a.Name == b.Name }
+	if !q.Tasks || !slices.EqualFunc(replayed.Items, q.Compilation.Collection.Items, sameName) {
+		return replayed
+	}
+	ran := new(resource.Collection)
+	for _, place := range q.Bodies {
+		ran.Items = append(ran.Items, replayed.Items[place])
+	}
+	return ran
 }
 
 // inputsOf serves each input from the trial, else from this run, else from the earlier one.
