@@ -83,6 +83,7 @@ func (e *Engine) allSenders(d *owedNotification, senders []event.Sender) []event
 
 // attemptChecked is attempt, followed by the health command if the action has one.
 func (e *Engine) attemptChecked(ex *execution) (err error) {
+	defer e.noteLoader(ex)
 	c := ex.check
 	if c == nil {
 		return e.attempt(ex)

@@ -9,6 +9,7 @@ import (
 	"agentd/converger/command"
 	"agentd/converger/diag"
 	"agentd/converger/event"
+	"agentd/converger/internal/builtin"
 	"agentd/converger/internal/host"
 	"agentd/converger/internal/system"
 	"agentd/converger/resource"
@@ -27,6 +28,8 @@ type transaction struct {
 	applied []Deed
 	// provisional holds what it has delivered of changes that were made outside it.
 	provisional []event.Owed
+	// loaders have had another program load a file of the transaction.
+	loaders []builtin.Loader
 }
 
 func (it *item) author() host.Author {
@@ -63,6 +66,7 @@ func (e *Engine) runAtomically(s *scope, values []resource.Given) error {
 	e.endProvisional(tx, true)
 	undone, failed := e.host.Abort(mark)
 	e.reportUndone(undone, ex.author(), slices.Concat(ex.result.Within, []string{ex.author().Resource}))
+	e.loadAgain(tx)
 	for _, around := range untouched {
 		around.applied, around.result.Changes = false, nil
 	}
@@ -73,11 +77,29 @@ func (e *Engine) runAtomically(s *scope, values []resource.Given) error {
 	return err
 }
 
+// noteLoader is told of each attempt of an action.
+func (e *Engine) noteLoader(ex *execution) {
+	if loader, ok := ex.planner.(builtin.Loader); ok && e.transaction != nil && !e.DryRun && ex.applied {
+		e.transaction.loaders = append(e.transaction.loaders, loader)
+	}
+}
+
+// loadAgain keeps systemd from holding a unit whose file has gone back, with which it would restart the service.
+func (e *Engine) loadAgain(tx *transaction) {
+	for _, loader := range tx.loaders {
+		if err := loader.LoadAgain(e.context); err != nil {
+			e.log(event.Warn, fmt.Sprintf("systemd may still hold a unit that %s has put back: %v; run `systemctl daemon-reload`", tx.owner.ID(), err), tx.owner.At)
+			return
+		}
+	}
+}
+
 func (e *Engine) commit(tx *transaction) error {
 	if tx.outer != nil {
 		tx.outer.deliveries = append(tx.outer.deliveries, tx.deliveries...)
 		tx.outer.changes = append(tx.outer.changes, tx.changes...)
 		tx.outer.provisional = append(tx.outer.provisional, tx.provisional...)
+		tx.outer.loaders = append(tx.outer.loaders, tx.loaders...)
 	} else {
 		e.endProvisional(tx, false)
 	}

@@ -116,6 +116,19 @@ func (u *systemdUnit) Plan(ctx *resource.Context, action string) ([]resource.Ste
 	return steps, err
 }
 
+// Loader is a Planner that has another program load its file, which must hear if a transaction takes the file back.
+type Loader interface {
+	LoadAgain(ctx *resource.Context) error
+}
+
+// LoadAgain implements Loader.
+func (u *systemdUnit) LoadAgain(ctx *resource.Context) error {
+	if !u.TriggersReload {
+		return nil
+	}
+	return unitsOf(ctx, u.User, 0).manager.Reload(ctx)
+}
+
 func (u *systemdUnit) planFile(ctx *resource.Context, action string) ([]resource.Step, error) {
 	f, err := u.file(ctx, action)
 	if err != nil {

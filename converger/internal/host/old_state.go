@@ -84,9 +84,8 @@ var ErrOvertaken = errors.New("something else has changed its folder")
 func (h *Host) PutBack(k OldState) error {
 	err := h.atWritable("put back", string(k.Path), func(p place) error {
 		err := h.restore(p, k.record())
-		if err == nil && k.Before.Kind == File && !k.Adjusted {
-			// systemd and make, having seen the new file, would take an older one for no news. Only its owner may set the time.
-			_ = p.folder.SetModifiedAt(p.name, h.System.Now())
+		if err == nil {
+			h.markAsNew(p, k.record())
 		}
 		return err
 	})
@@ -94,6 +93,13 @@ func (h *Host) PutBack(k OldState) error {
 		return fmt.Errorf("%w (%w)", err, ErrOvertaken)
 	}
 	return errors.Join(err, h.unsynced.wait())
+}
+
+// markAsNew is for a file that has gone back: systemd and make, having seen the new file, would take an older one for no news.
+func (h *Host) markAsNew(p place, e undoRecord) {
+	if e.Before.Kind == File && e.Kept != "" {
+		_ = p.folder.SetModifiedAt(p.name, h.System.Now()) // only its owner may set the time
+	}
 }
 
 // Discard deletes what was set aside for a change.

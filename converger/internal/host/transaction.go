@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -178,7 +179,14 @@ func (h *Host) rollBack(j *undoJournal, mark int) (undone []Undone, err error) {
 		if e.AlsoKept != "" && h.Keeper != nil {
 			leftovers = errors.Join(leftovers, h.Keeper.Forget(e.AlsoKept))
 		}
-		err := h.atWritable("put back", string(e.Path), func(p place) error { return h.restore(p, e) })
+		err := h.atWritable("put back", string(e.Path), func(p place) error {
+			err := h.restore(p, e)
+			// Other files keep their time, but systemd judges by it whether the unit that it has loaded is stale.
+			if err == nil && strings.Contains(string(e.Path), "/systemd/") {
+				h.markAsNew(p, e)
+			}
+			return err
+		})
 		switch {
 		case isOvertaken(err):
 			leftovers = errors.Join(leftovers, err)
