@@ -62,6 +62,21 @@ func (h sshHosts) poller(name string) func() string {
 	}
 }
 
+// lookAtHosts says what each host serves. A look at three hosts takes time, in which one may come back and the next
+// be drained. So a host counts as out only if it is so in two rounds on end, which makes the outages overlap.
+func lookAtHosts(polls []func() string) string {
+	var seen []string
+	for _, poll := range slices.Concat(polls, polls) {
+		seen = append(seen, poll())
+	}
+	for i := range polls {
+		if seen[i] == "-" {
+			seen[i] = seen[i+len(polls)]
+		}
+	}
+	return strings.Join(seen[:len(polls)], " ")
+}
+
 func TestRollingDeployOnHosts(t *testing.T) {
 	t.Parallel()
 	names := []string{"one", "two", "three"}
@@ -89,20 +104,6 @@ attributes:
 	h.on("three", "touch /srv/unwell-v3")
 	h.expect(0, "task --stage live --rolling 100% deploy[v1]")
 
-	// A look at three hosts takes time, in which one may come back and the next be drained. So a host counts
-	// as out only if it is so in two rounds on end, which makes the outages overlap.
-	look := func() string {
-		var seen []string
-		for _, poll := range slices.Concat(polls, polls) {
-			seen = append(seen, poll())
-		}
-		for i := range polls {
-			if seen[i] == "-" {
-				seen[i] = seen[i+len(polls)]
-			}
-		}
-		return strings.Join(seen[:len(polls)], " ")
-	}
 	// watch returns each state that the client saw during a command.
 	watch := func(code int, command string) []string {
 		var states []string
@@ -115,7 +116,7 @@ attributes:
 					last = true
 				case <-time.After(10 * time.Millisecond):
 				}
-				states = slices.Compact(append(states, look()))
+				states = slices.Compact(append(states, lookAtHosts(polls)))
 			}
 		}()
 		func() {

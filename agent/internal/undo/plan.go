@@ -62,11 +62,12 @@ func InMemory(deeds []converger.Deed) *Record {
 func (r *Record) Plan(sys resource.System, host Host, run uint64) (*Plan, error) {
 	plan, pathChanges := new(Plan), r.pathChanges()
 	for _, deed := range r.Applied {
-		if len(deed.Stays) > 0 {
+		switch {
+		case len(deed.Stays) > 0:
 			plan.Left = append(plan.Left, fmt.Sprintf("%s %s: %s", deed.Resource, deed.Action, strings.Join(deed.Stays, ", ")))
-		} else if deed.Irreversible && len(deed.Effects) > 0 {
+		case deed.Irreversible && len(deed.Effects) > 0:
 			plan.Left = append(plan.Left, fmt.Sprintf("the commands that %s ran", deed.Resource))
-		} else if deed.Irreversible {
+		case deed.Irreversible:
 			plan.Left = append(plan.Left, fmt.Sprintf("%s %s: only files, folders and links can be put back", deed.Resource, deed.Action))
 		}
 	}

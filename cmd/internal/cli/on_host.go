@@ -37,11 +37,12 @@ func alsoOnHost(cmd *cobra.Command) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		words, routed := []string{cmd.Name()}, ""
 		cmd.Flags().Visit(func(flag *pflag.Flag) {
-			if flags.own.Lookup(flag.Name) != nil {
+			switch {
+			case flags.own.Lookup(flag.Name) != nil:
 				routed = flag.Name
-			} else if flag.Name == "html" {
+			case flag.Name == "html":
 				words = append(words, "--html=-") // the file is on this machine
-			} else if cmd.InheritedFlags().Lookup(flag.Name) == nil {
+			case cmd.InheritedFlags().Lookup(flag.Name) == nil:
 				words = append(words, "--"+flag.Name+"="+flag.Value.String())
 			}
 		})

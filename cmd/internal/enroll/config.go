@@ -42,11 +42,12 @@ func mergeSettings(name string, settings []Setting) (merged []byte, added, repla
 	lines := strings.SplitAfter(text, "\n")
 	for _, s := range settings {
 		had, _ := value.Scalar(want[s.Key])
-		if want[s.Key] != nil && had == s.Value {
-			continue
-		} else if want[s.Key] == nil {
+		switch {
+		case want[s.Key] == nil:
 			added = append(added, s.Key)
-		} else {
+		case had == s.Value:
+			continue
+		default:
 			replaced = append(replaced, s.Key)
 		}
 		line := s.Key + ": " + yamlText(s.Value) + end

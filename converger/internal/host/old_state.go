@@ -107,14 +107,15 @@ func (h *Host) Discard(k OldState) error { return h.deleteOldFile(k.record()) }
 
 // WasMade is false for a change that was cut short before it replaced its file, which thus has two names.
 func (h *Host) WasMade(k OldState) bool {
-	made := true
-	_ = h.at("look at", string(k.Path), func(p place) error { // what cannot be seen may have been changed
+	made := false
+	err := h.at("look at", string(k.Path), func(p place) error {
 		now, err := p.look()
 		old, oldErr := p.sibling(k.Name).look()
-		made = err != nil || oldErr != nil || old.Kind == Absent || old.Inode != now.Inode
-		return nil
+		made = old.Kind == Absent || old.Inode != now.Inode
+		return errors.Join(err, oldErr)
 	})
-	return made
+	// What cannot be seen may have been changed.
+	return made || err != nil
 }
 
 // deleteOldFile deletes what was set aside for one change.
