@@ -5,7 +5,10 @@ package document
 
 import (
 	"bytes"
+	"cmp"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"agentd/compiler/internal/charset"
@@ -23,6 +26,27 @@ type Node struct {
 	Fields map[string]*Node
 	// Items is non-nil for a list.
 	Items []*Node
+	// place is that of a map's entry among the others, from 1. It is kept here so that a copy of Fields keeps the order.
+	place int
+}
+
+// Set gives the map n an entry that no other map holds. A new key comes last, and one that n has keeps its place.
+func (n *Node) Set(key string, field *Node) {
+	if old := n.Fields[key]; old != nil {
+		field.place = old.place
+	} else {
+		field.place = len(n.Fields) + 1
+	}
+	n.Fields[key] = field
+}
+
+// Keys returns the keys of a map in the order in which they were written.
+func (n *Node) Keys() []string {
+	keys := slices.AppendSeq(make([]string, 0, len(n.Fields)), maps.Keys(n.Fields))
+	slices.SortFunc(keys, func(a, b string) int {
+		return cmp.Or(cmp.Compare(n.Fields[a].place, n.Fields[b].place), strings.Compare(a, b))
+	})
+	return keys
 }
 
 // Parse reads data as JSON if name ends in .json, and otherwise as YAML. An empty file is an empty map.
@@ -39,8 +63,8 @@ func FromValue(v any, at diag.Pos) *Node {
 	switch v := v.(type) {
 	case map[string]any:
 		n.Fields = make(map[string]*Node, len(v))
-		for key, field := range v {
-			n.Fields[key] = FromValue(field, at)
+		for _, key := range value.OrderedKeys(v) {
+			n.Set(key, FromValue(v[key], at))
 		}
 	case []any:
 		n.Items = make([]*Node, len(v))
@@ -61,7 +85,7 @@ func (n *Node) Plain() any {
 		for key, field := range n.Fields {
 			fields[key] = field.Plain()
 		}
-		return fields
+		return value.WithOrder(fields, n.Keys())
 	case n.Items != nil:
 		items := make([]any, len(n.Items))
 		for i, item := range n.Items {

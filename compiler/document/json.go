@@ -109,7 +109,7 @@ func (r *jsonReader) fields(depth int) (map[string]*Node, *diag.Error) {
 		if problem != nil {
 			return nil, problem
 		}
-		field.At = at
+		field.At, field.place = at, len(fields)+1
 		fields[key] = field
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -117,13 +118,14 @@ func (r *yamlReader) alias(y *yaml.Node, depth int) (*Node, *diag.Error) {
 func (r *yamlReader) fields(y *yaml.Node, depth int) (map[string]*Node, *diag.Error) {
 	fields := make(map[string]*Node, len(y.Content)/2)
 	var mergeKey, merged *yaml.Node
+	keysAbove := 0
 	for i := 0; i < len(y.Content); i += 2 {
 		keyNode, at := y.Content[i], r.at(y.Content[i])
 		if keyNode.Tag == "!!merge" {
 			if mergeKey != nil {
 				return nil, diag.Errorf(at, "<< is already used on line %d; list the maps in one, as <<: [*a, *b]", mergeKey.Line)
 			}
-			mergeKey, merged = keyNode, y.Content[i+1]
+			mergeKey, merged, keysAbove = keyNode, y.Content[i+1], len(fields)
 			continue
 		}
 		key, problem := r.key(keyNode)
@@ -137,11 +139,11 @@ func (r *yamlReader) fields(y *yaml.Node, depth int) (map[string]*Node, *diag.Er
 		if problem != nil {
 			return nil, problem
 		}
-		field.At = at
+		field.At, field.place = at, len(fields)+1
 		fields[key] = field
 	}
 	if merged != nil {
-		return fields, r.merge(fields, merged, depth)
+		return fields, r.merge(fields, merged, keysAbove, depth)
 	}
 	return fields, nil
 }
@@ -166,7 +168,8 @@ func (r *yamlReader) key(y *yaml.Node) (string, *diag.Error) {
 }
 
 // merge adds the keys that fields lacks from the value of <<. The earlier of several maps wins.
-func (r *yamlReader) merge(fields map[string]*Node, y *yaml.Node, depth int) *diag.Error {
+// As in Ruby, its keys stand where << does, which is below keysAbove others, and those of the last map come first.
+func (r *yamlReader) merge(fields map[string]*Node, y *yaml.Node, keysAbove, depth int) *diag.Error {
 	merged, problem := r.node(y, depth)
 	if problem != nil {
 		return problem
@@ -175,6 +178,7 @@ func (r *yamlReader) merge(fields map[string]*Node, y *yaml.Node, depth int) *di
 	if sources == nil {
 		sources = []*Node{merged}
 	}
+	own := (&Node{Fields: fields}).Keys()
 	for _, source := range sources {
 		if source.Fields == nil {
 			return diag.Errorf(r.at(y), "<< merges maps, not %s; give it the alias of a map, as <<: *base", value.Kind(source.Plain()))
@@ -184,6 +188,14 @@ func (r *yamlReader) merge(fields map[string]*Node, y *yaml.Node, depth int) *di
 				fields[key] = field
 			}
 		}
+	}
+	keys := slices.Clone(own[:keysAbove])
+	for _, source := range slices.Backward(sources) {
+		keys = append(keys, source.Keys()...)
+	}
+	// A key that is named several times gets the first of its places.
+	for i, key := range slices.Backward(append(keys, own[keysAbove:]...)) {
+		fields[key].place = i + 1
 	}
 	return nil
 }

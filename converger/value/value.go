@@ -106,7 +106,7 @@ func Kind(v any) string {
 	return fmt.Sprintf("a %T", v)
 }
 
-// Keys returns the keys of m in order.
+// Keys returns the keys of m, sorted. OrderedKeys gives them as they were written.
 func Keys[V any](m map[string]V) []string {
 	keys := slices.AppendSeq(make([]string, 0, len(m)), maps.Keys(m))
 	slices.Sort(keys)
@@ -189,7 +189,7 @@ func (r *resolver) resolve(v any, depth int) (any, error) {
 				return nil, err
 			}
 		}
-		return fields, nil
+		return WithOrderOf(fields, v), nil
 	case Func:
 		result, err := v.Call()
 		if err != nil {
@@ -245,7 +245,7 @@ func MapText(v any, change func(string) string) any {
 		for key, item := range v {
 			fields[change(key)] = MapText(item, change)
 		}
-		return fields
+		return WithOrderOf(fields, v)
 	}
 	return v
 }

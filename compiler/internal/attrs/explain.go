@@ -49,7 +49,7 @@ func (s stack) collectWrites(into map[*write]bool) {
 			}
 		}
 	}
-	for key := range s.keys() {
+	for _, key := range s.keys() {
 		s.child(key).visible().collectWrites(into)
 	}
 }

@@ -10,7 +10,9 @@ import (
 // entry is what one level holds at one path: a map, or a leaf. A list is a leaf.
 type entry struct {
 	fields map[string]*entry
-	leaf   any
+	// order lists the keys of fields as they were first written.
+	order []string
+	leaf  any
 	// writes made this leaf, or wrote this map empty.
 	writes []*write
 }
@@ -29,18 +31,26 @@ func (e *entry) child(key string) *entry {
 	return e.fields[key]
 }
 
+// put adds a key last, or replaces its entry in place.
+func (e *entry) put(key string, child *entry) {
+	if e.fields[key] == nil {
+		e.order = append(e.order, key)
+	}
+	e.fields[key] = child
+}
+
 // absorb merges n into e, which may be nil, and returns what takes its place.
 func (e *entry) absorb(n *document.Node, w *write) *entry {
 	switch {
 	case n.Fields != nil:
 		if !e.isMap() {
-			e = &entry{fields: make(map[string]*entry, len(n.Fields))}
+			e = &entry{fields: make(map[string]*entry, len(n.Fields)), order: make([]string, 0, len(n.Fields))}
 		}
 		if len(n.Fields) == 0 {
 			e.writes = append(e.writes, w)
 		}
-		for key, field := range n.Fields {
-			e.fields[key] = e.fields[key].absorb(field, w)
+		for _, key := range n.Keys() {
+			e.put(key, e.fields[key].absorb(n.Fields[key], w))
 		}
 		return e
 	case n.Items != nil && e != nil && e.isList():
@@ -121,12 +131,16 @@ func (s stack) descend(path []string) stack {
 	return s
 }
 
-func (s stack) keys() map[string]bool {
-	keys := map[string]bool{}
-	for _, e := range s {
-		if e != nil {
-			for key := range e.fields {
-				keys[key] = true
+// keys are in Chef's order: those of the lowest level first, and then those that each higher one adds.
+func (s stack) keys() (keys []string) {
+	for slot, e := range s {
+		if e == nil {
+			continue
+		}
+		keys = slices.Grow(keys, len(e.order))
+		for _, key := range e.order {
+			if !slices.ContainsFunc(s[:slot], func(lower *entry) bool { return lower.child(key) != nil }) {
+				keys = append(keys, key)
 			}
 		}
 	}
@@ -149,10 +163,10 @@ func (s stack) merged(cache *snapshot) any {
 func (s stack) mergedMap(cache *snapshot) map[string]any {
 	keys := s.keys()
 	fields := make(map[string]any, len(keys))
-	for key := range keys {
+	for _, key := range keys {
 		fields[key] = s.child(key).visible().merged(cache.child(key))
 	}
-	return fields
+	return value.WithOrder(fields, keys)
 }
 
 func (s stack) mergedLeaf() any {

@@ -91,11 +91,10 @@ func (t *Tree) Keys(path []string) []string {
 	}
 	keys := t.roots.descend(path).keys()
 	if len(path) == 0 {
-		for _, name := range t.factNames {
-			keys[name] = true
-		}
+		keys = append(keys, t.factNames...)
 	}
-	return value.Keys(keys)
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 // Attributes returns everything merged, without facts.
@@ -137,6 +136,8 @@ func (t *Tree) gather(name string) error {
 		t.gathered[name] = fact
 		root.fields[name] = root.child(name).absorb(document.FromValue(fact, diag.Pos{}), nil)
 	}
+	// The order must not depend on which fact was read first.
+	root.order = value.Keys(root.fields)
 	t.cache.forget([]string{name})
 	return nil
 }

@@ -42,11 +42,11 @@ func (t *Tree) Set(level Level, path []string, n *document.Node) error {
 	parent = t.roots[level.slot()]
 	for _, key := range path[:len(path)-1] {
 		if parent.fields[key] == nil {
-			parent.fields[key] = &entry{fields: map[string]*entry{}}
+			parent.put(key, &entry{fields: map[string]*entry{}})
 		}
 		parent = parent.fields[key]
 	}
-	parent.fields[path[len(path)-1]] = fresh
+	parent.put(path[len(path)-1], fresh)
 	return nil
 }
 

@@ -65,6 +65,14 @@ func (s *scope) call(node *syntax.Call, caller *macro) (any, error) {
 
 // callee prefers a method to a map's entry, so that .items() works on a map with the key "items".
 func (s *scope) callee(expr syntax.Expr) (any, error) {
+	if name, ok := expr.(*syntax.Name); ok && dataFunctions()[name.Name] != nil {
+		v, err := s.lookup(name.Name)
+		switch v.(type) {
+		case py.Callable, *py.Method:
+			return v, nil
+		}
+		return &py.Method{Builtin: dataFunctions()[name.Name]}, s.fail(expr.Offset(), err)
+	}
 	attribute, ok := expr.(*syntax.Attribute)
 	if !ok {
 		return s.defined(expr)

@@ -59,4 +59,4 @@ func (p passedFacts) Get(key string) (any, bool, error) {
 	return templateNode{p.node, factsPath}.Get(key)
 }
 
-func (p passedFacts) Keys() ([]string, error) { return value.Keys(p.fields), nil }
+func (p passedFacts) Keys() ([]string, error) { return value.OrderedKeys(p.fields), nil }

@@ -223,5 +223,5 @@ func (t templateNode) Keys() ([]string, error) {
 	}
 	v, _, err := t.node.Find(t.path, diag.Pos{})
 	fields, _ := v.(map[string]any)
-	return value.Keys(fields), err
+	return value.OrderedKeys(fields), err
 }

@@ -44,6 +44,15 @@ func (l *Login) value() any {
 
 // Read implements script.Attributes.
 func (r ThisRun) Read(path []string, at diag.Pos) (any, error) {
+	v, depth, err := r.Find(path, at)
+	if err == nil && depth < len(path) {
+		return nil, missing("this_run", path, depth, v)
+	}
+	return v, err
+}
+
+// Find implements script.Attributes.
+func (r ThisRun) Find(path []string, at diag.Pos) (v any, depth int, err error) {
 	recipes := make([]any, len(r.Node.Recipes))
 	for i, recipe := range r.Node.Recipes {
 		recipes[i] = recipe.Cookbook + "::" + recipe.Name
@@ -65,16 +74,12 @@ func (r ThisRun) Read(path []string, at diag.Pos) (any, error) {
 	}
 	for _, key := range value.Keys(fields) {
 		if len(path) == 0 || path[0] == key {
-			var err error
 			current := fields[key]
 			if fields[key], err = r.World.Data("this_run."+key, at, func() (any, error) { return current, nil }); err != nil {
-				return nil, err
+				return nil, 0, err
 			}
 		}
 	}
-	v, depth := descend(fields, path)
-	if depth < len(path) {
-		return nil, missing("this_run", path, depth, v)
-	}
-	return v, nil
+	v, depth = descend(fields, path)
+	return v, depth, nil
 }

@@ -16,6 +16,8 @@ import (
 type Attributes interface {
 	// Read fails if there is nothing at path.
 	Read(path []string, at diag.Pos) (any, error)
+	// Find follows path as far as it can. depth counts the keys that lead to v.
+	Find(path []string, at diag.Pos) (v any, depth int, err error)
 }
 
 // Unlisting is for a node whose maps have keys that they do not list, because their values are costly.
@@ -192,8 +194,8 @@ func positioned(v any, o object, at diag.Pos) *document.Node {
 		return document.FromValue(v, at)
 	}
 	n := &document.Node{At: at, Fields: make(map[string]*document.Node, len(fields))}
-	for key, field := range fields {
-		n.Fields[key] = positioned(field, d.fields[key], keyPosition(d, []string{key}, at))
+	for _, key := range d.orderedKeys() {
+		n.Set(key, positioned(fields[key], d.fields[key], keyPosition(d, []string{key}, at)))
 	}
 	return n
 }

@@ -56,14 +56,15 @@ func (rt *Runtime) copyOf(o object, depth int) (object, error) {
 	for i := 0; i < len(items) && err == nil; i++ {
 		items[i], err = rt.copyOf(items[i], depth+1)
 	}
-	if _, isList := o.(*list); isList {
+	d, isMap := o.(*dict)
+	if !isMap {
 		return &list{items: items}, err
 	}
 	fields := make(map[string]object, len(keys))
 	for i, key := range keys {
 		fields[key] = items[i]
 	}
-	return &dict{fields: fields}, err
+	return &dict{fields: fields, added: d.orderedKeys()}, err
 }
 
 // chargeElement charges for a walk through e, which may hold one child many times over.
@@ -135,18 +136,17 @@ func sortedKeys(c *Call) (object, error) {
 
 // merge is shallow: a later map's value replaces an earlier one's.
 func merge(c *Call) (object, error) {
-	merged := &dict{fields: map[string]object{}}
+	merged := newDict(0)
 	for i := range c.args {
 		d, err := argument[*dict](c, i, "a map")
 		if err != nil {
 			return nil, err
 		}
-		keys, items, err := c.rt.entries(d)
-		if err != nil {
+		if d, err = c.rt.shallowCopy(d); err != nil {
 			return nil, err
 		}
-		for j, key := range keys {
-			if merged.fields[key] = items[j]; len(merged.fields) > limit.MaxItems {
+		for _, key := range d.added {
+			if merged.set(key, d.fields[key]); len(merged.fields) > limit.MaxItems {
 				return nil, limit.ErrItems
 			}
 		}

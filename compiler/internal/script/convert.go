@@ -117,7 +117,7 @@ func (rt *Runtime) mapValue(d *dict, depth int, total *valueSize) (any, error) {
 		}
 		fields[key] = v
 	}
-	return fields, nil
+	return value.WithOrder(fields, d.orderedKeys()), nil
 }
 
 func within(key string, err error) {
@@ -154,7 +154,7 @@ func (rt *Runtime) fromValue(v any) object {
 			fields[key] = rt.fromValue(item)
 		}
 		rt.steps += stepsPerMap + 2*len(v)
-		return &dict{fields: fields}
+		return &dict{fields: fields, added: value.OrderedKeys(v)}
 	case value.Spelled:
 		o := rt.fromValue(v.Value)
 		rt.spelled[o] = v

@@ -39,6 +39,8 @@ func makeCoreFunctions() map[string]coreFunction {
 		"splice":    {1, -1, "list, start, count, items…", splice},
 		"range":     {2, 3, "start, stop, step", numberRange},
 		"keys":      {1, 1, "map", sortedKeys},
+		"items":     {1, 1, "map", orderedPairs},
+		"get":       {2, 3, "value, path, fallback", get},
 		"has_key":   {2, 2, "map, key", hasKey},
 		"contains":  {2, 2, "list or string, item", contains},
 		"merge":     {1, -1, "maps…", merge},

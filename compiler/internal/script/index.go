@@ -167,7 +167,7 @@ func (rt *Runtime) storeField(d *dict, key, v object) error {
 	case len(d.fields) >= limit.MaxItems:
 		return limit.ErrItems
 	}
-	d.fields[name] = v
+	d.set(name, v)
 	return rt.charge(1)
 }
 

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +12,6 @@ import (
 
 	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
-	"agentd/converger/value"
 )
 
 func text(s string) object   { return &tengo.String{Value: s} }
@@ -96,41 +96,6 @@ func (rt *Runtime) prepareWrite(l *list) error {
 	return rt.charge(len(l.items) / 2)
 }
 
-// dict replaces Tengo's map, whose order varies.
-type dict struct {
-	tengo.ObjectImpl
-	fields map[string]object
-	// written says where a literal's keys stand.
-	written map[string]diag.Pos
-	frozen  bool
-	// view is set instead of fields for an attribute, in which a missing key is an error.
-	view map[string]any
-	path string
-	// section is set for the keys of an INI section.
-	section *section
-}
-
-func (*dict) TypeName() string { return "map" }
-func (*dict) String() string   { return "<map>" }
-func (d *dict) IsFalsy() bool  { return d.size() == 0 }
-func (d *dict) size() int      { return len(d.fields) + len(d.view) }
-
-func (d *dict) keys() []string {
-	if d.view != nil {
-		return value.Keys(d.view)
-	}
-	return value.Keys(d.fields)
-}
-
-func (rt *Runtime) field(d *dict, key string) (o object, found bool, err error) {
-	if v, inView := d.view[key]; inView {
-		o, err = rt.viewOf(v, d.path+"."+key)
-		return o, true, err
-	}
-	o, found = d.fields[key]
-	return o, found, nil
-}
-
 func readOnly(path string) error {
 	if path == "" {
 		return errors.New("this value is immutable; change a copy() of it")
@@ -147,7 +112,7 @@ func freeze(args []object) (object, error) {
 		return &frozen, nil
 	case *dict:
 		frozen := *o
-		frozen.frozen = true
+		frozen.frozen, frozen.original = true, cmp.Or(o.original, o)
 		return &frozen, nil
 	}
 	return args[0], nil
@@ -257,17 +222,6 @@ func (rt *Runtime) chargeCharacters(s *tengo.String) error {
 	}
 	rt.indexed[weak.Make(s)] = true
 	return rt.charge(len(s.Value) * bytesPerCharacter / bytesPerStep)
-}
-
-func (rt *Runtime) entries(d *dict) (keys []string, items []object, err error) {
-	keys = d.keys()
-	items = make([]object, len(keys))
-	for i, key := range keys {
-		if items[i], _, err = rt.field(d, key); err != nil {
-			return nil, nil, err
-		}
-	}
-	return keys, items, rt.charge(2 * len(keys))
 }
 
 // describe names the type of o for a message.

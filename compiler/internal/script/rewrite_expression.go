@@ -243,6 +243,6 @@ func (r *rewriter) mapBuilder(e *parser.MapLit, parts *[]parser.Expr, size *int)
 		for i, key := range keys {
 			fields[key] = builders[i](parts)
 		}
-		return &dict{fields: fields, written: written}
+		return &dict{fields: fields, added: keys, written: written}
 	}
 }

@@ -103,6 +103,14 @@ func (a attributes) Read(path []string, at diag.Pos) (any, error) {
 	return tree.Read(path, at)
 }
 
+func (a attributes) Find(path []string, at diag.Pos) (v any, depth int, err error) {
+	tree, err := running[script.Attributes](a.outer, a.name)
+	if err != nil {
+		return nil, 0, err
+	}
+	return tree.Find(path, at)
+}
+
 // level is default, override or their kin.
 type level struct {
 	outer *Outer

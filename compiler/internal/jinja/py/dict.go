@@ -147,6 +147,25 @@ func Entries(m any) ([]Entry, error) {
 	return entries, err
 }
 
+// OrderedEntries is Entries in the order in which the keys were written, whoever made the map.
+func OrderedEntries(m any) (entries []Entry, err error) {
+	var names []string
+	switch m := m.(type) {
+	case map[string]any:
+		names = value.OrderedKeys(m)
+	case Object:
+		names, err = m.Keys()
+	default:
+		return Entries(m)
+	}
+	entries = make([]Entry, len(names))
+	for i := 0; i < len(names) && err == nil; i++ {
+		entries[i].Key = names[i]
+		entries[i].Value, _, err = lookupName(m, names[i])
+	}
+	return entries, err
+}
+
 // SortedEntries is Entries in the order of the keys, whoever made the map.
 func SortedEntries(m any) ([]Entry, error) {
 	entries, err := Entries(m)

@@ -41,13 +41,13 @@ func (w *Walk) countText(v any) error {
 }
 
 func (w *Walk) exportMap(m any) (any, error) {
-	entries, err := Entries(m)
+	entries, err := OrderedEntries(m)
 	defer w.Leave()
 	if err = cmp.Or(err, w.Enter(len(entries))); err != nil {
 		return nil, err
 	}
-	fields := make(map[string]any, len(entries))
-	for _, entry := range entries {
+	fields, keys := make(map[string]any, len(entries)), make([]string, len(entries))
+	for i, entry := range entries {
 		key, ok := Text(entry.Key)
 		if !ok {
 			return nil, Mismatch("strings as the keys of a map that leaves the template", entry.Key)
@@ -58,6 +58,7 @@ func (w *Walk) exportMap(m any) (any, error) {
 		if fields[key], err = w.Export(entry.Value); err != nil {
 			return nil, err
 		}
+		keys[i] = key
 	}
-	return fields, nil
+	return value.WithOrder(fields, keys), nil
 }

@@ -18,6 +18,7 @@ const MaxItems = 1 << 21
 // Object is a map whose entries are fetched on demand.
 type Object interface {
 	Get(key string) (v any, found bool, err error)
+	// Keys are in the order written.
 	Keys() ([]string, error)
 }
 
