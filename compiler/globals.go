@@ -39,7 +39,7 @@ func (g globals) Global(name string) (any, bool) {
 		}, true
 	}
 	// The cookbook may be one that include_recipe has yet to load.
-	return c.collector.Function(name), !script.IsCore(name) && c.types.Offered()[name] != nil
+	return c.collector.Function(name), !script.IsReserved(name) && c.types.Offered()[name] != nil
 }
 
 func (g globals) GlobalNames() []string {

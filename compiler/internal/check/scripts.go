@@ -149,7 +149,7 @@ func (s *scan) define(p *custom.Provider) customType {
 // lookUp is Types.Find, except that a type whose meaning depends on the run list is nil.
 func (s *scan) lookUp(name string, from *script.File) (t customType, isType bool) {
 	builtin, offers := s.Types.Builtin[name], s.offers[name]
-	if s.Types.Custom[name] == nil && builtin == nil && len(offers) == 1 && !script.IsCore(name) && s.Functions[name] == nil {
+	if s.Types.Custom[name] == nil && builtin == nil && len(offers) == 1 && !script.IsReserved(name) && s.Functions[name] == nil {
 		// A cookbook that does not load is reported on its own.
 		_, _ = s.Books.Get(offers[0])
 	}
@@ -159,7 +159,7 @@ func (s *scan) lookUp(name string, from *script.File) (t customType, isType bool
 	case p != nil:
 		return s.define(p), true
 	}
-	return t, builtin != nil || len(offers) > 0 && !script.IsCore(name) && s.Functions[name] == nil
+	return t, builtin != nil || len(offers) > 0 && !script.IsReserved(name) && s.Functions[name] == nil
 }
 
 func (s *scan) Type(name string, from *script.File) (*resource.Type, bool) {

@@ -17,6 +17,9 @@ var builtinFunctions = sync.OnceValue(func() py.Table {
 		return d, d.UpdateFrom(a)
 	}).TakesUndefined = true
 	t.Add("namespace * **", newNamespace).TakesUndefined = true
+	t.Add("unported reason text", func(_ any, a *py.Args) (any, error) {
+		return nil, &value.UnportedError{Reason: a.Text("reason", ""), Text: a.Text("text", "")}
+	})
 	t.Add("cycler *", func(_ any, a *py.Args) (any, error) {
 		if len(a.Positional) == 0 {
 			return nil, errors.New("expected the values to cycle through")

@@ -181,34 +181,6 @@ func contains(c *Call) (object, error) {
 	return boolean(found), err
 }
 
-func sorted(c *Call) (object, error) {
-	items, err := listItems(c, "a list")
-	if err != nil {
-		return nil, err
-	}
-	if err := c.rt.charge(2 * len(items)); err != nil {
-		return nil, err
-	}
-	items = slices.Clone(items)
-	slices.SortStableFunc(items, func(a, b object) int {
-		if err = cmp.Or(err, c.rt.charge(0)); err != nil {
-			return 0
-		}
-		x, leftText := a.(*tengo.String)
-		y, rightText := b.(*tengo.String)
-		if leftText && rightText {
-			return strings.Compare(x.Value, y.Value)
-		}
-		m, leftNumber := number(a)
-		n, rightNumber := number(b)
-		if !leftNumber || !rightNumber {
-			err = errors.New("sort: the list must hold only strings or only numbers")
-		}
-		return cmp.Compare(m, n)
-	})
-	return &list{items: items}, err
-}
-
 func splice(c *Call) (object, error) {
 	l, err := argument[*list](c, 0, "a list")
 	if err == nil {

@@ -23,6 +23,8 @@ type program struct {
 	pool *constantPool
 	// globals lists the names that it takes from the outer scope.
 	globals []string
+	// namesF says that it has an f which is no variable, and ownF that this was not the built-in one.
+	namesF, ownF bool
 }
 
 // unit is a program in one Runtime.
@@ -54,7 +56,8 @@ func (rt *Runtime) compile(file *File) (*closure, error) {
 	traced := rt.trace != nil
 	p := known.programs[traced]
 	// If this Runtime lacks a global, the rewriter says where the file uses it.
-	if p == nil || slices.ContainsFunc(p.globals, func(name string) bool { return !u.addGlobal(name) }) {
+	if p == nil || p.namesF && p.ownF != u.has(interpolate) ||
+		slices.ContainsFunc(p.globals, func(name string) bool { return !u.addGlobal(name) }) {
 		var err error
 		if p, err = rt.cache.translate(u, traced); err != nil {
 			return nil, err

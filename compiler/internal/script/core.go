@@ -11,6 +11,7 @@ import (
 	"github.com/d5/tengo/v2"
 
 	"agentd/compiler/internal/limit"
+	"agentd/converger/value"
 )
 
 type coreFunction struct {
@@ -44,7 +45,9 @@ func makeCoreFunctions() map[string]coreFunction {
 		"has_key":   {2, 2, "map, key", hasKey},
 		"contains":  {2, 2, "list or string, item", contains},
 		"merge":     {1, -1, "maps…", merge},
-		"sort":      {1, 1, "list", sorted},
+		"sort":      {1, 2, "list, func(item)", sorted},
+		"unported":  {2, 2, "reason, text", unported},
+		interpolate: {0, -1, "literal", func(*Call) (object, error) { return nil, errNotLiteral }},
 		"format":    {1, -1, "pattern, values…", format},
 		"string":    {1, 2, "value, fallback", toString},
 		"bool":      {1, 1, "value", func(c *Call) (object, error) { return boolean(!c.args[0].IsFalsy()), c.rt.checkTruth(c.args[0]) }},
@@ -78,6 +81,22 @@ func coreNames() iter.Seq[string] { return maps.Keys(coreFunctions()) }
 func IsCore(name string) bool {
 	_, found := coreFunctions()[name]
 	return found || name == "null"
+}
+
+// IsReserved reports whether the language's name outranks a resource type of a cookbook that is not loaded yet.
+// The names that came after the first release do not, since a cookbook may have had them first.
+func IsReserved(name string) bool {
+	return IsCore(name) && !slices.Contains([]string{interpolate, "get", "items", "unported", thisScript}, name)
+}
+
+const thisScript = "this_script"
+
+func unported(c *Call) (object, error) {
+	texts, err := c.Strings(2, "reason, text")
+	if err != nil {
+		return nil, err
+	}
+	return nil, &value.UnportedError{Reason: texts[0], Text: texts[1]}
 }
 
 func coreGlobal(name string) (object, bool) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/d5/tengo/v2"
@@ -14,15 +15,15 @@ import (
 	"agentd/converger/diag"
 )
 
-var modules = []string{"base64", "enum", "fmt", "hex", "json", "math", "rand", "text", "times"}
+var modules = []string{"base64", "enum", "fmt", "hex", "json", "list", "math", "rand", "text", "times"}
 
-// CheckModule refuses a name that is not one of Tengo's modules that scripts may import.
+// CheckModule refuses a name that is not one of the modules that scripts may import.
 func CheckModule(name string) error {
 	if name == "os" {
 		return errors.New("the os module cannot be imported, because its changes would bypass dry runs and history; " +
 			"use resources, or shell, exists, read_file and glob")
 	}
-	if stdlib.BuiltinModules[name] == nil && stdlib.SourceModules[name] == "" {
+	if !slices.Contains(modules, name) {
 		return fmt.Errorf(`there is no module %q%s; a library is imported as "cookbook/library"`, name, diag.Suggest(name, modules))
 	}
 	return nil
@@ -61,6 +62,11 @@ func (rt *Runtime) loadModule(name string, from *File) (object, error) {
 		return rt.run(&File{Name: name + " module", Text: []byte(source)})
 	}
 	module := &dict{fields: map[string]object{}, frozen: true}
+	if name == "list" {
+		for key, f := range listModule() {
+			module.fields[key] = &builtinObject{name: name + "." + key, core: f.call}
+		}
+	}
 	for key, member := range stdlib.BuiltinModules[name] {
 		module.fields[key] = rt.fromTengo(member, name+"."+key)
 		if replacement, found := replacements[name+"."+key]; found {

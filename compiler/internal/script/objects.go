@@ -141,6 +141,8 @@ type closure struct {
 	variadic bool
 	// text is the function as it was typed.
 	text []byte
+	// interpolated holds the literal of each call of f in it.
+	interpolated [][]byte
 }
 
 func (*closure) TypeName() string { return "function" }

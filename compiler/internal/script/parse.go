@@ -16,6 +16,11 @@ type Tree struct {
 	File       *File
 	Statements []parser.Stmt
 	source     *parser.SourceFile
+	// masked holds the literals that were blanked, because only f can read them.
+	masked map[parser.Pos]bool
+	// code is the text with the escapes taken off each #{…} that has been read. It is nil until f is met.
+	code           []byte
+	interpolations map[*parser.CallExpr][]parser.Expr
 }
 
 // Position is the line and column of a node of the tree.
@@ -52,20 +57,54 @@ func Parse(file *File) (*Tree, error) {
 		// A comment on its first line would hide all the rest.
 		return nil, diag.Errorf(diag.Pos{File: file.Name, Line: 1}, "the lines of this script end in CR alone; save it with LF or CRLF line ends")
 	}
-	text, err := maskForParser(file)
+	t := &Tree{File: file, source: parser.NewFileSet().AddFile(file.Name, -1, len(file.Text)), masked: map[parser.Pos]bool{}}
+	for i, c := range file.Text {
+		if c == '\n' {
+			t.source.AddLine(i + 1)
+		}
+	}
+	var err error
+	if t.Statements, err = t.parse(file.Text, 0); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// parse reads the part of the file that starts at offset. Only where that is not plain Tengo are quotes
+// inside f's #{…} looked for, so a script's own f is given what it always was.
+func (t *Tree) parse(text []byte, offset int) ([]parser.Stmt, error) {
+	statements, err := t.parseTengo(text, offset)
+	if err == nil {
+		return statements, nil
+	}
+	masked, starts := maskInterpolations(text)
+	if len(starts) == 0 {
+		return nil, err
+	}
+	for _, start := range starts {
+		t.masked[t.source.FileSetPos(offset+start)] = true
+	}
+	return t.parseTengo(masked, offset)
+}
+
+// part makes a source whose positions are those of the file from offset on.
+func (t *Tree) part(offset, size int) *parser.SourceFile {
+	return parser.NewFileSet().AddFile(t.File.Name, t.source.Base+offset, size)
+}
+
+func (t *Tree) parseTengo(text []byte, offset int) ([]parser.Stmt, error) {
+	text, err := t.maskForParser(text, offset)
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{File: file, source: parser.NewFileSet().AddFile(file.Name, -1, len(text))}
-	parsed, err := parser.NewParser(t.source, text, nil).ParseFile()
+	parsed, err := parser.NewParser(t.part(offset, len(text)), text, nil).ParseFile()
 	if list, ok := errors.AsType[parser.ErrorList](err); ok {
-		at := diag.Pos{File: file.Name, Line: list[0].Pos.Line, Column: list[0].Pos.Column}
-		return nil, diag.Errorf(at, "%s%s", list[0].Msg, syntaxHint(list[0].Msg)).Quote(file.Text)
+		at := t.source.FileSetPos(offset + list[0].Pos.Offset)
+		return nil, t.errorf(at, "%s%s", list[0].Msg, syntaxHint(list[0].Msg))
 	} else if err != nil {
-		return nil, diag.At(diag.Pos{File: file.Name}, err)
+		return nil, diag.At(diag.Pos{File: t.File.Name}, err)
 	}
-	t.Statements = parsed.Stmts
-	return t, nil
+	return parsed.Stmts, nil
 }
 
 func syntaxHint(message string) string {
@@ -88,21 +127,20 @@ func syntaxHint(message string) string {
 
 // maskForParser returns the text with trailing commas blanked, and with keywords that serve as keys or
 // selectors turned into underscores. Every byte keeps its offset.
-func maskForParser(file *File) ([]byte, error) {
+func (t *Tree) maskForParser(original []byte, offset int) ([]byte, error) {
 	type lexeme struct {
 		kind   token.Token
 		offset int
 	}
-	text := bytes.Clone(file.Text)
-	scratch := &Tree{File: file, source: parser.NewFileSet().AddFile(file.Name, -1, len(text))}
-	scanner := parser.NewScanner(scratch.source, file.Text, nil, parser.DontInsertSemis)
+	text, source := bytes.Clone(original), t.part(offset, len(original))
+	scanner := parser.NewScanner(source, original, nil, parser.DontInsertSemis)
 	hide := func(keyword lexeme) {
 		copy(text[keyword.offset:], strings.Repeat("_", len(keyword.kind.String())))
 	}
 	var before, previous lexeme
 	for depth, prefixes, links := 0, 0, 0; ; {
 		kind, _, pos := scanner.Scan()
-		current := lexeme{kind, scratch.source.Offset(pos)}
+		current := lexeme{kind, source.Offset(pos)}
 		// The parser recurses once for each prefix operator, so a long run of them is limited too.
 		if prefixes++; kind != token.Not && kind != token.Sub && kind != token.Add && kind != token.Xor {
 			prefixes = 0
@@ -117,12 +155,12 @@ func maskForParser(file *File) ([]byte, error) {
 		case kind == token.EOF:
 			return text, nil
 		case links > maxConstants:
-			return nil, scratch.errorf(pos, "%w", errTooManyConstants)
+			return nil, t.errorf(pos, "%w", errTooManyConstants)
 		case prefixes > maxExpressionDepth:
-			return nil, scratch.errorf(pos, "this expression has more than %d parts; split it up", maxExpressionDepth)
+			return nil, t.errorf(pos, "this expression has more than %d parts; split it up", maxExpressionDepth)
 		case opens(kind):
 			if depth++; depth > maxNesting {
-				return nil, scratch.errorf(pos, "brackets nest more than %d deep; name some of the parts", maxNesting)
+				return nil, t.errorf(pos, "brackets nest more than %d deep; name some of the parts", maxNesting)
 			}
 		case kind == token.RParen || kind == token.RBrack || kind == token.RBrace:
 			depth--

@@ -23,7 +23,9 @@ type rewriter struct {
 	depth    int
 	// named lists the attributes that the file has spelled out so far, when tracing.
 	named []*origin
-	err   error
+	// interpolated holds the literal of each call of f so far.
+	interpolated [][]byte
+	err          error
 }
 
 type scope struct {

@@ -39,6 +39,9 @@ func (r *rewriter) expression(e parser.Expr) parser.Expr {
 		if r.local(e) != nil {
 			return e
 		}
+		if r.isInterpolate(e) {
+			r.fail(e.NamePos, "%w", errNotLiteral)
+		}
 		index := r.global(e)
 		return r.operation(e.NamePos, func(u *unit, _ []object) (object, error) { return u.globals[index], nil })
 	case *parser.ParenExpr:
@@ -85,12 +88,12 @@ func (r *rewriter) expression(e parser.Expr) parser.Expr {
 func (r *rewriter) closure(e *parser.FuncLit) parser.Expr {
 	at, variadic := r.Position(e.Pos()), e.Type.Params.VarArgs
 	text := r.File.Text[r.source.Offset(e.Pos()):r.source.Offset(e.End())]
-	before := len(r.named)
+	before, literalsBefore := len(r.named), len(r.interpolated)
 	body := r.function(e)
-	named := slices.Clip(r.named[before:])
+	named, literals := slices.Clip(r.named[before:]), slices.Clip(r.interpolated[literalsBefore:])
 	return r.operation(e.Pos(), func(u *unit, args []object) (object, error) {
 		code, _ := args[0].(*tengo.CompiledFunction)
-		return u.rt.mark(&closure{unit: u, code: code, at: at, variadic: variadic, text: text}, named...), u.rt.charge(3)
+		return u.rt.mark(&closure{unit: u, code: code, at: at, variadic: variadic, text: text, interpolated: literals}, named...), u.rt.charge(3)
 	}, body)
 }
 
@@ -140,6 +143,10 @@ func (r *rewriter) condition(e parser.Expr) parser.Expr {
 }
 
 func (r *rewriter) call(e *parser.CallExpr) parser.Expr {
+	if r.isInterpolate(e.Func) {
+		return r.interpolation(e)
+	}
+	r.refuseMasked(e)
 	at, spread := r.Position(e.Pos()), e.Ellipsis.IsValid()
 	name, named := e.Func.(*parser.Ident)
 	if named && r.local(name) == nil {

@@ -30,6 +30,10 @@ func (rt *Runtime) noteCall(callee, result object, args []object) object {
 	if own, ok := callee.(*builtinObject); ok && !strings.Contains(own.name, ".") && !slices.Contains(rt.watched, own.name) {
 		return result
 	}
+	// The list module only moves texts around, or joins them.
+	if own, ok := callee.(*builtinObject); ok && strings.HasPrefix(own.name, "list.") {
+		return result
+	}
 	if to := textsIn(result); to != nil {
 		rt.secrets.Transformed(textsIn(args...), to)
 	}

@@ -1,7 +1,9 @@
 package script
 
 import (
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/d5/tengo/v2"
 	"github.com/d5/tengo/v2/parser"
@@ -9,6 +11,8 @@ import (
 
 	"agentd/converger/value"
 )
+
+var attributeInCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bnode\.(\w+(?:\.\w+)*)`) })
 
 // Source implements value.Sourced.
 func (f function) Source() string {
@@ -33,6 +37,12 @@ func (f function) Source() string {
 		}
 		if kind != token.Semicolon {
 			words = append(words, word)
+		}
+	}
+	for _, literal := range c.interpolated {
+		words = append(words, string(literal))
+		for _, path := range attributeInCode().FindAllSubmatch(literal, -1) {
+			words = append(words, f.rt.showAttribute(strings.Split(string(path[1]), "."), c))
 		}
 	}
 	for _, captured := range c.code.Free {
