@@ -43,7 +43,7 @@ var (
 func (r *dryRunState) pretendCommand(c command.Command) {
 	r.latestCommand = r.latest
 	r.host.PretendReach(host.Reach{Path: "/", Extent: host.Replaces, RecipesOnly: true})
-	if c.Dir != "" && filepath.Clean(c.Dir) != "/" {
+	if c.Dir = r.host.FolderOf(c); c.Dir != "" && filepath.Clean(c.Dir) != "/" {
 		r.host.PretendReach(host.Reach{Path: c.Dir, Extent: host.Replaces})
 	}
 	for _, word := range r.wordsOf(c) {

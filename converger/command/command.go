@@ -14,7 +14,11 @@ type Command struct {
 	Args []string
 	// User and Group are names or numbers. A User brings its own groups, HOME, USER and LOGNAME.
 	User, Group string
-	Dir         string
+	// NoLogin has User change the user's number alone. The groups and variables stay the agent's.
+	NoLogin bool
+	Dir     string
+	// InHome starts a Dir that is empty or relative from User's home.
+	InHome bool
 	// Env adds to the agent's environment.
 	Env   map[string]string
 	Umask *fs.FileMode

@@ -3,8 +3,11 @@ package facts
 import (
 	"cmp"
 	"errors"
+	"path"
 	"strconv"
 	"strings"
+
+	"agentd/compiler/internal/hostfs"
 )
 
 func (p *probe) cpu() any {
@@ -45,6 +48,21 @@ func (p *probe) cpu() any {
 	}
 	cpu["total"], cpu["real"], cpu["cores"] = total, int64(len(sockets)), int64(len(cores))
 	return cpu
+}
+
+// blockDevices has the files of /sys/block that Ohai reads, as text.
+func (p *probe) blockDevices() any {
+	devices := map[string]any{}
+	folders, _ := hostfs.Glob(p.system, "/sys/block/*") // a container may have no /sys
+	for _, folder := range folders {
+		fields := map[string]string{}
+		for file := range strings.FieldsSeq("size removable device/model device/rev device/state device/timeout device/vendor " +
+			"device/queue_depth device/firmware_rev queue/rotational queue/physical_block_size queue/logical_block_size") {
+			fields[path.Base(file)] = p.peek(folder + "/" + file)
+		}
+		devices[path.Base(folder)] = known(fields)
+	}
+	return devices
 }
 
 func kilobytes(text string) (int64, bool) {

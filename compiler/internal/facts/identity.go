@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"encoding/hex"
 	"net"
 	"net/netip"
@@ -120,6 +121,27 @@ func (p *probe) etc() any {
 		}
 	})
 	return map[string]any{"passwd": users, "group": groups}
+}
+
+// rootGroup names the primary group of root.
+func (p *probe) rootGroup() any {
+	gid, name := "0", ""
+	p.eachAccount("/etc/passwd", 7, func(fields []string, _ int64) {
+		if fields[0] == "root" {
+			gid = fields[3]
+		}
+	})
+	p.eachAccount("/etc/group", 4, func(fields []string, _ int64) {
+		if fields[2] == gid && name == "" {
+			name = fields[0]
+		}
+	})
+	return cmp.Or(name, "root")
+}
+
+func (p *probe) shells() any {
+	lines := strings.Split(p.read("/etc/shells"), "\n")
+	return list(slices.DeleteFunc(lines, func(line string) bool { return !strings.HasPrefix(line, "/") }))
 }
 
 func (p *probe) eachAccount(file string, width int, visit func(fields []string, id int64)) {

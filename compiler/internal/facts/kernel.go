@@ -36,6 +36,16 @@ func (p *probe) hostname() any {
 	return short
 }
 
+// staticHostname is the name that the host takes at boot.
+func (p *probe) staticHostname() any {
+	for line := range strings.Lines(p.read("/etc/hostname")) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			return line
+		}
+	}
+	return nil
+}
+
 func (p *probe) fqdn() any { return p.qualify(p.uname().node) }
 
 // qualify returns a host name with its domain, from /etc/hosts, or unchanged if that gives none.

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"maps"
+	"slices"
 
 	"agentd/converger/value"
 )
@@ -10,13 +11,24 @@ import (
 // node or node.facts neither gets them nor waits for them.
 func namedGatherers() map[string]func(*probe) any {
 	return map[string]func(*probe) any{
-		"dmi":        (*probe).dmi,
-		"etc":        (*probe).etc,
-		"ip6address": (*probe).ip6address,
-		"keys":       (*probe).keys,
-		"macaddress": (*probe).macaddress,
-		"packages":   (*probe).packages,
+		"base_platform":   (*probe).basePlatform,
+		"block_device":    (*probe).blockDevices,
+		"root_group":      (*probe).rootGroup,
+		"shells":          (*probe).shells,
+		"static_hostname": (*probe).staticHostname,
+		"dmi":             (*probe).dmi,
+		"etc":             (*probe).etc,
+		"ip6address":      (*probe).ip6address,
+		"keys":            (*probe).keys,
+		"macaddress":      (*probe).macaddress,
+		"packages":        (*probe).packages,
 	}
+}
+
+// isSaved reports whether saved facts hold a key of Named. The others, such as etc, which names people,
+// come from the System even when the rest is given.
+func isSaved(key string) bool {
+	return slices.Contains([]string{"dmi", "ip6address", "keys", "macaddress", "packages"}, key)
 }
 
 // NamedKeys lists the keys that Named knows, in order.
@@ -25,9 +37,13 @@ func NamedKeys() []string { return value.Keys(namedGatherers()) }
 // Named returns node.facts.KEY, for a key that Get leaves out of node.facts.
 func (f *Facts) Named(key string) (v any, found bool, err error) {
 	f.Asked("facts")
-	// Accounts are never saved, so they come from the System even when the rest is given.
-	if v, found = f.givenNamed[key]; found || f.given != nil && key != "etc" {
+	if v, found = f.givenNamed[key]; found || f.given != nil && isSaved(key) {
 		return v, found, nil
+	} else if f.given != nil && key == "base_platform" {
+		platform, _, _ := f.Get("platform") // given facts cannot fail
+		family, _, _ := f.Get("platform_family")
+		v = basePlatform(platform, family)
+		return v, v != nil, nil
 	}
 	return f.once("facts."+key, func() func(*probe) any { return namedGatherers()[key] })
 }

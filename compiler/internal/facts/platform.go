@@ -81,6 +81,19 @@ func (p *probe) platformFamily() any {
 	return platform
 }
 
+func (p *probe) basePlatform() any { return basePlatform(p.platform(), p.platformFamily()) }
+
+// basePlatform is itamae's platform, which does not tell Red Hat's rebuilds apart.
+func basePlatform(platform, family any) any {
+	switch {
+	case family == "rhel":
+		return "redhat"
+	case platform == "opensuseleap", platform == "opensuse-tumbleweed":
+		return "opensuse"
+	}
+	return platform
+}
+
 func (p *probe) platformVersion() any {
 	release := p.osRelease()
 	version := release["VERSION_ID"]

@@ -31,7 +31,7 @@ func toSave(system resource.System, packageStamp string) (map[string]any, error)
 	}
 	extra := section(all, "facts")
 	for _, key := range NamedKeys() {
-		if key == "etc" { // it names people
+		if !isSaved(key) {
 			continue
 		} else if key == "packages" && packageStamp != "" {
 			extra[key] = packageStamp

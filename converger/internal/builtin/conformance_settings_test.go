@@ -23,6 +23,12 @@ func init() {
 				check:        `is "$(crontab -l | tr '\n' '|')" '# Chef Name: a|@daily new|2 * * * * mine|# Chef Name: ab|@hourly other|'`,
 			},
 			{
+				about: "a bare percent", name: "a", props: props{"command": "mail root%text", "escape_percent": false}, watch: "crontab -l",
+				setup:        `printf '# mine\n' | crontab -u root -`,
+				pretendCheck: fileMatches("/var/spool/cron/crontabs/root", `mail root%text$`),
+				check:        `crontab -l | grep 'mail root%text$'`,
+			},
+			{
 				about: "commented out", name: "a", props: props{"command": "new"}, watch: "crontab -l",
 				setup: `printf '# Chef Name: a\n#1 * * * * old\n2 * * * * mine\n' | crontab -u root -`,
 				check: `is "$(crontab -l | tr '\n' '|')" '# Chef Name: a|* * * * * new|#1 * * * * old|2 * * * * mine|'`,

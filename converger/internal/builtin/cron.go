@@ -121,6 +121,9 @@ func (c *cron) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 		return nil, err
 	}
 	after, found := c.replace(table, job)
+	if c.Adopt && sameCronJob(found, job) {
+		after, job = table, found
+	}
 	noteEdit(ctx, crontab.subject, after, func(table string) (string, error) {
 		edited, _ := c.replace(table, job)
 		return edited, nil

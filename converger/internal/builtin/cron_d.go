@@ -66,5 +66,8 @@ func (c *cronD) Plan(ctx *resource.Context, action string) ([]resource.Step, err
 	if _, err := ctx.Host.Users.ID(string(c.User)); err != nil && action != actionDelete && !ctx.Unforeseen {
 		warnf(ctx, "cron ignores %s for as long as its user is unknown: %s", f.Path, err)
 	}
+	if found := c.adoptable(ctx, f.Path); found != "" && sameCronJob(found, *f.Content) {
+		f.Content = &found
+	}
 	return f.Plan(ctx, action)
 }

@@ -14,19 +14,21 @@ import (
 
 // cronJob is what cron and cron_d share.
 type cronJob struct {
-	Command     configLine            `prop:"command" doc:"A line for the shell. Each % is escaped, unless it is already."`
-	Minute      configLine            `prop:"minute" default:"*" doc:"0 to 59, or a list, range or step as in crontab(5)."`
-	Hour        configLine            `prop:"hour" default:"*" doc:"0 to 23."`
-	Day         configLine            `prop:"day" default:"*" doc:"1 to 31."`
-	Month       configLine            `prop:"month" default:"*" doc:"1 to 12, or jan to dec."`
-	Weekday     configLine            `prop:"weekday" default:"*" doc:"0 to 7, or a day's name. Both 0 and 7 are Sunday."`
-	User        configLine            `prop:"user" default:"root" doc:"Who runs the command."`
-	Mailto      *configLine           `prop:"mailto" doc:"MAILTO. An empty string turns mail off."`
-	Path        *configLine           `prop:"path" doc:"PATH."`
-	Home        *configLine           `prop:"home" doc:"HOME."`
-	Shell       *configLine           `prop:"shell,trim" doc:"SHELL."`
-	Environment map[string]configLine `prop:"environment" doc:"Further variables."`
-	TimeOut     map[string]configLine `prop:"time_out" doc:"Run the command under timeout(1). The keys are duration, signal, kill-after, foreground and preserve-status."`
+	Command       configLine            `prop:"command" doc:"A line for the shell. Each % is escaped, unless it is already."`
+	Minute        configLine            `prop:"minute" default:"*" doc:"0 to 59, or a list, range or step as in crontab(5)."`
+	Hour          configLine            `prop:"hour" default:"*" doc:"0 to 23."`
+	Day           configLine            `prop:"day" default:"*" doc:"1 to 31."`
+	Month         configLine            `prop:"month" default:"*" doc:"1 to 12, or jan to dec."`
+	Weekday       configLine            `prop:"weekday" default:"*" doc:"0 to 7, or a day's name. Both 0 and 7 are Sunday."`
+	User          configLine            `prop:"user" default:"root" doc:"Who runs the command."`
+	Mailto        *configLine           `prop:"mailto" doc:"MAILTO. An empty string turns mail off."`
+	Path          *configLine           `prop:"path" doc:"PATH."`
+	Home          *configLine           `prop:"home" doc:"HOME."`
+	Shell         *configLine           `prop:"shell,trim" doc:"SHELL."`
+	Environment   map[string]configLine `prop:"environment" doc:"Further variables."`
+	TimeOut       map[string]configLine `prop:"time_out" doc:"Run the command under timeout(1). The keys are duration, signal, kill-after, foreground and preserve-status."`
+	EscapePercent bool                  `prop:"escape_percent" default:"true" doc:"With false, command is written as it is, as in Chef. cron then ends it at a bare %, and gives it the rest as input."`
+	adoption
 }
 
 var (
@@ -162,7 +164,10 @@ func (c *cronJob) entry(property, predefined string, randomDelay *configLine, be
 	schedule, err1 := c.schedule(property, predefined)
 	variables, err2 := c.variables(randomDelay)
 	line, err3 := c.command()
-	if line = escapePercent(line); len(line) > longestCommand {
+	if c.EscapePercent {
+		line = escapePercent(line)
+	}
+	if len(line) > longestCommand {
 		err3 = fmt.Errorf("command is longer than the %d bytes that cron reads; put it in a script", longestCommand)
 	}
 	return variables + schedule + beforeCommand + line, cmp.Or(err1, err2, err3)

@@ -41,11 +41,20 @@ type gitCheckout struct {
 	Depth             resource.Count           `prop:"depth" doc:"Fetch only this many commits of history."`
 	EnableCheckout    bool                     `prop:"enable_checkout" default:"true" doc:"With false, only HEAD moves, and no files are checked out."`
 	EnableSubmodules  bool                     `prop:"enable_submodules,alias=recursive" default:"false" doc:"Keep submodules, and theirs, at the recorded commits. Also spelled recursive."`
-	User              account                  `prop:"user" doc:"Run git as this user, who also owns a new folder."`
+	User              account                  `prop:"user,guard" doc:"Run git as this user, who also owns a new folder."`
 	Group             account                  `prop:"group" doc:"Run git with this group, which also owns a new folder."`
 	Environment       map[string]resource.Text `prop:"environment,alias=env" doc:"Variables for git. Also spelled env."`
 	SSHWrapper        nonEmpty                 `prop:"ssh_wrapper" doc:"A program for git to run in place of ssh."`
 	Timeout           time.Duration            `prop:"timeout" default:"3600" doc:"The longest that each git command may take."`
+	GuardsInherit     bool                     `prop:"guards_inherit,guard" default:"false" doc:"Run guards as user, in that user's home, as itamae does."`
+}
+
+// GuardCommand implements resource.Guarded.
+func (g *gitCheckout) GuardCommand(line string) command.Command {
+	if !g.GuardsInherit {
+		return command.Command{Line: line}
+	}
+	return command.Command{Line: line, User: string(g.User), InHome: true}
 }
 
 // gitName is a ref or remote that git cannot take for an option, a pattern or a refspec.

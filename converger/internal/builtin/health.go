@@ -46,7 +46,7 @@ func (h *health) check(c command.Command) HealthCheck {
 }
 
 // HealthCheck implements HealthChecked.
-func (e *execute) HealthCheck() HealthCheck { return e.check(e.GuardCommand(string(e.Health))) }
+func (e *execute) HealthCheck() HealthCheck { return e.check(e.command(string(e.Health))) }
 
 // HealthCheck implements HealthChecked.
 func (s *service) HealthCheck() HealthCheck { return s.check(s.command(string(s.Health))) }

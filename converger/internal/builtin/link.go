@@ -25,10 +25,19 @@ var linkType = resource.Define[link](resource.Type{
 })
 
 type link struct {
-	Path nonEmpty `prop:"target_file,name,path" doc:"The link itself."`
-	To   nonEmpty `prop:"to" doc:"What it leads to. A symbolic link holds this text as it is, so a relative one starts from the link's folder. A final slash is dropped if it leads to a file."`
-	Type string   `prop:"link_type" default:"symbolic" oneof:"symbolic|hard" doc:"The kind of link. A hard one takes no owner or group."`
+	Path  nonEmpty `prop:"target_file,name,path" doc:"The link itself."`
+	To    nonEmpty `prop:"to" doc:"What it leads to. A symbolic link holds this text as it is, so a relative one starts from the link's folder. A final slash is dropped if it leads to a file."`
+	Type  string   `prop:"link_type" default:"symbolic" oneof:"symbolic|hard" doc:"The kind of link. A hard one takes no owner or group."`
+	Force bool     `prop:"force" default:"true" doc:"Replace a file or another link that is at the path. With false that is an error, as in itamae."`
 	ownership
+}
+
+// mayReplace is asked once it is known that entry is not the wanted link.
+func (l *link) mayReplace(entry host.Entry) error {
+	if l.Force || entry.Kind == host.Absent {
+		return nil
+	}
+	return fmt.Errorf("%s exists, and is no link to %s; delete it first, or set force: true", entry.Path, l.To)
 }
 
 func (l *link) isHard() bool { return l.Type == "hard" }
@@ -80,6 +89,9 @@ func (l *link) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 	case isBrokenBySlash(ctx.Host, entry, string(l.To)):
 		l.To = nonEmpty(host.TrimPath(string(l.To)))
 	}
+	if err := l.mayReplace(entry); err != nil {
+		return nil, err
+	}
 	return l.planSymbolic(ctx.Host, entry, access), nil
 }
 
@@ -123,6 +135,9 @@ func (l *link) planHard(h *host.Host, entry host.Entry) ([]resource.Step, error)
 		return nil, wrongKind(source, host.File, "use a symbolic link")
 	case entry.Inode == source.Inode:
 		return nil, nil
+	}
+	if err := l.mayReplace(entry); err != nil {
+		return nil, err
 	}
 	change := event.Change{Property: "to", From: entry.Target, To: host.CleanPath(string(l.To))}
 	if entry.Kind == host.File && entry.Names > 1 {

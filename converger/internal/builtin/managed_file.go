@@ -27,11 +27,12 @@ var fileActions = []resource.Action{
 type managedFile struct {
 	Path nonEmpty `prop:"path,name,path" doc:"The file. Its folder must exist."`
 	permissions
-	Verify       verifiers   `prop:"verify" doc:"Checks of new content, made before it takes effect: a command in which %{path} stands for the temporary file, or a function that is given that path and returns a bool."`
-	AtomicUpdate bool        `prop:"atomic_update" default:"true" doc:"Replace the file by renaming. With false it is written in place, which keeps its inode and hard links, but readers may see it half written."`
-	FollowLink   *bool       `prop:"manage_symlink_source" doc:"If the path is a symbolic link, manage the file that it leads to. When not given, that is done with a warning."`
-	ForceUnlink  bool        `prop:"force_unlink" default:"false" doc:"Replace whatever else is at the path, even a folder with all that it holds. For a link, set manage_symlink_source to false as well."`
-	Backup       backupCount `prop:"backup" doc:"Accepted for recipes that come from Chef. No backup copies are made, and asking for some gives a warning when content is replaced."`
+	ModeOnWrite  *resource.Mode `prop:"mode_on_write" doc:"Without mode, the permission bits that the file gets whenever its content is written. itamae's are \"0600\"."`
+	Verify       verifiers      `prop:"verify" doc:"Checks of new content, made before it takes effect: a command in which %{path} stands for the temporary file, or a function that is given that path and returns a bool."`
+	AtomicUpdate bool           `prop:"atomic_update" default:"true" doc:"Replace the file by renaming. With false it is written in place, which keeps its inode and hard links, but readers may see it half written."`
+	FollowLink   *bool          `prop:"manage_symlink_source" doc:"If the path is a symbolic link, manage the file that it leads to. When not given, that is done with a warning."`
+	ForceUnlink  bool           `prop:"force_unlink" default:"false" doc:"Replace whatever else is at the path, even a folder with all that it holds. For a link, set manage_symlink_source to false as well."`
+	Backup       backupCount    `prop:"backup" doc:"Accepted for recipes that come from Chef. No backup copies are made, and asking for some gives a warning when content is replaced."`
 
 	// content is nil when it is not managed. It is loaded once, for both Wants and Plan.
 	content *host.Content
@@ -165,6 +166,9 @@ func (f *managedFile) planWrite(ctx *resource.Context, entry host.Entry, matches
 }
 
 func (f *managedFile) writeSteps(ctx *resource.Context, entry host.Entry, old host.Content, write host.Write) ([]resource.Step, error) {
+	if f.ModeOnWrite != nil && f.Mode == nil && f.content != nil {
+		write.Access.Mode = host.To(uint32(*f.ModeOnWrite))
+	}
 	step := resource.Step{
 		Changes: kindChanges(entry, host.File),
 		Apply:   func() error { return ctx.Host.WriteFile(entry, write) },

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -41,6 +42,7 @@ type sudo struct {
 	Variables       map[string]any `prop:"variables" doc:"The template's variables."`
 	ConfigPrefix    nonEmpty       `prop:"config_prefix,trim" default:"/etc" doc:"The folder that holds sudoers.d."`
 	Visudo          nonEmpty       `prop:"visudo_binary,trim" default:"/usr/sbin/visudo" doc:"The program that checks the file."`
+	adoption
 
 	// Validate sets file, and load sets text and ambiguous.
 	file      managedFile
@@ -65,6 +67,15 @@ func (a *sudoAlias) Set(v any) error {
 	return nil
 }
 
+func (s *sudo) tags() (tags string) {
+	for i, isSet := range []bool{s.NoExec, s.NoPassword, s.SetEnv} {
+		if isSet {
+			tags += []string{"NOEXEC:", "NOPASSWD:", "SETENV:"}[i]
+		}
+	}
+	return tags
+}
+
 func (s *sudo) rules() *sudoers {
 	w := new(sudoers)
 	w.WriteString("# Managed by agentd. Changes here are overwritten.\n")
@@ -73,12 +84,7 @@ func (s *sudo) rules() *sudoers {
 	}
 	w.envKeep("+=", s.EnvKeepAdd)
 	w.envKeep("-=", s.EnvKeepSubtract)
-	tags := ""
-	for i, isSet := range []bool{s.NoExec, s.NoPassword, s.SetEnv} {
-		if isSet {
-			tags += []string{"NOEXEC:", "NOPASSWD:", "SETENV:"}[i]
-		}
-	}
+	tags := s.tags()
 	for _, name := range w.subjects(s.Users, s.Groups) {
 		for _, setting := range s.Defaults {
 			fmt.Fprintf(w, "Defaults:%s %s\n", name, w.checked(sudoSettingForm, setting))
@@ -130,6 +136,9 @@ func (s *sudo) Plan(ctx *resource.Context, action string) ([]resource.Step, erro
 		if exists, err := ctx.Host.Exists(folder); !exists && !ctx.Host.Assumes() {
 			return nil, cmp.Or(err, host.Missing(folder+` does not exist; install sudo first, with package("sudo")`))
 		}
+	}
+	if found := s.adoptable(ctx, s.file.Path); found != "" && s.Template == "" && slices.Equal(settingLines(found), s.chefLines()) {
+		s.file.content = new(host.Text(found))
 	}
 	steps, err := s.file.plan(ctx, action, s)
 	if err != nil || action == actionDelete && len(steps) == 0 {

@@ -38,6 +38,7 @@ type sysctl struct {
 	IgnoreError bool         `prop:"ignore_error" default:"false" doc:"If this kernel lacks the parameter, only write the file."`
 	Comment     []string     `prop:"comment" doc:"Comments for the file."`
 	ConfDir     nonEmpty     `prop:"conf_dir,trim" default:"/etc/sysctl.d" doc:"The folder of the file, which is named 99-agentd-KEY.conf."`
+	adoption
 }
 
 // sysctlPath follows sysctl.d(5): if the first separator is a dot, dots and slashes change places.
@@ -102,6 +103,9 @@ func (s *sysctl) read(h *host.Host) (string, error) {
 
 // Plan ends by deleting Chef's file for the parameter, which is read after ours and would win at boot.
 func (s *sysctl) Plan(ctx *resource.Context, action string) ([]resource.Step, error) {
+	if action == sysctlApply && s.isChefsFileRight(ctx) {
+		return s.planNow(ctx, false)
+	}
 	steps, err := s.planOwn(ctx, action)
 	if err != nil {
 		return nil, err
@@ -117,19 +121,27 @@ func (s *sysctl) planOwn(ctx *resource.Context, action string) ([]resource.Step,
 	if action == sysctlRemove {
 		return s.file().Plan(ctx, actionDelete)
 	}
-	noteValue(ctx, "the value of /proc/sys/"+s.procPath(), s.canonical())
 	atBoot, err := planWithFolder(ctx, s.file(), actionCreate)
 	if err != nil {
 		return nil, err
 	}
-	now, err := s.planLive(ctx, len(atBoot) > 0)
+	now, err := s.planNow(ctx, len(atBoot) > 0)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(now, atBoot), nil
+}
+
+func (s *sysctl) planNow(ctx *resource.Context, fileChanges bool) ([]resource.Step, error) {
+	noteValue(ctx, "the value of /proc/sys/"+s.procPath(), s.canonical())
+	now, err := s.planLive(ctx, fileChanges)
 	if s.IgnoreError && errors.Is(err, fs.ErrNotExist) {
 		ctx.Log(event.Debug, "this kernel has no parameter "+string(s.Key))
 	} else if err != nil {
 		return nil, err
 	}
 	s.warnOfRivals(ctx)
-	return slices.Concat(now, atBoot), nil
+	return now, nil
 }
 
 func (s *sysctl) planLive(ctx *resource.Context, fileChanges bool) ([]resource.Step, error) {

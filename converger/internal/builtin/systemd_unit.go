@@ -35,6 +35,7 @@ var systemdUnitType = resource.Define[systemdUnit](resource.Type{
 type systemdUnit struct {
 	Name           nonEmpty  `prop:"unit_name,name" doc:"The unit, with its suffix. Its file is in /etc/systemd/system."`
 	Content        *unitText `prop:"content" doc:"The file's text, or a map of sections, each a map of settings. A list repeats its setting, and null leaves it out."`
+	AsWritten      bool      `prop:"as_written" default:"false" doc:"Write a map as Chef does: in the recipe's order instead of sorted, and with null as an empty setting."`
 	DropIn         nonEmpty  `prop:"drop_in" doc:"Manage UNIT.d/NAME.conf, which amends the unit, in place of the unit's own file."`
 	User           account   `prop:"user" doc:"Control this user's own service manager. The file is then in /etc/systemd/user."`
 	TriggersReload bool      `prop:"triggers_reload" default:"true" doc:"Run daemon-reload as soon as the file changes. With false, that waits until an action on the unit needs it."`
@@ -60,6 +61,13 @@ func (u *systemdUnit) fileName() string {
 	return string(u.Name) + ".d/" + strings.TrimSuffix(string(u.DropIn), ".conf") + ".conf"
 }
 
+func (u *systemdUnit) text() string {
+	if u.AsWritten {
+		return u.Content.asWritten
+	}
+	return u.Content.sorted
+}
+
 func (u *systemdUnit) folder() string { return systemd.Folder(string(u.User)) }
 
 // verify judges the unit as it would be with text in this resource's file.
@@ -72,7 +80,9 @@ func (u *systemdUnit) file(ctx *resource.Context, action string) (*file, error) 
 		return nil, errors.New("the action create needs content")
 	}
 	f := systemFile(u.folder()+"/"+u.fileName(), "")
-	f.Content = (*string)(u.Content)
+	if f.Content = nil; u.Content != nil {
+		f.Content = new(u.text())
+	}
 	if u.Verify {
 		f.Verify = verifiers{{function: unitVerifier{u, ctx}}}
 	}
@@ -157,7 +167,7 @@ type unitVerifier struct {
 }
 
 func (v unitVerifier) Call(...any) (any, error) {
-	warnings, err := v.unit.verify(v.ctx, string(*v.unit.Content))
+	warnings, err := v.unit.verify(v.ctx, v.unit.text())
 	if v.isOldFault(err) {
 		return true, nil
 	}

@@ -83,7 +83,7 @@ func (u *systemdUnit) warnOfRivals(ctx *resource.Context, changes bool) {
 	folder := u.folder()
 	own := folder + "/" + u.fileName()
 	set := fragmentSet{folders: dropInFolders(path.Base(folder), string(u.Name)), reads: hasExtension(".conf"), parse: parseUnit}
-	ours, theirs := parseUnit(fragmentLines(own, string(*u.Content))), set.others(ctx.Host, own, func(fragmentSetting) bool { return true })
+	ours, theirs := parseUnit(fragmentLines(own, u.text())), set.others(ctx.Host, own, func(fragmentSetting) bool { return true })
 	var told []string
 	for _, setting := range ours {
 		for _, rival := range theirs {

@@ -19,10 +19,13 @@ func (h *Host) start(ctx context.Context, c command.Command) (command.Result, er
 	if ctx.Err() != nil {
 		return command.Result{}, context.Cause(ctx)
 	}
+	if c.InHome {
+		c.Dir = h.FolderOf(c)
+	}
 	if err := h.checkFolder(c.Dir); err != nil {
 		return command.Result{}, err
 	}
-	login, err := h.login(c.User, c.Group)
+	login, err := h.login(c)
 	if err != nil {
 		return command.Result{}, err
 	}
@@ -35,6 +38,23 @@ func (h *Host) start(ctx context.Context, c command.Command) (command.Result, er
 		c.Purpose = command.Check
 	}
 	return h.System.Run(ctx, system.Process{Command: c, Login: login, Secrets: h.Secrets})
+}
+
+// FolderOf returns a command's working folder. A user's home counts only if it exists, as for a login.
+func (h *Host) FolderOf(c command.Command) string {
+	if !c.InHome || c.User == "" {
+		return c.Dir
+	}
+	defer h.IgnoreDoubts()()
+	user, _ := h.Users.Find(c.User) // the command itself reports a failure
+	if user == nil {
+		return c.Dir
+	} else if exists, _ := h.Exists(user.Home); !exists {
+		return c.Dir
+	} else if c.Dir == "" {
+		return user.Home
+	}
+	return command.Command{Dir: user.Home}.Path(c.Dir)
 }
 
 // checkFolder spares the user exec's error, which blames the program.
@@ -55,13 +75,14 @@ func (h *Host) checkFolder(path string) error {
 }
 
 // login returns nil if neither a user nor a group is given.
-func (h *Host) login(userName, groupName string) (_ *system.Login, err error) {
+func (h *Host) login(c command.Command) (_ *system.Login, err error) {
+	userName, groupName := c.User, c.Group
 	if userName == "" && groupName == "" {
 		return nil, nil
 	}
 	login := &system.Login{UID: h.self.UID, KeepsGroups: userName == "" || h.self.UID != 0}
 	if userName != "" {
-		user, groups, err := h.findUser(userName, groupName != "")
+		user, groups, err := h.findUser(userName, groupName != "" || c.NoLogin)
 		if err != nil {
 			return nil, err
 		}
@@ -69,6 +90,9 @@ func (h *Host) login(userName, groupName string) (_ *system.Login, err error) {
 			return nil, fmt.Errorf("only root can run a command as %s; run the agent as root, or leave user out", user.Name)
 		}
 		login.UID, login.GID, login.Groups, login.Name, login.Home = user.ID, user.GID, groups, user.Name, user.Home
+		if c.NoLogin {
+			login = &system.Login{UID: user.ID, GID: h.self.GID, KeepsGroups: true}
+		}
 	}
 	if groupName != "" {
 		login.GID, err = h.Groups.ID(groupName)

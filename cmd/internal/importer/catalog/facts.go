@@ -124,11 +124,11 @@ var ohaiFacts = sync.OnceValue(func() factTable {
 	const usage = "fs_type|kb_size|kb_used|kb_available|percent_used|total_inodes|inodes_used|inodes_available|inodes_percent_used"
 	table := factTable{
 		rows: []factRow{
-			{"platform|platform_family|platform_version|os|os_version|hostname|machinename|fqdn|ipaddress|init_package", text},
+			{"platform|platform_family|platform_version|os|os_version|hostname|machinename|fqdn|ipaddress|init_package|root_group", text},
 			{"domain|machine_id|ip6address|macaddress", maybeText},
-			{"lsb|os_release", whole}, {"lsb.id|release|codename|description", text}, {"os_release.id|name|pretty_name", text},
+			{"lsb", whole}, {"lsb.id|release|codename|description", text}, {"os_release.id|name|pretty_name", text},
 			{"os_release.version|version_id|version_codename|ubuntu_codename|variant|variant_id|platform_id", maybeText},
-			{"kernel|cpu|memory|network|filesystem|virtualization|dmi|keys|etc", partial},
+			{"kernel|cpu|memory|network|filesystem|virtualization|dmi|keys|etc|os_release", partial},
 			{"kernel.name|release|version|machine|os", text},
 			{"kernel.modules", whole}, {"kernel.modules.*", maybePartial}, {"kernel.modules.*.size|refcount", maybeText},
 			{"cpu.total|real|cores", number}, {"cpu.vendor_id|model_name", maybeText}, {"cpu.flags", maybeList},
@@ -154,19 +154,22 @@ var ohaiFacts = sync.OnceValue(func() factTable {
 			{"dmi.bios.vendor|version|release_date|bios_revision", maybeText},
 			{"keys.ssh", whole}, {"keys.ssh.host_dsa_public|host_rsa_public|host_ecdsa_public|host_ecdsa_type|host_ed25519_public", maybeText},
 			{"packages", whole}, {"packages.*", maybePartial}, {"packages.*.version|arch|status|epoch|release|installdate", maybeText},
+			{"hostnamectl.static_hostname", maybeText}, {"shells", Fact{Kind: StringList}},
+			{"block_device", whole}, {"block_device.*", Fact{Kind: Map, Optional: true}},
+			{"block_device.*.size|removable|model|rev|state|timeout|vendor|queue_depth|firmware_rev|rotational|physical_block_size|logical_block_size", maybeText},
 			{"etc.passwd|group", whole}, {"etc.passwd|group.*", Fact{Kind: Map, Optional: true}},
 			{"etc.passwd.*.uid|gid", maybeNumber}, {"etc.passwd.*.dir|shell|gecos", maybeText},
 			{"etc.group.*.gid", maybeNumber}, {"etc.group.*.members", maybeList},
 		},
-		moved: map[string]string{"os_version": "kernel.release"},
+		moved: map[string]string{"os_version": "kernel.release", "hostnamectl": "facts"},
 		lacking: map[string]string{
-			"cloud ec2 gce azure openstack digital_ocean linode rackspace oci alibaba scaleway": "facts never ask a cloud's metadata service, so look at node.facts.dmi, or set an attribute",
-			"chef_packages chef_guid ohai_time languages command":                               "it describes Chef's own installation, so leave it out",
-			"block_device counters current_user fips hostnamectl idletime idletime_seconds root_group shard_seed shells " +
-				"systemd_paths time uptime uptime_seconds": "read it with shell or read_file, or set it as an attribute",
+			"cloud ec2 gce azure openstack digital_ocean linode rackspace oci alibaba scaleway softlayer eucalyptus": "facts never ask a cloud's metadata service, so look at node.facts.dmi, or set an attribute",
+			"chef_packages chef_guid ohai_time languages command":                                                    "it describes Chef's own installation, so leave it out",
+			"counters current_user fips idletime idletime_seconds shard_seed systemd_paths time uptime uptime_seconds " +
+				"grub2 interrupts ipc livepatch mdadm pci scsi sessions sysconf virtualbox vmware zpools": "read it with shell or read_file, or set it as an attribute",
 		},
 	}
-	for name := range strings.FieldsSeq("machinename domain machine_id ip6address macaddress os_release dmi keys packages etc") {
+	for name := range strings.FieldsSeq("machinename domain machine_id ip6address macaddress os_release dmi keys packages etc root_group shells block_device") {
 		table.moved[name] = "facts." + name
 	}
 	return table
@@ -183,7 +186,7 @@ var inventoryFacts = sync.OnceValue(func() factTable {
 			{"user.*.uid|gid", maybeAsString}, {"user.*.shell|gecos", maybeText},
 			{"group.*.gid", maybeAsString}, {"group.*.members", maybeList},
 		},
-		moved: map[string]string{"user": "facts.etc.passwd", "group": "facts.etc.group"},
+		moved: map[string]string{"platform": "facts.base_platform", "user": "facts.etc.passwd", "group": "facts.etc.group"},
 		lacking: map[string]string{
 			"ec2": "facts never ask a cloud's metadata service, so look at node.facts.dmi, or set an attribute",
 			"domain filesystem virtualization block_device mount facter ohai": "its shape differs, so see agent facts for what there is",
