@@ -144,14 +144,13 @@ func chefLacking() map[string]string {
 	return map[string]string{
 		"chef_gem chef_handler ohai_hint breakpoint chef_client_config chef_client_cron chef_client_systemd_timer " +
 			"chef_client_trusted_certificate chef_vault_secret inspec_input inspec_waiver inspec_waiver_file_entry": "it serves Chef itself, so leave it out",
-		"build_essential": `install the compilers with package, such as "build-essential"`,
-		"chef_sleep":      "run sleep with execute",
-		"subversion":      "run svn with execute",
-		"alternatives":    "run update-alternatives with execute and a guard",
-		"locale":          "write /etc/default/locale with file, and run locale-gen with execute",
-		"swap_file":       "run mkswap and swapon with execute and a guard",
-		"user_ulimit":     "write a file in /etc/security/limits.d",
-		"rpm_package":     "use dnf_package with source",
+		"chef_sleep":   "run sleep with execute",
+		"subversion":   "run svn with execute",
+		"alternatives": "run update-alternatives with execute and a guard",
+		"locale":       "write /etc/default/locale with file, and run locale-gen with execute",
+		"swap_file":    "run mkswap and swapon with execute and a guard",
+		"user_ulimit":  "write a file in /etc/security/limits.d",
+		"rpm_package":  "use dnf_package with source",
 		"cron_access cron_manage ssh_known_hosts_entry": "add the entry with line",
 		"openssl_dhparam openssl_ec_private_key openssl_ec_public_key openssl_rsa_private_key openssl_rsa_key openssl_rsa_public_key " +
 			"openssl_x509 openssl_x509_certificate openssl_x509_crl openssl_x509_request": "run openssl with execute and creates",

@@ -24,14 +24,15 @@ func chefPackages() map[string]Type {
 	}
 	optional := unlessOff(keep)
 	return map[string]Type{
-		"package":        manager(apt+"arch source allow_downgrade", locking),
-		"apt_package":    manager(apt, locking),
-		"dpkg_package":   manager(debian+"source allow_downgrade", basic),
-		"dnf_package":    manager("arch source allow_downgrade", locking),
-		"yum_package":    manager("arch source allow_downgrade", locking),
-		"gem_package":    manager("source gem_binary clear_sources include_default_source", basic),
-		"apt_update":     {same: "frequency", actions: "periodic update"},
-		"apt_preference": {same: "package_name glob pin pin_priority", actions: "add remove"},
+		"package":         manager(apt+"arch source allow_downgrade", locking),
+		"apt_package":     manager(apt, locking),
+		"dpkg_package":    manager(debian+"source allow_downgrade", basic),
+		"dnf_package":     manager("arch source allow_downgrade", locking),
+		"yum_package":     manager("arch source allow_downgrade", locking),
+		"gem_package":     manager("source gem_binary clear_sources include_default_source", basic),
+		"build_essential": {Name: "package", actions: "install", complete: compilers},
+		"apt_update":      {same: "frequency", actions: "periodic update"},
+		"apt_preference":  {same: "package_name glob pin pin_priority", actions: "add remove"},
 		"apt_repository": {same: "repo_name uri components trusted deb_src options signed_by cache_rebuild", actions: "add remove", rules: map[string]rule{
 			"arch": optional, "key": optional, "key_proxy": optional, "keyserver": optional, "cookbook": optional,
 			"distribution": when([]string{"", "false", "nil"}, refuse(`a flat repository needs a distribution that ends in / here, such as "./"`), keep),
@@ -46,6 +47,16 @@ func chefPackages() map[string]Type {
 			actions: "create delete makecache add remove", rules: map[string]rule{"mode": convert(Mode)},
 		},
 	}
+}
+
+// compilers lists what build_essential installs. Debian's ncurses-dev is only another name for libncurses-dev.
+func compilers(d Declaration) ([]Addition, string) {
+	if !d.Name.Literal || d.Name.Text == "" {
+		return nil, `package needs a name; write package("build-essential"), or list the compilers that you need`
+	}
+	return []Addition{{"package_name", `node.platform_family == "debian" ? ` +
+		`["autoconf", "binutils-doc", "bison", "build-essential", "flex", "gettext", "libncurses-dev"] : ` +
+		`["autoconf", "bison", "flex", "gcc", "gcc-c++", "gettext", "kernel-devel", "m4", "make", "ncurses-devel", "patch"]`}}, ""
 }
 
 // responseFile may name a template or a file.

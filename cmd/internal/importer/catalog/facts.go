@@ -83,6 +83,15 @@ func FactAt(dialect Dialect, path []string) (Fact, bool) {
 	return Fact{Unported: fmt.Sprintf("there is no fact %s here; %s", strings.Join(path, "."), advice)}, true
 }
 
+// RunField gives the field of this_run that stands for node[key], which Chef sets itself. FactAt calls such a
+// key unported, so ask this first wherever this_run can be read. Of the fields, roles is a list and the others are strings.
+func RunField(dialect Dialect, key string) (field string, found bool) {
+	if dialect != Chef {
+		return "", false
+	}
+	return rename("roles name>node_name chef_environment>environment", key)
+}
+
 func factsOf(dialect Dialect) factTable {
 	if dialect == Itamae {
 		return inventoryFacts()
@@ -164,7 +173,9 @@ var ohaiFacts = sync.OnceValue(func() factTable {
 		moved: map[string]string{"os_version": "kernel.release", "hostnamectl": "facts"},
 		lacking: map[string]string{
 			"cloud ec2 gce azure openstack digital_ocean linode rackspace oci alibaba scaleway softlayer eucalyptus": "facts never ask a cloud's metadata service, so look at node.facts.dmi, or set an attribute",
-			"chef_packages chef_guid ohai_time languages command":                                                    "it describes Chef's own installation, so leave it out",
+			"roles name chef_environment":                         "a script reads it from this_run, and can give it to a template in variables",
+			"recipes expanded_run_list cookbooks":                 "this_run.recipes has the run list's recipes as COOKBOOK::NAME, without those that they include",
+			"chef_packages chef_guid ohai_time languages command": "it describes Chef's own installation, so leave it out",
 			"counters current_user fips idletime idletime_seconds shard_seed systemd_paths time uptime uptime_seconds " +
 				"grub2 interrupts ipc livepatch mdadm pci scsi sessions sysconf virtualbox vmware zpools": "read it with shell or read_file, or set it as an attribute",
 		},

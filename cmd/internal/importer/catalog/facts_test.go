@@ -27,6 +27,10 @@ func TestWhereFactsAre(t *testing.T) {
 		{Chef, "cpu.bogomips", "unported"},
 		{Chef, "memory.*", "unported"},
 		{Chef, "ec2.instance_id", "unported"},
+		{Chef, "recipes", "unported"},
+		{Chef, "roles", "this_run.roles"},
+		{Chef, "name", "this_run.node_name"},
+		{Itamae, "roles", "attribute"},
 		{Chef, "nginx.port", "attribute"},
 		{Chef, "user", "attribute"},
 		{Itamae, "platform", "facts.base_platform"},
@@ -36,7 +40,9 @@ func TestWhereFactsAre(t *testing.T) {
 	} {
 		fact, isFact := FactAt(c.dialect, strings.Split(c.path, "."))
 		got := strings.Join(fact.Path, ".")
-		if !isFact {
+		if field, found := RunField(c.dialect, c.path); found {
+			got = "this_run." + field
+		} else if !isFact {
 			got = "attribute"
 		} else if fact.Unported != "" {
 			got = "unported"
