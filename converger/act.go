@@ -42,6 +42,10 @@ type execution struct {
 	// wayBack undoes its changes to an account in a provisional run, but for those that stays describes.
 	wayBack resource.Planner
 	stays   []string
+	// ownChanges are those of a custom action's changes that no resource inside it made.
+	ownChanges []event.Change
+	// compares means that a custom action has a current value to hold the host to.
+	compares bool
 	certainty
 }
 
@@ -116,7 +120,7 @@ func (ex *execution) loadOptions() error {
 	ex.options = &options
 	// Options that cannot be read might have asked for secrecy.
 	ex.observed.Sensitive = options.Sensitive || err != nil || ex.observed.Parent != nil && ex.observed.Parent.Sensitive ||
-		ex.reversal != nil && ex.reversal.Secret
+		ex.reversal != nil && ex.reversal.Secret || ex.atEnd != nil && ex.atEnd.sensitive
 	return err
 }
 
@@ -147,6 +151,9 @@ func (e *Engine) attempt(ex *execution) error {
 	ex.result.Outcome, ex.result.Note, ex.observed.Edits = event.UpToDate, "", nil
 	if !ex.applied {
 		ex.result.Changes, ex.observed.Upstream, ex.observed.Rewrite = nil, nil, nil
+	}
+	if e.waitsForParts(ex) {
+		return nil
 	}
 	allowed, err := e.askGuards(ex)
 	secretUses := e.Secrets.Uses()

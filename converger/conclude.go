@@ -40,6 +40,7 @@ func (e *Engine) conclude(ex *execution, err error) error {
 		}
 	}
 	e.dry.noteSender(ex)
+	e.noteIncomplete(ex)
 	e.triggers.note(ex)
 	e.noteBeyondFiles(ex)
 	e.reportEffects(ex)

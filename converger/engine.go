@@ -102,6 +102,8 @@ type Engine struct {
 	onlyReverses bool
 	// interrupted holds the before notifications by which reversals have changed a resource.
 	interrupted []interruption
+	// failedActions and unsureActions list the custom actions whose parts of a file may be missing.
+	failedActions, unsureActions []*execution
 	// steps counts those that were applied or pretended.
 	steps      int
 	prefetcher prefetcher
@@ -188,9 +190,11 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 	}
 	e.root.expectsSubscribers = slices.ContainsFunc(collection.Items, func(d *resource.Declaration) bool { return d.Type.Body != nil })
 	immediate, err := e.storeEarlyNotifications()
-	for i := 0; i < len(collection.Items) && err == nil && !e.EndsEarly(); i++ {
-		e.prefetch(collection.Items, i)
-		it := e.root.item(collection.Items[i])
+	// What actions add to the collection from here on acts at the end.
+	items := collection.Items
+	for i := 0; i < len(items) && err == nil && !e.EndsEarly(); i++ {
+		e.prefetch(items, i)
+		it := e.root.item(items[i])
 		if it.CompileTime {
 			err = e.sendAll(immediate[it])
 		} else {
@@ -199,7 +203,7 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 	}
 	e.host.UsePrefetched(nil)
 	e.health.allDeclared = err == nil && !e.EndsEarly()
-	err = join(err, e.deliverDelayed(e.root))
+	err = join(err, e.finish(e.root, e.health.allDeclared))
 	if err = join(err, e.endHolds(err == nil && !e.EndsEarly())); err != nil || e.EndsEarly() {
 		return err
 	}
@@ -236,6 +240,9 @@ func (e *Engine) Close() (Summary, error) {
 
 // converge runs a resource's declared actions, at its place in the collection.
 func (e *Engine) converge(it *item) error {
+	if it.actsOnlyAtEnd() {
+		return nil
+	}
 	if e.shadow != nil {
 		if it.Actions[0] != resource.Nothing {
 			e.replay(it)

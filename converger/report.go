@@ -41,6 +41,11 @@ type Observation struct {
 	Parent *Observation
 	// Sensitive means that the recipe asked for secrecy; Secret, that a known secret is part of it.
 	Sensitive, Secret bool
+	// ChangedItself means that a custom action made a change of its own, beside those of its resources. Differed
+	// means that it did so because the current value differed from its Wants.
+	ChangedItself, Differed bool
+	// Parts lists the custom actions that built this resource together. They have been observed.
+	Parts []*Observation
 	// Relative means that the recipe gave the path relative to the working folder.
 	Relative bool
 	// Reversal is set, to the reason, if the action took back what the resource had done.
@@ -156,12 +161,12 @@ func (e *Engine) report(ex *execution, err error) {
 
 func (e *Engine) redactChanges(ex *execution) []event.Change {
 	changes := slices.Clone(ex.result.Changes)
-	if ex.Type.Body != nil {
-		return changes
-	}
 	secret := ex.observed.Sensitive || ex.observed.Secret || ex.result.Path != "" && e.Ledger.HeldSecret(ex.result.Path)
 	for i := range changes {
 		c := &changes[i]
+		if ex.Type.Body != nil && !slices.Contains(ex.ownChanges, *c) {
+			continue
+		}
 		telling := ex.observed.Sensitive && !slices.Contains([]string{"mode", "owner", "group"}, c.Property)
 		for _, side := range []*string{&c.From, &c.To} {
 			// A plain hash of a short secret can be guessed.

@@ -29,6 +29,10 @@ type scope struct {
 	attempted map[notificationKey]bool
 	// waiting holds notifications sent before their target could have been declared here.
 	waiting map[string][]*delivery
+	// atEnd lists the resources that act after all others, in the order first asked.
+	atEnd []*item
+	// changing counts the owner's own changes that are in progress.
+	changing int
 	// These are built when resolve first needs them. indexed counts the items that they cover.
 	byTargetKey, byFormerKey map[string]*resource.Declaration
 	indexed                  int
@@ -52,6 +56,8 @@ type item struct {
 	changed, failed, unknown bool
 	// reversal is set if no recipe declared it.
 	reversal *Reversal
+	// atEnd is set if a custom action has asked it to act at the end.
+	atEnd *atEnd
 }
 
 // isInside reports whether owner is one of the custom resources around it.
@@ -161,7 +167,7 @@ func (e *Engine) runBody(ex *execution, values []resource.Given) (err error) {
 		err = e.runAtomically(s, values)
 	} else {
 		err = s.declareAll(values)
-		err = join(err, e.deliverDelayed(s))
+		err = join(err, e.finish(s, err == nil))
 	}
 	if e.Provisional {
 		e.inner = append(e.inner, s)

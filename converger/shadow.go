@@ -70,6 +70,7 @@ func (e *Engine) replayNotified(s *scope) {
 			e.replay(s.item(d))
 		}
 	}
+	e.replayAtEnd(s)
 }
 
 // replay takes each action of a resource that the real run took. A failure stops nothing else.
@@ -102,9 +103,14 @@ func (e *Engine) replayAction(it *item, action string) ([]resource.Want, error) 
 		text, err = rewriter.Rewrite(action, text)
 		list = append(list, resource.Rewritten(text))
 	case resolved.Planner == nil:
-		inner := e.newScope(&execution{item: it, action: action})
+		owner := &execution{item: it, action: action}
+		inner := e.newScope(owner)
 		err = it.Type.Body(it.Declaration, action, resolved.Values, inner)
 		e.replayNotified(inner)
+		if list = append(list, owner.observed.Wants...); owner.compares {
+			// What it asks for is known even if its code then fails, as on a command that the real run did not run.
+			e.shadow.Wants[Action{it.key, action}] = list
+		}
 	case it.Type.Replayed:
 		var steps []resource.Step
 		steps, err = resolved.Planner.Plan(e.context, action)

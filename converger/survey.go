@@ -92,6 +92,9 @@ func (s *Survey) Converge(collection *resource.Collection) {
 				target.Err = target.defaultErr
 			}
 		}
+		if i == len(s.Requests)-1 {
+			s.shadow.engine.replayAtEnd(root)
+		}
 	}
 }
 
@@ -155,6 +158,7 @@ func (s *Survey) visit(it *item) {
 		r.Key, r.Guarded, r.Sensitive = joinKey(r.Owner.Key, r.Key), r.Owner.Guarded, r.Owner.Sensitive
 		r.Waits = r.Waits || len(owner.observed.Senders) > 0 || r.Owner.Waits
 	}
+	r.Sensitive = r.Sensitive || it.atEnd != nil && it.atEnd.sensitive
 	s.Requests, s.byItem[it] = append(s.Requests, r), r
 	if r.Err = s.noteControls(r); r.Err != nil || r.Skipped {
 		return

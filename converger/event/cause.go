@@ -23,6 +23,8 @@ const (
 	CauseAlways       CauseKind = "always"
 	CauseRollback     CauseKind = "rollback"
 	CausePrune        CauseKind = "prune"
+	// CauseDeclaration is a resource that adds to a file which several build together.
+	CauseDeclaration CauseKind = "declaration"
 	// CauseRunList is only in a plan. A run calls such a resource new.
 	CauseRunList CauseKind = "run_list"
 )

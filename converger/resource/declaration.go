@@ -22,6 +22,8 @@ type Declaration struct {
 	CompileTime          bool
 	// Sources belongs to the cookbook whose code made the declaration.
 	Sources Sources
+	// Cookbook is set for a custom type. It is that of the recipe which led to the declaration.
+	Cookbook string
 	// Blocks, if set, lists the functions that configure() has added so far.
 	Blocks func() []value.Func
 	// Occurrence counts the earlier declarations of the same ID in its collection.
@@ -70,7 +72,7 @@ func (d *Declaration) ID() string { return d.id }
 // Declare checks everything that can be known before converge. keyAt, which may be nil,
 // finds where a property was written.
 func (t *Type) Declare(name string, properties map[string]any, at diag.Pos, keyAt func(string) diag.Pos) (*Declaration, error) {
-	d := &Declaration{Type: t, Name: name, At: at, Actions: []string{t.Actions[0].Name}, id: t.Name + "[" + name + "]"}
+	d := &Declaration{Type: t, Name: name, At: at, Actions: t.Defaults(), CompileTime: t.CompileTime, id: t.Name + "[" + name + "]"}
 	if name == "" {
 		return nil, diag.Errorf(at, "%s has an empty name; check the value that it is built from", t.Name)
 	}
@@ -124,23 +126,36 @@ func (d *Declaration) hint(key string, known []string) string {
 
 func (d *Declaration) give(list []Given, p *Property, v any, at diag.Pos) ([]Given, error) {
 	list = slices.DeleteFunc(list, func(g Given) bool { return g.Property == p })
-	if v == nil {
+	if v == nil && !p.TakesNull {
 		return list, nil
 	}
 	given := Given{Property: p, Value: v, At: at, Late: !p.IsFunction && value.IsLate(v)}
 	if !given.Late {
-		if err := d.check(p, v, at); err != nil {
+		var err error
+		if given.Value, err = d.accept(p, v, at); err != nil {
 			return nil, err
 		}
 	}
 	return append(list, given), nil
 }
 
-func (d *Declaration) check(p *Property, v any, at diag.Pos) error {
-	if err := p.Allows(v); err != nil {
-		return diag.Errorf(at, "%s: %s %w", d.ID(), p.Name, err)
+// accept coerces and checks a value.
+func (d *Declaration) accept(p *Property, v any, at diag.Pos) (any, error) {
+	v, err := p.Coerced(v)
+	if err != nil {
+		return nil, diag.Errorf(at, "%s: %s cannot be coerced: %w", d.ID(), p.Name, err)
+	} else if v == nil {
+		return nil, nil
 	}
-	return nil
+	if err := p.Allows(v); err != nil {
+		return nil, diag.Errorf(at, "%s: %s %w", d.ID(), p.Name, err)
+	}
+	return v, nil
+}
+
+// Needs is the error for a property that an action requires and the declaration lacks.
+func (d *Declaration) Needs(p *Property, action string) error {
+	return diag.Errorf(d.At, "%s needs the property %q for the action %s", d.ID(), p.Name, action)
 }
 
 func (d *Declaration) validate() error {
@@ -156,6 +171,11 @@ func (d *Declaration) validate() error {
 		if _, err := d.implied(p); err != nil {
 			return err
 		}
+		for _, action := range p.RequiredBy {
+			if slices.Contains(d.Actions, action) && p.Default == nil && !p.IsName {
+				return d.Needs(p, action)
+			}
+		}
 	}
 	return nil
 }
@@ -164,9 +184,11 @@ func (d *Declaration) validate() error {
 func (d *Declaration) implied(p *Property) (any, error) {
 	switch {
 	case p.IsName:
-		return d.Name, d.check(p, d.Name, d.At)
+		return d.accept(p, d.Name, d.At)
 	case p.Required && p.Default == nil:
 		return nil, diag.Errorf(d.At, "%s needs the property %q", d.ID(), p.Name)
+	case p.Coerce != nil && !value.IsLate(p.Default):
+		return d.accept(p, p.Default, d.At)
 	}
 	return p.Default, nil
 }

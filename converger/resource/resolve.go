@@ -49,6 +49,19 @@ func (d *Declaration) Resolve() (Resolved, error) {
 	return resolved, nil
 }
 
+// Value is that of one property, or nil. It calls no other's lazy value.
+func (d *Declaration) Value(p *Property) (any, error) {
+	var given []Given
+	if g := find(d.Given, p); g != nil {
+		given = append(given, *g)
+	}
+	values, err := d.evaluate(&schema{implied: []*Property{p}}, given)
+	if err != nil {
+		return nil, err
+	}
+	return values[0].Value, nil
+}
+
 // Options calls the lazy values among the options.
 func (d *Declaration) Options() (Options, error) {
 	if len(d.options) == 0 {
@@ -94,7 +107,7 @@ func (d *Declaration) evaluate(s *schema, given []Given) ([]Given, error) {
 				return nil, err
 			}
 		}
-		if g.Value != nil {
+		if g.Value != nil || g.Property.TakesNull {
 			values = append(values, g)
 		}
 	}
@@ -104,7 +117,7 @@ func (d *Declaration) evaluate(s *schema, given []Given) ([]Given, error) {
 		}
 		g := Given{Property: p, Value: d.Name, At: d.At}
 		var err error
-		if !p.IsName {
+		if !p.IsName || p.Coerce != nil {
 			g.Value, err = d.implied(p)
 		}
 		if err == nil && !p.IsFunction && value.IsLate(g.Value) {
@@ -122,7 +135,7 @@ func (d *Declaration) call(g *Given) (err error) {
 	if g.Value, err = value.Resolve(g.Value); err != nil || g.Value == nil {
 		return diag.At(g.At, err)
 	}
-	if err = d.check(g.Property, g.Value, g.At); err != nil && g.Property.Sensitive {
+	if g.Value, err = d.accept(g.Property, g.Value, g.At); err != nil && g.Property.Sensitive {
 		// The check's own words quote the value, which nothing knows to be secret yet.
 		return diag.Errorf(g.At, "%s: %s is given a value that it does not allow, which is sensitive and so not shown; see `agent docs %s`",
 			d.ID(), g.Property.Name, d.Type.Name)

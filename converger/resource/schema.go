@@ -32,7 +32,7 @@ func newSchema(properties []*Property) *schema {
 	s := &schema{list: properties, byName: make(map[string]*Property, len(properties))}
 	for _, p := range properties {
 		s.byName[p.Name] = p
-		if p.Default != nil || p.IsName || p.Required {
+		if p.Default != nil || p.IsName || p.Required || p.RequiredBy != nil {
 			s.implied = append(s.implied, p)
 		}
 		if p.IsPath {

@@ -19,6 +19,9 @@ type Type struct {
 	Example string
 	// Actions lists the default first. Every type also has "nothing".
 	Actions []Action
+	// DefaultActions is set if a declaration takes several by default. CompileTime is the default of that property.
+	DefaultActions []string
+	CompileTime    bool
 	// Imperative types act whenever their guards allow, as execute does.
 	Imperative bool
 	// Positional names a function property that may be given as a bare argument: block(name, func).
@@ -105,6 +108,12 @@ type Property struct {
 	Pattern string
 	// Check refuses a value of the wrong type or form. Its message follows the property's name.
 	Check func(v any) error
+	// Coerce, if set, converts each value other than null before it is checked.
+	Coerce func(v any) (any, error)
+	// RequiredBy lists the actions that need a property which is not Required by all.
+	RequiredBy []string
+	// TakesNull makes null a value that outranks the default. Otherwise it means "not given".
+	TakesNull bool
 
 	forGuards bool
 	field     *field
@@ -119,6 +128,22 @@ func (p *Property) Allows(v any) error {
 		return fmt.Errorf("must be one of %s, not %s", value.Show(p.OneOf), value.Show(v))
 	}
 	return nil
+}
+
+// Coerced is v after Coerce.
+func (p *Property) Coerced(v any) (any, error) {
+	if p.Coerce == nil || v == nil {
+		return v, nil
+	}
+	return p.Coerce(v)
+}
+
+// Defaults lists the actions of a declaration that names none.
+func (t *Type) Defaults() []string {
+	if t.DefaultActions != nil {
+		return slices.Clone(t.DefaultActions)
+	}
+	return []string{t.Actions[0].Name}
 }
 
 // Properties lists the type's own properties.

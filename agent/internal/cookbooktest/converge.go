@@ -53,7 +53,7 @@ func (c *Converge) Observe(o *converger.Observation) {
 	case r.Outcome == event.Ignored:
 		line, _, _ := strings.Cut(r.Error, "\n")
 		c.notes = append(c.notes, r.Resource+" failed under ignore_failure: "+line)
-	case r.Outcome == event.Changed && o.Type.Body == nil:
+	case r.Outcome == event.Changed && (o.Type.Body == nil || o.ChangedItself):
 		c.changes = append(c.changes, describeChange(r))
 	}
 }

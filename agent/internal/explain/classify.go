@@ -18,7 +18,8 @@ func (t *Tracker) classify(r *report) {
 	if r.direct = notifications(r.Senders); len(r.direct) > 0 {
 		return
 	}
-	imperative := r.Type.IsImperative(r.action.name)
+	// Code that changes the host, with no current value to compare, is like a command.
+	imperative := r.Type.IsImperative(r.action.name) || r.ChangedItself && !r.Differed
 	last := t.loadMemory().records[r.action.key]
 	isNew := last == nil || len(last.Actions) == 0
 	if isNew {
@@ -30,7 +31,7 @@ func (t *Tracker) classify(r *report) {
 		r.direct = append(r.direct, r.unguarded()...)
 	}
 	r.appeared = isNew && last == nil
-	if isNew || r.Type.Body != nil {
+	if isNew || r.Type.Body != nil && !r.ChangedItself {
 		return
 	}
 	wanted, sameAction := last.Actions[r.action.name]
@@ -39,11 +40,30 @@ func (t *Tracker) classify(r *report) {
 	if !r.sameWants || unstated && r.Rewrite != nil {
 		r.edited = last
 	}
+	if !r.sameWants {
+		r.direct = append(r.direct, t.changedParts(r)...)
+	}
 	moved := t.movedUpstream(last, r)
 	r.direct = append(r.direct, moved...)
 	if !imperative {
 		t.noteDrift(r, last, r.sameWants && len(moved) == 0)
 	}
+}
+
+// changedParts names those of the declarations that built a file which are new, or ask for something else.
+func (t *Tracker) changedParts(r *report) (causes []event.Cause) {
+	for _, part := range r.Parts {
+		if last := t.loadMemory().records[part.Result.Key]; last != nil {
+			if wanted, sameAction := last.Actions[part.Result.Action]; sameAction && maps.Equal(wanted, t.fingerprints(part.Wants)) {
+				continue
+			}
+		}
+		cause := event.Cause{Kind: event.CauseDeclaration, Name: part.Result.Resource, At: part.Result.DeclaredAt}
+		if len(causes) < mostCauses && !slices.ContainsFunc(causes, func(c event.Cause) bool { return c.Name == cause.Name && c.At == cause.At }) {
+			causes = append(causes, cause)
+		}
+	}
+	return causes
 }
 
 // movedUpstream finds the changed properties for which the same upstream now says something else.

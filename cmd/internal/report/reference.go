@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"agentd/converger/redact"
@@ -18,6 +19,9 @@ type TypeDoc struct {
 	// Actions lists the default first.
 	Actions    []ActionDoc   `json:"actions"`
 	Properties []PropertyDoc `json:"properties"`
+	// DefaultActions is set if there are several.
+	DefaultActions []string `json:"default_actions,omitempty"`
+	CompileTime    bool     `json:"compile_time,omitempty"`
 }
 
 // ActionDoc describes an action.
@@ -28,20 +32,22 @@ type ActionDoc struct {
 
 // PropertyDoc describes a property.
 type PropertyDoc struct {
-	Name        string `json:"name"`
-	Type        string `json:"type"`
-	Description string `json:"description"`
-	Default     any    `json:"default,omitempty"`
-	OneOf       []any  `json:"one_of,omitempty"`
-	Pattern     string `json:"pattern,omitempty"`
-	Required    bool   `json:"required,omitempty"`
-	Sensitive   bool   `json:"sensitive,omitempty"`
-	IsName      bool   `json:"name_property,omitempty"`
+	Name        string   `json:"name"`
+	Type        string   `json:"type"`
+	Description string   `json:"description"`
+	Default     any      `json:"default,omitempty"`
+	OneOf       []any    `json:"one_of,omitempty"`
+	Pattern     string   `json:"pattern,omitempty"`
+	Required    bool     `json:"required,omitempty"`
+	Sensitive   bool     `json:"sensitive,omitempty"`
+	IsName      bool     `json:"name_property,omitempty"`
+	RequiredBy  []string `json:"required_by,omitempty"`
 }
 
 // DescribeType reads a type's schema.
 func DescribeType(t *resource.Type) TypeDoc {
 	doc := TypeDoc{Name: t.Name, Description: t.Description, Example: t.Example, Properties: []PropertyDoc{}}
+	doc.DefaultActions, doc.CompileTime = t.DefaultActions, t.CompileTime
 	for _, a := range t.Actions {
 		doc.Actions = append(doc.Actions, ActionDoc{a.Name, a.Description})
 	}
@@ -56,7 +62,7 @@ func describeProperty(p *resource.Property) PropertyDoc {
 	if p.Sensitive && fallback != nil {
 		fallback = redact.Mask
 	}
-	return PropertyDoc{p.Name, p.Kind, p.Description, fallback, p.OneOf, p.Pattern, p.Required, p.Sensitive, p.IsName}
+	return PropertyDoc{p.Name, p.Kind, p.Description, fallback, p.OneOf, p.Pattern, p.Required, p.Sensitive, p.IsName, p.RequiredBy}
 }
 
 func (t TypeDoc) summary() string {
@@ -90,12 +96,15 @@ func (p PropertyDoc) fallback() string {
 		return value.Show(p.Default)
 	case p.Required:
 		return "required"
+	case p.RequiredBy != nil:
+		return "required by " + strings.Join(p.RequiredBy, ", ")
 	}
 	return ""
 }
 
-func (a ActionDoc) label(i int) string {
-	if i == 0 {
+func (t TypeDoc) label(i int) string {
+	a := t.Actions[i]
+	if i == 0 || slices.Contains(t.DefaultActions, a.Name) {
 		return a.Name + " (default)"
 	}
 	return a.Name
@@ -112,6 +121,9 @@ func (o *Output) Types(types []TypeDoc) {
 func (o *Output) Type(t TypeDoc) {
 	o.line(0, span{bold, t.Name})
 	o.lines(1, plain, "", t.Description)
+	if t.CompileTime {
+		o.lines(1, plain, "", compileTimeNote)
+	}
 	if t.Example != "" {
 		o.line(0)
 		o.lines(2, cyan, "", t.Example)
@@ -119,7 +131,7 @@ func (o *Output) Type(t TypeDoc) {
 	o.line(0)
 	o.line(0, span{bold, "Actions"})
 	for i, a := range t.Actions {
-		o.line(1, span{green, a.label(i)})
+		o.line(1, span{green, t.label(i)})
 		o.lines(3, plain, "", a.Description)
 	}
 	o.line(0)
@@ -132,8 +144,8 @@ func (o *Output) Type(t TypeDoc) {
 func (o *Output) properties(properties []PropertyDoc) {
 	for _, p := range properties {
 		notes := p.kind()
-		if fallback := p.fallback(); fallback == "required" {
-			notes += ", required"
+		if fallback := p.fallback(); strings.HasPrefix(fallback, "required") {
+			notes += ", " + fallback
 		} else if fallback != "" {
 			notes += ", default: " + fallback
 		}
@@ -146,18 +158,23 @@ func markdownText(text string) string {
 	return strings.NewReplacer(`\`, `\\`, "|", `\|`, "*", `\*`, "<", "&lt;", "[", `\[`, "`", "\\`", "\n", " ").Replace(text)
 }
 
+const compileTimeNote = "It converges as it is declared, unless compile_time is false."
+
 const generatedNote = "<!-- Made by `agent docs --write`. Edit the type, not this page. -->\n"
 
 // Markdown is the type's page.
 func (t TypeDoc) Markdown() *bytes.Buffer {
 	b := bytes.NewBufferString(generatedNote)
 	fmt.Fprintf(b, "# %s\n\n%s\n\n", markdownText(t.Name), markdownText(t.Description))
+	if t.CompileTime {
+		b.WriteString(compileTimeNote + "\n\n")
+	}
 	if t.Example != "" {
 		fmt.Fprintf(b, "    %s\n\n", strings.ReplaceAll(t.Example, "\n", "\n    "))
 	}
 	b.WriteString("| Action | Does |\n|---|---|\n")
 	for i, a := range t.Actions {
-		fmt.Fprintf(b, "| %s | %s |\n", markdownText(a.label(i)), markdownText(a.Description))
+		fmt.Fprintf(b, "| %s | %s |\n", markdownText(t.label(i)), markdownText(a.Description))
 	}
 	propertyTable(b, "Property", t.Properties)
 	return b

@@ -171,6 +171,8 @@ func reason(c event.Cause) string {
 		return cmp.Or(c.Name, "its source") + " was edited"
 	case event.CauseNotification:
 		return c.Name + " notified it"
+	case event.CauseDeclaration:
+		return c.Name + ", which adds to it, is new or has changed"
 	case event.CauseGuard:
 		return "its guard let it run" + detail
 	case event.CauseAlways:

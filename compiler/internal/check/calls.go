@@ -60,7 +60,7 @@ func (s *scan) checkCall(call callSite) {
 				_ = s.findSource(s.own.Alone, "templates", name)
 			}
 		}
-	case "resource", "edit_resource", "find_resource":
+	case "resource", "edit_resource", "find_resource", "at_end":
 		typeName, name, isID := strings.Cut(first, "[")
 		t := s.namedType(typeName, call.file, call.Args[0].At)
 		if call.Args = slices.Clone(call.Args); isID {
@@ -69,6 +69,9 @@ func (s *scan) checkCall(call callSite) {
 			call.Args = call.Args[1:]
 		}
 		s.checkDeclaration(call, t, call.Name == "resource")
+		if call.Name == "at_end" && t.Type != nil && len(call.Args) > 1 && call.Args[1].Fields["source"].Value != nil {
+			s.checkSource(call, t.Name, call.Args[1].Fields)
+		}
 	}
 }
 
@@ -131,6 +134,10 @@ func (s *scan) checkProperties(call callSite, t customType, fields map[string]fl
 		case field.IsFunction || !common:
 			properties[key] = computed{}
 		}
+	}
+	if action, given := fields["action"]; given && action.Value == nil && !action.IsFunction {
+		// Only a run knows the action, and so which properties it requires.
+		properties["action"] = resource.Nothing
 	}
 	declare.HideSensitive(s.Secrets, t.Type, properties)
 	for whole = whole && t.exact; ; whole = false {

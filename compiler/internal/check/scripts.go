@@ -34,7 +34,7 @@ type customType struct {
 
 func (k *checker) within(from *repo.Cookbook) *scan {
 	s := &scan{checker: k, Compilation: k.Inert(), trees: map[string]*script.Tree{}, defined: map[*custom.Provider]customType{}}
-	s.Types.Offers = k.offers
+	s.Types.Offers, s.Types.Static = k.offers, true
 	if from.Name != "" {
 		k.report(ruleData, diag.Pos{File: from.Display}, s.Books.Load(from.Name))
 	}

@@ -1,8 +1,6 @@
 package custom
 
 import (
-	"errors"
-	"maps"
 	"slices"
 
 	"agentd/compiler/internal/property"
@@ -22,6 +20,11 @@ type definition struct {
 	// computed holds the defaults that are functions of the other properties.
 	computed map[*resource.Property]value.Func
 	actions  map[string]value.Func
+	// loadCurrent may be nil. compared lists the properties that if_changed compares if it is given none.
+	loadCurrent value.Func
+	compared    []*resource.Property
+	// links holds the export's notifies and subscribes.
+	links map[string]any
 }
 
 // below gives the positions of the map at path, and of its keys.
@@ -31,18 +34,33 @@ func (d *definition) below(path ...string) property.Positions {
 
 func (d *definition) read(exported any) (*resource.Type, error) {
 	s, err := property.Decode[struct {
-		Provides      string         `prop:"provides"`
+		Provides      []string       `prop:"provides"`
 		Description   string         `prop:"description"`
 		Example       string         `prop:"example"`
 		Properties    map[string]any `prop:"properties"`
 		Actions       map[string]any `prop:"actions"`
-		DefaultAction string         `prop:"default_action"`
+		DefaultAction []string       `prop:"default_action"`
+		CompileTime   bool           `prop:"compile_time"`
+		LoadCurrent   value.Func     `prop:"load_current"`
+		Notifies      any            `prop:"notifies"`
+		Subscribes    any            `prop:"subscribes"`
 	}](exported, "the export of a resource file", d.at)
 	if err != nil {
 		return nil, err
 	}
-	if s.Provides != "" && s.Provides != d.name {
+	if s.Provides != nil && !slices.Contains(s.Provides, d.name) || len(s.Provides) > max(1, len(d.types.books.Scripts.ExportedTexts(d.File, "provides"))) {
 		return nil, diag.Errorf(d.at("provides"), "provides is read before the file runs; write it as a plain string in the export")
+	}
+	d.loadCurrent, d.links = s.LoadCurrent, map[string]any{}
+	for key, v := range map[string]any{"notifies": s.Notifies, "subscribes": s.Subscribes} {
+		if v != nil {
+			d.links[key] = v
+		}
+	}
+	for _, key := range []string{"load_current", "notifies", "subscribes"} {
+		if f, ok := exported.(map[string]any)[key].(value.Func); ok && script.Parameters(f) != 1 {
+			return nil, diag.Errorf(d.at(key), "%s must be a function of the resource: func(r) { … }", key)
+		}
 	}
 	d.computed = map[*resource.Property]value.Func{}
 	for _, name := range value.Keys(s.Properties) {
@@ -50,12 +68,32 @@ func (d *definition) read(exported any) (*resource.Type, error) {
 			return nil, err
 		}
 	}
-	actions, err := d.readActions(s.Actions, s.DefaultAction)
+	actions, err := d.readActions(s.Actions, append(s.DefaultAction, "")[0])
 	if err != nil {
 		return nil, err
 	}
-	t := resource.Type{Name: d.name, Description: s.Description, Example: s.Example, Actions: actions, Body: d.run}
-	return resource.Custom(t, d.properties), nil
+	t := resource.Type{Name: d.name, Description: s.Description, Example: s.Example, Actions: actions, Body: d.run, CompileTime: s.CompileTime}
+	if len(s.DefaultAction) > 1 {
+		t.DefaultActions = s.DefaultAction
+	}
+	return d.checkActions(resource.Custom(t, d.properties))
+}
+
+// checkActions returns t if it has each action that its definition names.
+func (d *definition) checkActions(t *resource.Type) (*resource.Type, error) {
+	for _, name := range t.DefaultActions {
+		if err := t.CheckAction(name, d.at("default_action")); err != nil {
+			return nil, err
+		}
+	}
+	for _, p := range d.properties {
+		for _, name := range p.RequiredBy {
+			if err := t.CheckAction(name, d.at("properties", p.Name, "required")); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return t, nil
 }
 
 // readActions lists the default action first.
@@ -76,8 +114,8 @@ func (d *definition) readActions(given map[string]any, first string) ([]resource
 			return nil, err
 		case name == resource.Nothing:
 			return nil, diag.Errorf(d.at("actions", name), `every type has the action "nothing" already; choose another name`)
-		case s.Run == nil || script.Parameters(s.Run) != 1:
-			return nil, diag.Errorf(d.at("actions", name), "the action %s must be a function of the resource: func(r) { … }", name)
+		case s.Run == nil || script.Parameters(s.Run) != 1 && script.Parameters(s.Run) != 2:
+			return nil, diag.Errorf(d.at("actions", name), "the action %s must be a function of the resource: func(r) { … } or func(r, this) { … }", name)
 		}
 		d.actions[name], actions = s.Run, append(actions, resource.Action{Name: name, Description: s.Description})
 	}
@@ -98,61 +136,4 @@ func (d *definition) readActions(given map[string]any, first string) ([]resource
 		return nil, diag.Errorf(d.at("default_action"), "%s has no action %q%s", d.name, first, diag.SuggestOrList(first, value.Keys(given)))
 	}
 	return slices.Concat(actions[i:i+1], actions[:i], actions[i+1:]), nil
-}
-
-func (d *definition) readProperty(name string, given any) error {
-	at := d.below("properties", name)
-	if slices.Contains(resource.CommonProperties(), name) {
-		return diag.Errorf(at(), "every resource has the property %s already; choose another name", name)
-	}
-	p, err := property.Read(name, "the property "+name, given, at)
-	if err != nil {
-		return err
-	}
-	p.IsName = p.IsName || name == "name"
-	d.properties = append(d.properties, p)
-	switch f, isFunction := p.Default.(value.Func); {
-	case p.Default != nil && p.IsName:
-		return diag.Errorf(at("default"), "%s is the name property, so the resource's name is its default; remove one of the two", name)
-	case isFunction && !p.IsFunction && script.Parameters(f) == 1:
-		d.computed[p], p.Default = f, nil
-	case p.Default != nil && !value.IsLate(p.Default):
-		if err := p.Allows(p.Default); err != nil {
-			return diag.Errorf(at("default"), "the default of %s %w", name, err)
-		}
-	}
-	return nil
-}
-
-// run is the type's Body. A property without a value is null, so that passing it on means "not given".
-func (d *definition) run(declared *resource.Declaration, action string, values []resource.Given, into resource.Declarer) error {
-	r := make(map[string]any, len(d.properties)+1)
-	for _, p := range d.properties {
-		r[p.Name] = nil
-	}
-	r["name"] = declared.Name
-	for _, given := range values {
-		r[given.Property.Name] = given.Value
-	}
-	given := maps.Clone(r)
-	for _, p := range d.properties {
-		compute := d.computed[p]
-		if compute == nil || r[p.Name] != nil {
-			continue
-		}
-		v, err := compute.Call(given)
-		if p.Sensitive {
-			d.types.secrets.Add(v)
-		}
-		if err == nil && v != nil {
-			err = p.Allows(v)
-		}
-		if _, placed := errors.AsType[*diag.Error](err); placed {
-			return err
-		} else if err != nil {
-			return diag.Errorf(d.at("properties", p.Name, "default"), "the default of %s %w", p.Name, err)
-		}
-		r[p.Name] = v
-	}
-	return d.types.scope.RunAction(declared, into, d.actions[action], r)
 }

@@ -24,15 +24,19 @@ type Types struct {
 	Custom map[string]*Provider
 	// Offers is what Offered has found. Compiles of one repo may share it.
 	Offers map[string][]string
+	// Static leaves out the functions coerce and validate, which may need the node and the host.
+	Static bool
 
-	books   *cookbook.Set
-	scope   *scope.Scope
-	secrets *redact.Redactor
+	definitions map[*resource.Type]*definition
+	books       *cookbook.Set
+	scope       *scope.Scope
+	secrets     *redact.Redactor
 }
 
 // NewTypes returns the built-in types and transaction.
 func NewTypes(builtin []*resource.Type, books *cookbook.Set, s *scope.Scope, secrets *redact.Redactor) *Types {
 	ts := &Types{Builtin: map[string]*resource.Type{}, Custom: map[string]*Provider{}, books: books, scope: s, secrets: secrets}
+	ts.definitions = map[*resource.Type]*definition{}
 	for _, t := range builtin {
 		ts.Builtin[t.Name] = t
 	}
@@ -60,14 +64,16 @@ func (ts *Types) providersOf(b *cookbook.Cookbook) ([]*Provider, error) {
 		if err != nil {
 			return nil, err
 		}
-		typeName, renamed := ts.books.Scripts.ExportedText(file, "provides")
-		if !renamed {
-			typeName = strings.ReplaceAll(strings.TrimSuffix(b.Name+"_"+name, "_default"), "-", "_")
+		typeNames := ts.books.Scripts.ExportedTexts(file, "provides")
+		if typeNames == nil {
+			typeNames = []string{strings.ReplaceAll(strings.TrimSuffix(b.Name+"_"+name, "_default"), "-", "_")}
 		}
-		if i := slices.IndexFunc(providers, func(p *Provider) bool { return p.name == typeName }); i >= 0 {
-			return nil, diag.Errorf(diag.Pos{File: file.Name, Line: 1}, "%s defines the type %s too; rename one with provides", providers[i].File.Name, typeName)
+		for _, typeName := range typeNames {
+			if i := slices.IndexFunc(providers, func(p *Provider) bool { return p.name == typeName }); i >= 0 {
+				return nil, diag.Errorf(diag.Pos{File: file.Name, Line: 1}, "%s defines the type %s too; rename one with provides", providers[i].File.Name, typeName)
+			}
+			providers = append(providers, &Provider{name: typeName, File: file})
 		}
-		providers = append(providers, &Provider{name: typeName, File: file})
 	}
 	return providers, nil
 }
@@ -142,7 +148,9 @@ func (ts *Types) Define(p *Provider) (*resource.Type, error) {
 		return nil, err
 	}
 	d := &definition{Provider: p, types: ts, at: at}
-	p.defined, err = d.read(exported)
+	if p.defined, err = d.read(exported); err == nil {
+		ts.definitions[p.defined] = d
+	}
 	return p.defined, ts.books.Quote(err)
 }
 

@@ -58,6 +58,7 @@ func (c *Collector) Functions() map[string]script.Builtin {
 		"resource":       c.declareByName,
 		"edit_resource":  c.editResource,
 		"find_resource":  c.findResource,
+		"at_end":         c.atEnd,
 		"configure":      c.configure,
 	}
 }

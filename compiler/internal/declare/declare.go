@@ -53,6 +53,18 @@ func (c *Collector) declare(call *script.Call, typeName string, first int) (any,
 }
 
 func (c *Collector) add(call *script.Call, t *resource.Type, args Arguments) (*resource.Declaration, error) {
+	d, err := c.build(call, t, args)
+	if err != nil {
+		return nil, err
+	}
+	// The resource may converge at once, and its own closures must not declare more.
+	into := c.Scope.Into
+	defer c.Scope.DeclareInto(nil)()
+	return d, into.Declare(d)
+}
+
+// build makes a declaration that is in no collection yet.
+func (c *Collector) build(call *script.Call, t *resource.Type, args Arguments) (*resource.Declaration, error) {
 	const stepsPerResource = 20
 	if c.declared++; c.declared > maxResources {
 		return nil, fmt.Errorf("a run may declare at most %d resources; look for a loop that never ends", maxResources)
@@ -71,15 +83,15 @@ func (c *Collector) add(call *script.Call, t *resource.Type, args Arguments) (*r
 		return nil, err
 	}
 	d.Sources = c.Scope.SourcesOf(call)
+	if t.Body != nil {
+		d.Cookbook = c.Scope.CookbookOf(call)
+		if err := c.Types.AddLinks(d); err != nil {
+			return nil, err
+		}
+	}
 	c.Scope.Configured.Note(d)
 	c.Listener.Declared(d, call, args)
-	if err := call.Charge(stepsPerResource); err != nil {
-		return nil, err
-	}
-	// The resource may converge at once, and its own closures must not declare more.
-	into := c.Scope.Into
-	defer c.Scope.DeclareInto(nil)()
-	return d, into.Declare(d)
+	return d, call.Charge(stepsPerResource)
 }
 
 // HideSensitive makes secrets of the properties that the type calls sensitive.

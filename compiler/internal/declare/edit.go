@@ -81,12 +81,17 @@ func (c *Collector) editResource(call *script.Call) (any, error) {
 	case d.CompileTime:
 		c.Warn(call.At, fmt.Sprintf("%s has converged already, as compile_time, so this edit counts only if it is notified", d.ID()))
 	}
+	return d.ID(), c.edit(call, r)
+}
+
+func (c *Collector) edit(call *script.Call, r reference) error {
+	d := r.found
 	if own, ok := d.Sources.(*cookbook.Sources); ok && r.Properties["source"] != nil {
 		d.Sources = c.Books.Sources(slices.Concat(c.Scope.SourcesOf(call).Cookbooks, own.Cookbooks)...)
 	}
 	HideSensitive(c.Secrets, d.Type, r.Properties)
 	c.Listener.Declared(d, call, r.Arguments)
-	return d.ID(), d.Edit(r.Properties, call.At, r.keyAt(call))
+	return d.Edit(r.Properties, call.At, r.keyAt(call))
 }
 
 // findResource gives a copy of a declaration's properties, or null. With properties, it declares one that is missing.

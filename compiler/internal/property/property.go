@@ -4,6 +4,7 @@ package property
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -54,20 +55,48 @@ func Expand(given any) any {
 	return given
 }
 
+// Code holds the keys of a custom resource's property that its type must act on.
+type Code struct {
+	Coerce   value.Func     `prop:"coerce"`
+	Validate map[string]any `prop:"validate"`
+	Compare  bool           `prop:"compare" default:"true"`
+}
+
 // Read makes a property of a custom resource. Messages call it what.
-func Read(name, what string, given any, at Positions) (*resource.Property, error) {
+func Read(name, what string, given any, at Positions) (*resource.Property, Code, error) {
+	given = Expand(given)
+	fields, _ := given.(map[string]any)
+	requiredBy, byAction := fields["required"].([]any)
+	if byAction {
+		fields = maps.Clone(fields)
+		delete(fields, "required")
+		given = fields
+	}
 	s, err := Decode[struct {
 		Spec
+		Code
 		IsName bool `prop:"name_property,alias=name"`
-	}](Expand(given), what, at)
+	}](given, what, at)
 	if err != nil {
-		return nil, err
+		return nil, s.Code, err
 	}
+	types := s.Types
+	s.Types = slices.DeleteFunc(slices.Clone(types), func(name string) bool { return name == "null" })
 	p, err := s.Property(name, at)
-	if err == nil {
-		p.IsName = s.IsName
+	if err != nil {
+		return nil, s.Code, err
 	}
-	return p, err
+	if p.IsName, p.TakesNull = s.IsName, len(s.Types) < len(types); p.TakesNull {
+		p.Kind += " or null"
+	}
+	for _, item := range requiredBy {
+		action, ok := value.String(item)
+		if !ok {
+			return nil, s.Code, diag.Errorf(at("required"), "required %w", resource.Mismatch("a bool or a list of actions", item))
+		}
+		p.RequiredBy = append(p.RequiredBy, action)
+	}
+	return p, s.Code, nil
 }
 
 // Property makes the property that s describes. It does not check the default.

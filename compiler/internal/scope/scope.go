@@ -4,6 +4,7 @@
 package scope
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -30,6 +31,8 @@ type Scope struct {
 	books *cookbook.Set
 	// enclosing lists the cookbooks that declared the custom resource whose action is running.
 	enclosing []*cookbook.Cookbook
+	// declaring is that resource's Cookbook.
+	declaring string
 	recipes   map[*script.File]bool
 }
 
@@ -76,8 +79,9 @@ func (s *Scope) DeclareInto(into resource.Declarer) (restore func()) {
 func (s *Scope) RunAction(d *resource.Declaration, into resource.Declarer, action value.Func, args ...any) error {
 	defer s.DeclareInto(into)()
 	defer s.Configured.Enter(d, action)()
-	outer := s.enclosing
-	defer func() { s.enclosing = outer }()
+	outer, outerDeclaring := s.enclosing, s.declaring
+	defer func() { s.enclosing, s.declaring = outer, outerDeclaring }()
+	s.declaring = d.Cookbook
 	if declaring, ok := d.Sources.(*cookbook.Sources); ok {
 		s.enclosing = declaring.Cookbooks
 	}
@@ -87,6 +91,16 @@ func (s *Scope) RunAction(d *resource.Declaration, into resource.Declarer, actio
 		return s.Configured.CheckOrder(d)
 	}
 	return err
+}
+
+// CookbookOf names the cookbook of the recipe that led to a call, through any libraries and custom actions.
+func (s *Scope) CookbookOf(call *script.Call) string {
+	for _, file := range slices.Backward(s.books.Scripts.Callers()) {
+		if s.recipes[file] {
+			return s.books.Owner(file).Name
+		}
+	}
+	return cmp.Or(s.declaring, s.books.Owner(call.File).Name)
 }
 
 // SourcesOf looks for templates and files in the cookbook whose code makes a call, and then in

@@ -16,8 +16,8 @@ type cachedFile struct {
 	text []byte
 	// programs is by whether the program is traced.
 	programs map[bool]*program
-	// exported is nil until ExportedText has looked at the file.
-	exported map[string]string
+	// exported is nil until ExportedTexts has looked at the file.
+	exported map[string][]string
 }
 
 func (c *Cache) entry(file *File) *cachedFile {

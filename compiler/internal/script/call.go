@@ -15,6 +15,12 @@ import (
 // Builtin is a Go function that scripts can call. A nil result is null.
 type Builtin func(*Call) (any, error)
 
+// Method is a Builtin that is handed to a script inside a value.
+type Method struct {
+	Name string
+	Run  Builtin
+}
+
 // Call is one call of a Builtin.
 type Call struct {
 	// Name is the function's, and File and At are the caller's.

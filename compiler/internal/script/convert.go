@@ -163,6 +163,10 @@ func (rt *Runtime) fromValue(v any) object {
 		return &element{xml: v}
 	case function:
 		return v.callee
+	case *Draft:
+		return v.fields
+	case Method:
+		return &builtinObject{name: v.Name, run: v.Run}
 	case value.Func:
 		return &builtinObject{name: "function", run: func(c *Call) (any, error) {
 			args, err := c.Values(0)

@@ -9,21 +9,20 @@ import (
 	"agentd/converger/value"
 )
 
-// ExportedText finds, without running the file, a string that is written in its export {key: "…"}.
-func (rt *Runtime) ExportedText(file *File, key string) (string, bool) {
+// ExportedTexts finds, without running the file, a string or list of strings that is written in its export {key: "…"}.
+func (rt *Runtime) ExportedTexts(file *File, key string) []string {
 	if !bytes.Contains(file.Text, []byte(key)) {
-		return "", false
+		return nil
 	}
 	known := rt.cache.entry(file)
 	if known.exported == nil {
 		known.exported = exportedTexts(file)
 	}
-	text, found := known.exported[key]
-	return text, found
+	return known.exported[key]
 }
 
-func exportedTexts(file *File) map[string]string {
-	texts := map[string]string{}
+func exportedTexts(file *File) map[string][]string {
+	texts := map[string][]string{}
 	parsed, err := Parse(file)
 	if err != nil {
 		return texts
@@ -35,9 +34,17 @@ func exportedTexts(file *File) map[string]string {
 		}
 		fields, ok := export.Result.(*parser.MapLit)
 		for i := 0; ok && i < len(fields.Elements); i++ {
-			_, repeated := texts[fields.Elements[i].Key]
-			if text, isText := fields.Elements[i].Value.(*parser.StringLit); isText && !repeated {
-				texts[fields.Elements[i].Key] = text.Value
+			key, items := fields.Elements[i].Key, []parser.Expr{fields.Elements[i].Value}
+			if texts[key] != nil {
+				continue
+			}
+			if list, isList := items[0].(*parser.ArrayLit); isList {
+				items = list.Elements
+			}
+			for _, item := range items {
+				if text, isText := item.(*parser.StringLit); isText {
+					texts[key] = append(texts[key], text.Value)
+				}
 			}
 		}
 	}

@@ -105,7 +105,7 @@ func (w *walker) merge(maps []abstract, p parser.Pos) *object {
 // declares reports whether the functions that a global is given wait for converge.
 func (w *walker) declares(name string) bool {
 	_, isType := w.world.Type(name, w.tree.File)
-	return isType || slices.Contains([]string{"resource", "edit_resource", "find_resource", "transaction", "task", "configure"}, name)
+	return isType || slices.Contains([]string{"resource", "edit_resource", "find_resource", "at_end", "transaction", "task", "configure"}, name)
 }
 
 func (w *walker) declare(e *parser.CallExpr, name string) {
@@ -122,6 +122,9 @@ func (w *walker) declare(e *parser.CallExpr, name string) {
 	}
 	declared := w.now(e.Pos())
 	early, sure := properties.get("compile_time").(bool)
+	if t, _ := w.world.Type(name, w.tree.File); t != nil && properties.get("compile_time") == nil {
+		early = t.CompileTime
+	}
 	if !sure && properties.get("compile_time") != nil {
 		return
 	}
