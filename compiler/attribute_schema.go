@@ -47,7 +47,7 @@ func (c *Compilation) applySchema(s *schema.Schema) (err error) {
 	}
 	level, _ := c.attributes.Writer("default")
 	hasSecrets := false
-	s.Walk(func(below []string, shape *schema.Shape) {
+	s.WalkInOrder(func(below []string, shape *schema.Shape) {
 		hasSecrets = hasSecrets || shape.Sensitive
 		if path := append([]string{s.Name}, below...); err == nil && shape.Default != nil && c.lacksDefault(path) {
 			err = level.Write(path, shape.Node.Fields["default"])

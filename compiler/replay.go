@@ -2,7 +2,6 @@ package compiler
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"agentd/compiler/internal/node"
@@ -27,6 +26,8 @@ func (m Maybe) Equal(other Maybe) bool { return node.Maybe(m).Equal(node.Maybe(o
 type Pin struct {
 	Path       []string
 	When, Then Maybe
+	// Order, if set, is all that is pinned: the map at Path has those of these keys that it holds in this order.
+	Order []string
 }
 
 // Inputs returns what the run has read so far, by a key that is the same in every run.
@@ -43,7 +44,7 @@ func (c *Compilation) Inputs() map[string]*Input {
 
 // Attributes returns the merged attributes, without facts.
 func (c *Compilation) Attributes() map[string]any {
-	attributes := maps.Clone(c.tree.Attributes())
+	attributes := c.tree.Attributes()
 	for _, name := range c.FactNames() {
 		delete(attributes, name)
 	}
@@ -56,6 +57,14 @@ func (c *Compilation) SetAt(path []string) diag.Pos {
 		if setting.Won {
 			return setting.At
 		}
+	}
+	return diag.Pos{}
+}
+
+// PlacedAt says where an attribute was first set, which gave it its place among the keys of its map.
+func (c *Compilation) PlacedAt(path []string) diag.Pos {
+	if settings := c.tree.Explain(path); len(settings) > 0 {
+		return settings[0].At
 	}
 	return diag.Pos{}
 }
@@ -87,7 +96,7 @@ func (c *Compilation) Replay(ctx context.Context, replay *Replay) (*Compilation,
 func (p *Program) recorded(ctx context.Context, replay *Replay, secrets *redact.Redactor) *Compilation {
 	w := world.Recorded(world.Recording{Recall: replay.Recall, Early: replay.Early}, p.options.System.Now, secrets)
 	pins := convertAll(replay.Pins, func(pin Pin) node.Pin {
-		return node.Pin{Path: pin.Path, When: node.Maybe(pin.When), Then: node.Maybe(pin.Then)}
+		return node.Pin{Path: pin.Path, When: node.Maybe(pin.When), Then: node.Maybe(pin.Then), Order: pin.Order}
 	})
 	return p.assemble(ctx, w, pins, secrets, func(event.Event) {})
 }

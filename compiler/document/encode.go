@@ -1,6 +1,8 @@
 package document
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -28,6 +30,52 @@ func ToJSON(v any, indent string) (string, error) {
 	encoder.SetIndent("", indent)
 	err = encoder.Encode(encodable)
 	return strings.TrimSuffix(out.String(), "\n"), err
+}
+
+// ToOrderedJSON is ToJSON on one line, with keys in the order in which they were written.
+func ToOrderedJSON(v any) (string, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := writeOrdered(&out, encoder, v)
+	return out.String(), err
+}
+
+// writeOrdered leaves scalars to the encoder, which writes to out.
+func writeOrdered(out *bytes.Buffer, encoder *json.Encoder, v any) (err error) {
+	separate := func(i int) {
+		if i > 0 {
+			out.WriteByte(',')
+		}
+	}
+	switch v := v.(type) {
+	case []any:
+		out.WriteByte('[')
+		for i := 0; i < len(v) && err == nil; i++ {
+			separate(i)
+			err = writeOrdered(out, encoder, v[i])
+		}
+		out.WriteByte(']')
+		return err
+	case map[string]any:
+		out.WriteByte('{')
+		keys := value.OrderedKeys(v)
+		for i := 0; i < len(keys) && err == nil; i++ {
+			separate(i)
+			err = writeOrdered(out, encoder, keys[i])
+			out.WriteByte(':')
+			err = cmp.Or(err, writeOrdered(out, encoder, v[keys[i]]))
+		}
+		out.WriteByte('}')
+		return err
+	}
+	if v, err = forJSON(v); err != nil {
+		return err
+	}
+	if err = encoder.Encode(v); err == nil {
+		out.Truncate(out.Len() - len("\n"))
+	}
+	return err
 }
 
 // forJSON refuses what the encoder would silently alter.

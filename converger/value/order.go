@@ -45,6 +45,38 @@ func WithOrderOf(m, original map[string]any) map[string]any {
 // Clone returns a shallow copy of m with the same order.
 func Clone(m map[string]any) map[string]any { return WithOrderOf(maps.Clone(m), m) }
 
+// SameOrder reports whether each map in a has its keys in the order of its counterpart in b, which is an Equal value.
+func SameOrder(a, b any) bool {
+	switch a := a.(type) {
+	case []any:
+		b, _ := b.([]any)
+		return slices.EqualFunc(a, b, SameOrder)
+	case map[string]any:
+		b, _ := b.(map[string]any)
+		return slices.Equal(OrderedKeys(a), OrderedKeys(b)) && maps.EqualFunc(a, b, SameOrder)
+	}
+	return true
+}
+
+// IsSorted reports whether the order of every map in v is that of Keys.
+func IsSorted(v any) bool {
+	switch v := v.(type) {
+	case []any:
+		return !slices.ContainsFunc(v, func(item any) bool { return !IsSorted(item) })
+	case map[string]any:
+		for _, field := range v {
+			if !IsSorted(field) {
+				return false
+			}
+		}
+		return orders.of(v) == nil || slices.IsSorted(OrderedKeys(v))
+	}
+	return true
+}
+
+// ShowInOrder is Show with keys in the order written.
+func ShowInOrder(v any) string { return string(appendShown(nil, v, OrderedKeys)) }
+
 // orderTable keeps orders beside the maps, which thus stay plain for all code that has no use for an order.
 // A map in sorted order needs no entry.
 type orderTable struct {

@@ -251,9 +251,9 @@ func MapText(v any, change func(string) string) any {
 }
 
 // Show writes v on one line as a script would spell it, keys sorted. Different values give different text.
-func Show(v any) string { return string(appendShown(nil, v)) }
+func Show(v any) string { return string(appendShown(nil, v, Keys)) }
 
-func appendShown(b []byte, v any) []byte {
+func appendShown(b []byte, v any, keys func(map[string]any) []string) []byte {
 	if text, ok := String(v); ok {
 		return strconv.AppendQuote(b, text)
 	}
@@ -266,16 +266,16 @@ func appendShown(b []byte, v any) []byte {
 			if i > 0 {
 				b = append(b, ", "...)
 			}
-			b = appendShown(b, item)
+			b = appendShown(b, item, keys)
 		}
 		return append(b, ']')
 	case map[string]any:
 		b = append(b, '{')
-		for i, key := range Keys(v) {
+		for i, key := range keys(v) {
 			if i > 0 {
 				b = append(b, ", "...)
 			}
-			b = appendShown(append(strconv.AppendQuote(b, key), ": "...), v[key])
+			b = appendShown(append(strconv.AppendQuote(b, key), ": "...), v[key], keys)
 		}
 		return append(b, '}')
 	}

@@ -24,6 +24,10 @@ type change struct {
 	withheld bool
 	// derived marks an attribute that changed only because a script computes it from another change.
 	derived bool
+	// reordered means that nothing but the order of keys has changed.
+	reordered bool
+	// keys is set if the change moves the keys of an attribute, adds one or removes one.
+	keys *keyOrder
 }
 
 func (c *change) isFile() bool {
@@ -34,7 +38,8 @@ func (c *change) isFile() bool {
 // showing. That is not so for a call whose result changed, or a declaration that changed by way of a variable.
 func (c *change) showsAt(at string) bool {
 	if !c.isFile() {
-		return c.path != nil
+		// Of two lines that change places, either may be the one that was edited.
+		return c.path != nil && !c.reordered
 	}
 	before, _ := c.was.Value.(string)
 	after, _ := c.now.Value.(string)
@@ -48,16 +53,23 @@ func (t *Tracker) changesSince(then *snapshot) []*change {
 	if then == nil || t.Compilation == nil {
 		return nil
 	}
-	d := &differ{Tracker: t, wasRead: t.Compilation.WasRead(), listed: map[string]bool{}}
+	d := &differ{Tracker: t, wasRead: t.Compilation.WasRead(), listed: map[string]bool{}, ordered: then.Ordered}
 	if attributes, err := document.ParseJSON("snapshot", []byte(then.Attributes)); err == nil {
-		d.tree(event.CauseAttribute, nil, present(attributes.Plain()), present(t.Compilation.Attributes()))
+		was, now := attributes.Plain(), t.Compilation.Attributes()
+		if !d.ordered {
+			orderedLike(was, now)
+		}
+		d.tree(event.CauseAttribute, nil, present(was), present(now), nil)
 	}
 	inputs := t.Compilation.Inputs()
 	for _, key := range value.Keys(inputs) {
 		input := inputs[key]
 		stored, readThen := then.Inputs[t.secrets.Fingerprint(key)]
-		if readThen && (stored.Fingerprint != t.fingerprint(input.Value) || stored.Absent != input.Absent) {
-			d.input(key, input, stored)
+		if !readThen {
+			continue
+		}
+		if equal, reordered := d.compare(stored.Fingerprint, input.Value); !equal || reordered || stored.Absent != input.Absent {
+			d.input(key, input, stored, reordered)
 		}
 	}
 	return d.changes
@@ -70,22 +82,29 @@ type differ struct {
 	wasRead func([]string) bool
 	listed  map[string]bool
 	changes []*change
+	// ordered is the snapshot's Ordered.
+	ordered bool
 }
 
-func (d *differ) input(key string, input *compiler.Input, stored storedInput) {
+func (d *differ) input(key string, input *compiler.Input, stored storedInput, reordered bool) {
 	was, known := stored.value()
 	now := compiler.Maybe{Value: input.Value, Present: !input.Absent}
+	if !d.ordered {
+		orderedLike(was.Value, now.Value)
+	}
 	if input.Kind == event.CauseFact {
 		if !known {
-			was = present(withheldMark)
+			was = present(withheldMark + stored.Fingerprint)
 		}
-		d.tree(input.Kind, input.Path, was, now)
+		d.tree(input.Kind, input.Path, was, now, nil)
 		return
 	}
-	c := &change{key: key, was: was, now: now, withheld: !known}
+	c := &change{key: key, was: was, now: now, withheld: !known, reordered: reordered}
 	c.cause = event.Cause{Kind: input.Kind, Name: d.secrets.Message(input.Name), At: input.At.String()}
 	if c.isFile() {
 		c.cause.At = c.cause.Name + firstDifference(was.Value, now.Value)
+	} else if reordered {
+		d.show(c, func(v any) any { return v })
 	} else {
 		d.show(c, differingKeys(was.Value, now.Value))
 	}
@@ -93,33 +112,47 @@ func (d *differ) input(key string, input *compiler.Input, stored storedInput) {
 }
 
 // tree compares two values key by key, and adds a change for each path at which they differ and are not both maps.
-func (d *differ) tree(kind event.CauseKind, path []string, was, now compiler.Maybe) {
+// siblings is the order of the map around path.
+func (d *differ) tree(kind event.CauseKind, path []string, was, now compiler.Maybe, siblings *keyOrder) {
 	before, wasMap := was.Value.(map[string]any)
 	after, isMap := now.Value.(map[string]any)
 	if wasMap && isMap {
+		keys := &keyOrder{path, value.OrderedKeys(before), value.OrderedKeys(after)}
+		d.order(kind, keys, was, now)
 		union := maps.Clone(before)
 		maps.Copy(union, after)
 		for _, key := range value.Keys(union) {
 			old, had := before[key]
 			current, has := after[key]
-			d.tree(kind, append(slices.Clip(path), key), compiler.Maybe{Value: old, Present: had}, compiler.Maybe{Value: current, Present: has})
+			d.tree(kind, append(slices.Clip(path), key), compiler.Maybe{Value: old, Present: had}, compiler.Maybe{Value: current, Present: has}, keys)
 		}
 		return
 	}
 	name := strings.Join(path, ".")
-	if was.Equal(now) || now.Present && was.Value == withheldMark+d.fingerprint(now.Value) ||
-		len(path) == 0 || d.listed[name] || kind == event.CauseAttribute && !d.wasRead(path) {
+	equal := was.Equal(now)
+	reordered := equal && !value.SameOrder(was.Value, now.Value)
+	if text, _ := was.Value.(string); !equal && now.Present && strings.HasPrefix(text, withheldMark) {
+		equal, reordered = d.compare(strings.TrimPrefix(text, withheldMark), now.Value)
+	}
+	if equal && !reordered || len(path) == 0 || d.listed[name] || kind == event.CauseAttribute && !d.wasRead(path) {
 		return
 	}
 	d.listed[name] = true
-	c := &change{path: path, was: was, now: now}
-	value.MapText(was.Value, func(text string) string {
-		c.withheld = c.withheld || strings.HasPrefix(text, withheldMark)
-		return text
-	})
+	c := &change{path: path, was: was, now: now, withheld: hasWithheld(was.Value), reordered: reordered}
+	if was.Present != now.Present {
+		c.keys = siblings
+	}
 	c.cause = event.Cause{Kind: kind, Name: d.secrets.Text(name), At: d.Compilation.SetAt(path).String()}
 	d.show(c, func(v any) any { return v })
 	d.changes = append(d.changes, c)
+}
+
+func hasWithheld(v any) (found bool) {
+	value.MapText(v, func(text string) string {
+		found = found || strings.HasPrefix(text, withheldMark)
+		return text
+	})
+	return found
 }
 
 // show fills in a cause's from and to, unless either is secret.
@@ -129,7 +162,7 @@ func (d *differ) show(c *change, part func(any) any) {
 		return
 	}
 	encode := func(m compiler.Maybe) json.RawMessage {
-		text, err := document.ToJSON(value.Plain(part(m.Value)), "")
+		text, err := c.asJSON(value.Plain(part(m.Value)))
 		if !m.Present || err != nil {
 			return nil
 		}

@@ -24,6 +24,8 @@ type snapshot struct {
 	Attributes string `json:"attributes"`
 	// Inputs is keyed by a fingerprint of the input's key, which may hold a secret.
 	Inputs map[string]storedInput `json:"inputs"`
+	// Ordered says that values and fingerprints have the order of maps' keys, which earlier releases did not keep.
+	Ordered bool `json:"ordered"`
 }
 
 type storedInput struct {
@@ -51,10 +53,10 @@ func (t *Tracker) snapshotID() string {
 		return ""
 	}
 	digest := sha256.New()
-	_, _ = io.WriteString(digest, value.Show(t.Compilation.Attributes()))
+	_, _ = io.WriteString(digest, "ordered "+value.ShowInOrder(t.Compilation.Attributes()))
 	inputs := t.Compilation.Inputs()
 	for _, key := range value.Keys(inputs) {
-		fmt.Fprintf(digest, "\x00%s\x00%s%t", key, t.fingerprint(inputs[key].Value), inputs[key].Absent)
+		fmt.Fprintf(digest, "\x00%s\x00%s%t", key, t.exactFingerprint(inputs[key].Value), inputs[key].Absent)
 	}
 	return t.secrets.Fingerprint(string(digest.Sum(nil)))
 }
@@ -76,26 +78,26 @@ func (t *Tracker) mask(v any) any {
 		masked := make(map[string]any, len(fields))
 		for key, field := range fields {
 			if t.withholds(key) {
-				return withheldMark + t.fingerprint(v)
+				return withheldMark + t.exactFingerprint(v)
 			}
 			masked[key] = t.mask(field)
 		}
-		return masked
+		return value.WithOrderOf(masked, fields)
 	}
 	if t.withholds(v) {
-		return withheldMark + t.fingerprint(v)
+		return withheldMark + t.exactFingerprint(v)
 	}
 	return v
 }
 
 func (t *Tracker) takeSnapshot() (*snapshot, error) {
-	attributes, err := document.ToJSON(t.mask(t.Compilation.Attributes()), "")
-	s := &snapshot{Attributes: attributes, Inputs: map[string]storedInput{}}
+	attributes, err := document.ToOrderedJSON(t.mask(t.Compilation.Attributes()))
+	s := &snapshot{Attributes: attributes, Inputs: map[string]storedInput{}, Ordered: true}
 	for key, input := range t.Compilation.Inputs() {
-		stored := storedInput{Fingerprint: t.fingerprint(input.Value), Absent: input.Absent}
+		stored := storedInput{Fingerprint: t.exactFingerprint(input.Value), Absent: input.Absent}
 		if !input.Absent && !t.withholds(input.Value) {
 			// A value that JSON cannot hold is withheld too.
-			stored.Value, _ = document.ToJSON(input.Value, "")
+			stored.Value, _ = document.ToOrderedJSON(input.Value)
 		}
 		if input.Kind == event.CauseData && len(stored.Value) > largestValue {
 			stored.Value = ""

@@ -81,10 +81,14 @@ func (q *causeSearch) fallback(c *change) *trial {
 
 // alter replays with one input changed a little from what it is now.
 func (q *causeSearch) alter(c *change) *trial {
-	if !c.now.Present || value.IsLate(c.now.Value) {
+	if !c.now.Present || value.IsLate(c.now.Value) || c.movesKeys() {
 		return &trial{failed: true}
 	}
-	return q.once("~"+strconv.Itoa(q.index[c]), map[*change]compiler.Maybe{c: present(altered(c.now.Value))})
+	changed := altered
+	if c.reordered {
+		changed = reversed
+	}
+	return q.once("~"+strconv.Itoa(q.index[c]), map[*change]compiler.Maybe{c: present(changed(c.now.Value))})
 }
 
 func altered(v any) any {
@@ -106,7 +110,7 @@ func altered(v any) any {
 		for key, field := range v {
 			fields[key] = altered(field)
 		}
-		return fields
+		return value.WithOrderOf(fields, v)
 	}
 	// A digit in front keeps a number a number, and survives trimming.
 	if text, ok := value.String(v); ok {
@@ -142,8 +146,8 @@ func (q *causeSearch) replay(values map[*change]compiler.Maybe) *trial {
 	t.failed = q.ctx.Err() != nil
 	for _, c := range q.changes {
 		if _, set := values[c]; !set && c.path != nil {
-			if there := again.Stored(c.path); !there.Equal(c.now) {
-				t.moved, t.restored[c] = append(t.moved, c), there.Equal(c.was)
+			if there := again.Stored(c.path); !c.finds(there, c.now) {
+				t.moved, t.restored[c] = append(t.moved, c), c.finds(there, c.was)
 			}
 		}
 	}
@@ -216,11 +220,14 @@ func (q *causeSearch) pins(values map[*change]compiler.Maybe) (pins []compiler.P
 		oldScript = oldScript || c.cause.Kind == event.CauseRecipe
 	}
 	for _, c := range q.changes {
+		if c.movesKeys() {
+			continue
+		}
 		if v, set := values[c]; set && c.path != nil {
 			pins = append(pins, compiler.Pin{Path: c.path, When: c.now, Then: v})
 		} else if oldScript && c.path != nil && !c.withheld && !value.IsLate(c.now.Value) {
 			pins = append(pins, compiler.Pin{Path: c.path, When: c.was, Then: c.now})
 		}
 	}
-	return pins
+	return append(pins, q.orderPins(values, oldScript)...)
 }

@@ -195,11 +195,12 @@ func (p pair) inputsDiffer() bool {
 		return true
 	}
 	for key, input := range after.Inputs() {
-		if old := before.Inputs()[key]; old == nil || !value.Equal(old.Value, input.Value) {
+		if old := before.Inputs()[key]; old == nil || !value.Equal(old.Value, input.Value) || !value.SameOrder(old.Value, input.Value) {
 			return true
 		}
 	}
-	return !(compiler.Maybe{Value: before.Attributes()}).Equal(compiler.Maybe{Value: after.Attributes()}) || len(runListCauses(p)) > 0
+	was, now := before.Attributes(), after.Attributes()
+	return !(compiler.Maybe{Value: was}).Equal(compiler.Maybe{Value: now}) || !value.SameOrder(was, now) || len(runListCauses(p)) > 0
 }
 
 // show makes a text fit to leave the plan.

@@ -59,14 +59,19 @@ func osRelease(facts map[string]any) string {
 func merged(under, over map[string]any) map[string]any {
 	result := make(map[string]any, len(under))
 	maps.Copy(result, under)
-	for key, v := range over {
+	keys := value.OrderedKeys(under)
+	for _, key := range value.OrderedKeys(over) {
+		v := over[key]
+		if _, has := under[key]; !has {
+			keys = append(keys, key)
+		}
 		old, wasMap := result[key].(map[string]any)
 		if changes, isMap := v.(map[string]any); isMap && wasMap {
 			v = merged(old, changes)
 		}
 		result[key] = v
 	}
-	return result
+	return value.WithOrder(result, keys)
 }
 
 // textAt gives "" for a fact that is missing or is no string.

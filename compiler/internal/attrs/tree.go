@@ -97,7 +97,7 @@ func (t *Tree) Keys(path []string) []string {
 	return slices.Compact(keys)
 }
 
-// Attributes returns everything merged, without facts.
+// Attributes returns everything merged, without facts, in a new map.
 func (t *Tree) Attributes() map[string]any {
 	roots := t.roots
 	clear(roots[gatheredSlot:])

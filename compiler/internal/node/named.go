@@ -1,7 +1,6 @@
 package node
 
 import (
-	"maps"
 	"slices"
 
 	"agentd/compiler/internal/facts"
@@ -32,7 +31,7 @@ func (n *Node) InVariables(variables map[string]any) map[string]any {
 			continue
 		}
 		if !isCopy {
-			seen, isCopy = maps.Clone(variables), true
+			seen, isCopy = value.Clone(variables), true
 		}
 		seen[name] = passedFacts{n, v.(map[string]any)}
 	}

@@ -28,6 +28,8 @@ func (m Maybe) Equal(other Maybe) bool {
 type Pin struct {
 	Path       []string
 	When, Then Maybe
+	// Order, if set, is all that is pinned: the order of the keys of the map at Path.
+	Order []string
 }
 
 // pinned finds a replay's pins by path, since there may be thousands.
@@ -42,7 +44,11 @@ type pinned struct {
 func newPinned(pins []Pin) *pinned {
 	p := &pinned{at: map[string]Pin{}, below: map[string][]Pin{}, built: map[string]Maybe{}}
 	for _, pin := range pins {
-		p.at[world.JoinPath(pin.Path)] = pin
+		if joined := world.JoinPath(pin.Path); pin.Order != nil {
+			p.below[joined] = append(p.below[joined], pin)
+		} else {
+			p.at[joined] = pin
+		}
 		for depth := range pin.Path {
 			above := world.JoinPath(pin.Path[:depth])
 			p.below[above] = append(p.below[above], pin)
@@ -53,6 +59,9 @@ func newPinned(pins []Pin) *pinned {
 
 // holds reports whether a pin applies now. What is to be absent is so however far it has been built up.
 func (n *Node) holds(pin Pin) (bool, error) {
+	if pin.Order != nil {
+		return true, nil
+	}
 	current, present, err := n.tree.Get(pin.Path)
 	return err == nil && (!pin.Then.Present || pin.When.Equal(Maybe{current, present})), err
 }
@@ -60,7 +69,7 @@ func (n *Node) holds(pin Pin) (bool, error) {
 // Stored is the tree's value at path, under a replay's pins.
 func (n *Node) Stored(path []string) (v any, found bool, err error) {
 	v, found, err = n.tree.Get(path)
-	if len(n.pins.at) == 0 || err != nil {
+	if len(n.pins.below) == 0 || err != nil {
 		return v, found, err
 	}
 	for end := 1; end <= len(path); end++ {
@@ -106,11 +115,16 @@ func (n *Node) withPinsBelow(path []string, v Maybe) (Maybe, error) {
 // replaced returns v, which is depth keys down, with a copy of each map that the pins alter.
 func replaced(v Maybe, depth int, pins []Pin) Maybe {
 	byKey := map[string][]Pin{}
+	var order []string
 	for _, pin := range pins {
-		if len(pin.Path) == depth {
+		switch {
+		case len(pin.Path) > depth:
+			byKey[pin.Path[depth]] = append(byKey[pin.Path[depth]], pin)
+		case pin.Order != nil:
+			order = pin.Order
+		default:
 			return pin.Then
 		}
-		byKey[pin.Path[depth]] = append(byKey[pin.Path[depth]], pin)
 	}
 	old, isMap := v.Value.(map[string]any)
 	fields := make(map[string]any, len(old))
@@ -126,5 +140,8 @@ func replaced(v Maybe, depth int, pins []Pin) Maybe {
 	if !isMap && len(fields) == 0 {
 		return v
 	}
-	return Maybe{fields, true}
+	if order == nil {
+		return Maybe{value.WithOrderOf(fields, old), true}
+	}
+	return Maybe{value.WithOrder(fields, order), true}
 }

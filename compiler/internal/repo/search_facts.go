@@ -9,6 +9,7 @@ import (
 
 	"agentd/compiler/document"
 	"agentd/converger/diag"
+	"agentd/converger/value"
 )
 
 // factsFileKey is the key under which a node's search result names its file in facts/.
@@ -189,14 +190,19 @@ func (r *Repo) fieldsWithFacts(rec *record, failure *error) fieldSource {
 func overlay(lower, upper map[string]any) map[string]any {
 	merged := make(map[string]any, len(lower)+len(upper))
 	maps.Copy(merged, lower)
-	for key, field := range upper {
+	keys := value.OrderedKeys(lower)
+	for _, key := range value.OrderedKeys(upper) {
+		field := upper[key]
+		if _, has := lower[key]; !has {
+			keys = append(keys, key)
+		}
 		below, _ := merged[key].(map[string]any)
 		if above, isMap := field.(map[string]any); isMap && below != nil {
 			field = overlay(below, above)
 		}
 		merged[key] = field
 	}
-	return merged
+	return value.WithOrder(merged, keys)
 }
 
 // pick returns the parts of fields at paths, nested as they are there. It skips a path that fields lacks.

@@ -129,15 +129,27 @@ func readShape(name string, n *document.Node, repeated bool) (*Shape, error) {
 }
 
 // Walk visits the shapes below s, each before those inside it. The key "*" stands for an each.
-func (s *Shape) Walk(visit func(path []string, shape *Shape)) { s.walk(nil, visit) }
+func (s *Shape) Walk(visit func(path []string, shape *Shape)) {
+	s.walk(nil, func(s *Shape) []string { return value.Keys(s.Keys) }, visit)
+}
 
-func (s *Shape) walk(path []string, visit func([]string, *Shape)) {
+// WalkInOrder is Walk with keys in the order written.
+func (s *Shape) WalkInOrder(visit func(path []string, shape *Shape)) {
+	s.walk(nil, func(s *Shape) []string {
+		if s.Keys == nil {
+			return nil
+		}
+		return slices.DeleteFunc(s.Node.Fields["keys"].Keys(), func(key string) bool { return s.Keys[key] == nil })
+	}, visit)
+}
+
+func (s *Shape) walk(path []string, keys func(*Shape) []string, visit func([]string, *Shape)) {
 	step := func(key string, inner *Shape) {
 		below := append(slices.Clip(path), key)
 		visit(below, inner)
-		inner.walk(below, visit)
+		inner.walk(below, keys, visit)
 	}
-	for _, key := range value.Keys(s.Keys) {
+	for _, key := range keys(s) {
 		step(key, s.Keys[key])
 	}
 	if s.Each != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/d5/tengo/v2"
+	"github.com/d5/tengo/v2/parser"
 
 	"agentd/converger/diag"
 )
@@ -35,6 +36,18 @@ func get(c *Call) (object, error) {
 		return c.args[2], nil
 	}
 	return null, nil
+}
+
+// noteGet is noteNamed for get(node, path).
+func (r *rewriter) noteGet(callee *parser.Ident, args []parser.Expr) {
+	if callee.Name != "get" || len(args) < 2 {
+		return
+	}
+	keys := args[1:2]
+	if path, isList := args[1].(*parser.ArrayLit); isList {
+		keys = path.Elements
+	}
+	r.noteNamed(args[0], keys, "node")
 }
 
 func pathArgument(c *Call) (keys []object, err error) {
@@ -97,6 +110,12 @@ func (rt *Runtime) getAttribute(o *attributesObject, keys []object, at diag.Pos)
 	v, depth, err := o.tree.Find(path, at)
 	if _, isList := v.([]any); err != nil || depth < len(path) && !isList {
 		return nil, nil, false, err
+	}
+	if depth < len(path) {
+		// The log must hold the whole list if it is a fact, since no path leads into one.
+		if _, _, err = o.tree.Find(path[:depth], at); err != nil {
+			return nil, nil, false, err
+		}
 	}
 	next, err = rt.viewOf(v, o.name+"."+strings.Join(path[:depth], "."))
 	return next, keys[depth:], true, err

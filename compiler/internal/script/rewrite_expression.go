@@ -152,6 +152,7 @@ func (r *rewriter) call(e *parser.CallExpr) parser.Expr {
 	if named && r.local(name) == nil {
 		callee := r.global(name)
 		r.noteNamed(name, e.Args[:min(1, len(e.Args))], "attr", "has_attr")
+		r.noteGet(name, e.Args)
 		return r.operation(e.Pos(), func(u *unit, args []object) (object, error) {
 			return u.rt.call(u.globals[callee], args, spread, u.file, at)
 		}, r.expressions(e.Args)...)

@@ -59,7 +59,7 @@ func (w *live) Data(call string, at diag.Pos, do func() (any, error)) (any, erro
 	input := &Input{Kind: event.CauseData, Name: call, Value: v, At: at}
 	if earlier := w.log.Inputs[first]; earlier == nil {
 		w.log.Inputs[first] = input
-	} else if !value.Equal(earlier.Value, v) {
+	} else if !value.Equal(earlier.Value, v) || !value.SameOrder(earlier.Value, v) {
 		w.log.Inputs[repeat] = input
 	}
 	return v, nil

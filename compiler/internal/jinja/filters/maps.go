@@ -113,7 +113,7 @@ func (m *merger) maps(low, high any) (*py.Dict, error) {
 	changes, changesErr := py.Entries(high)
 	merged, mergedErr := py.NewDict(base)
 	defer m.walk.Leave()
-	if err := cmp.Or(baseErr, changesErr, mergedErr, m.walk.Enter(len(changes))); err != nil {
+	if err := cmp.Or(baseErr, changesErr, mergedErr, merged.KeepOrder(0, low), m.walk.Enter(len(changes))); err != nil {
 		return nil, err
 	}
 	for _, entry := range slices.Concat(base, changes) {
@@ -134,7 +134,7 @@ func (m *merger) maps(low, high any) (*py.Dict, error) {
 			return nil, err
 		}
 	}
-	return merged, nil
+	return merged, merged.KeepOrder(len(base), high)
 }
 
 func (m *merger) values(low, high any) (any, error) {

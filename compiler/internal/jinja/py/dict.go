@@ -19,6 +19,9 @@ type Entry struct{ Key, Value any }
 type Dict struct {
 	entries []Entry
 	index   map[any]int
+	// places ranks each of entries in the order written. added is the highest place so far.
+	places []int
+	added  int
 }
 
 // NewDict returns a Dict of entries; of two with one key, the later value wins.
@@ -43,7 +46,8 @@ func (d *Dict) set(m *Meter, key, v any) error {
 		d.index = map[any]int{}
 	}
 	d.index[identity] = len(d.entries)
-	d.entries = append(d.entries, Entry{key, v})
+	d.added++
+	d.entries, d.places = append(d.entries, Entry{key, v}), append(d.places, d.added)
 	return CheckItems(len(d.entries))
 }
 
@@ -65,7 +69,7 @@ func (d *Dict) remove(key any) error {
 	if err != nil || !found {
 		return err
 	}
-	d.entries = slices.Delete(d.entries, at, at+1)
+	d.entries, d.places = slices.Delete(d.entries, at, at+1), slices.Delete(d.places, at, at+1)
 	delete(d.index, identity)
 	for other, i := range d.index {
 		if i > at {
@@ -139,29 +143,17 @@ func Entries(m any) ([]Entry, error) {
 		return slices.Clone(d.entries), nil
 	}
 	keys, err := Keys(m)
-	entries := make([]Entry, len(keys))
+	if err != nil {
+		return nil, err
+	}
+	return entriesAt(m, keys)
+}
+
+func entriesAt(m any, keys []any) (entries []Entry, err error) {
+	entries = make([]Entry, len(keys))
 	for i := 0; i < len(keys) && err == nil; i++ {
 		entries[i].Key = keys[i]
 		entries[i].Value, _, err = Lookup(m, keys[i])
-	}
-	return entries, err
-}
-
-// OrderedEntries is Entries in the order in which the keys were written, whoever made the map.
-func OrderedEntries(m any) (entries []Entry, err error) {
-	var names []string
-	switch m := m.(type) {
-	case map[string]any:
-		names = value.OrderedKeys(m)
-	case Object:
-		names, err = m.Keys()
-	default:
-		return Entries(m)
-	}
-	entries = make([]Entry, len(names))
-	for i := 0; i < len(names) && err == nil; i++ {
-		entries[i].Key = names[i]
-		entries[i].Value, _, err = lookupName(m, names[i])
 	}
 	return entries, err
 }

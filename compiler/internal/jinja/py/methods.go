@@ -166,7 +166,8 @@ func newMapMethods() Table {
 		if err != nil {
 			return nil, err
 		}
-		return NewDict(entries)
+		d, err := NewDict(entries)
+		return d, cmp.Or(err, d.KeepOrder(0, m))
 	})
 	t.Add("update * **", changingDict(func(d *Dict, a *Args) (any, error) { return nil, d.UpdateFrom(a) })).Instant = true
 	t.Add("clear", changingDict(func(d *Dict, _ *Args) (any, error) {
@@ -195,9 +196,12 @@ func (d *Dict) UpdateFrom(a *Args) error {
 			return err
 		}
 	}
-	before := Size(d)
-	err := d.Update(append(entries, a.KeywordEntries()...))
-	return cmp.Or(err, a.Meter.Visit(len(entries)), a.Meter.Spend((Size(d)-before)/BytesPerStep))
+	before, had := Size(d), len(d.entries)
+	err := d.Update(entries)
+	if err == nil && len(a.Positional) == 1 && IsMap(a.Positional[0]) {
+		err = d.KeepOrder(had, a.Positional[0])
+	}
+	return cmp.Or(err, d.Update(a.KeywordEntries()), a.Meter.Visit(len(entries)), a.Meter.Spend((Size(d)-before)/BytesPerStep))
 }
 
 func changingDict(change func(d *Dict, a *Args) (any, error)) Run {
