@@ -35,6 +35,8 @@ type site struct {
 	dir string
 	// killed makes a run store only what it would have stored before its end.
 	killed bool
+	// last is the tracker of the latest run.
+	last *Tracker
 }
 
 func newSite(t *testing.T) *site {
@@ -85,6 +87,7 @@ func (s *site) run(recipe, attributes string) []state.Record {
 	check(s.T, err)
 	secrets := redact.New(key)
 	tracker := New(store, secrets, key, nil, func(text string) { s.Error(text) })
+	s.last = tracker
 	engine := converger.New(s.Context(), converger.Options{Run: record.Run, Ledger: trackerLedger{tracker}, Secrets: secrets, Sink: ignore})
 	tracker.Compilation, err = program.Compile(s.Context(), engine, secrets, ignore)
 	check(s.T, err)

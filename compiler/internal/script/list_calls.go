@@ -123,7 +123,7 @@ func groupBy(c *Call) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	groups, members := &dict{fields: map[string]object{}}, map[string]*list{}
+	groups, members := newDict(0), map[string]*list{}
 	for i, key := range keys {
 		name, err := c.rt.mapKey(key)
 		if err != nil {
