@@ -123,7 +123,7 @@ func readArguments(call *script.Call, t *resource.Type, first int) (args Argumen
 	}
 	args.NameAt, args.At = first, call.Len()
 	if t.DefaultName != "" && call.Len() <= first+1 {
-		if properties, err := call.Map(first); err == nil {
+		if properties, err := call.Properties(first); err == nil {
 			return Arguments{name: t.DefaultName, Properties: properties, NameAt: first, At: first}, nil
 		}
 	}
@@ -143,7 +143,7 @@ func readArguments(call *script.Call, t *resource.Type, first int) (args Argumen
 		if args.At < i {
 			return args, fmt.Errorf("%s takes one map of properties; join the two with merge()", t.Name)
 		}
-		if args.Properties, err = call.Map(i); err != nil {
+		if args.Properties, err = call.Properties(i); err != nil {
 			return args, err
 		}
 		args.At = i

@@ -166,11 +166,18 @@ func (c *Call) String(i int) (string, error) {
 }
 
 // Map is a deep copy of argument i, which must be a map. It is nil if there is no such argument.
-func (c *Call) Map(i int) (map[string]any, error) {
+func (c *Call) Map(i int) (map[string]any, error) { return c.mapArgument(i, &valueSize{}) }
+
+// Properties is Map without the order of its own keys, which would cost time in every declaration. The maps in it keep theirs.
+func (c *Call) Properties(i int) (map[string]any, error) {
+	return c.mapArgument(i, &valueSize{isProperties: true})
+}
+
+func (c *Call) mapArgument(i int, total *valueSize) (map[string]any, error) {
 	if i >= len(c.args) {
 		return nil, nil
 	}
-	v, err := c.Value(i)
+	v, err := c.value(i, total)
 	fields, ok := v.(map[string]any)
 	if err == nil && !ok {
 		err = c.mismatch(i, "a map")

@@ -117,6 +117,9 @@ func (rt *Runtime) mapValue(d *dict, depth int, total *valueSize) (any, error) {
 		}
 		fields[key] = v
 	}
+	if depth == 0 && total.isProperties {
+		return fields, nil
+	}
 	return value.WithOrder(fields, d.orderedKeys()), nil
 }
 

@@ -19,7 +19,7 @@ import (
 // bounded lists the functions without a limitCheck. Each makes at most a few times as much as it is given.
 var bounded = map[string]string{
 	"": `bool bytes char float int time type_name f unported is_array is_bool is_bytes is_callable is_char is_error is_float is_function
-		is_immutable_array is_immutable_map is_int is_iterable is_map is_null is_string is_time is_undefined len delete has_key keys`,
+		is_immutable_array is_immutable_map is_int is_iterable is_map is_null is_string is_time is_undefined len delete has_key get items keys`,
 	"base64.": "decode raw_decode url_decode raw_url_decode",
 	"hex.":    "decode",
 	// These are written in Tengo, and so count their steps.

@@ -12,7 +12,11 @@ var errTooLarge = fmt.Errorf("holds more than %d million items or %d MB of text 
 
 // valueSize is the size of a value that leaves a script. A string or attribute that it holds many
 // times costs the script nothing, but counts each time here, as it does for whatever writes the value out.
-type valueSize struct{ items, text int }
+type valueSize struct {
+	items, text int
+	// isProperties means that the outermost map needs no order.
+	isProperties bool
+}
 
 func (e *valueSize) add(items, text int) error {
 	if e.items, e.text = e.items+items, e.text+text; e.items > maxSteps || e.text > limit.MaxTextInAll {
