@@ -1,9 +1,12 @@
 package compiler
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"agentd/compiler/internal/funcs"
+	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/internal/node"
 	"agentd/compiler/internal/script"
 	"agentd/compiler/internal/world"
@@ -39,11 +42,31 @@ func (g globals) Global(name string) (any, bool) {
 		}, true
 	}
 	// The cookbook may be one that include_recipe has yet to load.
-	return c.collector.Function(name), !script.IsReserved(name) && c.types.Offered()[name] != nil
+	if !script.IsReserved(name) && c.types.Offered()[name] != nil {
+		return c.collector.Function(name), true
+	}
+	return script.PerFile(g.thisScript), name == "this_script"
 }
 
+func (g globals) thisScript(file *script.File) script.Attributes {
+	this, owner := node.ThisScript{Name: file.Name, World: g.World}, g.c.books.Owner(file)
+	switch {
+	case owner == nil || owner.Embedded:
+	case g.c.options.StandIns != nil:
+		// A plan compares two copies of the repo, whose folders must not count as a change.
+		this.Path = filepath.Join("/repo", file.Name)
+	case owner.Name == "" && owner.Display != "":
+		this.Path = hostfs.Abs(hostfs.Source, file.Name)
+	default:
+		this.Path = hostfs.Abs(hostfs.Source, filepath.Join(g.c.options.Repo, file.Name))
+	}
+	return this
+}
+
+func (globals) Module(name string) map[string]script.Builtin { return funcs.Module(name) }
+
 func (g globals) GlobalNames() []string {
-	return slices.Concat(g.c.TypeNames(), value.Keys(g.c.functions), value.Keys(node.Levels), []string{"node", "this_run", "fact"})
+	return slices.Concat(g.c.TypeNames(), value.Keys(g.c.functions), value.Keys(node.Levels), []string{"node", "this_run", "this_script", "fact"})
 }
 
 func (g globals) Library(name string, _ *script.File) (*script.File, error) {

@@ -125,7 +125,7 @@ func (ex *execution) loadOptions() error {
 }
 
 func (ex *execution) retries(err error) int {
-	if err == nil || ex.loadOptions() != nil {
+	if err == nil || unportedIn(err) != nil || ex.loadOptions() != nil {
 		return 0
 	}
 	return int(ex.options.Retries)

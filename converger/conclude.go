@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"agentd/converger/event"
+	"agentd/converger/value"
 )
 
 // conclude settles an action's outcome and reports it. It returns the error that stops the collection.
@@ -18,7 +19,7 @@ func (e *Engine) conclude(ex *execution, err error) error {
 	case err == nil && ex.applied:
 		ex.result.Outcome = event.Changed
 	case err == nil:
-	case ex.options.IgnoreFailure && !ex.notOwnFailure && !e.isStop(err):
+	case ex.options.IgnoreFailure && !ex.notOwnFailure && !e.isStop(err) && unportedIn(err) == nil:
 		ex.result.Outcome = event.Ignored
 	case errors.Is(err, ErrStopped):
 		if ex.applied {
@@ -48,10 +49,18 @@ func (e *Engine) conclude(ex *execution, err error) error {
 	// The Ledger may keep the observation, and with it this execution, so drop what can be large.
 	ex.planner, ex.effects = nil, nil
 	if ex.result.Outcome == event.Failed {
-		return &Failure{Resource: ex.result.Resource, At: ex.result.DeclaredAt}
+		return &Failure{Resource: ex.result.Resource, At: ex.result.DeclaredAt, unported: unportedIn(err)}
 	}
 	if errors.Is(err, ErrStopped) {
 		return ErrStopped
+	}
+	return nil
+}
+
+// unportedIn finds the unported code that err comes from, also inside another resource. It is nil if there is none.
+func unportedIn(err error) error {
+	if cause, ok := errors.AsType[*value.UnportedError](err); ok {
+		return cause
 	}
 	return nil
 }

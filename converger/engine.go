@@ -280,7 +280,11 @@ func (e *Engine) stopped() error {
 // Failure is a resource that failed, and has been reported in full.
 type Failure struct {
 	Resource, At string
+	unported     error
 }
+
+// Unwrap gives the unported code that the resource reached, if any, so that no resource around it ignores that.
+func (f *Failure) Unwrap() error { return f.unported }
 
 func (f *Failure) Error() string { return fmt.Sprintf("%s failed (%s)", f.Resource, f.At) }
 

@@ -201,7 +201,7 @@ func (s *Survey) take(r *Request, action string, notified bool) {
 	if r.Type.Replayed {
 		r.Settings = add(r.Settings, Setting{Property: "calls", Value: lines(r.HostCalls)})
 	}
-	if err != nil && !ex.options.IgnoreFailure {
+	if err != nil && (!ex.options.IgnoreFailure || unportedIn(err) != nil) {
 		r.Err = cmp.Or(r.Err, errors.New(ex.errorText(err)))
 	}
 }

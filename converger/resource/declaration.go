@@ -118,10 +118,14 @@ func (d *Declaration) set(key string, v any, at diag.Pos) (err error) {
 }
 
 func (d *Declaration) hint(key string, known []string) string {
-	if hint := diag.Suggest(key, known); hint != "" {
-		return hint
+	chef := ""
+	if d.Type.Body == nil {
+		chef = chefPropertyHint(key)
 	}
-	return "; its own are: " + strings.Join(value.Keys(d.Type.schema().byName), ", ")
+	if hint := diag.Suggest(key, known); hint != "" {
+		return hint + chef
+	}
+	return chef + "; its own are: " + strings.Join(value.Keys(d.Type.schema().byName), ", ")
 }
 
 func (d *Declaration) give(list []Given, p *Property, v any, at diag.Pos) ([]Given, error) {

@@ -35,6 +35,9 @@ func (s *scan) checkCall(call callSite) {
 		s.checkDeclaration(call, t, true)
 		return
 	}
+	if call.Name == "unported" {
+		s.reportUnported(call)
+	}
 	if s.checkTaskCall(call); !literal {
 		return
 	}

@@ -124,6 +124,7 @@ func (k *checker) checkRepo() error {
 		}
 	}
 	k.within(k.Repo.Top()).checkTests()
+	k.checkRubyFiles()
 	return nil
 }
 
@@ -239,6 +240,9 @@ func (s *scan) checkTemplate(name string) {
 		return s.own.Path(name), []byte(text), err
 	}
 	s.report(ruleTemplate, diag.Pos{File: s.own.Path(name)}, s.Books.Templates.Check(load, name))
+	for _, err := range s.Books.Templates.Unported(load, name) {
+		s.report(ruleUnported, diag.Pos{}, err)
+	}
 }
 
 // sharedSources looks in this cookbook, and then in any that might be the caller.

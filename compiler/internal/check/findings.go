@@ -12,6 +12,7 @@ import (
 	"agentd/compiler/internal/cookbook"
 	"agentd/compiler/internal/script/flow"
 	"agentd/converger/diag"
+	"agentd/converger/value"
 )
 
 // The rules beside package flow's. docs/check.md describes them all.
@@ -29,11 +30,17 @@ const (
 	ruleAttribute = "attribute"
 	ruleFacts     = "facts"
 	ruleTest      = "test"
+
+	ruleInterpolation = "interpolation"
+	ruleUnported      = "unported"
+	ruleRuby          = "ruby"
 )
 
 // advisoryRules find what does not stop a run. Every new rule belongs here, so that a repo which could
 // be published before the rule existed still can.
-func advisoryRules() []string { return []string{ruleFacts, ruleAttribute, ruleTest} }
+func advisoryRules() []string {
+	return []string{ruleFacts, ruleAttribute, ruleTest, ruleInterpolation, ruleUnported, ruleRuby}
+}
 
 func rules() []string {
 	return append(advisoryRules(),
@@ -71,6 +78,9 @@ func placed(at diag.Pos, err error) *diag.Error {
 func (k *checker) report(rule string, at diag.Pos, err error) {
 	if err == nil {
 		return
+	}
+	if _, unported := errors.AsType[*value.UnportedError](err); unported {
+		rule = ruleUnported
 	}
 	if own := placed(at, err); !k.silenced(rule, own.Pos) {
 		k.findings = append(k.findings, Finding{Rule: rule, Place: k.place(own.Pos), Message: k.Secrets.Message(own.Err.Error())})

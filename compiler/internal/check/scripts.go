@@ -66,6 +66,9 @@ func (s *scan) checkScript(name string) {
 	for _, confusion := range found.Confusions {
 		s.reportConfusion(confusion)
 	}
+	for _, slip := range found.Slips {
+		s.reportSlip(slip)
+	}
 	shared := path.Dir(name) == "resources" || path.Dir(name) == "libraries"
 	for _, call := range found.Calls {
 		s.checkCall(callSite{Call: call, file: file, shared: shared})

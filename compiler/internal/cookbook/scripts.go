@@ -13,7 +13,6 @@ import (
 	"agentd/compiler/internal/repo"
 	"agentd/compiler/internal/script"
 	"agentd/compiler/trust"
-	"agentd/converger/diag"
 	"agentd/converger/event"
 	"agentd/converger/value"
 )
@@ -41,7 +40,7 @@ func (s *Set) Script(b *Cookbook, folder, name string) (*script.File, error) {
 		if listErr != nil {
 			return nil, listErr
 		}
-		return nil, fmt.Errorf("there is no %s%s", b.Path(folder+"/"+name+ScriptExtension), diag.SuggestOrList(name, known))
+		return nil, fmt.Errorf("there is no %s%s", b.Path(folder+"/"+name+ScriptExtension), b.MissingScriptHint(folder, name, known))
 	}
 	return file, err
 }

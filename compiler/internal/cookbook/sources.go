@@ -9,8 +9,10 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"agentd/compiler/internal/hint"
 	"agentd/compiler/internal/jinja"
 	"agentd/compiler/internal/repo"
 	"agentd/converger/diag"
@@ -67,7 +69,11 @@ func (s *Sources) Search(folder, name string, try func(b *Cookbook, name string)
 		}
 		return err
 	})
-	return repo.Missing("there is no %s%s", own.Path(folder+"/"+name), diag.SuggestOrList(name, known))
+	advice := diag.SuggestOrList(name, known)
+	if erb := strings.TrimSuffix(name, ".j2") + ".erb"; folder == "templates" && (slices.Contains(known, erb) || slices.Contains(known, "default/"+erb)) {
+		advice += "; " + hint.Import + " with its ERB"
+	}
+	return repo.Missing("there is no %s%s", own.Path(folder+"/"+name), advice)
 }
 
 // Load is a jinja.Loader. An included name is looked for beside the template that names it, too.

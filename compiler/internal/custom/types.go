@@ -4,11 +4,13 @@
 package custom
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"agentd/compiler/internal/cookbook"
+	"agentd/compiler/internal/hint"
 	"agentd/compiler/internal/scope"
 	"agentd/compiler/internal/script"
 	"agentd/converger/diag"
@@ -114,7 +116,7 @@ func (ts *Types) Find(name string, from *script.File) (*resource.Type, error) {
 	}
 	switch offers := ts.Offered()[name]; {
 	case len(offers) == 0:
-		return nil, fmt.Errorf("there is no resource type %q%s", name, diag.Suggest(name, ts.Names()))
+		return nil, fmt.Errorf("there is no resource type %q%s", name, cmp.Or(hint.Name(name), diag.Suggest(name, ts.Names())))
 	case len(offers) > 1:
 		return nil, fmt.Errorf("the cookbooks %s each define %s; name the one that you mean in this cookbook's dependencies", strings.Join(offers, " and "), name)
 	default:

@@ -13,6 +13,7 @@ import (
 	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 	"agentd/converger/redact"
+	"agentd/converger/value"
 )
 
 const (
@@ -103,6 +104,24 @@ func (e *Engine) Check(load Loader, name string) error {
 		return err
 	}
 	return e.checkReferences(load, t, map[string]bool{})
+}
+
+// Unported returns the error that each call of unported in the template name would give. It is nil if Check fails to parse that.
+func (e *Engine) Unported(load Loader, name string) (errs []error) {
+	t, err := e.template(load, name, "")
+	if err != nil {
+		return nil
+	}
+	for _, call := range t.Unported {
+		texts := [2]string{"…", "…"}
+		for i, argument := range call.Arguments[:min(len(texts), len(call.Arguments))] {
+			if literal, ok := argument.Value.(*syntax.Literal); ok {
+				texts[i] = fmt.Sprint(literal.Value)
+			}
+		}
+		errs = append(errs, diag.At(t.Position(call.At), &value.UnportedError{Reason: texts[0], Text: texts[1]}))
+	}
+	return errs
 }
 
 func (e *Engine) checkReferences(load Loader, t *syntax.Template, seen map[string]bool) error {

@@ -10,6 +10,7 @@ import (
 
 	"agentd/compiler/internal/attrs"
 	"agentd/compiler/internal/facts"
+	"agentd/compiler/internal/hint"
 	"agentd/compiler/internal/scope"
 	"agentd/compiler/internal/script"
 	"agentd/compiler/internal/world"
@@ -104,9 +105,17 @@ func (n *Node) Read(path []string, at diag.Pos) (any, error) {
 	case err != nil || depth == len(path):
 		return v, err
 	case depth == 0:
-		return nil, fmt.Errorf("node has no key %q%s", path[0], script.MissingKeyHint(path[0], n.tree.Keys(nil)))
+		return nil, fmt.Errorf("node has no key %q%s", path[0], n.missingKeyHint(path[0]))
 	}
 	return nil, missing("node", path, depth, v)
+}
+
+// missingKeyHint is for a key at the top of node, where Chef has methods and more facts.
+func (n *Node) missingKeyHint(key string) string {
+	if chef := hint.NodeKey(key); chef != "" {
+		return chef + "; if you mean an attribute, set a default for it"
+	}
+	return script.MissingKeyHint(key, n.tree.Keys(nil))
 }
 
 // noteRead also records the value of a fact, since no file in the repo could tell a later run what it was.

@@ -138,7 +138,7 @@ func (c *checker) entry(e entry) error {
 	}
 	recipes, err := cookbook.Scripts("recipes")
 	if err == nil && !slices.Contains(recipes, e.recipe) {
-		err = Missing("there is no %s/recipes/%s.tengo%s", cookbook.Display, e.recipe, diag.SuggestOrList(e.recipe, recipes))
+		err = Missing("there is no %s/recipes/%s.tengo%s", cookbook.Display, e.recipe, cookbook.MissingScriptHint("recipes", e.recipe, recipes))
 	}
 	return err
 }

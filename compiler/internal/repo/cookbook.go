@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"agentd/compiler/document"
+	"agentd/compiler/internal/hint"
 	"agentd/converger/diag"
 )
 
@@ -56,13 +57,21 @@ func (c *Cookbook) Scripts(folder string) ([]string, error) {
 	}
 	if folder == "recipes" && names == nil && ruby != "" {
 		return nil, diag.Errorf(diag.Pos{File: path.Join(c.Display, folder, ruby)},
-			"cookbook %q has only Ruby recipes, which are not run; rewrite this one as %s.tengo", c.Name, strings.TrimSuffix(ruby, ".rb"))
+			"cookbook %q has only Ruby recipes, which are not run; rewrite this one as %s.tengo; %s", c.Name, strings.TrimSuffix(ruby, ".rb"), hint.Import)
 	}
 	slices.Sort(names)
 	if i := slices.Index(names, "default"); i > 0 {
 		names = slices.Insert(slices.Delete(names, i, i+1), 0, "default")
 	}
 	return names, nil
+}
+
+// MissingScriptHint ends the message about a script that a folder lacks. known lists those that it has.
+func (c *Cookbook) MissingScriptHint(folder, name string, known []string) string {
+	if _, err := fs.Stat(c.FS, path.Join(folder, name+".rb")); err == nil {
+		return fmt.Sprintf(", only %s.rb, and Ruby files are not read; %s", name, hint.Import)
+	}
+	return diag.SuggestOrList(name, known)
 }
 
 // CookbookNames returns the names of the repo's own cookbooks, in order.
@@ -126,16 +135,16 @@ func (r *Repo) noCookbook(name string, embedded []string) error {
 	// These only serve the hint, so failing to list them is no further error.
 	own, _ := r.CookbookNames()
 	roles, _ := r.names(rolesFolder)
-	hint := diag.Suggest(name, slices.Concat(own, embedded))
+	advice := diag.Suggest(name, slices.Concat(own, embedded))
 	switch {
 	case slices.Contains(roles, name):
-		hint = fmt.Sprintf("; did you mean \"role[%s]\"?", name)
+		advice = fmt.Sprintf("; did you mean \"role[%s]\"?", name)
 	case slices.Contains(embedded, "std_"+name):
-		hint = fmt.Sprintf("; did you mean \"std_%s\"?", name)
-	case hint == "":
-		hint = "; add it there, or name another repo with --repo"
+		advice = fmt.Sprintf("; did you mean \"std_%s\"?", name)
+	case advice == "":
+		advice = "; add it there, or name another repo with --repo"
 	}
-	return Missing("there is no cookbook %q in %s%s", name, filepath.Join(r.dir, cookbooksFolder), hint)
+	return Missing("there is no cookbook %q in %s%s", name, filepath.Join(r.dir, cookbooksFolder), advice)
 }
 
 // InOrder returns the named cookbooks, each after those it depends on, and checks their versions.

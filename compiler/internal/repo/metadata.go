@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agentd/compiler/document"
+	"agentd/compiler/internal/hint"
 	"agentd/converger/diag"
 	"agentd/converger/value"
 )
@@ -43,12 +44,12 @@ func (c *Cookbook) takeMetadata(f *file) {
 	// Chef's metadata has many more keys, so only near misses of those that matter are refused.
 	known := []string{"version", "dependencies", "attribute_schema"}
 	for _, key := range value.Keys(fields) {
-		hint := diag.Suggest(key, known)
+		advice := diag.Suggest(key, known)
 		if key == "depends" {
-			hint = `; did you mean "dependencies"?`
+			advice = `; did you mean "dependencies"?`
 		}
-		if hint != "" && !slices.Contains(known, key) {
-			f.fail(fields[key].At, "metadata has no key %q%s", key, hint)
+		if advice != "" && !slices.Contains(known, key) {
+			f.fail(fields[key].At, "metadata has no key %q%s", key, advice)
 		}
 	}
 	if name := f.textOf(fields["name"], "name"); name != "" && name != c.Name {
@@ -104,7 +105,7 @@ func (c *Cookbook) refuseRubyDependencies(name string) error {
 		code, _, _ := strings.Cut(line, "#")
 		if strings.HasPrefix(strings.TrimSpace(code), "depends") || strings.Contains(code, "| depends") {
 			return diag.Errorf(diag.Pos{File: shown, Line: i + 1},
-				`metadata.rb is not read; list the dependencies in metadata.yaml, as dependencies: {NAME: ">= 1.0"}`).Quote(text)
+				`metadata.rb is not read; list the dependencies in metadata.yaml, as dependencies: {NAME: ">= 1.0"}; %s`, hint.Import).Quote(text)
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"agentd/compiler/document"
+	"agentd/compiler/internal/hint"
 	"agentd/compiler/trust"
 	"agentd/converger/diag"
 	"agentd/converger/value"
@@ -208,13 +209,13 @@ func (r *Repo) find(kind, folder, name string) (*file, error) {
 	case len(paths) > 1:
 		return nil, twoFiles(paths[0], paths[1])
 	case l.ruby[name] != "":
-		return nil, diag.Errorf(diag.Pos{File: l.ruby[name]}, "Ruby files are not read; write the %s as %s/%s.json or .yaml", kind, folder, name)
+		return nil, diag.Errorf(diag.Pos{File: l.ruby[name]}, "Ruby files are not read; write the %s as %s/%s.json or .yaml; %s", kind, folder, name, hint.Import)
 	}
-	hint := diag.SuggestOrList(name, value.Keys(l.data))
-	if hint == "" {
-		hint = fmt.Sprintf("; create %s/%s.json or .yaml", folder, name)
+	advice := diag.SuggestOrList(name, value.Keys(l.data))
+	if advice == "" {
+		advice = fmt.Sprintf("; create %s/%s.json or .yaml", folder, name)
 	}
-	return nil, Missing("there is no %s %q in %s%s", kind, name, path.Join(r.dir, folder), hint)
+	return nil, Missing("there is no %s %q in %s%s", kind, name, path.Join(r.dir, folder), advice)
 }
 
 func isMissing(err error) bool {

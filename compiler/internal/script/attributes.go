@@ -20,6 +20,9 @@ type Attributes interface {
 	Find(path []string, at diag.Pos) (v any, depth int, err error)
 }
 
+// PerFile is a global that each file has its own of.
+type PerFile func(*File) Attributes
+
 // Unlisting is for a node whose maps have keys that they do not list, because their values are costly.
 type Unlisting interface {
 	// Unlisted finds such a key in the map whose dotted path is in.

@@ -45,7 +45,7 @@ func (*builtinObject) String() string   { return "<function>" }
 func (*builtinObject) CanCall() bool    { return true }
 
 // global finds a name in the outer scope, where the environment outranks the language.
-func (rt *Runtime) global(name string) (object, bool) {
+func (rt *Runtime) global(name string, in *File) (object, bool) {
 	global, found := rt.env.Global(name)
 	if !found {
 		return coreGlobal(name)
@@ -55,6 +55,8 @@ func (rt *Runtime) global(name string) (object, bool) {
 		return &builtinObject{name: name, run: global}, true
 	case Attributes:
 		return &attributesObject{name: name, tree: global}, true
+	case PerFile:
+		return &attributesObject{name: name, tree: global(in)}, true
 	case Level:
 		return &levelObject{level: global}, true
 	}

@@ -42,7 +42,7 @@ func (u *unit) addGlobal(name string) bool {
 		u.globals = append(u.globals, &builtinObject{name: name, run: f})
 		return true
 	}
-	o, found := u.rt.global(name)
+	o, found := u.rt.global(name, u.file)
 	if found {
 		u.globals = append(u.globals, o)
 	}

@@ -86,10 +86,8 @@ func IsCore(name string) bool {
 // IsReserved reports whether the language's name outranks a resource type of a cookbook that is not loaded yet.
 // The names that came after the first release do not, since a cookbook may have had them first.
 func IsReserved(name string) bool {
-	return IsCore(name) && !slices.Contains([]string{interpolate, "get", "items", "unported", thisScript}, name)
+	return IsCore(name) && !slices.Contains([]string{interpolate, "get", "items", "unported"}, name)
 }
-
-const thisScript = "this_script"
 
 func unported(c *Call) (object, error) {
 	texts, err := c.Strings(2, "reason, text")

@@ -9,6 +9,7 @@ import (
 	"github.com/d5/tengo/v2"
 	"github.com/d5/tengo/v2/token"
 
+	"agentd/compiler/internal/hint"
 	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 )
@@ -40,7 +41,8 @@ func (rt *Runtime) index(o, key object) (object, error) {
 		position, ok := key.(*tengo.Int)
 		switch {
 		case !ok:
-			return nil, fmt.Errorf("a list is indexed by an int, not by %s", rt.describe(key))
+			name, _ := rt.mapKey(key)
+			return nil, fmt.Errorf("a list is indexed by an int, not by %s%s", rt.describe(key), hint.Method(name))
 		case position.Value < 0 || position.Value >= int64(o.size()):
 			rt.missingKey.in = nil
 			return tengo.UndefinedValue, nil
@@ -64,7 +66,7 @@ func (rt *Runtime) index(o, key object) (object, error) {
 		return result, nil
 	}
 	name, _ := rt.mapKey(key)
-	return nil, fmt.Errorf("cannot read %q from %s", name, rt.describe(o))
+	return nil, fmt.Errorf("cannot read %q from %s%s", name, rt.describe(o), hint.Method(name))
 }
 
 func (rt *Runtime) indexMap(d *dict, key object) (object, error) {
@@ -88,10 +90,10 @@ func (rt *Runtime) indexMap(d *dict, key object) (object, error) {
 
 // MissingKeyHint ends the message about an attribute that is not there.
 func MissingKeyHint(key string, known []string) string {
-	if hint := diag.Suggest(key, known); hint != "" {
-		return hint
+	if near := diag.Suggest(key, known); near != "" {
+		return near + hint.Method(key)
 	}
-	return "; set a default for it, or read it with attr(path, fallback) or has_key(map, key)"
+	return "; set a default for it, or read it with attr(path, fallback) or has_key(map, key)" + hint.Method(key)
 }
 
 func (rt *Runtime) mapKey(key object) (string, error) {

@@ -63,7 +63,7 @@ func (rt *Runtime) callModule(f *moduleFunction, args []object) (object, error) 
 	if errors.Is(err, tengo.ErrStringLimit) || errors.Is(err, tengo.ErrBytesLimit) {
 		return nil, limit.ErrText
 	} else if err != nil {
-		return nil, err
+		return nil, withUsage(err, f.name, len(args))
 	}
 	if found, ok := result.(*foundMatches); ok {
 		return rt.matchList(found)

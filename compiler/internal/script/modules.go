@@ -15,7 +15,13 @@ import (
 	"agentd/converger/diag"
 )
 
-var modules = []string{"base64", "enum", "fmt", "hex", "json", "list", "math", "rand", "text", "times"}
+var modules = []string{"address", "base64", "enum", "fmt", "hash", "hex", "json", "list", "math", "path", "rand", "text", "times"}
+
+// Modules is for an Environment that supplies some of the modules.
+type Modules interface {
+	// Module gives the functions of a module, or nil.
+	Module(name string) map[string]Builtin
+}
 
 // CheckModule refuses a name that is not one of the modules that scripts may import.
 func CheckModule(name string) error {
@@ -62,6 +68,11 @@ func (rt *Runtime) loadModule(name string, from *File) (object, error) {
 		return rt.run(&File{Name: name + " module", Text: []byte(source)})
 	}
 	module := &dict{fields: map[string]object{}, frozen: true}
+	if outer, ok := rt.env.(Modules); ok {
+		for key, f := range outer.Module(name) {
+			module.fields[key] = &builtinObject{name: name + "." + key, run: f}
+		}
+	}
 	if name == "list" {
 		for key, f := range listModule() {
 			module.fields[key] = &builtinObject{name: name + "." + key, core: f.call}

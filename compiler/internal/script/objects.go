@@ -10,6 +10,7 @@ import (
 	"github.com/d5/tengo/v2"
 	"github.com/dustin/go-humanize/english"
 
+	"agentd/compiler/internal/hint"
 	"agentd/compiler/internal/limit"
 	"agentd/converger/diag"
 )
@@ -233,7 +234,8 @@ func (rt *Runtime) describe(o object) string {
 		if rt.missingKey.in == nil {
 			return "undefined"
 		}
-		return fmt.Sprintf("undefined (a map had no key %q%s)", rt.missingKey.key, diag.Suggest(rt.missingKey.key, rt.missingKey.in.keys()))
+		key := rt.missingKey.key
+		return fmt.Sprintf("undefined (a map had no key %q%s%s)", key, diag.Suggest(key, rt.missingKey.in.keys()), hint.Method(key))
 	case *tengo.Error:
 		if message, ok := o.Value.(*tengo.String); ok {
 			return fmt.Sprintf("an error value (%s)", message.Value)

@@ -2,12 +2,14 @@ package script
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"strings"
 
 	"github.com/d5/tengo/v2/parser"
 	"github.com/d5/tengo/v2/token"
 
+	"agentd/compiler/internal/hint"
 	"agentd/converger/diag"
 )
 
@@ -100,15 +102,24 @@ func (t *Tree) parseTengo(text []byte, offset int) ([]parser.Stmt, error) {
 	parsed, err := parser.NewParser(t.part(offset, len(text)), text, nil).ParseFile()
 	if list, ok := errors.AsType[parser.ErrorList](err); ok {
 		at := t.source.FileSetPos(offset + list[0].Pos.Offset)
-		return nil, t.errorf(at, "%s%s", list[0].Msg, syntaxHint(list[0].Msg))
+		return nil, t.errorf(at, "%s%s", list[0].Msg, t.hintAt(at, list[0].Msg))
 	} else if err != nil {
 		return nil, diag.At(diag.Pos{File: t.File.Name}, err)
 	}
 	return parsed.Stmts, nil
 }
 
+// hintAt ends the message of a syntax error.
+func (t *Tree) hintAt(p parser.Pos, message string) string {
+	if strings.HasSuffix(t.File.Name, ".rb") {
+		return "; Ruby files are not read, but " + hint.Import
+	}
+	line, _, _ := bytes.Cut(t.File.Text[t.source.Offset(t.source.LineStart(t.Position(p).Line)):], []byte("\n"))
+	return cmp.Or(hint.Syntax(string(line)), syntaxHint(message))
+}
+
 func syntaxHint(message string) string {
-	for _, hint := range [][2]string{
+	for _, known := range [][2]string{
 		{"U+0023", "; comments start with //"},
 		{"rune literal", "; strings take double quotes or backticks"},
 		{"U+201", "; replace the curly quote with a straight one"},
@@ -118,8 +129,8 @@ func syntaxHint(message string) string {
 		{"found newline", "; a comma may be missing at the end of the line"},
 		{"expected '}', found", "; a comma may be missing before it, or a bracket left open"},
 	} {
-		if strings.Contains(message, hint[0]) {
-			return hint[1]
+		if strings.Contains(message, known[0]) {
+			return known[1]
 		}
 	}
 	return ""

@@ -1,6 +1,8 @@
 package script
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -8,6 +10,7 @@ import (
 	"github.com/d5/tengo/v2/parser"
 	"github.com/d5/tengo/v2/token"
 
+	"agentd/compiler/internal/hint"
 	"agentd/converger/diag"
 )
 
@@ -96,13 +99,12 @@ func (r *rewriter) unknown(name *parser.Ident) {
 	for s := r.scope; s != nil; s = s.parent {
 		known = slices.AppendSeq(known, maps.Keys(s.variables))
 	}
-	hint := diag.Suggest(name.Name, known)
-	if name.Name == "nil" {
-		hint = "; write null"
-	} else if hint == "" {
-		hint = "; a variable is declared with :=, and a resource type is defined in a cookbook's resources folder"
+	advice := cmp.Or(hint.Name(name.Name), diag.Suggest(name.Name, known),
+		"; a variable is declared with :=, and a resource type is defined in a cookbook's resources folder")
+	if slices.Contains(modules, name.Name) {
+		advice += fmt.Sprintf("; for the module, write %s := import(%q) first", name.Name, name.Name)
 	}
-	r.fail(name.NamePos, "%q is not a variable, function or resource type%s", name.Name, hint)
+	r.fail(name.NamePos, "%q is not a variable, function or resource type%s", name.Name, advice)
 }
 
 func (r *rewriter) function(f *parser.FuncLit) *parser.FuncLit {

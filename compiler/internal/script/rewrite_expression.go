@@ -163,7 +163,7 @@ func (r *rewriter) call(e *parser.CallExpr) parser.Expr {
 	}
 	return r.operation(e.Pos(), func(u *unit, args []object) (object, error) {
 		if named && !args[0].CanCall() {
-			if _, shadows := u.rt.global(name.Name); shadows {
+			if _, shadows := u.rt.global(name.Name, u.file); shadows {
 				return nil, shadowed(name.Name, declared)
 			}
 		}

@@ -22,7 +22,7 @@ func init() {
 		t := py.Table{}
 		for _, add := range []func(py.Table){
 			addChoices, addText, addWeb, addNumbers, addLists, addSelections, addSets, addMaps,
-			addEncodings, addPaths, addRegex, addJSON, addYAML,
+			addEncodings, addPaths, addAddresses, addRegex, addJSON, addYAML,
 		} {
 			add(t)
 		}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"agentd/compiler/internal/hint"
 )
 
 // To Jinja2 an ERB tag is plain text, so a template that was never rewritten would replace a working
@@ -46,7 +48,7 @@ func (t *Template) refuseERB(plain []span, hasJinja bool) error {
 			tag, _, closed := strings.Cut(t.source[at:text.end], "%>")
 			if erb().opening.MatchString(tag) && (named || closed && holdsRuby(tag, hasJinja)) {
 				return t.Errorf(At(at), "this is an ERB tag, but templates are Jinja2; rewrite <%%= @port %%> as {{ port }} and <%% if … %%> as {%% if … %%}, "+
-					"or, if the tag is meant as text, put it between {%% raw %%} and {%% endraw %%}")
+					"or, if the tag is meant as text, put it between {%% raw %%} and {%% endraw %%}; %s", hint.Import)
 			}
 			at += len(tag)
 		}

@@ -117,7 +117,11 @@ func (r *reader) postfix() Expr {
 		case r.take("["):
 			result = r.subscript(at, result)
 		case r.at("("):
-			result = &Call{result.Offset(), result, r.arguments()}
+			call := &Call{result.Offset(), result, r.arguments()}
+			if name, plain := result.(*Name); plain && name.Name == "unported" {
+				r.template.Unported = append(r.template.Unported, call)
+			}
+			result = call
 		default:
 			return result
 		}

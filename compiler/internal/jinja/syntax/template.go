@@ -22,7 +22,9 @@ type Template struct {
 	Body       []Statement
 	Blocks     []*Block
 	References []Reference
-	source     string
+	// Unported lists the calls of that function.
+	Unported []*Call
+	source   string
 }
 
 // Parse parses text. name is used in errors.

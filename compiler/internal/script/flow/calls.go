@@ -11,7 +11,11 @@ import (
 type failed struct{}
 
 func (w *walker) call(e *parser.CallExpr) abstract {
+	if parts, ok := w.interpolation(e); ok {
+		return w.interpolate(parts)
+	}
 	callee := w.expression(e.Func)
+	w.notePlaceholders(e, callee)
 	name, isGlobal := callee.(global)
 	if _, direct := e.Func.(*parser.Ident); direct && isGlobal && !e.Ellipsis.IsValid() {
 		w.note(e, string(name), e.Args)
@@ -67,6 +71,11 @@ func (w *walker) builtin(e *parser.CallExpr, name string, args []abstract) abstr
 		w.invoke(last, nil)
 	case strings.HasPrefix(name, "enum.") && endsInFunction:
 		w.turns(false, func() exit { w.invoke(last, nil); return staying })
+	case (name == "sort" || strings.HasPrefix(name, "list.")) && name != "list.push":
+		w.readAll(w.list(args), e.Pos())
+		if each, ok := args[min(1, len(args)-1)].(*closure); ok {
+			w.turns(false, func() exit { w.invoke(each, nil); return staying })
+		}
 	case name == "attr" || name == "has_attr":
 		if v := w.read(w.attribute(items(args[0])), e.Pos()); name == "attr" && len(args) == 1 {
 			return v
@@ -76,7 +85,7 @@ func (w *walker) builtin(e *parser.CallExpr, name string, args []abstract) abstr
 		return w.list(append(items(args[0]), args[1:]...))
 	case name == "merge" && w.clock < maxSteps:
 		return w.merge(args, e.Pos())
-	case strings.HasPrefix(name, "is_") || slices.Contains([]string{"type_name", "delete", "splice"}, name):
+	case strings.HasPrefix(name, "is_") || slices.Contains([]string{"type_name", "delete", "splice", "list.push"}, name):
 	default:
 		w.readAll(w.list(args), e.Pos())
 		w.findEarlyFileReads(name, args, e.Pos())
@@ -109,6 +118,8 @@ func (w *walker) declares(name string) bool {
 }
 
 func (w *walker) declare(e *parser.CallExpr, name string) {
+	defer func(outer bool) { w.inRuby = outer }(w.inRuby)
+	w.inRuby = w.writesRuby(e)
 	args := make([]abstract, len(e.Args))
 	properties := w.newObject()
 	for i, arg := range e.Args {

@@ -23,6 +23,7 @@ func (w *walker) expression(e parser.Expr) abstract {
 	case nil, *parser.UndefinedLit:
 		return nil
 	case *parser.StringLit:
+		w.noteSlip(e, e.Value)
 		return text(e.Value)
 	case *parser.IntLit:
 		return number(e.Literal)
@@ -59,6 +60,7 @@ func (w *walker) expression(e parser.Expr) abstract {
 	case *parser.MapLit:
 		o := w.newObject()
 		for _, element := range e.Elements {
+			w.noteSlip(element, element.Key)
 			w.field(o, text(w.tree.Key(element)), w.expression(element.Value))
 		}
 		return o

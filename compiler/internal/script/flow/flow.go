@@ -9,6 +9,7 @@ package flow
 
 import (
 	"math"
+	"slices"
 
 	"github.com/d5/tengo/v2/parser"
 
@@ -41,6 +42,7 @@ type Result struct {
 	// Assignments lists the attributes that the file itself sets.
 	Assignments []Assignment
 	Confusions  []Confusion
+	Slips       []Slip
 	// SelfContained says that running the file's top level needs nothing but the language.
 	SelfContained bool
 }
@@ -65,6 +67,8 @@ type context struct {
 	declared moment
 	// property is the one whose value is being worked out.
 	property string
+	// inRuby says that the declaration being worked out writes or runs text that has #{…} of its own.
+	inRuby bool
 	// updating is the cell on the left of the assignment that is being worked out.
 	updating *update
 }
@@ -85,6 +89,8 @@ type walker struct {
 	exports               map[*script.Tree]abstract
 	made                  map[text][]creation
 	seenReads             map[fileRead]bool
+	// placeholders holds the texts that the script replaces in others.
+	placeholders map[string]bool
 }
 
 // deferred is a closure that waits for converge.
@@ -98,7 +104,7 @@ func Walk(tree *script.Tree, world World) Result {
 	w := &walker{
 		world: world, root: tree, Result: Result{SelfContained: true},
 		attributes: map[string]*cell{}, entered: map[*parser.FuncLit]bool{}, noted: map[parser.Node]bool{},
-		exports: map[*script.Tree]abstract{}, made: map[text][]creation{}, seenReads: map[fileRead]bool{},
+		exports: map[*script.Tree]abstract{}, made: map[text][]creation{}, seenReads: map[fileRead]bool{}, placeholders: map[string]bool{},
 	}
 	w.file(tree)
 	for _, d := range w.deferred {
@@ -116,6 +122,7 @@ func Walk(tree *script.Tree, world World) Result {
 		w.findLateReads(c)
 		w.findEarlyReads(c)
 	}
+	w.Slips = slices.DeleteFunc(w.Slips, func(s Slip) bool { return w.placeholders[s.Hole] })
 	return w.Result
 }
 

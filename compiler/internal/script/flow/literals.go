@@ -81,6 +81,13 @@ func (w *walker) literal(e parser.Expr) Argument {
 		a.Value = e.Value
 	case *parser.FuncLit:
 		a.IsFunction = true
+	case *parser.CallExpr:
+		if parts, _ := w.interpolation(e); len(parts) > 0 {
+			last := w.literal(parts[len(parts)-1])
+			if a.Ending = last.Ending; len(parts) == 1 {
+				a.Value = last.Value
+			}
+		}
 	case *parser.BinaryExpr:
 		if e.Token == token.Add {
 			a.Ending = w.literal(e.RHS).Ending

@@ -1,0 +1,39 @@
+package node
+
+import (
+	"errors"
+	"path/filepath"
+
+	"agentd/compiler/internal/world"
+	"agentd/converger/diag"
+	"agentd/converger/value"
+)
+
+// ThisScript is the global this_script of one file.
+type ThisScript struct {
+	// Name is how messages spell the file. Path is "" if it is embedded in the program.
+	Name, Path string
+	World      world.World
+}
+
+// Read implements script.Attributes. What it gives is an input of the run, since a repo may move.
+func (s ThisScript) Read(path []string, at diag.Pos) (any, error) {
+	if s.Path == "" {
+		return nil, errors.New("this script is embedded in the program, so it has no path; read its cookbook's files with lookup")
+	}
+	fields := map[string]any{"path": s.Path, "dir": filepath.Dir(s.Path)}
+	for _, key := range value.Keys(fields) {
+		if len(path) == 0 || path[0] == key {
+			var err error
+			current := fields[key]
+			if fields[key], err = s.World.Data("this_script."+key+" of "+s.Name, at, func() (any, error) { return current, nil }); err != nil {
+				return nil, err
+			}
+		}
+	}
+	v, depth := descend(fields, path)
+	if depth < len(path) {
+		return nil, missing("this_script", path, depth, v)
+	}
+	return v, nil
+}
