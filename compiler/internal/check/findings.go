@@ -33,7 +33,7 @@ const (
 
 	ruleInterpolation = "interpolation"
 	ruleUnported      = "unported"
-	ruleRuby          = "ruby"
+	ruleRuby          = "ruby-file"
 )
 
 // advisoryRules find what does not stop a run. Every new rule belongs here, so that a repo which could

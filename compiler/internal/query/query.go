@@ -157,7 +157,8 @@ func (l *Lookups) ask(s *cookbook.Sources, q request) (any, error) {
 
 // excusable reports whether the option errors covers a failure.
 func (l *Lookups) excusable(err error) bool {
-	return l.Context.Err() == nil && !errors.Is(err, limit.ErrSignal) && !errors.Is(err, world.ErrNotRecorded) && !errors.As(err, new(lookup.Misuse))
+	return l.Context.Err() == nil && !errors.Is(err, limit.ErrSignal) && !errors.Is(err, world.ErrNotRecorded) && !errors.As(err, new(lookup.Misuse)) &&
+		!errors.As(err, new(*value.UnportedError))
 }
 
 func (q request) result(items []any, failed bool) any {
