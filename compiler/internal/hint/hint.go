@@ -42,7 +42,7 @@ var rubySyntax = sync.OnceValue(func() map[*regexp.Regexp]string {
 		regexp.MustCompile(`^[^"'/#\x60]*\b[a-z_]+\?(?:\(["':]|\s*\{)`):  "no name ends in ?, so write platform(…), exists(…), contains(…), has_key(…) or is_null(…)",
 		regexp.MustCompile(`^[^"'/#\x60]*%w[\[({]`):                      `write Ruby's %w[a b] as ["a", "b"]`,
 		regexp.MustCompile(`^[^/#\x60]*(?::\w+|\w")\s*=>\s`):             "a map is written as {key: value}",
-		regexp.MustCompile(`^[^"'/#\x60?]*[:(,\[]\s*:[a-z_]+\s*[,)\]}]`): `there are no symbols, so write :name as "name"`,
+		regexp.MustCompile(`(?:[(,]|\w:\s|node\[)\s*:[a-z_]+\s*[,)\]}]`): `there are no symbols, so write :name as "name"`,
 	}
 })
 
