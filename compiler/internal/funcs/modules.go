@@ -1,6 +1,7 @@
 package funcs
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"agentd/compiler/internal/jinja/filters"
 	"agentd/compiler/internal/jinja/py"
+	"agentd/compiler/internal/limit"
 	"agentd/compiler/internal/script"
 )
 
@@ -99,25 +101,31 @@ func chargedTexts(call *script.Call, least, most int, usage string) ([]string, e
 	return texts, err
 }
 
-// The filters follow Python, where a slash at the end of a path makes its last name empty, and one at the start of a
-// part drops the parts before it. Recipes are written with the shell's and Ruby's rules in mind, so those slashes go first.
-
+// withoutLastSlash comes before a filter, since those follow Python, where a slash at the end makes the last name empty.
+// Recipes are written with the shell's and Ruby's rules in mind.
 func withoutLastSlash(name string) string {
 	return cmp.Or(strings.TrimRight(name, "/"), name[:min(1, len(name))])
 }
 
+// joinPath is Ruby's File.join. The filter path_join would drop all that comes before a part with a leading slash.
 func joinPath(call *script.Call) (any, error) {
 	parts, err := chargedTexts(call, 1, -1, "parts…")
 	if err != nil {
 		return nil, err
 	}
-	for i := 1; i < len(parts); i++ {
-		parts[i] = strings.TrimLeft(parts[i], "/")
+	whole := []byte(parts[0])
+	for _, part := range parts[1:] {
+		if strings.HasPrefix(part, "/") {
+			whole = bytes.TrimRight(whole, "/")
+		} else if !bytes.HasSuffix(whole, []byte("/")) {
+			whole = append(whole, '/')
+		}
+		if err := limit.Text(len(whole) + len(part)); err != nil {
+			return nil, err
+		}
+		whole = append(whole, part...)
 	}
-	if len(parts) > 1 {
-		parts[0] = cmp.Or(parts[0], "/")
-	}
-	return filter("path_join", script.ListOf(parts))
+	return string(whole), nil
 }
 
 func baseName(call *script.Call) (any, error) {
@@ -139,6 +147,9 @@ func baseName(call *script.Call) (any, error) {
 
 func dirName(name string) (string, error) {
 	folder, err := textFilter("dirname", withoutLastSlash(name))
+	if strings.HasPrefix(folder, "//") {
+		folder = "/" + strings.TrimLeft(folder, "/")
+	}
 	return cmp.Or(folder, "."), err
 }
 
