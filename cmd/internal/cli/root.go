@@ -27,7 +27,7 @@ func Agent() {
 		}
 		root.AddCommand(
 			attrsCommand(), bundleCommand(), checkCommand(), compileCommand(), docsCommand(), factsCommand(),
-			fleetCommand(), forgetCommand(), graphCommand(), initCommand(), lookupCommand(), packageFilesCommand(),
+			fleetCommand(), forgetCommand(), graphCommand(), importCommand(), initCommand(), lookupCommand(), packageFilesCommand(),
 			pauseCommand(), planCommand(), pushCommand(), reportCommand(), resumeCommand(), rollbackCommand(), runCommand(),
 			runsCommand(), searchCommand(), secretCommand(), showCommand(), statusCommand(), taskCommand(), testCommand(), triggerCommand(),
 			whyChangedCommand(),

@@ -15,7 +15,7 @@ import (
 	"agentd/converger/diag"
 )
 
-var modules = []string{"address", "base64", "enum", "fmt", "hash", "hex", "json", "list", "math", "path", "rand", "text", "times"}
+var modules = []string{"address", "base64", "enum", "fmt", "hash", "hex", "json", "list", "math", "path", "rand", "ruby", "text", "times"}
 
 // Modules is for an Environment that supplies some of the modules.
 type Modules interface {
@@ -63,6 +63,9 @@ func (rt *Runtime) loadModule(name string, from *File) (object, error) {
 	}
 	if err := CheckModule(name); err != nil {
 		return nil, err
+	}
+	if name == "ruby" {
+		return rubyModule(), nil
 	}
 	if source, ok := stdlib.SourceModules[name]; ok {
 		return rt.run(&File{Name: name + " module", Text: []byte(source)})

@@ -1,0 +1,121 @@
+// Package chef is the dialect of Chef: its repo's layout, and the calls that each kind of file has.
+package chef
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"agentd/cmd/internal/importer/project"
+	"agentd/cmd/internal/importer/syntax"
+	"agentd/cmd/internal/importer/translate"
+)
+
+// repo is a source that is being imported. Every file is parsed before the first is translated.
+type repo struct {
+	*project.Project
+	files []*file
+	// onlyCookbook is the name of a source that is one cookbook.
+	onlyCookbook string
+}
+
+// file is a Ruby file or template of the source.
+type file struct {
+	*repo
+	kind project.Kind
+	// name is its path in the source, and dest that path in the result, still with its old extension.
+	name, dest string
+	// cookbook is "" for a role or environment.
+	cookbook string
+	// ruby is nil for a template.
+	ruby *syntax.File
+}
+
+// importers holds what writes the result for each kind of file.
+var importers = map[project.Kind]func(*file) []translate.Unported{
+	project.Metadata:   importMetadata,
+	project.Attributes: importRecipe,
+	project.Recipe:     importRecipe,
+}
+
+var (
+	kindsInRepo     = map[string]project.Kind{"roles": project.Role, "environments": project.Environment}
+	kindsInCookbook = map[string]project.Kind{
+		"metadata.rb": project.Metadata, "attributes": project.Attributes, "attributes.rb": project.Attributes, "recipes": project.Recipe,
+		"recipe.rb": project.Recipe, "resources": project.Resource, "providers": project.Resource, "definitions": project.Resource,
+		"libraries": project.Library,
+	}
+)
+
+// Import fills p from a repo or from one cookbook.
+func Import(ctx context.Context, p *project.Project) error {
+	r := &repo{Project: p}
+	single := slices.ContainsFunc(p.Files, func(name string) bool {
+		return name == "metadata.rb" || name == "metadata.json" || strings.HasPrefix(name, "recipes/")
+	})
+	var ruby []string
+	for _, name := range p.Files {
+		if f := r.place(name, single); f != nil {
+			if r.files = append(r.files, f); f.kind != project.Template {
+				ruby = append(ruby, name)
+			}
+		}
+	}
+	if len(r.files) == 0 {
+		return fmt.Errorf("%s has no cookbooks, roles or environments in Ruby; give the folder that holds cookbooks/, or one cookbook", p.Source)
+	}
+	parsed, err := p.Parse(ctx, ruby)
+	if err != nil {
+		return err
+	}
+	for _, f := range r.files {
+		f.ruby = parsed[f.name]
+	}
+	for _, f := range r.files {
+		unported := []translate.Unported{{Line: 1, Reason: fmt.Sprintf("a file of the kind %s is not translated; write it anew", f.kind)}}
+		if write := importers[f.kind]; write != nil {
+			unported = write(f)
+		}
+		p.Report(f.name, f.kind, unported)
+	}
+	return nil
+}
+
+// place copies or skips a file of the source, or else returns it to be translated.
+func (r *repo) place(name string, single bool) *file {
+	f, parts := &file{repo: r, name: name, dest: name}, strings.Split(name, "/")
+	if single {
+		parts = append([]string{"cookbooks", r.cookbookName()}, parts...)
+	}
+	inCookbook := len(parts) > 2 && (parts[0] == "cookbooks" || parts[0] == "site-cookbooks")
+	copied := slices.Contains([]string{"roles", "environments", "nodes", "data_bags"}, parts[0])
+	if f.kind = kindsInRepo[parts[0]]; inCookbook {
+		f.cookbook, f.kind = parts[1], kindsInCookbook[parts[2]]
+		f.dest = path.Join(append([]string{"cookbooks"}, parts[1:]...)...)
+		copied = parts[2] == "files" || len(parts) == 3 && (strings.HasSuffix(name, ".md") || strings.HasPrefix(parts[2], "LICENSE") ||
+			parts[2] == "metadata.json" && !slices.Contains(r.Files, strings.TrimSuffix(name, "json")+"rb"))
+	}
+	switch isRuby := strings.HasSuffix(name, ".rb"); {
+	case inCookbook && parts[2] == "templates":
+		f.kind = project.Template
+		return f
+	case isRuby && f.kind != "":
+		return f
+	case copied:
+		r.Copy(name, f.dest)
+	case isRuby:
+		r.Report(name, project.Other, nil)
+	}
+	return nil
+}
+
+// script is the path of the file's translation.
+func (f *file) script() string {
+	folder, name := path.Split(f.dest)
+	if path.Dir(f.dest) == "cookbooks/"+f.cookbook {
+		return folder + map[string]string{"recipe.rb": "recipes", "attributes.rb": "attributes"}[name] + "/default.tengo"
+	}
+	return strings.TrimSuffix(f.dest, ".rb") + ".tengo"
+}

@@ -1,0 +1,207 @@
+// Package project holds one import's files: those of the source, which it only reads, and those of the result.
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentd/cmd/internal/importer/syntax"
+	"agentd/cmd/internal/importer/target"
+	"agentd/cmd/internal/importer/tengo"
+	"agentd/cmd/internal/importer/translate"
+)
+
+// Kind says what a file of the source is for.
+type Kind string
+
+// The kinds. Other is Ruby that is no part of a run.
+const (
+	Role        Kind = "role"
+	Environment Kind = "environment"
+	Metadata    Kind = "metadata"
+	Attributes  Kind = "attributes"
+	Recipe      Kind = "recipe"
+	Resource    Kind = "resource"
+	Library     Kind = "library"
+	Template    Kind = "template"
+	Other       Kind = "other"
+)
+
+// Status says how much of a file was translated.
+type Status string
+
+// The statuses.
+const (
+	Translated Status = "translated"
+	Partial    Status = "partial"
+	Skipped    Status = "skipped"
+)
+
+// Result says what became of one file of the source.
+type Result struct {
+	File     string               `json:"file"`
+	Kind     Kind                 `json:"kind"`
+	Status   Status               `json:"status"`
+	Unported []translate.Unported `json:"unported"`
+}
+
+// Project is one import. Paths have slashes, and start at the source's folder or at the result's.
+type Project struct {
+	// Source is the absolute path of the source's folder.
+	Source string
+	// Files lists the source's files and links in order, without those of version control.
+	Files []string
+
+	results []Result
+	outputs map[string]output
+	clashes []error
+}
+
+// output is a file of the result: a copy of the source's file from, or else the text.
+type output struct{ from, text string }
+
+// Open lists the files of a source.
+func Open(source string) (*Project, error) {
+	folder, err := filepath.Abs(source)
+	if info, missing := os.Stat(folder); err != nil || missing != nil || !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a folder; give the folder of the repo", source)
+	}
+	p := &Project{Source: folder, results: []Result{}, outputs: map[string]output{}}
+	return p, fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && slices.Contains([]string{".git", ".hg", ".svn"}, entry.Name()):
+			return fs.SkipDir
+		case entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink:
+			p.Files = append(p.Files, name)
+		}
+		return nil
+	})
+}
+
+// Read gives a file of the source, of which it reads little more than syntax.MaxSize.
+func (p *Project) Read(name string) ([]byte, error) {
+	file, err := os.Open(filepath.Join(p.Source, name))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, syntax.MaxSize+1))
+}
+
+// Parse parses Ruby files of the source, all in one process.
+func (p *Project) Parse(ctx context.Context, names []string) (map[string]*syntax.File, error) {
+	sources, unreadable := make([][]byte, len(names)), make([]error, len(names))
+	for i, name := range names {
+		sources[i], unreadable[i] = p.Read(name)
+	}
+	files, err := syntax.Parse(ctx, sources)
+	byName := map[string]*syntax.File{}
+	for i, file := range files {
+		if byName[names[i]] = file; unreadable[i] != nil {
+			file.Error = &syntax.Error{Line: 1, Message: fmt.Sprintf("the file cannot be read: %v; mend that, and import again", unreadable[i])}
+		}
+	}
+	return byName, err
+}
+
+// Report records what became of a file of the source.
+func (p *Project) Report(name string, kind Kind, unported []translate.Unported) {
+	result := Result{name, kind, Translated, append([]translate.Unported{}, unported...)}
+	if kind == Other {
+		result.Status = Skipped
+	} else if len(unported) > 0 {
+		result.Status = Partial
+	}
+	p.results = append(p.results, result)
+}
+
+// Results are in the order of the files' names.
+func (p *Project) Results() []Result {
+	slices.SortStableFunc(p.results, func(a, b Result) int { return strings.Compare(a.File, b.File) })
+	return p.results
+}
+
+// Script translates a parsed file into a script of the result. One that did not parse becomes a script that fails.
+func (p *Project) Script(to string, file *syntax.File, options translate.Options) (unported []translate.Unported) {
+	var body []target.Stmt
+	if file.Error != nil {
+		body, unported = translate.Failed(translate.Unported{Line: file.Error.Line, Reason: file.Error.Message})
+	} else {
+		body, unported = translate.File(file, options)
+	}
+	p.Write(to, tengo.Print(body))
+	return unported
+}
+
+// Write adds a file to the result.
+func (p *Project) Write(to, text string) { p.add(to, output{text: text}) }
+
+// Copy adds a file or link of the source to the result, as it is.
+func (p *Project) Copy(from, to string) { p.add(to, output{from: from}) }
+
+func (p *Project) add(to string, o output) {
+	if before, taken := p.outputs[to]; taken && before != o {
+		p.clashes = append(p.clashes, fmt.Errorf("two files of the source would both become %s; rename one", to))
+	}
+	p.outputs[to] = o
+}
+
+// Save writes the result into a folder.
+func (p *Project) Save(folder string) error {
+	if err := errors.Join(p.clashes...); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	// A Root keeps a copied link from leading a later file out of the folder.
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, o := range p.outputs {
+		if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+			return err
+		}
+		if o.from == "" {
+			err = root.WriteFile(name, []byte(o.text), 0o666)
+		} else {
+			err = copyFile(filepath.Join(p.Source, o.from), root, name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyFile(from string, root *os.Root, to string) error {
+	if link, err := os.Readlink(from); err == nil {
+		return root.Symlink(link, to)
+	}
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	copied, err := root.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(copied, source)
+	return errors.Join(err, copied.Close())
+}

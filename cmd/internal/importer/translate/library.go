@@ -1,0 +1,226 @@
+package translate
+
+import (
+	"slices"
+	"strings"
+
+	"agentd/cmd/internal/importer/syntax"
+	"agentd/cmd/internal/importer/target"
+)
+
+// adviceFor says what to do about methods and classes that cannot be kept.
+var adviceFor = func() map[string]string {
+	all := map[string]string{}
+	for names, advice := range map[string]string{
+		"eval instance_eval class_eval instance_exec": "eval runs Ruby that is known only at run time; write the cases out",
+		"send public_send define_method respond_to?":  "a method is chosen at run time; write the cases out",
+		"to_yaml YAML Psych":                          "Ruby reads and writes YAML in its own way; use from_yaml or to_yaml, and compare the result",
+		"ENV":                                         `ENV gives nil for a missing variable; use lookup("env", name), which gives ""`,
+		"FileUtils":                                   "the host is changed outside a resource; declare a file, directory or link",
+		"Time Date DateTime":                          `Ruby's times have no translation; use import("times")`,
+		"IPAddr":                                      `IPAddr has no translation; use import("address")`,
+	} {
+		for _, name := range strings.Fields(names) {
+			all[name] = advice
+		}
+	}
+	return all
+}()
+
+// standardLibrary lists what may be required without an effect. Each use is judged where it stands.
+var standardLibrary = strings.Fields("base64 date digest digest/md5 digest/sha1 digest/sha2 English erb etc fileutils ipaddr json net/http open-uri openssl " +
+	"pathname resolv securerandom set shellwords socket tempfile time timeout tmpdir uri yaml")
+
+// kernel translates a call without a receiver.
+func (t *Translator) kernel(n *syntax.Call) Value {
+	switch {
+	case n.Name == "lambda" || n.Name == "proc":
+		return t.proc(n, n.Name == "lambda")
+	case n.Block != nil || n.Pass != nil:
+	case n.Name == "yield" || n.Name == "block_given?":
+		def, ok := t.scope.frame().node.(*syntax.Def)
+		if !ok {
+			break
+		}
+		block := t.find(t.signature(def).block).target
+		if n.Name == "yield" {
+			return Value{Expr: target.Ruby("yield", append([]target.Expr{block}, t.released(n.Args)...)...), Type: Of(Any)}
+		}
+		return Boolean(target.Op(block, "!=", target.Null()))
+	case len(n.Args) > 0:
+		if v, ok := t.kernelFunction(n); ok {
+			return v
+		}
+	}
+	if advice, ok := adviceFor[n.Name]; ok {
+		return t.Refuse(n, "%s", advice)
+	}
+	return t.Refuse(n, "%s is not known; define it in a library, or write what it does in Tengo", n.Name)
+}
+
+func (t *Translator) kernelFunction(n *syntax.Call) (Value, bool) {
+	first, single := n.Args[0], len(n.Args) == 1
+	switch n.Name {
+	case "format", "sprintf":
+		pattern := t.Read(first)
+		call := target.Ruby("format", pattern.Expr)
+		for _, arg := range n.Args[1:] {
+			v := t.Read(arg)
+			t.formatted(n, pattern, v.Type)
+			call.Args = append(call.Args, v.Expr)
+		}
+		return Value{Expr: call, Type: Of(String), Fresh: true}, true
+	case "raise", "fail":
+		message := n.Args[len(n.Args)-1]
+		if class, ok := message.(*syntax.Constant); ok {
+			return Value{Expr: target.Builtin("fail", target.Text(class.Name)), Type: Of(Nil)}, true
+		}
+		if made, ok := message.(*syntax.Call); ok && made.Name == "new" && len(made.Args) == 1 {
+			message = made.Args[0]
+		}
+		return t.Log("fail", message), true
+	case "puts", "warn":
+		return t.Log(map[string]string{"puts": "info", "warn": "warn"}[n.Name], first), single
+	case "Array":
+		return t.wrapped(n, t.Value(first)), single
+	case "Integer":
+		return Value{Expr: target.Ruby("integer", t.Read(first).Expr), Type: Of(Int)}, single
+	case "require":
+		if name, _ := syntax.Literal(first); !slices.Contains(standardLibrary, name) {
+			t.Refuse(n, "the library %s is Ruby's alone; do its work with a resource or a command", t.File.Source(first))
+		}
+		return Boolean(&target.Literal{Value: true}), true
+	}
+	return Value{}, false
+}
+
+// Log calls info, warn or fail with a message.
+func (t *Translator) Log(function string, message syntax.Node) Value {
+	return Value{Expr: target.Builtin(function, t.Shown(message, t.Read(message))), Type: Of(Nil)}
+}
+
+// classMethod is a method of one of Ruby's classes. kind is its result's, where List is a list of strings.
+type classMethod struct {
+	least, most int
+	kind        Kind
+	build       func(args ...target.Expr) target.Expr
+}
+
+func calling(module, name string) func(...target.Expr) target.Expr {
+	return func(args ...target.Expr) target.Expr {
+		if module == "" {
+			return target.Builtin(name, args...)
+		}
+		return target.Helper(module, name, args...)
+	}
+}
+
+func fileTest(flag string) classMethod {
+	return classMethod{1, 1, Bool, func(args ...target.Expr) target.Expr {
+		return target.Op(target.Field(Shell(target.ListOf(target.Text("test"), target.Text(flag), args[0])), "status"), "==", target.Int(0))
+	}}
+}
+
+var classMethods = map[string]classMethod{
+	"File.exist?":      {1, 1, Bool, calling("", "exists")},
+	"File.exists?":     {1, 1, Bool, calling("", "exists")},
+	"File.file?":       fileTest("-f"),
+	"File.directory?":  fileTest("-d"),
+	"Dir.exist?":       fileTest("-d"),
+	"File.symlink?":    fileTest("-L"),
+	"File.executable?": fileTest("-x"),
+	"File.read":        {1, 1, String, calling("", "read_file")},
+	"File.readlines": {1, 1, List, func(args ...target.Expr) target.Expr {
+		return target.Ruby("lines", target.Builtin("read_file", args...))
+	}},
+	"File.join":     {1, many, String, calling("ruby", "file_join")},
+	"File.basename": {1, 2, String, calling("ruby", "basename")},
+	"File.dirname":  {1, 1, String, calling("ruby", "dirname")},
+	"File.extname":  {1, 1, String, calling("ruby", "extname")},
+
+	"JSON.parse":               {1, 1, Any, calling("", "from_json")},
+	"JSON.generate":            {1, 1, String, calling("ruby", "to_json")},
+	"JSON.dump":                {1, 1, String, calling("ruby", "to_json")},
+	"JSON.pretty_generate":     {1, 1, String, calling("ruby", "pretty_json")},
+	"Base64.encode64":          {1, 1, String, calling("ruby", "encode64")},
+	"Base64.strict_encode64":   {1, 1, String, calling("ruby", "strict_encode64")},
+	"Base64.decode64":          {1, 1, String, calling("ruby", "decode64")},
+	"Base64.strict_decode64":   {1, 1, String, calling("ruby", "decode64")},
+	"Digest::MD5.hexdigest":    {1, 1, String, calling("hash", "md5")},
+	"Digest::SHA1.hexdigest":   {1, 1, String, calling("hash", "sha1")},
+	"Digest::SHA256.hexdigest": {1, 1, String, calling("hash", "sha256")},
+	"Digest::SHA512.hexdigest": {1, 1, String, calling("hash", "sha512")},
+	"Regexp.escape":            {1, 1, String, calling("ruby", "regexp_escape")},
+	"Regexp.quote":             {1, 1, String, calling("ruby", "regexp_escape")},
+	"Regexp.new":               {1, 1, Regexp, calling("ruby", "regexp")},
+	"Shellwords.escape":        {1, 1, String, calling("ruby", "shellescape")},
+	"Hash.[]":                  {1, 1, Map, calling("ruby", "to_h")},
+}
+
+// library translates a call on one of Ruby's classes.
+func (t *Translator) library(class string, n *syntax.Call) Value {
+	name := strings.Replace(class+"."+n.Name, "IO.read", "File.read", 1)
+	if name == "Proc.new" {
+		return t.proc(n, false)
+	}
+	if m, ok := classMethods[name]; ok && n.Block == nil && n.Pass == nil && len(n.Args) >= m.least && len(n.Args) <= m.most {
+		v := Value{Type: Of(m.kind), Fresh: m.kind == String || m.kind == List}
+		var args []target.Expr
+		for _, arg := range n.Args {
+			given := t.Read(arg)
+			if m.kind == Map {
+				t.Release(given.Type)
+			}
+			args = append(args, given.Expr)
+		}
+		if v.Expr = m.build(args...); m.kind == List {
+			v.Type = t.container(n, "result", List, Of(String))
+		}
+		return v
+	}
+	if n.Block == nil && n.Pass == nil {
+		if v, ok := t.specialClassMethod(name, n); ok {
+			return v
+		}
+	}
+	if advice, ok := adviceFor[class]; ok {
+		return t.Refuse(n, "%s", advice)
+	}
+	return t.Refuse(n, "%s has no translation; write what it does in Tengo", name)
+}
+
+func (t *Translator) specialClassMethod(name string, n *syntax.Call) (Value, bool) {
+	switch count := len(n.Args); {
+	case name == "Regexp.last_match" && count <= 1:
+		return t.lastMatch(t.released(n.Args)...), true
+	case name == "Hash.new" && count == 0:
+		return Value{Expr: &target.Map{}, Type: t.container(n, "result", Map)}, true
+	case name == "Array.new" && count == 0:
+		return t.List(n, nil), true
+	case name == "String.new" && count == 0:
+		return Value{Expr: target.Text(""), Type: Of(String), Fresh: true}, true
+	case name == "File.size?" && count == 1:
+		return t.using(t.Read(n.Args[0]), func(path Value) Value {
+			size := target.Builtin("len", target.Builtin("read_file", path.Expr))
+			test := target.Op(target.Builtin("exists", path.Expr), "&&", target.Op(size, ">", target.Int(0)))
+			return Value{Expr: &target.Choice{Condition: test, Then: size, Else: target.Null()}, Test: test, Type: Of(Int | Nil)}
+		}), true
+	case (name == "Dir.glob" || name == "Dir.[]") && count == 1:
+		return Value{Expr: target.Ruby("visible", t.globbed(n.Args[0])...), Type: t.container(n, "result", List, Of(String)), Fresh: true}, true
+	}
+	return Value{}, false
+}
+
+// globbed gives what glob finds, and the pattern, from which ruby.visible drops the hidden files that Ruby would not list.
+func (t *Translator) globbed(n syntax.Node) []target.Expr {
+	pattern := t.Read(n).Expr
+	if !repeatable(pattern) {
+		t.Refuse(n, "the pattern of a glob is needed twice; put it in a variable first")
+	}
+	target.WalkExpr(pattern, func(part target.Expr) {
+		if text, _ := target.TextOf(part); strings.Contains(text, "**") || strings.Contains(text, "{") {
+			t.Refuse(n, "glob has no ** or braces; call it once for each folder or choice")
+		}
+	})
+	return []target.Expr{target.Builtin("glob", pattern), pattern}
+}

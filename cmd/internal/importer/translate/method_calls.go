@@ -1,0 +1,117 @@
+package translate
+
+import (
+	"agentd/cmd/internal/importer/syntax"
+	"agentd/cmd/internal/importer/target"
+)
+
+// tabled translates a call of one of methods.
+func (t *Translator) tabled(n *syntax.Call, m method, receiver Value, block *syntax.Block) Value {
+	t.checkCall(n, m, receiver, block)
+	c := &methodCall{Translator: t, node: n, receiver: Type{receiver.Type.Kind & m.on, receiver.Type.contents}}
+	if m.on&Nil == 0 {
+		receiver.Expr = receiver.strict()
+	}
+	args := append([]target.Expr{receiver.Expr}, c.arguments(m)...)
+	var function *target.Func
+	if block != nil {
+		how := Closure{Params: c.blockParams(m, len(block.Params), receiver.Fresh), Immediate: true}
+		if m.traits&tests != 0 {
+			how.Result = Truth
+		}
+		function, c.block = t.Function(block, how)
+		args = append(args, function)
+	}
+	if m.traits&matches != 0 {
+		args = t.noting(args)
+	}
+	if m.traits&distinguishes != 0 {
+		t.compared(n, c.receiver.Item(), c.receiver.Item())
+	}
+	if m.traits&mutates != 0 {
+		t.changes(n, receiver)
+	}
+	v := Value{Expr: helperFor(m, c.receiver, function, args), Type: m.gives(c), Fresh: c.receiver.Is(Text) || m.function == "join"}
+	if m.traits&inPlace != 0 {
+		if !repeatable(receiver.Expr) {
+			t.Refuse(n, "%s changes a list that has no name; put it in a variable first", n.Name)
+		}
+		v.Expr = target.Ruby("replace", receiver.Expr, v.Expr)
+	}
+	return v
+}
+
+func (t *Translator) checkCall(n *syntax.Call, m method, receiver Value, block *syntax.Block) {
+	given := len(n.Args)
+	if block != nil && (m.function == "sub" || m.function == "gsub") {
+		given++
+	}
+	switch {
+	case !receiver.Type.May(m.on):
+		t.Refuse(n, "%s has no translation for this kind of value; write what it does in Tengo", n.Name)
+	case given < m.least || given > m.most || (m.function == "sub" || m.function == "gsub") && given != m.most,
+		n.Pass != nil && block == nil,
+		block != nil && m.traits&(yields|needsBlock) == 0,
+		block == nil && m.traits&needsBlock != 0:
+		t.Refuse(n, "%s has no translation with these arguments; write what it does in Tengo", n.Name)
+	}
+}
+
+func (c *methodCall) arguments(m method) (args []target.Expr) {
+	for i, node := range c.node.Args {
+		v := c.Read(node)
+		switch {
+		case m.function == "reduce" || m.function == "zip":
+			c.Release(c.lend(v, node).Type)
+		case m.traits&stores != 0:
+			c.put(c.receiver, c.lend(v, node).Type)
+		case m.traits&mixes != 0:
+			c.compared(node, c.receiver.key(), c.keysOf(v.Type))
+			c.Join(c.receiver, v.Type)
+		case m.traits&seeks != 0 && (i == 0 || m.function == "except"):
+			if c.misses(node, c.receiver, v) {
+				v.Expr = target.Null()
+			} else if !c.receiver.Is(Map) {
+				c.compared(node, c.receiver.Item(), v.Type)
+			}
+		case m.function == "fetch":
+			c.lend(v, node)
+		}
+		c.args, args = append(c.args, v), append(args, v.Expr)
+	}
+	return args
+}
+
+// keysOf is the type of a map's keys, if both it and the receiver are known.
+func (c *methodCall) keysOf(other Type) Type {
+	if !c.receiver.Is(Map) || c.receiver.inside() == nil || other.inside() == nil || len(c.receiver.inside().named) == 0 || len(other.inside().named) == 0 {
+		return Of(Any)
+	}
+	return other.key()
+}
+
+func (c *methodCall) blockParams(m method, count int, fresh bool) []Value {
+	switch m.function {
+	case "sub", "gsub":
+		return []Value{{Type: Of(String), Fresh: true}}
+	case "fetch":
+		return c.args[:1]
+	case "transform_values":
+		return []Value{{Type: c.receiver.Item()}}
+	case "reduce":
+		return []Value{{Type: Of(Any)}, {Type: c.each()}}
+	}
+	w := c.enumerate(c.node, Value{Type: c.receiver, Fresh: fresh && m.function == "map"})
+	var params []Value
+	switch {
+	case w.pair != nil && (count > 1 || m.function == "select" || m.function == "reject"):
+		params = []Value{{Type: w.pair[0]}, {Type: w.pair[1]}}
+	case count > 1:
+		for range count {
+			params = append(params, Value{Type: c.spreadType(w.item.Type)})
+		}
+	default:
+		params = []Value{w.item}
+	}
+	return params
+}
