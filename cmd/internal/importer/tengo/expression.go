@@ -70,7 +70,11 @@ func (p printer) expr(e target.Expr) string {
 		return e.Operator + p.operand(e.Operand, primary)
 	case *target.Binary:
 		own := precedence[e.Operator]
-		return p.operand(e.Left, own) + " " + e.Operator + " " + p.operand(e.Right, own+1)
+		right := own + 1
+		if e.Operator == "&&" || e.Operator == "||" {
+			right = own
+		}
+		return p.operand(e.Left, own) + " " + e.Operator + " " + p.operand(e.Right, right)
 	case *target.Choice:
 		return p.operand(e.Condition, 1) + " ? " + p.operand(e.Then, 1) + " : " + p.expr(e.Else)
 	case *target.Func:

@@ -124,5 +124,6 @@ func (t *Translator) Index(n syntax.Node, of, key Value) Value {
 
 func negative(literal *target.Literal) bool {
 	n, _ := literal.Value.(int64)
-	return n < 0
+	f, _ := literal.Value.(float64)
+	return n < 0 || f < 0
 }

@@ -144,6 +144,11 @@ func (t *Translator) either(test target.Expr, yes, no Value) Value {
 }
 
 func (t *Translator) logic(n *syntax.Logic) Value {
+	// Grouped from the right, a chain tests each operand by itself, and needs no name for a result on the way.
+	if first, ok := n.Left.(*syntax.Logic); ok && first.Operator == n.Operator {
+		rest := &syntax.Logic{Span: n.Span, Operator: n.Operator, Left: first.Right, Right: n.Right}
+		return t.logic(&syntax.Logic{Span: n.Span, Operator: n.Operator, Left: first.Left, Right: rest})
+	}
 	left, right := t.Value(n.Left), t.Value(n.Right)
 	v := Value{Test: target.Op(Truth(left), n.Operator, Truth(right))}
 	if n.Operator == "&&" {

@@ -68,7 +68,7 @@ func (t *Translator) calculate(n *syntax.Call, left, right Value) Value {
 		return Value{Expr: native, Type: t.container(n.Args[0], "sum", List, a.Item(), b.Item())}
 	case n.Name == "+":
 		return Value{Expr: native, Type: t.Join(a, b), Fresh: !a.May(List)}
-	case numbers && (n.Name == "-" || n.Name == "*" || n.Name == "/" && result.Is(Float)):
+	case numbers && (n.Name == "-" || keepsSign(left, right) && (n.Name == "*" || n.Name == "/" && result.Is(Float))):
 		return Value{Expr: native, Type: result}
 	case numbers:
 		return Value{Expr: helper, Type: result}
@@ -84,6 +84,12 @@ func (t *Translator) calculate(n *syntax.Call, left, right Value) Value {
 		return Value{Expr: helper, Type: Of(String), Fresh: true}
 	}
 	return Value{Expr: helper, Type: a.Or(Float)}
+}
+
+// keepsSign is false where 0.0 may be scaled by a negative number, which a script answers with 0.0 and Ruby with -0.0.
+func keepsSign(left, right Value) bool {
+	literal, ok := right.Expr.(*target.Literal)
+	return left.Type.Is(Int) || ok && !negative(literal)
 }
 
 // formatted refuses what format would print with a symbol's colon.
