@@ -21,7 +21,7 @@ type declaration struct {
 
 // declare translates a call that declares a built-in resource.
 func (r recipe) declare(t *translate.Translator, call *syntax.Call) bool {
-	typ, ok := catalog.Resource(catalog.Chef, call.Name)
+	typ, ok := r.resourceType(call.Name)
 	if !ok || len(call.Args) != 1 {
 		return false
 	}

@@ -19,6 +19,9 @@ func (r recipe) Statement(t *translate.Translator, n syntax.Node) bool {
 	if assignment, ok := n.(*syntax.Assign); ok {
 		return r.setAttribute(t, assignment)
 	}
+	if r.mixesIn(nil, n) {
+		return true
+	}
 	call := syntax.Bare(n)
 	if call == nil || r.kind == project.Attributes || t.Defined(call.Name) != nil {
 		return false
@@ -34,6 +37,9 @@ func (r recipe) Statement(t *translate.Translator, n syntax.Node) bool {
 
 // Value implements translate.Dialect.
 func (r recipe) Value(t *translate.Translator, n syntax.Node) (translate.Value, bool) {
+	if v, ok := r.useLibrary(t, n); ok {
+		return v, true
+	}
 	call, ok := n.(*syntax.Call)
 	if !ok || call.Block != nil || t.Defined(call.Name) != nil {
 		return translate.Value{}, false

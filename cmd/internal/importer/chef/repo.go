@@ -19,6 +19,9 @@ type repo struct {
 	files []*file
 	// onlyCookbook is the name of a source that is one cookbook.
 	onlyCookbook string
+	// types and library are filled by customTypes and libraries.
+	types   map[string]*customType
+	library *libraries
 }
 
 // file is a Ruby file or template of the source.
@@ -31,6 +34,9 @@ type file struct {
 	cookbook string
 	// ruby is nil for a template.
 	ruby *syntax.File
+	// typ is set for a file in resources/, and mixins lists the modules that the file includes.
+	typ    *customType
+	mixins []*module
 }
 
 // importers holds what writes the result for each kind of file.

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"path"
 	"slices"
 )
@@ -19,7 +20,7 @@ func Builtin(name string, args ...Expr) *Call { return &Call{Callee: &Global{nam
 
 // Helper calls a function of a module or library.
 func Helper(module, name string, args ...Expr) *Call {
-	return &Call{Callee: Field(&Module{module}, name), Args: args}
+	return &Call{Callee: Field(&Module{Path: module}, name), Args: args}
 }
 
 // Ruby calls a function of the ruby module.
@@ -90,7 +91,7 @@ func TextOf(e Expr) (string, bool) {
 }
 
 // Name is the variable that a printer imports the module as.
-func (m *Module) Name() string { return path.Base(m.Path) }
+func (m *Module) Name() string { return cmp.Or(m.As, path.Base(m.Path)) }
 
 // Function names what a call calls, as "get" or "ruby.at". It is "" for a function of the script's own.
 func (c *Call) Function() string {

@@ -34,8 +34,8 @@ type (
 	Var struct{ Name string }
 	// Global is a name that agentd defines, such as node or get.
 	Global struct{ Name string }
-	// Module is what import(Path) gives. The printer imports it under the last word of Path.
-	Module struct{ Path string }
+	// Module is what import(Path) gives. The printer imports it as As, or else under the last word of Path.
+	Module struct{ Path, As string }
 	// List is written on several lines if it is Tall.
 	List struct {
 		Items []*Item

@@ -145,6 +145,9 @@ func (t *Translator) Define(def *syntax.Def) *target.Func {
 		}
 	}
 	function := &target.Func{}
+	if t.options.Leading != nil {
+		function.Params = t.options.Leading(t, def, nil)
+	}
 	function.Body = t.inScope(def, false, func() {
 		t.jumps = jumps{leave: t.returning(result, nil)}
 		t.bindSignature(def, function)
@@ -235,6 +238,11 @@ func (t *Translator) CallDefined(callee target.Expr, def *syntax.Def, n *syntax.
 	}
 	if s.block != "" {
 		call.Args = slices.Insert(call.Args, len(s.required), t.proc(n, false).Expr)
+	}
+	if t.options.Leading != nil {
+		for i, v := range t.options.Leading(t, def, n) {
+			call.Args = slices.Insert(call.Args, i, target.Expr(v))
+		}
 	}
 	if result := t.results[def]; result != nil {
 		return Value{Expr: call, Type: result.orAny()}

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"regexp"
+	"sort"
 	"strings"
 
 	"agentd/cmd/internal/importer/syntax"
@@ -59,6 +60,11 @@ func (t *Translator) remark(line int) {
 	if above := t.commentsBefore(line); above != nil {
 		t.Emit(&target.Remark{Layout: target.Layout{Above: above}})
 	}
+}
+
+// Seek makes the comments below a line the next to be placed, for a dialect that translates out of order.
+func (t *Translator) Seek(line int) {
+	t.comment = sort.Search(len(t.File.Comments), func(i int) bool { return t.File.Comments[i].Line > line })
 }
 
 // skipComments passes over the comments inside n, which its source shows.

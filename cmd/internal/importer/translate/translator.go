@@ -39,6 +39,8 @@ type Options struct {
 	Dialect Dialect
 	// Exported means that other files call the methods, so their arguments may be anything and their results matter.
 	Exported bool
+	// Leading, if set, gives the parameters that a method takes before its own. call is nil for its definition.
+	Leading func(t *Translator, def *syntax.Def, call *syntax.Call) []*target.Var
 	// Check, if set, sees each statement after those inside it. An error makes the Ruby unported with that reason.
 	// It is for a printer that cannot write everything.
 	Check func(target.Stmt) error
