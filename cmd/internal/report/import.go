@@ -13,6 +13,9 @@ func (o *Output) Import(results []project.Result) {
 	const mostReasons = 10
 	all, whole, reasons := map[project.Kind]int{}, map[project.Kind]int{}, map[string]int{}
 	for _, r := range results {
+		for _, note := range r.Notes {
+			o.Say(fmt.Sprintf("%s:%d: note: %s", r.File, note.Line, note.Text))
+		}
 		if all[r.Kind]++; r.Status == project.Translated {
 			whole[r.Kind]++
 		}

@@ -2,10 +2,13 @@ package chef
 
 import (
 	"encoding/json"
+	"maps"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
+	"agentd/cmd/internal/importer/data"
 	"agentd/cmd/internal/importer/syntax"
 	"agentd/cmd/internal/importer/translate"
 )
@@ -24,45 +27,62 @@ func (r *repo) cookbookName() string {
 	return r.onlyCookbook
 }
 
-func importMetadata(f *file) (unported []translate.Unported) {
-	if f.ruby.Error != nil {
-		return []translate.Unported{{Line: f.ruby.Error.Line, Reason: f.ruby.Error.Message}}
-	}
-	var metadata struct {
-		Name         string            `json:"name,omitempty"`
-		Version      string            `json:"version,omitempty"`
-		Description  string            `json:"description,omitempty"`
-		Dependencies map[string]string `json:"dependencies,omitempty"`
-	}
-	metadata.Dependencies = map[string]string{}
-	fields := map[string]*string{"name": &metadata.Name, "version": &metadata.Version, "description": &metadata.Description}
-	for _, statement := range f.ruby.Body {
-		syntax.Walk(statement, func(n syntax.Node) bool {
-			call := syntax.Bare(n)
-			if call == nil || len(call.Args) == 0 || fields[call.Name] == nil && call.Name != "depends" {
-				return true
-			}
-			first, plain := syntax.Literal(call.Args[0])
-			constraint := ">= 0.0.0"
-			if plain && len(call.Args) > 1 {
-				constraint, plain = syntax.Literal(call.Args[1])
-			}
-			switch {
-			case !plain || n != statement:
-				unported = append(unported, translate.Unported{Line: call.Line, Reason: "the metadata is computed; write its value into metadata.json"})
-			case call.Name == "depends":
-				metadata.Dependencies[first] = constraint
-			default:
-				*fields[call.Name] = first
-			}
-			return false
-		})
+type metadata struct {
+	Name         string            `json:"name,omitempty"`
+	Version      string            `json:"version,omitempty"`
+	Description  string            `json:"description,omitempty"`
+	Dependencies map[string]string `json:"dependencies,omitempty"`
+}
+
+// concernsMetadata reports whether a statement may set a variable, or something that is kept.
+func concernsMetadata(statement syntax.Node) (found bool) {
+	syntax.Walk(statement, func(n syntax.Node) bool {
+		_, assigns := n.(*syntax.Assign)
+		call := syntax.Bare(n)
+		found = found || assigns || call != nil && len(call.Args) > 0 &&
+			slices.Contains([]string{"name", "version", "description", "depends", "eval", "instance_eval", "send"}, call.Name)
+		return !found
+	})
+	return found
+}
+
+func (f *file) readMetadata() (metadata, []translate.Unported) {
+	m := metadata{Dependencies: map[string]string{}}
+	fields := map[string]*string{"name": &m.Name, "version": &m.Version, "description": &m.Description}
+	_, unported := f.readData(dataFile{concerns: concernsMetadata, own: func(c *data.Constants, n syntax.Node) {
+		switch call := syntax.Bare(n); {
+		case !concernsMetadata(n):
+		case call != nil && call.Name == "depends" && len(call.Args) == 1:
+			m.Dependencies[c.Text(call.Args[0])] = ">= 0.0.0"
+		case call != nil && call.Name == "depends" && len(call.Args) == 2:
+			m.Dependencies[c.Text(call.Args[0])] = c.Text(call.Args[1])
+		case call != nil && fields[call.Name] != nil:
+			*fields[call.Name] = c.Text(call.Args[0])
+		default:
+			c.Refuse(n, "the metadata is computed; write its value into metadata.json")
+		}
+	}})
+	return m, unported
+}
+
+func importMetadata(f *file) []translate.Unported {
+	m, unported := f.readMetadata()
+	for _, name := range slices.Sorted(maps.Keys(m.Dependencies)) {
+		f.noteIfAbsent(f.name, lineOf(f.ruby.Text, `depends\W+`+regexp.QuoteMeta(name)+`\b`), name)
 	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(metadata) // strings always encode
+	_ = encoder.Encode(m) // strings always encode
 	f.Write(path.Dir(f.dest)+"/metadata.json", text.String())
 	return unported
+}
+
+// lineOf is the line on which a pattern first matches, or else 1.
+func lineOf(text, pattern string) int {
+	if at := regexp.MustCompile(pattern).FindStringIndex(text); at != nil {
+		return 1 + strings.Count(text[:at[0]], "\n")
+	}
+	return 1
 }

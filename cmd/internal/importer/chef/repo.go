@@ -19,6 +19,8 @@ type repo struct {
 	files []*file
 	// onlyCookbook is the name of a source that is one cookbook.
 	onlyCookbook string
+	// cookbooks holds the names of those in the source.
+	cookbooks map[string]bool
 	// types and library are filled by customTypes and libraries.
 	types   map[string]*customType
 	library *libraries
@@ -41,9 +43,11 @@ type file struct {
 
 // importers holds what writes the result for each kind of file.
 var importers = map[project.Kind]func(*file) []translate.Unported{
-	project.Metadata:   importMetadata,
-	project.Attributes: importRecipe,
-	project.Recipe:     importRecipe,
+	project.Role:        importRole,
+	project.Environment: importRole,
+	project.Metadata:    importMetadata,
+	project.Attributes:  importRecipe,
+	project.Recipe:      importRecipe,
 }
 
 var (
@@ -57,7 +61,7 @@ var (
 
 // Import fills p from a repo or from one cookbook.
 func Import(ctx context.Context, p *project.Project) error {
-	r := &repo{Project: p}
+	r := &repo{Project: p, cookbooks: map[string]bool{}}
 	single := slices.ContainsFunc(p.Files, func(name string) bool {
 		return name == "metadata.rb" || name == "metadata.json" || strings.HasPrefix(name, "recipes/")
 	})
@@ -79,6 +83,7 @@ func Import(ctx context.Context, p *project.Project) error {
 	for _, f := range r.files {
 		f.ruby = parsed[f.name]
 	}
+	r.noteOutside()
 	for _, f := range r.files {
 		unported := []translate.Unported{{Line: 1, Reason: fmt.Sprintf("a file of the kind %s is not translated; write it anew", f.kind)}}
 		if write := importers[f.kind]; write != nil {
@@ -99,11 +104,19 @@ func (r *repo) place(name string, single bool) *file {
 	copied := slices.Contains([]string{"roles", "environments", "nodes", "data_bags"}, parts[0])
 	if f.kind = kindsInRepo[parts[0]]; inCookbook {
 		f.cookbook, f.kind = parts[1], kindsInCookbook[parts[2]]
+		r.cookbooks[f.cookbook] = true
 		f.dest = path.Join(append([]string{"cookbooks"}, parts[1:]...)...)
 		copied = parts[2] == "files" || len(parts) == 3 && (strings.HasSuffix(name, ".md") || strings.HasPrefix(parts[2], "LICENSE") ||
 			parts[2] == "metadata.json" && !slices.Contains(r.Files, strings.TrimSuffix(name, "json")+"rb"))
 	}
+	if f.isPolicyfile() {
+		f.kind = project.Role
+	}
 	switch isRuby := strings.HasSuffix(name, ".rb"); {
+	case parts[0] == "cookbooks" && r.has("site-"+name):
+		r.Note(name, 1, "site-"+name+" takes its place")
+	case isRuby && kindsInRepo[parts[0]] != "" && r.has(strings.TrimSuffix(name, "rb")+"json"):
+		r.Note(name, 1, "the JSON file of the same name takes its place")
 	case inCookbook && parts[2] == "templates":
 		f.kind = project.Template
 		return f
@@ -115,6 +128,14 @@ func (r *repo) place(name string, single bool) *file {
 		r.Report(name, project.Other, nil)
 	}
 	return nil
+}
+
+func (r *repo) has(name string) bool {
+	// A walk lists a folder before its neighbours, which is the order of the names' parts.
+	_, found := slices.BinarySearchFunc(r.Files, name, func(a, b string) int {
+		return slices.Compare(strings.Split(a, "/"), strings.Split(b, "/"))
+	})
+	return found
 }
 
 // script is the path of the file's translation.

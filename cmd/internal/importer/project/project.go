@@ -31,6 +31,7 @@ const (
 	Resource    Kind = "resource"
 	Library     Kind = "library"
 	Template    Kind = "template"
+	DataBag     Kind = "data_bag"
 	Other       Kind = "other"
 )
 
@@ -50,6 +51,7 @@ type Result struct {
 	Kind     Kind                 `json:"kind"`
 	Status   Status               `json:"status"`
 	Unported []translate.Unported `json:"unported"`
+	Notes    []Note               `json:"notes,omitempty"`
 }
 
 // Project is one import. Paths have slashes, and start at the source's folder or at the result's.
@@ -60,6 +62,7 @@ type Project struct {
 	Files []string
 
 	results []Result
+	notes   map[string][]Note
 	outputs map[string]output
 	clashes []error
 }
@@ -115,7 +118,7 @@ func (p *Project) Parse(ctx context.Context, names []string) (map[string]*syntax
 
 // Report records what became of a file of the source.
 func (p *Project) Report(name string, kind Kind, unported []translate.Unported) {
-	result := Result{name, kind, Translated, append([]translate.Unported{}, unported...)}
+	result := Result{File: name, Kind: kind, Status: Translated, Unported: append([]translate.Unported{}, unported...)}
 	if kind == Other {
 		result.Status = Skipped
 	} else if len(unported) > 0 {
@@ -126,6 +129,7 @@ func (p *Project) Report(name string, kind Kind, unported []translate.Unported) 
 
 // Results are in the order of the files' names.
 func (p *Project) Results() []Result {
+	p.attachNotes()
 	slices.SortStableFunc(p.results, func(a, b Result) int { return strings.Compare(a.File, b.File) })
 	return p.results
 }
