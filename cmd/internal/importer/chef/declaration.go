@@ -12,6 +12,7 @@ import (
 // declaration is the Dialect inside a resource's block, where a call sets a property.
 type declaration struct {
 	translate.Dialect
+	tool Tool
 	typ  *catalog.Type
 	seen catalog.Declaration
 	// literal holds the properties that open the block. After any other statement, they are set in variable.
@@ -21,7 +22,22 @@ type declaration struct {
 
 // declare translates a call that declares a built-in resource.
 func (r recipe) declare(t *translate.Translator, call *syntax.Call) bool {
-	typ, ok := r.resourceType(call.Name)
+	return Declare(t, Tool{Dialect: catalog.Chef, Type: r.resourceType}, call)
+}
+
+// Tool says how the declarations of Chef, or of a tool that has its syntax, are read.
+type Tool struct {
+	Dialect catalog.Dialect
+	Type    func(name string) (*catalog.Type, bool)
+	// Convert, if set, is offered each property that is kept. A later call replaces its value.
+	Convert func(call *syntax.Call, property catalog.Property) (target.Expr, bool)
+	// Finish, if set, may change the call, which has only the name so far, and add properties.
+	Finish func(declared *target.Call, properties *target.Map, seen catalog.Declaration)
+}
+
+// Declare translates a call that declares a resource, and reports false for any other.
+func Declare(t *translate.Translator, tool Tool, call *syntax.Call) bool {
+	typ, ok := tool.Type(call.Name)
 	if !ok || len(call.Args) != 1 {
 		return false
 	}
@@ -29,7 +45,7 @@ func (r recipe) declare(t *translate.Translator, call *syntax.Call) bool {
 		t.Refuse(call, "%s", typ.Unported)
 	}
 	d := &declaration{
-		Dialect: t.Dialect(), typ: typ, literal: &target.Map{},
+		Dialect: t.Dialect(), tool: tool, typ: typ, literal: &target.Map{},
 		seen: catalog.Declaration{Name: visible(t, call.Args[0]), Properties: map[string]catalog.Value{}},
 	}
 	declared := target.Builtin(typ.Name, t.Copied(call.Args[0]).Expr)
@@ -45,6 +61,9 @@ func (r recipe) declare(t *translate.Translator, call *syntax.Call) bool {
 	}
 	for _, addition := range additions {
 		d.literal.Items = append(d.literal.Items, &target.Item{Key: addition.Property, Value: &target.Global{Name: addition.Code}})
+	}
+	if tool.Finish != nil {
+		tool.Finish(declared, d.literal, d.seen)
 	}
 	if d.variable != nil {
 		declared.Args = append(declared.Args, d.variable)

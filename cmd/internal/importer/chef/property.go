@@ -21,6 +21,11 @@ func (d *declaration) convert(t *translate.Translator, call *syntax.Call) (name 
 	if d.seen.Properties[call.Name] = seen; property.Unported != "" {
 		t.Refuse(call, "%s", property.Unported)
 	}
+	if d.tool.Convert != nil && property.Dropped == "" {
+		if converted, ok := d.tool.Convert(call, property); ok {
+			return property.Name, converted, false
+		}
+	}
 	switch how := property.Conversion; {
 	case property.Dropped != "":
 		return "", nil, false
@@ -120,7 +125,7 @@ func (d *declaration) notification(t *translate.Translator, call *syntax.Call) t
 	if found == nil {
 		t.Refuse(call, `the other resource of a notification is computed; write it as "type[name]"`)
 	}
-	typ, builtin := catalog.Resource(catalog.Chef, found[1])
+	typ, builtin := catalog.Resource(d.tool.Dialect, found[1])
 	other := t.Read(call.Args[1]).Expr
 	if builtin && typ.Name != "" {
 		start := &other
@@ -138,7 +143,7 @@ func (d *declaration) notification(t *translate.Translator, call *syntax.Call) t
 	parts := []target.Expr{action(t, typ, call.Args[0]), target.Text(" "), other}
 	if len(call.Args) == 3 {
 		name, _ := syntax.Literal(call.Args[2])
-		timing, known := catalog.Timing(catalog.Chef, name)
+		timing, known := catalog.Timing(d.tool.Dialect, name)
 		if !known {
 			t.Refuse(call, "the timing of a notification is computed; write it out")
 		} else if timing != "" {
