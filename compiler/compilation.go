@@ -108,6 +108,7 @@ func (p *Program) assemble(ctx context.Context, w world.World, pins []node.Pin, 
 		return map[string]any{
 			"node": c.attributes.InTemplate(), "secret": functions.SecretInTemplate,
 			"lookup": c.lookups.InTemplate(s, false), "query": query, "q": query,
+			"this_run": jinja.Implicit{Object: globals{c, c.world}.thisRun()},
 		}
 	}
 	c.schemas.Set = &schema.Set{Repo: p.repo, Type: c.definedType, WasRead: func(name string) bool { return c.WasRead()([]string{name}) }}

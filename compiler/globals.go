@@ -36,10 +36,7 @@ func (g globals) Global(name string) (any, bool) {
 	case "node":
 		return c.attributes, true
 	case "this_run":
-		return node.ThisRun{
-			Node: c.node, StateDir: c.options.StateDir, DryRun: c.options.DryRun, Login: c.options.Login, World: g.World, NameRead: c.options.Reads.noteName,
-			Rolling: c.options.Tasks != nil && c.options.Tasks.Rolling,
-		}, true
+		return g.thisRun(), true
 	}
 	// The cookbook may be one that include_recipe has yet to load.
 	if !script.IsReserved(name) && c.types.Offered()[name] != nil {
@@ -75,3 +72,11 @@ func (g globals) Library(name string, _ *script.File) (*script.File, error) {
 }
 
 func (g globals) Print(text string, at diag.Pos) { g.c.log(event.Info, text, at) }
+
+func (g globals) thisRun() node.ThisRun {
+	o := &g.c.options
+	return node.ThisRun{
+		Node: g.c.node, StateDir: o.StateDir, DryRun: o.DryRun, Login: o.Login, World: g.World, NameRead: o.Reads.noteName,
+		Rolling: o.Tasks != nil && o.Tasks.Rolling,
+	}
+}

@@ -37,6 +37,9 @@ func (s *scope) runBuiltin(at syntax.At, builtin *py.Builtin, subject any, args 
 
 // call evaluates a call. caller is the body of the call block that it stands in, or nil.
 func (s *scope) call(node *syntax.Call, caller *macro) (any, error) {
+	if name, ok := s.rubyFunction(node.Callee); ok && caller == nil {
+		return s.callRuby(node, name)
+	}
 	callee, err := s.callee(node.Callee)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ func (s *scope) eval(expr syntax.Expr) (any, error) {
 		v, err := s.lookup(node.Name)
 		return v, s.fail(node.At, err)
 	case *syntax.Attribute:
-		of, err := s.defined(node.Of)
+		of, err := s.owner(node.Of)
 		if err != nil {
 			return nil, err
 		}

@@ -70,7 +70,7 @@ func (s *scope) lookup(name string) (any, error) {
 	if !found {
 		v, found = s.globals[name]
 	}
-	if !found {
+	if _, implicit := v.(Implicit); !found || implicit {
 		return s.builtinName(name), nil
 	}
 	if function, ok := v.(Function); ok {

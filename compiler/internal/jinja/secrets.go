@@ -3,6 +3,7 @@ package jinja
 import (
 	"slices"
 
+	"agentd/compiler/internal/jinja/filters"
 	"agentd/compiler/internal/jinja/py"
 	"agentd/converger/redact"
 )
@@ -44,6 +45,8 @@ func itemsOf(v any) (items []any) {
 		return v
 	case *py.List:
 		return v.Items
+	case filters.RubyObject:
+		return py.Strings(v.Subjects()).Items
 	case *py.Dict, map[string]any:
 		entries, _ := py.Entries(v) // only an Object's can fail
 		for _, entry := range entries {

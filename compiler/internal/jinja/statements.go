@@ -52,7 +52,10 @@ func (s *scope) execute(statement syntax.Statement) error {
 		}
 		return errContinue
 	case *syntax.Do:
-		_, err := s.defined(node.Value)
+		v, err := s.defined(node.Value)
+		if result, ok := v.(*blockResult); ok {
+			return result
+		}
 		return err
 	case *syntax.Set:
 		return s.set(s, node.Target, node.Value)

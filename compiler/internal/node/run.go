@@ -83,3 +83,14 @@ func (r ThisRun) Find(path []string, at diag.Pos) (v any, depth int, err error) 
 	v, depth = descend(fields, path)
 	return v, depth, nil
 }
+
+// Get gives a field to a template.
+func (r ThisRun) Get(key string) (v any, found bool, err error) {
+	v, depth, err := r.Find([]string{key}, diag.Pos{})
+	return v, depth == 1, err
+}
+
+// Keys names the fields for a template's messages, without reading them.
+func (ThisRun) Keys() ([]string, error) {
+	return []string{"dry_run", "environment", "login", "node_name", "recipes", "roles", "rolling", "state_dir"}, nil
+}

@@ -116,7 +116,7 @@ const many = 1 << 30
 
 var functions = func() map[string]function {
 	all := map[string]function{}
-	for _, group := range []map[string]function{valueFunctions, numberFunctions, stringFunctions, patternFunctions, listFunctions, blockFunctions, mapFunctions, formatFunctions} {
+	for _, group := range []map[string]function{valueFunctions, numberFunctions, stringFunctions, patternFunctions, listFunctions, blockFunctions, mapFunctions, formatFunctions, templateFunctions} {
 		maps.Copy(all, group)
 	}
 	return all

@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"agentd/cmd/internal/importer/catalog"
+	"agentd/cmd/internal/importer/erb"
 	"agentd/cmd/internal/importer/syntax"
 	"agentd/cmd/internal/importer/target"
 	"agentd/cmd/internal/importer/translate"
@@ -59,7 +60,7 @@ func propertyValue(t *translate.Translator, n syntax.Node, how catalog.Conversio
 		case catalog.Mode:
 			return mode(v)
 		case catalog.TemplateName:
-			t.Refuse(n, "templates are not translated; write the template in Jinja2, and name it here")
+			return erb.Source(v.Expr)
 		}
 		return v.Expr
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentd/cmd/internal/importer/erb"
 	"agentd/cmd/internal/importer/project"
 	"agentd/cmd/internal/importer/syntax"
 	"agentd/cmd/internal/importer/translate"
@@ -17,6 +18,8 @@ import (
 type repo struct {
 	*project.Project
 	files []*file
+	// templates holds the parsed templates by their names.
+	templates map[string]*erb.Template
 	// onlyCookbook is the name of a source that is one cookbook.
 	onlyCookbook string
 	// cookbooks holds the names of those in the source.
@@ -47,6 +50,7 @@ var importers = map[project.Kind]func(*file) []translate.Unported{
 	project.Environment: importRole,
 	project.Metadata:    importMetadata,
 	project.Attributes:  importRecipe,
+	project.Template:    importTemplate,
 	project.Recipe:      importRecipe,
 }
 
@@ -75,6 +79,9 @@ func Import(ctx context.Context, p *project.Project) error {
 	}
 	if len(r.files) == 0 {
 		return fmt.Errorf("%s has no cookbooks, roles or environments in Ruby; give the folder that holds cookbooks/, or one cookbook", p.Source)
+	}
+	if err := r.parseTemplates(ctx); err != nil {
+		return err
 	}
 	parsed, err := p.Parse(ctx, ruby)
 	if err != nil {

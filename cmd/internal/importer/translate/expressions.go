@@ -201,7 +201,7 @@ func (v Value) strict() target.Expr {
 
 // Shown is v as a part of a target.Format or a target.Write, where it prints as in Ruby.
 func (t *Translator) Shown(n syntax.Node, v Value) target.Expr {
-	if v.Type.Is(Text | Int | Bool) {
+	if v.Type.Is(Text|Int) || v.Type.Is(Text|Int|Bool) && !t.options.Template {
 		return v.Expr
 	}
 	if v.Type.May(List | Map) {

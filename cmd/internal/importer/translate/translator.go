@@ -41,6 +41,8 @@ type Options struct {
 	Exported bool
 	// Leading, if set, gives the parameters that a method takes before its own. call is nil for its definition.
 	Leading func(t *Translator, def *syntax.Def, call *syntax.Call) []*target.Var
+	// Template means that the result is Jinja2, which prints a bool with a capital.
+	Template bool
 	// Check, if set, sees each statement after those inside it. An error makes the Ruby unported with that reason.
 	// It is for a printer that cannot write everything.
 	Check func(target.Stmt) error

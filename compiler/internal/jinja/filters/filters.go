@@ -37,6 +37,9 @@ func Filter(name string) (*py.Builtin, error) {
 	case "random", "shuffle", "password_hash":
 		return nil, fmt.Errorf("the filter %s is not supported, because the file would change on every run; pass the value in variables", name)
 	}
+	if strings.HasPrefix(name, RubyPrefix) {
+		return find(rubyTable(), "filter", name)
+	}
 	return find(filterTable(), "filter", name)
 }
 

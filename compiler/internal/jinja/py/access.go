@@ -88,7 +88,7 @@ func indexable(v any) ([]any, bool) {
 }
 
 func missingKey(of, key any) *Undefined {
-	return &Undefined{Explain: func() error {
+	return &Undefined{Misplaced: !IsMap(of), Explain: func() error {
 		name, isText := Text(key)
 		if !isText {
 			shown, _ := new(Meter).Repr(key) // it has been hashed, so it is data

@@ -63,7 +63,8 @@ func (d *Dict) Update(entries []Entry) error {
 	return nil
 }
 
-func (d *Dict) remove(key any) error {
+// Remove deletes a key, if it is there.
+func (d *Dict) Remove(key any) error {
 	identity, err := new(Meter).keyIdentity(key)
 	at, found := d.index[identity]
 	if err != nil || !found {

@@ -218,7 +218,7 @@ func popEntry(d *Dict, a *Args) (any, error) {
 	key := a.Value("key")
 	v, found, err := Lookup(d, key)
 	if found || err != nil {
-		return v, cmp.Or(err, d.remove(key))
+		return v, cmp.Or(err, d.Remove(key))
 	}
 	if fallback, given := a.Given("default"); given {
 		return fallback, nil

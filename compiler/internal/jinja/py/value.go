@@ -52,6 +52,8 @@ type Undefined struct {
 	Explain func() error
 	// Blank marks the result of an inline if without else, which also prints as nothing and is false.
 	Blank bool
+	// Misplaced marks a key that was looked for in something that is not a map.
+	Misplaced bool
 }
 
 // Missing returns an Undefined that is explained by the message.

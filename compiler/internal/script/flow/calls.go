@@ -17,6 +17,12 @@ func (w *walker) call(e *parser.CallExpr) abstract {
 	callee := w.expression(e.Func)
 	w.notePlaceholders(e, callee)
 	name, isGlobal := callee.(global)
+	if name == "unported" {
+		// Its text is Ruby, whose #{…} is meant to stay.
+		for _, arg := range e.Args {
+			w.noted[arg] = true
+		}
+	}
 	if _, direct := e.Func.(*parser.Ident); direct && isGlobal && !e.Ellipsis.IsValid() {
 		w.note(e, string(name), e.Args)
 	}
