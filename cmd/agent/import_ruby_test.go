@@ -17,25 +17,44 @@ var rubyCases = flag.Int("ruby-cases", 150, "how many generated programs to run 
 
 // rubyGrammar has the forms of each type, where «X» is an expression of the type X. The first three have no parts.
 // I is an integer, F a float, S a string, A a list of integers, W one of strings, H a hash, B a condition, V anything,
-// R a regexp and T a statement. No form raises an error in Ruby.
+// G a version, N an address, U a URI, D a YAML document, Y a scalar in one, R a regexp and T a statement.
+// No form raises an error in Ruby.
 var rubyGrammar = map[string][]string{
 	"I": {"n", "-7", "0", "3", "0o17", "(«I» + «I»)", "(«I» - «I»)", "(«I» * 3)", "(«I» / -2)", "(«I» % -5)", "«S».length", "«S».to_i", "«A».sum", "«F».round", "«F».floor",
-		"«H».size", "(«B» ? «I» : «I»)", "(«A».first || «I»)", "«H».fetch('a', «I»)", "«A».inject(1) { |t, x| t + x }", "twice(«I»)", "twice(«I», by: «I»)", "«A».count(&:even?)", "(«I»).abs"},
-	"F": {"2.5", "30.0", "-0.125", "(«F» * «I»)", "(«I» / 4.0)", "(«F» % 2)", "«S».to_f", "(«F» / 3).round(2)", "(«I»).to_f"},
+		"«H».size", "(«B» ? «I» : «I»)", "(«A».first || «I»)", "«H».fetch('a', «I»)", "«A».inject(1) { |t, x| t + x }", "twice(«I»)", "twice(«I», by: «I»)", "«A».count(&:even?)", "(«I»).abs",
+		"«A».inject(0, :+)", "(«I»).clamp(-1, 4)", "«S».bytesize", "«S».hex % 99", "«S».casecmp(«S»)", "«S».size.succ", "(«G» <=> «G»)", "«N».prefix", "«I».then { _1 + 1 }"},
+	"F": {"2.5", "30.0", "-0.125", "(«F» * «I»)", "(«I» / 4.0)", "(«F» % 2)", "«S».to_f", "(«F» / 3).round(2)", "(«I»).to_f",
+		"(«I»).fdiv(8)"},
 	"S": {"s.dup", `""`, `" a,b  c\n"`, `'12é\n'`, `"x\ty\u00e9\#{"`, `"<#{«V»}>"`, "(«S» + «S»)", "«S».upcase", "«S».strip", "«S».chomp", "«S».capitalize", "«W».join(«S»)", "«V».inspect", "«V».to_s",
 		`«S».gsub(«R», '<\0>')`, `«S».sub(«R») { |m| m.upcase }`, `«S».gsub(/(\w)(,)?/) { "#{$2}#{$1}" }`, `«S».tr("a-c", "X")`, `format("%03d %-4s %.1f", «I», «S», «F»)`, "«S».center(7, 'ab')",
-		"«V».to_json", "File.join(«S», «S»)", "File.basename(«S»)", "(case «V» when nil then 'nil' when 0..3, «R» then 'few' when Array then 'list' else 'other' end)", "greet", "greet(«S»)"},
+		"«V».to_json", "File.join(«S», «S»)", "File.basename(«S»)", "(case «V» when nil then 'nil' when 0..3, «R» then 'few' when Array then 'list' else 'other' end)", "greet", "greet(«S»)",
+		"«S».chop", "«S».squeeze", "«S».squeeze(' a')", "«W».shelljoin", "URI.encode_www_form_component(«S»)", "«G».to_s", "«N».to_s", "«U».to_s", "«U».path", "Digest::MD5.new.hexdigest(«S»)",
+		"ENV.fetch('NO_SUCH_NAME', «S»)", "ENV['PATH'].to_s", "JSON.pretty_generate({'a' => [«I», {'b' => «S»}]})", "«D».to_yaml", "YAML.dump(«D»)", "(1e15 * «I»).to_s"},
 	"A": {"a.dup", "[]", "[3, 1, 2, 3]", "(«A» + «A»)", "(«A» - «A»)", "(«A» | «A»)", "«A».map { |x| x * «I» }", "«A».select { |x| x > «I» }", "«A».sort", "«A».uniq.reverse", "(1..«I» % 4).to_a",
-		"«H».values", "«W».map(&:size)", "[«I», *«A»]", "«A».first(2)", "«A».map { |x| next 0 if «B»; x }", "[«A», [«A»]].flatten"},
-	"W": {"%w[b a\\ c]", "['', 'x']", "s.chars", "«S».split", "«S».split(«R»)", "«S».split(',', -1)", "«S».lines", "«H».keys", `«H».map { |k, v| "#{k}=#{v}" }`, `«S».scan(/\w/)`, "«W».sort"},
-	"H": {"h.dup", "({})", "({'z' => 1, 'a' => 0})", "«H».merge(«H»)", "({«S» => «I», 'b' => «I»})", "«H».select { |_, v| v > «I» }", "«H».sort.to_h", "«H».transform_values { |v| v + «I» }"},
+		"«H».values", "«W».map(&:size)", "[«I», *«A»]", "«A».first(2)", "«A».map { |x| next 0 if «B»; x }", "[«A», [«A»]].flatten",
+		"«A».sort { |x, y| y <=> x }", "«A».rotate(«I»)", "«A».take_while { _1 > n }", "«A».drop_while(&:odd?)", "(«I» % 4).times.map { |x| x * 2 }", "«A».each_cons(2).map { |x, y| y - x }",
+		"«A».product(«A»).map(&:sum).first(5)", "«A».map.with_index(1) { |x, j| x * j }", "«A».tap { |l| l << «I» }", "«A».each_with_index.select { |_, j| j.even? }.map(&:first)"},
+	"W": {"%w[b a\\ c]", "['', 'x']", "s.chars", "«S».split", "«S».split(«R»)", "«S».split(',', -1)", "«S».lines", "«H».keys", `«H».map { |k, v| "#{k}=#{v}" }`, `«S».scan(/\w/)`, "«W».sort",
+		"«S».partition(',')", "«S».rpartition(' ')", "«W».grep_v(«R»)", "«W».shelljoin.shellsplit", `'a "b \" c"d  \\e'.shellsplit`},
+	"H": {"h.dup", "({})", "({'z' => 1, 'a' => 0})", "«H».merge(«H»)", "({«S» => «I», 'b' => «I»})", "«H».select { |_, v| v > «I» }", "«H».sort.to_h", "«H».transform_values { |v| v + «I» }",
+		"«W».tally", "«H».slice('a', «S»)", "«H».transform_keys(&:upcase)"},
+	"G": {"Gem::Version.new('1.10')", "Gem::Version.new('1.9.0')", "Gem::Version.new('1.10.0.rc1')", "Gem::Version.new('1.10-2')", "Gem::Version.new(1.9)", "[«G», «G»].max"},
+	"N": {"IPAddr.new('10.1.2.3/8')", "IPAddr.new('10.0.9.1')", "IPAddr.new('2001:DB8:0:0::1/48')", "IPAddr.new('192.0.2.77/255.255.255.192')", "«N».mask(12)"},
+	"U": {"URI('https://example.org:443/a?b=1#c')", "URI.parse('HTTP://al@[::1]:8080')", "URI('git+ssh://git@example.org/a.git')"},
+	"D": {"[«Y», «Y»]", "({'a' => «Y», 'no' => «Y»})", "({})", "({'l' => «D», 'm' => [«D», «Y», []]})", "[«D», «D», nil, 1.5, true]"},
+	"Y": {`%w[yes Null 0o7 089 1_000 1,0 12:30 1.5 1e3 2020-02-30 2020-2-3 /a :b a: 'q' "q" é].rotate(«I» * 5).first`, `" a\n\nb: #c\n"`, `"a \nb"`, "''", `"x\ty"`, `"a\nb"`,
+		`(%w[/ a a:].rotate(«I»).first + " it's  long #{«I»}" * 12)`, "(«I»)"},
 	"R": {"/^/", `/\s+/`, "/[a-c]$/", `/\h/`, `/(?<=a),/`, `/\w\Z/`, "//", "/B/i", `/[^\d\s]/`, "/[[:alpha:]]+/"},
-	"B": {"v", "true", "nil", "«V»", "(«I» < «I»)", "(«V» == «V»)", "!(«B»)", "(«B» && «B»)", "(«B» || «B»)", "«S».empty?", "(«S» =~ «R»)", "«A».include?(«I»)", "«H».key?(«S»)", "«A».any? { |x| «B» }", "«V».nil?"},
-	"V": {"v", "nil", "false", "(«I»)", "(«F»)", "«S»", "«A»", "«W»", "«H»", "(«B»)", "«A»[«I»]", "«H»[«S»]", "«S»[«I», 2]", "«A»[1..«I»]", "«S»[«R»]", "«W».first&.length", "(«V» || «V»)", "«A».max", "(«V» if «B»)"},
+	"B": {"v", "true", "nil", "«V»", "(«I» < «I»)", "(«V» == «V»)", "!(«B»)", "(«B» && «B»)", "(«B» || «B»)", "«S».empty?", "(«S» =~ «R»)", "«A».include?(«I»)", "«H».key?(«S»)", "«A».any? { |x| «B» }", "«V».nil?",
+		"«A».one?(&:even?)", "«H».value?(«I»)", "(«I»).between?(0, 3)", "(«G» >= «G»)", "(«G» == «G»)", "«N».include?(«N»)", "«N».ipv4?", "«N».private?", "ENV.key?('NO_SUCH_NAME')", "defined?(n)"},
+	"V": {"v", "nil", "false", "(«I»)", "(«F»)", "«S»", "«A»", "«W»", "«H»", "(«B»)", "«A»[«I»]", "«H»[«S»]", "«S»[«I», 2]", "«A»[1..«I»]", "«S»[«R»]", "«W».first&.length", "(«V» || «V»)", "«A».max", "(«V» if «B»)",
+		"«H».key(«I»)", "«H».values_at('a', «S»)", "«A».slice(«I», 2)", "«A».index { |x| x > «I» }", "«A».reduce(&:+)", "«U».port", "«U».host", "«U».query", "«U».user"},
 	"T": {"n += 1", "v ||= 5", "b << n", "v = «V»", "n = «I» % 100", "s << «S»", "s.gsub!(«R», '-')", "h[«S»] = «I»", "h['q'] ||= «I»", "a.concat(«A»)", "h.delete(«S»)", "n, v = «I» % 9, n", "v, w = «A»",
 		"if «B»\nw = «V»\n«T»\nelsif «B»\n«T»\nend\nv = w", "begin\n«T»\nend unless «B»", "«A».first(3).each do |x|\nnext if x == 1\nbreak if «B»\nn += x\nend", "«H».each { |k, x| s << k }",
 		"i = 0\nwhile i < 2\ni += 1\nv = «V»\nend", "v = if «B»\n«T»\n«V»\nend", "v = $1 if «S» =~ /(\\w+)/", "v = ->(x) { return x if «B»; n }.call(«V»)",
-		"v = <<~A + <<-'B'\n  x#{n} y\n\t\\tz\n   w\nA\n q\\n\n B", "«W».each_with_index { |x, j| h[x] = j }"},
+		"v = <<~A + <<-'B'\n  x#{n} y\n\t\\tz\n   w\nA\n q\\n\n B", "«W».each_with_index { |x, j| h[x] = j }",
+		"v = b.uniq!&.size", "v = h.reject! { |_, x| x > «I» }&.size", "b.insert(-1, «I» % 9)", "v = a.delete_at(«I»)", "h.store(«S», «I»)", "h.transform_values! { |x| x % 3 }", "b.clear",
+		"fs = []\ni = 0\nwhile i < 2\nz = i += 1\nfs << -> { z }\nend\nv = fs.map(&:call)"},
 }
 
 var rubyPart = regexp.MustCompile(`«.»`)
@@ -61,7 +80,7 @@ func generateRubyRecipe(seed int) string {
 }
 
 // Ruby 3.4 changed how a hash prints, and the translation keeps the older form.
-const rubyOracle = `require "json"
+const rubyOracle = `%w[json yaml ipaddr uri shellwords digest].each { |name| require name }
 class Hash; def inspect; "{" + map { |k, v| "#{k.inspect}=>#{v.inspect}" }.join(", ") + "}"; end; alias to_s inspect; end
 def node; $node ||= Struct.new(:default).new({"out" => {}}); end
 ARGV.each { |path| load path }

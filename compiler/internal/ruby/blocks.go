@@ -3,6 +3,7 @@ package ruby
 import (
 	"math"
 	"slices"
+	"strings"
 )
 
 // These take a block as their last argument. Where Ruby lets the block be left out, so do they.
@@ -35,14 +36,17 @@ var blockFunctions = map[string]function{
 	"min":    {1, 2, func(c *call) any { return c.extreme(-1) }},
 	"max":    {1, 2, func(c *call) any { return c.extreme(1) }},
 	"reduce": {2, 3, reduce},
-	"with_index": {1, 1, func(c *call) any {
+	"with_index": {1, 2, func(c *call) any {
 		all := c.items(c.args[0])
 		for i, item := range all {
-			all[i] = &Array{[]any{item, int64(i)}}
+			all[i] = &Array{[]any{item, c.add(c.optional(1, int64(0)), int64(i))}}
 		}
 		return all
 	}},
 	"partition": {2, 2, func(c *call) any {
+		if _, ok := c.args[0].(string); ok {
+			return c.around(strings.Index, 0)
+		}
 		halves := map[bool]*Array{true: {}, false: {}}
 		for _, item := range c.items(c.args[0]) {
 			half := halves[c.holds(item)]

@@ -86,8 +86,11 @@ func (c *call) json(v any, newline string, depth int) string {
 		inner, colon = newline+"  ", ": "
 	}
 	wrap := func(opener, closer string, count int, part func(int) string) string {
-		if count == 0 {
-			return opener + closer
+		if count == 0 && opener == "{" {
+			return opener + newline + closer
+		} else if count == 0 {
+			// Ruby 3.1 leaves a blank line in an empty list.
+			return opener + newline[:min(1, len(newline))] + newline + closer
 		}
 		return opener + inner + c.joined(count, ","+inner, part) + newline + closer
 	}

@@ -61,8 +61,8 @@ func (c *call) toList(wraps bool) any {
 	case nil:
 		return []any{}
 	case List:
-		if attribute, ok := v.(interface{ Frozen() bool }); ok && attribute.Frozen() && !wraps {
-			return c.copy(v, true, 0)
+		if !wraps {
+			return c.copyIfFrozen(v)
 		}
 		return v
 	case *match:
@@ -111,6 +111,8 @@ func includes(c *call) any {
 	case Map:
 		_, found := lookUp(v, c.args[1])
 		return found
+	case *address:
+		return c.fits(v, c.args[1])
 	case *span:
 		if class(v.from) == "String" {
 			c.refuse(v.from)

@@ -12,14 +12,25 @@ var numberFunctions = map[string]function{
 	"to_i":     {1, 2, toInteger},
 	"to_f":     {1, 1, toFloat},
 	"integer":  {1, 1, strictInteger},
+	"add":      {2, 2, plus},
 	"minus":    {2, 2, minus},
 	"multiply": {2, 2, multiply},
 	"divide":   {2, 2, func(c *call) any { return c.divide(false) }},
 	"modulo":   {2, 2, modulo},
-	"power":    {2, 2, power},
-	"round":    {1, 2, round},
-	"floor":    {1, 1, func(c *call) any { return c.rounded(math.Floor) }},
-	"ceil":     {1, 1, func(c *call) any { return c.rounded(math.Ceil) }},
+	"between": {3, 3, func(c *call) any {
+		return c.compare(c.args[0], c.args[1], 0) >= 0 && c.compare(c.args[0], c.args[2], 0) <= 0
+	}},
+	"clamp": {3, 3, func(c *call) any {
+		if c.compare(c.args[1], c.args[2], 0) > 0 {
+			c.fail("the least value is greater than the greatest")
+		}
+		return pick(c.compare(c.args[0], c.args[1], 0) < 0, c.args[1], pick(c.compare(c.args[0], c.args[2], 0) > 0, c.args[2], c.args[0]))
+	}},
+	"fdiv":  {2, 2, func(c *call) any { return c.float(c.args[0]) / c.float(c.args[1]) }},
+	"power": {2, 2, power},
+	"round": {1, 2, round},
+	"floor": {1, 1, func(c *call) any { return c.rounded(math.Floor) }},
+	"ceil":  {1, 1, func(c *call) any { return c.rounded(math.Ceil) }},
 	"abs": {1, 1, func(c *call) any {
 		if n, ok := c.args[0].(int64); ok {
 			return c.fit(new(big.Int).Abs(big.NewInt(n)))
@@ -125,6 +136,18 @@ func toFloat(c *call) any {
 		return f
 	}
 	return c.float(c.args[0])
+}
+
+func plus(c *call) any {
+	switch left := c.args[0].(type) {
+	case string:
+		right := as[string](c, c.args[1])
+		c.text(len(left) + len(right))
+		return left + right
+	case List:
+		return append(c.items(left), c.items(as[List](c, c.args[1]))...)
+	}
+	return c.add(c.args[0], c.args[1])
 }
 
 func minus(c *call) any {

@@ -40,7 +40,7 @@ type Func interface {
 	Call(args ...any) any
 }
 
-// Object is a regexp, a match or a range. A caller holds it as it is, and hands it back.
+// Object is a regexp, a match, a range or a value of one of Ruby's other classes. A caller holds it as it is, and hands it back.
 type Object interface{ Class() string }
 
 // Array is a list that a function made.
@@ -116,7 +116,8 @@ const many = 1 << 30
 
 var functions = func() map[string]function {
 	all := map[string]function{}
-	for _, group := range []map[string]function{valueFunctions, numberFunctions, stringFunctions, patternFunctions, listFunctions, blockFunctions, mapFunctions, formatFunctions, templateFunctions} {
+	for _, group := range []map[string]function{valueFunctions, numberFunctions, stringFunctions, patternFunctions, listFunctions, blockFunctions, mapFunctions, formatFunctions, templateFunctions,
+		enumerableFunctions, wordFunctions, objectFunctions, yamlFunctions} {
 		maps.Copy(all, group)
 	}
 	return all

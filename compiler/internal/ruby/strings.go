@@ -2,11 +2,13 @@ package ruby
 
 import (
 	"encoding/base64"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
 
 	"agentd/compiler/internal/limit"
 )
@@ -43,7 +45,7 @@ var stringFunctions = map[string]function{
 	"rjust":           {2, 3, func(c *call) any { return c.pad(2) }},
 	"tr":              {3, 3, func(c *call) any { return c.translate(c.string(2)) }},
 	"shellescape":     {1, 1, func(c *call) any { return shellEscape(c.show(c.args[0])) }},
-	"visible":         {2, 2, visible},
+	"visible":         {2, 3, visible},
 	"file_join":       {1, many, fileJoin},
 	"basename":        {1, 2, basename},
 	"dirname":         onText(dirname),
@@ -66,7 +68,7 @@ var stringFunctions = map[string]function{
 	}},
 }
 
-func upcase(s string) string   { return strings.ToUpper(strings.ReplaceAll(s, "ß", "SS")) }
+func upcase(s string) string   { return cases.Upper(language.Und).String(s) }
 func downcase(s string) string { return strings.ToLower(strings.ReplaceAll(s, "İ", "i\u0307")) }
 
 // write adds to a text within the limit of a string.
@@ -173,69 +175,4 @@ func shellEscape(s string) string {
 		return "''"
 	}
 	return strings.ReplaceAll(shellSpecial.ReplaceAllString(s, `\$0`), "\n", "'\n'")
-}
-
-// fileJoin leaves dots and doubled slashes as they are, except where two parts meet.
-func fileJoin(c *call) any {
-	var path string
-	for i, item := range c.flatten(nil, c.args, many, 0) {
-		switch part := as[string](c, item); {
-		case i == 0 || strings.HasSuffix(path, "/") && !strings.HasPrefix(part, "/"):
-			path += part
-		case strings.HasPrefix(part, "/"):
-			path = strings.TrimRight(path, "/") + part
-		default:
-			path += "/" + part
-		}
-		c.text(len(path))
-	}
-	return path
-}
-
-func lastName(path string) string {
-	trimmed := strings.TrimRight(path, "/")
-	if trimmed == "" {
-		return path[:min(1, len(path))]
-	}
-	return trimmed[strings.LastIndex(trimmed, "/")+1:]
-}
-
-func basename(c *call) any {
-	name, suffix := lastName(c.string(0)), as[string](c, c.optional(1, ""))
-	if suffix == ".*" {
-		suffix = extname(name)
-	}
-	return pick(name == suffix, name, strings.TrimSuffix(name, suffix))
-}
-
-func extname(path string) string {
-	name := strings.TrimLeft(lastName(path), ".")
-	if dot := strings.LastIndex(name, "."); dot >= 0 {
-		return name[dot:]
-	}
-	return ""
-}
-
-func dirname(path string) string {
-	relative := strings.Trim(path, "/")
-	folder := strings.TrimRight(relative[:strings.LastIndex(relative, "/")+1], "/")
-	if strings.HasPrefix(path, "/") {
-		return "/" + folder
-	} else if folder == "" {
-		return "."
-	}
-	return folder
-}
-
-// visible drops the results of a glob in which a wildcard stands for the dot that starts a name.
-func visible(c *call) any {
-	wanted := strings.Split(path.Clean(c.string(1)), "/")
-	return slices.DeleteFunc(c.items(c.args[0]), func(item any) bool {
-		for i, name := range strings.Split(path.Clean(as[string](c, item)), "/") {
-			if i < len(wanted) && strings.HasPrefix(name, ".") && !strings.HasPrefix(wanted[i], ".") {
-				return true
-			}
-		}
-		return false
-	})
 }

@@ -2,12 +2,9 @@ package ruby
 
 import (
 	"cmp"
-	"fmt"
-	"math"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -84,109 +81,14 @@ func size(c *call) any {
 	return as[interface{ Len() int }](c, c.args[0]).Len()
 }
 
-func toString(c *call) any {
-	if !c.has(1) {
-		return c.show(c.args[0])
-	}
-	return strconv.FormatInt(as[int64](c, c.args[0]), c.base(1))
-}
-
-func (c *call) show(v any) string {
-	switch v := v.(type) {
-	case nil:
-		return ""
-	case string:
-		return v
-	case *match:
-		return c.show(v.groups[0])
-	case *pattern:
-		return v.embedded()
-	}
-	return c.inspect(v, 0)
-}
-
-// inspect writes a Hash as Ruby did before 3.4, which is what Chef 18 and older have put into files.
-func (c *call) inspect(v any, depth int) string {
-	depth = c.deeper(depth)
-	switch v := v.(type) {
-	case nil:
-		return "nil"
-	case bool, int64:
-		return fmt.Sprint(v)
-	case float64:
-		return showFloat(v)
-	case string:
-		return c.quote(v)
-	case List:
-		return "[" + c.joined(v.Len(), ", ", func(i int) string { return c.inspect(v.At(i), depth) }) + "]"
-	case Map:
-		keys := v.Keys()
-		return "{" + c.joined(len(keys), ", ", func(i int) string {
-			item, _ := v.Get(keys[i])
-			return c.quote(keys[i]) + "=>" + c.inspect(item, depth)
-		}) + "}"
-	}
-	c.refuse(v)
-	return ""
-}
-
-// joined joins count texts within the limit of a string.
-func (c *call) joined(count int, separator string, part func(int) string) string {
-	var out strings.Builder
-	for i := range count {
-		if i > 0 {
-			c.write(&out, separator)
-		}
-		c.write(&out, part(i))
-	}
-	return out.String()
-}
-
-func (c *call) quote(s string) string {
-	var out strings.Builder
-	for i, r := range s {
-		switch named := strings.IndexRune("\n\t\r\f\v\b\a\x1b\"\\", r); {
-		case named >= 0:
-			c.write(&out, `\`+`ntrfvbae"\`[named:named+1])
-		case r == '#' && i+1 < len(s) && strings.Contains("{$@", s[i+1:i+2]):
-			c.write(&out, `\#`)
-		case r == 0x7f || r == utf8.RuneError && !strings.HasPrefix(s[i:], "\ufffd"):
-			c.write(&out, fmt.Sprintf(`\x%02X`, s[i]))
-		case unicode.IsGraphic(r) || unicode.In(r, unicode.Cf, unicode.Co):
-			c.write(&out, string(r))
-		case r > 0xffff:
-			c.write(&out, fmt.Sprintf(`\u{%X}`, r))
-		default:
-			c.write(&out, fmt.Sprintf(`\u%04X`, r))
-		}
-	}
-	return `"` + out.String() + `"`
-}
-
-func showFloat(f float64) string {
-	switch {
-	case math.IsNaN(f):
-		return "NaN"
-	case math.IsInf(f, 0):
-		return map[bool]string{true: "Infinity", false: "-Infinity"}[f > 0]
-	}
-	form := byte('f')
-	if magnitude := math.Abs(f); magnitude >= 1e16 || magnitude < 1e-4 && f != 0 {
-		form = 'e'
-	}
-	digits, exponent, scientific := strings.Cut(strconv.FormatFloat(f, form, -1, 64), "e")
-	if !strings.Contains(digits, ".") {
-		digits += ".0"
-	}
-	if scientific {
-		digits += "e" + exponent
-	}
-	return digits
-}
-
 func (c *call) equal(a, b any, depth int) bool {
 	depth = c.deeper(depth)
 	switch a := a.(type) {
+	case ordered:
+		return b != nil && a.compare(c, b) == 0
+	case *record:
+		b, ok := b.(*record)
+		return ok && maps.Equal(a.fields, b.fields)
 	case int64, float64:
 		return isA(b, "Numeric") && c.compare(a, b, depth) == 0
 	case List:
@@ -205,6 +107,9 @@ func (c *call) equal(a, b any, depth int) bool {
 
 func (c *call) compare(a, b any, depth int) int {
 	depth = c.deeper(depth)
+	if a, ok := a.(ordered); ok {
+		return a.compare(c, b)
+	}
 	switch both := class(a) + " " + class(b); {
 	case both == "Integer Integer":
 		return cmp.Compare(as[int64](c, a), as[int64](c, b))
@@ -235,6 +140,8 @@ func (c *call) fits(test, v any) bool {
 			return false
 		}
 		return test.to == nil || c.compare(v, test.to, 0) < 0 || !test.exclusive && c.equal(v, test.to, 0)
+	case *address:
+		return test.includes(c.address(v))
 	case Func:
 		return truthy(test.Call(v))
 	}
@@ -244,6 +151,8 @@ func (c *call) fits(test, v any) bool {
 // at is [] on any receiver.
 func at(c *call) any {
 	switch v := c.args[0].(type) {
+	case nil:
+		return c.fail("cannot read the key %s of nil; set the value that should hold it, or test for it first", c.inspect(c.args[1], 0))
 	case Map:
 		item, _ := lookUp(v, c.args[1])
 		return item

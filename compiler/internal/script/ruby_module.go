@@ -57,7 +57,7 @@ type rubyBridge struct {
 	at   diag.Pos
 }
 
-// rubyObject holds a regexp, a match or a range.
+// rubyObject holds a value that only the ruby module can read, such as a regexp.
 type rubyObject struct {
 	tengo.ObjectImpl
 	held ruby.Object
@@ -66,6 +66,16 @@ type rubyObject struct {
 func (o *rubyObject) TypeName() string { return "Ruby " + o.held.Class() }
 func (o *rubyObject) String() string   { return "<" + o.TypeName() + ">" }
 func (*rubyObject) IsFalsy() bool      { return false }
+
+// Equals lets two versions or addresses be equal where the import did not know their class.
+func (o *rubyObject) Equals(other object) bool {
+	theirs, ok := other.(*rubyObject)
+	if !ok {
+		return false
+	}
+	same, err := ruby.Call("equal", []any{o.held, theirs.held}, func(int) error { return nil })
+	return err == nil && same == true
+}
 
 func (b rubyBridge) wrap(o object) any {
 	switch o := o.(type) {

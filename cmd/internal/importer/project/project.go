@@ -61,6 +61,9 @@ type Project struct {
 	// Files lists the source's files and links in order, without those of version control.
 	Files []string
 
+	// Spellings covers the Ruby files that have been parsed.
+	Spellings translate.Spellings
+
 	results []Result
 	notes   map[string][]Note
 	outputs map[string]output
@@ -76,7 +79,7 @@ func Open(source string) (*Project, error) {
 	if info, missing := os.Stat(folder); err != nil || missing != nil || !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder; give the folder of the repo", source)
 	}
-	p := &Project{Source: folder, results: []Result{}, outputs: map[string]output{}}
+	p := &Project{Source: folder, Spellings: translate.Spellings{}, results: []Result{}, outputs: map[string]output{}}
 	return p, fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -112,6 +115,9 @@ func (p *Project) Parse(ctx context.Context, names []string) (map[string]*syntax
 		if byName[names[i]] = file; unreadable[i] != nil {
 			file.Error = &syntax.Error{Line: 1, Message: fmt.Sprintf("the file cannot be read: %v; mend that, and import again", unreadable[i])}
 		}
+		if folders := "/" + names[i]; !strings.Contains(folders, "/spec/") && !strings.Contains(folders, "/test/") {
+			p.Spellings.Learn(file, strings.HasPrefix(folders, "/roles/") || strings.HasPrefix(folders, "/environments/"))
+		}
 	}
 	return byName, err
 }
@@ -140,6 +146,7 @@ func (p *Project) Script(to string, file *syntax.File, options translate.Options
 	if file.Error != nil {
 		body, unported = translate.Failed(translate.Unported{Line: file.Error.Line, Reason: file.Error.Message})
 	} else {
+		options.Spellings = p.Spellings
 		body, unported = translate.File(file, options)
 	}
 	p.Write(to, tengo.Print(body))

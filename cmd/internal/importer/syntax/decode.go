@@ -64,7 +64,7 @@ func (w *wire) node() Node {
 		block, _ := w.child(3).(*Block)
 		return &Call{at, w.child(0), w.Value, w.list(1), block, w.child(2), flagged}
 	case "block":
-		return &Block{at, typed[*Param](w.Children[0]), w.list(1), flagged}
+		return numbered(&Block{at, typed[*Param](w.Children[0]), w.list(1), flagged})
 	case "param":
 		return &Param{at, ParamKind(w.Flag), w.Value, w.child(0), typed[*Param](w.Children[1])}
 	case "splat":
@@ -93,4 +93,21 @@ func (w *wire) node() Node {
 		return &Rescue{at, w.list(0), w.list(1)}
 	}
 	return &Unsupported{at, w.Value}
+}
+
+// numbered gives a block that reads _1 or _2 those parameters.
+func numbered(b *Block) *Block {
+	if len(b.Params) > 0 {
+		return b
+	}
+	Walk(&Sequence{Body: b.Body}, func(n Node) bool {
+		if v, ok := n.(*Variable); ok && len(v.Name) == 2 && v.Name >= "_1" && v.Name <= "_9" {
+			for len(b.Params) < int(v.Name[1]-'0') {
+				b.Params = append(b.Params, &Param{Span: v.Span, Kind: Positional, Name: "_" + strconv.Itoa(len(b.Params)+1)})
+			}
+		}
+		_, isBlock := n.(*Block)
+		return !isBlock
+	})
+	return b
 }

@@ -40,7 +40,10 @@ func (t *Translator) assignment(n *syntax.Assign) {
 			t.mention(name)
 		}
 	}
-	store := func(v Value) { t.store(n.Target, v) }
+	store := func(v Value) {
+		t.store(n.Target, v)
+		t.share(n.Target, n.Value)
+	}
 	if n.Operator != "" && !repeatable(t.Read(n.Target).Expr) {
 		t.Refuse(n, "the left side of %s= would be evaluated twice; put its parts in variables first", n.Operator)
 	}
@@ -96,7 +99,7 @@ func (t *Translator) storeItem(n syntax.Node, of, key, v Value) {
 	if of.Type.Is(Map) || key.Type.Is(Text) {
 		t.noteKey(n, of.Type, key)
 	}
-	t.changesCopied(n, of)
+	t.changes(n, of)
 	t.put(of.Type, v.Type)
 	if key.Type.Is(Text) {
 		t.Emit(&target.Set{Place: &target.Index{Of: of.strict(), Key: key.Expr}, Value: v.Expr})

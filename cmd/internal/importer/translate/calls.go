@@ -28,6 +28,11 @@ func (t *Translator) callStatement(n *syntax.Call, result sink) bool {
 	case n.Receiver == nil && def != nil && result == nil && !t.isVariable(n):
 		callee, _ := t.Member(n.Name + "()")
 		t.Do(t.CallDefined(callee.Expr, def, n).Expr)
+	case n.Name == "store" && n.Receiver != nil && len(n.Args) == 2 && result == nil && !n.Safe:
+		if t.calls[n] == nil {
+			t.calls[n] = &syntax.Call{Span: n.Span, Receiver: n.Receiver, Name: "[]", Args: n.Args[:1]}
+		}
+		t.assignment(&syntax.Assign{Span: n.Span, Target: t.calls[n], Value: n.Args[1]})
 	case t.changesString(n):
 		t.changeString(n, result)
 	default:
@@ -54,8 +59,11 @@ func (t *Translator) call(n *syntax.Call) Value {
 		}
 		return t.library(constant.Name, n)
 	}
-	if inner, ok := n.Receiver.(*syntax.Call); ok && inner.Block == nil && inner.Pass == nil && inner.Receiver != nil && len(inner.Args)+len(n.Args) == 0 &&
-		(inner.Name == "each_with_index" && (n.Name == "map" || n.Name == "collect") || inner.Name == "map" && n.Name == "with_index") {
+	if v, ok := t.chained(n); ok {
+		return v
+	}
+	if inner, ok := n.Receiver.(*syntax.Call); ok && inner.Block == nil && inner.Pass == nil && inner.Receiver != nil && len(inner.Args) == 0 &&
+		(inner.Name == "each_with_index" && len(n.Args) == 0 && (n.Name == "map" || n.Name == "collect") || inner.Name == "map" && n.Name == "with_index") {
 		return t.mapWithIndex(n, t.Read(inner.Receiver))
 	}
 	return t.Method(n, t.Read(n.Receiver))
@@ -66,7 +74,7 @@ func (t *Translator) mapWithIndex(n *syntax.Call, list Value) Value {
 		t.Refuse(n, "the block of a map with an index does not take two parameters; give it both")
 	}
 	function, result := t.Function(n.Block, Closure{Params: []Value{t.enumerate(n, list).item, {Type: Of(Int)}}, Immediate: true})
-	return Value{Expr: target.Ruby("map", target.Ruby("with_index", list.strict()), function), Type: t.container(n, "result", List, result)}
+	return Value{Expr: target.Ruby("map", target.Ruby("with_index", append([]target.Expr{list.strict()}, t.released(n.Args)...)...), function), Type: t.container(n, "result", List, result)}
 }
 
 // Method translates a call on a receiver that has been translated.
@@ -82,8 +90,15 @@ func (t *Translator) Method(n *syntax.Call, receiver Value) Value {
 }
 
 func (t *Translator) method(n *syntax.Call, receiver Value) Value {
+	if v, ok := t.objectMethod(n, receiver); ok {
+		return v
+	}
 	if v, ok := t.operator(n, receiver); ok {
 		return v
+	}
+	n = t.folding(n)
+	if m, ok := withBlock[n.Name]; ok && t.BlockOf(n) != nil {
+		return t.tabled(n, m, receiver, t.BlockOf(n))
 	}
 	if n.Block == nil && n.Pass == nil {
 		if v, ok := t.native(n, receiver); ok {
@@ -116,6 +131,7 @@ func (t *Translator) native(n *syntax.Call, v Value) (Value, bool) {
 	case n.Name == "include?" && typ.Is(List), n.Name == "include?" && typ.Is(String):
 		item := t.Read(n.Args[0])
 		t.compared(n, typ.Item(), item.Type)
+		t.spelledAlike(n.Args[0], item.Type, n.Receiver)
 		return Boolean(target.Builtin("contains", v.strict(), item.Expr)), true
 	}
 	return Value{}, false
@@ -148,6 +164,10 @@ func (t *Translator) nativeQuery(n *syntax.Call, v Value) (Value, bool) {
 			return Value{Expr: target.Builtin("string", v.Expr), Type: Of(String), Fresh: true}, true
 		}
 		return Value{Expr: target.Ruby("to_s", v.Expr), Type: Of(String), owner: v.owner}, t.Shown(n, v) != nil
+	case "hex":
+		return Value{Expr: target.Ruby("to_i", v.strict(), target.Int(16)), Type: Of(Int)}, true
+	case "succ", "next", "pred":
+		return Value{Expr: target.Op(v.strict(), map[bool]string{true: "-", false: "+"}[n.Name == "pred"], target.Int(1)), Type: Of(Int)}, typ.Is(Int)
 	case "to_i":
 		return v, v.Type.Is(Int)
 	case "size", "length", "count":
@@ -176,7 +196,7 @@ func (t *Translator) released(nodes []syntax.Node) (args []target.Expr) {
 	return args
 }
 
-var stringChanges = strings.Fields("sub! gsub! strip! lstrip! rstrip! chomp! upcase! downcase! capitalize! tr! delete! delete_prefix! delete_suffix!")
+var stringChanges = strings.Fields("sub! gsub! strip! lstrip! rstrip! chomp! upcase! downcase! capitalize! tr! delete! delete_prefix! delete_suffix! chop! squeeze!")
 
 // changesString reports whether a call surely changes a string in place.
 func (t *Translator) changesString(n *syntax.Call) bool {

@@ -112,6 +112,8 @@ func (t *Translator) Index(n syntax.Node, of, key Value) Value {
 	case key.Type.May(Range) && receiver.May(List) || receiver.inside() != nil && !receiver.Is(List|Map):
 		t.Release(receiver)
 		v.Type = receiver.Item().Or(Any)
+	case of.Type.May(Nil) && of.Strict == nil:
+		// get would take nil for an empty map, where Ruby fails.
 	case key.Type.Is(Text) && receiver.May(Map), receiver.Is(List) && literal != nil && key.Type.Is(Int) && !negative(literal):
 		v.Expr = target.Builtin("get", of.strict(), key.Expr)
 		// A plain map gives undefined for a missing key, and undefined can be indexed without an error.

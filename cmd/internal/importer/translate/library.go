@@ -9,23 +9,18 @@ import (
 )
 
 // adviceFor says what to do about methods and classes that cannot be kept.
-var adviceFor = func() map[string]string {
-	all := map[string]string{}
-	for names, advice := range map[string]string{
-		"eval instance_eval class_eval instance_exec": "eval runs Ruby that is known only at run time; write the cases out",
-		"send public_send define_method respond_to?":  "a method is chosen at run time; write the cases out",
-		"to_yaml YAML Psych":                          "Ruby reads and writes YAML in its own way; use from_yaml or to_yaml, and compare the result",
-		"ENV":                                         `ENV gives nil for a missing variable; use lookup("env", name), which gives ""`,
-		"FileUtils":                                   "the host is changed outside a resource; declare a file, directory or link",
-		"Time Date DateTime":                          `Ruby's times have no translation; use import("times")`,
-		"IPAddr":                                      `IPAddr has no translation; use import("address")`,
-	} {
-		for _, name := range strings.Fields(names) {
-			all[name] = advice
-		}
-	}
-	return all
-}()
+var adviceFor = byName(map[string]string{
+	"eval instance_eval class_eval instance_exec": "eval runs Ruby that is known only at run time; write the cases out",
+	"send public_send define_method respond_to?":  "a method is chosen at run time; write the cases out",
+	"YAML Psych":         "Ruby reads YAML in its own way, and has options for writing it; use from_yaml or to_yaml, and compare the result",
+	"ENV":                "the environment is changed, or read as a whole; give each command its environment property",
+	"FileUtils":          "the host is changed outside a resource; declare a file, directory or link",
+	"Time Date DateTime": `Ruby's times have no translation; use import("times")`,
+	"Set to_set":         "a Set has no translation; use a list with list.unique, or the keys of a map",
+	"Pathname":           `a Pathname has no translation; use a string with import("path")`,
+	"Hash":               "a hash with a default has no translation; read it with get(map, key, fallback)",
+	"defined?":           "defined? asks about Ruby's own names; test the value, or remove the test",
+})
 
 // standardLibrary lists what may be required without an effect. Each use is judged where it stands.
 var standardLibrary = strings.Fields("base64 date digest digest/md5 digest/sha1 digest/sha2 English erb etc fileutils ipaddr json net/http open-uri openssl " +
@@ -47,6 +42,8 @@ func (t *Translator) kernel(n *syntax.Call) Value {
 			return Value{Expr: target.Ruby("yield", append([]target.Expr{block}, t.released(n.Args)...)...), Type: Of(Any)}
 		}
 		return Boolean(target.Op(block, "!=", target.Null()))
+	case n.Name == "defined?" && len(n.Args) == 1 && t.isVariable(n.Args[0]):
+		return Value{Expr: target.Text("local-variable"), Test: &target.Literal{Value: true}, Type: Of(String)}
 	case len(n.Args) > 0:
 		if v, ok := t.kernelFunction(n); ok {
 			return v
@@ -85,6 +82,10 @@ func (t *Translator) kernelFunction(n *syntax.Call) (Value, bool) {
 		return t.wrapped(n, t.Value(first)), single
 	case "Integer":
 		return Value{Expr: target.Ruby("integer", t.Read(first).Expr), Type: Of(Int)}, single
+	case "String":
+		return Value{Expr: target.Ruby("to_s", t.Shown(first, t.Value(first))), Type: Of(String)}, single
+	case "URI":
+		return Value{Expr: target.Ruby("uri", t.Read(first).strict()), Type: Of(Object)}, single
 	case "require":
 		if name, _ := syntax.Literal(first); !slices.Contains(standardLibrary, name) {
 			t.Refuse(n, "the library %s is Ruby's alone; do its work with a resource or a command", t.File.Source(first))
@@ -130,6 +131,16 @@ var classMethods = map[string]classMethod{
 	"File.symlink?":    fileTest("-L"),
 	"File.executable?": fileTest("-x"),
 	"File.read":        {1, 1, String, calling("", "read_file")},
+	"File.writable?":   fileTest("-w"),
+	"File.readable?":   fileTest("-r"),
+	"File.blockdev?":   fileTest("-b"),
+	"File.chardev?":    fileTest("-c"),
+	"File.socket?":     fileTest("-S"),
+	"File.stat":        printed("stat", "stat", "-L", "-c", "%u:%g:%s", "--"),
+	"Etc.getpwnam":     printed("passwd", "getent", "passwd", "--"),
+	"Etc.getpwuid":     printed("passwd", "getent", "passwd", "--"),
+	"Etc.getgrnam":     printed("group", "getent", "group", "--"),
+	"Etc.getgrgid":     printed("group", "getent", "group", "--"),
 	"File.readlines": {1, 1, List, func(args ...target.Expr) target.Expr {
 		return target.Ruby("lines", target.Builtin("read_file", args...))
 	}},
@@ -138,23 +149,32 @@ var classMethods = map[string]classMethod{
 	"File.dirname":  {1, 1, String, calling("ruby", "dirname")},
 	"File.extname":  {1, 1, String, calling("ruby", "extname")},
 
-	"JSON.parse":               {1, 1, Any, calling("", "from_json")},
-	"JSON.generate":            {1, 1, String, calling("ruby", "to_json")},
-	"JSON.dump":                {1, 1, String, calling("ruby", "to_json")},
-	"JSON.pretty_generate":     {1, 1, String, calling("ruby", "pretty_json")},
-	"Base64.encode64":          {1, 1, String, calling("ruby", "encode64")},
-	"Base64.strict_encode64":   {1, 1, String, calling("ruby", "strict_encode64")},
-	"Base64.decode64":          {1, 1, String, calling("ruby", "decode64")},
-	"Base64.strict_decode64":   {1, 1, String, calling("ruby", "decode64")},
-	"Digest::MD5.hexdigest":    {1, 1, String, calling("hash", "md5")},
-	"Digest::SHA1.hexdigest":   {1, 1, String, calling("hash", "sha1")},
-	"Digest::SHA256.hexdigest": {1, 1, String, calling("hash", "sha256")},
-	"Digest::SHA512.hexdigest": {1, 1, String, calling("hash", "sha512")},
-	"Regexp.escape":            {1, 1, String, calling("ruby", "regexp_escape")},
-	"Regexp.quote":             {1, 1, String, calling("ruby", "regexp_escape")},
-	"Regexp.new":               {1, 1, Regexp, calling("ruby", "regexp")},
-	"Shellwords.escape":        {1, 1, String, calling("ruby", "shellescape")},
-	"Hash.[]":                  {1, 1, Map, calling("ruby", "to_h")},
+	"JSON.parse":                    {1, 1, Any, calling("", "from_json")},
+	"JSON.generate":                 {1, 1, String, calling("ruby", "to_json")},
+	"JSON.dump":                     {1, 1, String, calling("ruby", "to_json")},
+	"JSON.pretty_generate":          {1, 1, String, calling("ruby", "pretty_json")},
+	"Base64.encode64":               {1, 1, String, calling("ruby", "encode64")},
+	"Base64.strict_encode64":        {1, 1, String, calling("ruby", "strict_encode64")},
+	"Base64.decode64":               {1, 1, String, calling("ruby", "decode64")},
+	"Base64.strict_decode64":        {1, 1, String, calling("ruby", "decode64")},
+	"Digest::MD5.hexdigest":         {1, 1, String, calling("hash", "md5")},
+	"Digest::SHA1.hexdigest":        {1, 1, String, calling("hash", "sha1")},
+	"Digest::SHA256.hexdigest":      {1, 1, String, calling("hash", "sha256")},
+	"Digest::SHA512.hexdigest":      {1, 1, String, calling("hash", "sha512")},
+	"Regexp.escape":                 {1, 1, String, calling("ruby", "regexp_escape")},
+	"Regexp.quote":                  {1, 1, String, calling("ruby", "regexp_escape")},
+	"Regexp.new":                    {1, 1, Regexp, calling("ruby", "regexp")},
+	"Shellwords.escape":             {1, 1, String, calling("ruby", "shellescape")},
+	"Shellwords.shellescape":        {1, 1, String, calling("ruby", "shellescape")},
+	"Shellwords.join":               {1, 1, String, calling("ruby", "shelljoin")},
+	"Shellwords.shelljoin":          {1, 1, String, calling("ruby", "shelljoin")},
+	"Shellwords.split":              {1, 1, List, calling("ruby", "shellsplit")},
+	"Shellwords.shellsplit":         {1, 1, List, calling("ruby", "shellsplit")},
+	"Gem::Version.new":              {1, 1, Object, calling("ruby", "version")},
+	"IPAddr.new":                    {1, 1, Object, calling("ruby", "ipaddr")},
+	"URI.parse":                     {1, 1, Object, calling("ruby", "uri")},
+	"URI.encode_www_form_component": {1, 1, String, calling("ruby", "encode_www_form_component")},
+	"Hash.[]":                       {1, 1, Map, calling("ruby", "to_h")},
 }
 
 // library translates a call on one of Ruby's classes.
@@ -162,6 +182,8 @@ func (t *Translator) library(class string, n *syntax.Call) Value {
 	name := strings.Replace(class+"."+n.Name, "IO.read", "File.read", 1)
 	if name == "Proc.new" {
 		return t.proc(n, false)
+	} else if isGlob(n) {
+		return t.glob(n)
 	}
 	if m, ok := classMethods[name]; ok && n.Block == nil && n.Pass == nil && len(n.Args) >= m.least && len(n.Args) <= m.most {
 		v := Value{Type: Of(m.kind), Fresh: m.kind == String || m.kind == List}
@@ -175,6 +197,11 @@ func (t *Translator) library(class string, n *syntax.Call) Value {
 		}
 		if v.Expr = m.build(args...); m.kind == List {
 			v.Type = t.container(n, "result", List, Of(String))
+		} else if name == "JSON.parse" {
+			// Its keys are strings at every depth, so a symbol finds nothing there.
+			v.Type = t.container(n, "result", Any)
+			t.put(v.Type, v.Type)
+			t.add(&v.Type.inside().computed, String)
 		}
 		return v
 	}
@@ -193,6 +220,12 @@ func (t *Translator) specialClassMethod(name string, n *syntax.Call) (Value, boo
 	switch count := len(n.Args); {
 	case name == "Regexp.last_match" && count <= 1:
 		return t.lastMatch(t.released(n.Args)...), true
+	case strings.HasPrefix(name, "ENV."):
+		return t.environment(n)
+	case name == "YAML.dump" && count == 1:
+		v := t.Read(n.Args[0])
+		t.dumped(n.Args[0], v.Type)
+		return Value{Expr: target.Ruby("dump_yaml", v.Expr), Type: Of(String), Fresh: true}, v.Type.May(List | Map)
 	case name == "Hash.new" && count == 0:
 		return Value{Expr: &target.Map{}, Type: t.container(n, "result", Map)}, true
 	case name == "Array.new" && count == 0:
@@ -205,22 +238,6 @@ func (t *Translator) specialClassMethod(name string, n *syntax.Call) (Value, boo
 			test := target.Op(target.Builtin("exists", path.Expr), "&&", target.Op(size, ">", target.Int(0)))
 			return Value{Expr: &target.Choice{Condition: test, Then: size, Else: target.Null()}, Test: test, Type: Of(Int | Nil)}
 		}), true
-	case (name == "Dir.glob" || name == "Dir.[]") && count == 1:
-		return Value{Expr: target.Ruby("visible", t.globbed(n.Args[0])...), Type: t.container(n, "result", List, Of(String)), Fresh: true}, true
 	}
 	return Value{}, false
-}
-
-// globbed gives what glob finds, and the pattern, from which ruby.visible drops the hidden files that Ruby would not list.
-func (t *Translator) globbed(n syntax.Node) []target.Expr {
-	pattern := t.Read(n).Expr
-	if !repeatable(pattern) {
-		t.Refuse(n, "the pattern of a glob is needed twice; put it in a variable first")
-	}
-	target.WalkExpr(pattern, func(part target.Expr) {
-		if text, _ := target.TextOf(part); strings.Contains(text, "**") || strings.Contains(text, "{") {
-			t.Refuse(n, "glob has no ** or braces; call it once for each folder or choice")
-		}
-	})
-	return []target.Expr{target.Builtin("glob", pattern), pattern}
 }

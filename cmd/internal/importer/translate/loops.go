@@ -8,7 +8,7 @@ import (
 )
 
 var loops = []string{"each", "each_pair", "each_key", "each_value", "each_with_index", "each_with_object", "each_line", "each_char",
-	"each_slice", "reverse_each", "times", "upto", "downto"}
+	"each_slice", "each_cons", "reverse_each", "times", "upto", "downto"}
 
 // inLoop makes next and break act on a loop. A break would give the loop another value, so none may be wanted.
 func (t *Translator) inLoop(n syntax.Node, result sink) {
@@ -41,7 +41,7 @@ func isLoop(n *syntax.Call) bool {
 	if n.Receiver == nil {
 		return n.Block != nil && n.Name == "loop"
 	}
-	return n.Block != nil && slices.Contains(loops, n.Name)
+	return n.Block != nil && (slices.Contains(loops, n.Name) || isGlob(n))
 }
 
 // walk is a list to loop over, with what is known of its items.
@@ -69,25 +69,24 @@ func (t *Translator) enumerate(n syntax.Node, v Value) walk {
 }
 
 func (t *Translator) walkOf(n *syntax.Call, v Value) walk {
-	numbers := func(list target.Expr) walk { return walk{list: list, item: Value{Type: Of(Int)}} }
-	if want := map[string]int{"upto": 1, "downto": 1, "each_slice": 1, "each_with_object": 1}[n.Name]; len(n.Args) != want {
+	counted := func(list target.Expr) walk { return walk{list: list, item: Value{Type: Of(Int)}} }
+	if want := map[string]int{"upto": 1, "downto": 1, "each_slice": 1, "each_cons": 1, "each_with_object": 1}[n.Name]; len(n.Args) != want {
 		t.Refuse(n, "%s has no translation with these arguments; write a for loop", n.Name)
 	}
 	switch n.Name {
 	case "times":
 		if literal, ok := v.Expr.(*target.Literal); ok && !negative(literal) {
-			return numbers(target.Builtin("range", target.Int(0), literal))
+			return counted(target.Builtin("range", target.Int(0), literal))
 		}
-		return numbers(target.Ruby("to_a", target.Ruby("range_before", target.Int(0), v.strict())))
+		return counted(target.Ruby("to_a", target.Ruby("range_before", target.Int(0), v.strict())))
 	case "upto":
-		return numbers(target.Ruby("to_a", target.Ruby("range", v.strict(), t.Read(n.Args[0]).Expr)))
+		return counted(target.Ruby("to_a", target.Ruby("range", v.strict(), t.Read(n.Args[0]).Expr)))
 	case "downto":
-		return numbers(target.Ruby("reverse", target.Ruby("to_a", target.Ruby("range", t.Read(n.Args[0]).Expr, v.strict()))))
+		return counted(target.Ruby("reverse", target.Ruby("to_a", target.Ruby("range", t.Read(n.Args[0]).Expr, v.strict()))))
 	case "each_pair":
 		v.Type.Kind = Map
-	case "each_key", "each_value", "each_line", "each_char", "each_slice":
-		name := map[string]string{"each_key": "keys", "each_value": "values", "each_line": "lines", "each_char": "chars", "each_slice": "each_slice"}[n.Name]
-		v = t.tabled(n, methods[name], v, nil)
+	case "each_key", "each_value", "each_line", "each_char", "each_slice", "each_cons":
+		v = t.tabled(n, methods[n.Name], v, nil)
 	case "reverse_each":
 		w := t.enumerate(n, v)
 		w.list = target.Ruby("reverse", w.list)
@@ -105,6 +104,11 @@ func (t *Translator) loop(n *syntax.Call, result sink) {
 			t.inLoop(n, result)
 			t.Statements(n.Block.Body)
 		})})
+		return
+	}
+	if isGlob(n) {
+		t.forStatement(&syntax.Call{Span: n.Span, Name: "each", Block: n.Block}, t.glob(n), result)
+		result.give(null())
 		return
 	}
 	receiver := t.Contained(n.Receiver, func() Value { return t.Read(n.Receiver) })
@@ -138,7 +142,7 @@ func (t *Translator) forStatement(n *syntax.Call, receiver Value, result sink) V
 		params, second = params[:1], params[1]
 	}
 	s := &target.For{List: w.list}
-	t.repeats = append(slices.Clip(t.repeats), repeat{start: n.Block.Start, list: w.list})
+	t.repeats = append(slices.Clip(t.repeats), walking(n, receiver, params, second))
 	s.Body = t.inScope(n.Block, true, func() {
 		t.inLoop(n, result)
 		if s.Item = t.bindItem(params, w); n.Name == "each_with_index" {
@@ -169,20 +173,4 @@ func (t *Translator) bindItem(params []*syntax.Param, w walk) *target.Var {
 		t.bindParts(params, Value{Expr: entry, Type: w.item.Type})
 	}
 	return entry
-}
-
-// changes refuses a change to the list that a loop is walking, since a script's loop walks it as it was.
-func (t *Translator) changes(n syntax.Node, list Value) {
-	t.changesCopied(n, list)
-	if !list.Type.Is(Map) && slices.ContainsFunc(t.repeats, func(r repeat) bool { return r.list == list.Expr }) {
-		t.Refuse(n, "a list is changed inside a loop over it; collect the changes in another list")
-	}
-}
-
-func (t *Translator) changesCopied(n syntax.Node, changed Value) {
-	if v := changed.owner; v != nil && !changed.Type.Is(String) {
-		if _, late := t.reach(v, n); v.copied <= n.At().Start || late && v.copied <= len(t.File.Text) {
-			t.Refuse(n, "a list or hash is changed after a resource was given it, and the resource has a copy; build it first, or make the property lazy")
-		}
-	}
 }

@@ -31,10 +31,16 @@ func (t *Translator) tabled(n *syntax.Call, m method, receiver Value, block *syn
 	if m.traits&mutates != 0 {
 		t.changes(n, receiver)
 	}
-	v := Value{Expr: helperFor(m, c.receiver, function, args), Type: m.gives(c), Fresh: c.receiver.Is(Text) || m.function == "join"}
+	v := Value{Expr: helperFor(m, c.receiver, function, args), Type: m.gives(c), Fresh: c.receiver.Is(Text) && m.on&Symbol == 0 || m.function == "join"}
+	if m.function == "tap" {
+		v.owner = receiver.owner
+	}
 	if m.traits&inPlace != 0 {
 		if !repeatable(receiver.Expr) {
 			t.Refuse(n, "%s changes a list that has no name; put it in a variable first", n.Name)
+		}
+		if m.traits&orNil != 0 {
+			return Value{Expr: target.Ruby("revise", receiver.Expr, v.Expr), Type: v.Type.Or(Nil)}
 		}
 		v.Expr = target.Ruby("replace", receiver.Expr, v.Expr)
 	}
@@ -61,14 +67,16 @@ func (c *methodCall) arguments(m method) (args []target.Expr) {
 	for i, node := range c.node.Args {
 		v := c.Read(node)
 		switch {
-		case m.function == "reduce" || m.function == "zip":
+		case m.function == "reduce" || m.function == "zip" || m.function == "product":
 			c.Release(c.lend(v, node).Type)
 		case m.traits&stores != 0:
 			c.put(c.receiver, c.lend(v, node).Type)
+			c.contain(c.root(c.node.Receiver), node)
 		case m.traits&mixes != 0:
 			c.compared(node, c.receiver.key(), c.keysOf(v.Type))
 			c.Join(c.receiver, v.Type)
-		case m.traits&seeks != 0 && (i == 0 || m.function == "except"):
+		case m.traits&seeks != 0 && (m.function == "values_at" || m.function == "slice") && !v.Type.May(Text):
+		case m.traits&seeks != 0 && (i == 0 || m.function == "except" || m.function == "values_at" || m.function == "slice"):
 			if c.misses(node, c.receiver, v) {
 				v.Expr = target.Null()
 			} else if !c.receiver.Is(Map) {
@@ -98,6 +106,12 @@ func (c *methodCall) blockParams(m method, count int, fresh bool) []Value {
 		return c.args[:1]
 	case "transform_values":
 		return []Value{{Type: c.receiver.Item()}}
+	case "transform_keys":
+		return []Value{{Type: c.receiver.key()}}
+	case "tap", "then":
+		return []Value{{Type: c.receiver}}
+	case "sort_with":
+		return []Value{{Type: c.each()}, {Type: c.each()}}
 	case "reduce":
 		return []Value{{Type: Of(Any)}, {Type: c.each()}}
 	}
@@ -114,4 +128,25 @@ func (c *methodCall) blockParams(m method, count int, fresh bool) []Value {
 		params = []Value{w.item}
 	}
 	return params
+}
+
+// folding writes inject(:+) and inject(&:+) out with a block, and gives any other call as it is.
+func (t *Translator) folding(n *syntax.Call) *syntax.Call {
+	operator, args := n.Pass, n.Args
+	if operator == nil && len(args) > 0 {
+		operator, args = args[len(args)-1], args[:len(args)-1]
+	}
+	name, ok := syntax.Literal(operator)
+	if !ok || n.Block != nil || n.Name != "inject" && n.Name != "reduce" {
+		return n
+	}
+	if t.calls[n] == nil {
+		at := operator.At()
+		step := &syntax.Call{Span: at, Receiver: &syntax.Variable{Span: at, Name: "total"}, Name: name, Args: []syntax.Node{&syntax.Variable{Span: at, Name: "item"}}}
+		t.calls[n] = &syntax.Call{Span: n.Span, Receiver: n.Receiver, Name: n.Name, Args: args, Block: &syntax.Block{
+			Span: at, Body: []syntax.Node{step},
+			Params: []*syntax.Param{{Span: at, Kind: syntax.Positional, Name: "total"}, {Span: at, Kind: syntax.Positional, Name: "item"}},
+		}}
+	}
+	return t.calls[n]
 }

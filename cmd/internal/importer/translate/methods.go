@@ -3,7 +3,6 @@ package translate
 import (
 	"strings"
 
-	"agentd/cmd/internal/importer/syntax"
 	"agentd/cmd/internal/importer/target"
 )
 
@@ -17,9 +16,6 @@ type method struct {
 	gives       gives
 	traits      trait
 }
-
-// gives is the type of a method's result.
-type gives func(*methodCall) Type
 
 type trait uint16
 
@@ -41,6 +37,8 @@ const (
 	inPlace
 	// distinguishes means that the items are compared with each other.
 	distinguishes
+	// orNil means that a change in place gives nil if there was nothing to do.
+	orNil
 )
 
 const (
@@ -50,201 +48,97 @@ const (
 	replaceSelf = mutates | inPlace
 )
 
-// methodCall is a call whose parts have been translated.
-type methodCall struct {
-	*Translator
-	node     *syntax.Call
-	receiver Type
-	args     []Value
-	// block is the type of the block's result, and has no Kind if there is no block.
-	block Type
-}
-
-func just(kind Kind) gives { return func(*methodCall) Type { return Of(kind) } }
-
-func (c *methodCall) listOf(items ...Type) Type { return c.container(c.node, "result", List, items...) }
-func (c *methodCall) each() Type                { return c.enumerate(c.node, Value{Type: c.receiver}).item.Type }
-
-func self(c *methodCall) Type    { return c.receiver }
-func texts(c *methodCall) Type   { return c.listOf(Of(String)) }
-func items(c *methodCall) Type   { return c.listOf(c.each()) }
-func results(c *methodCall) Type { return c.listOf(c.block) }
-func oneItem(c *methodCall) Type { return c.each().Or(Nil) }
-
-func selection(c *methodCall) Type {
-	if c.receiver.Is(Range) {
-		return items(c)
-	}
-	return c.receiver
-}
-
-func itemOrItems(c *methodCall) Type {
-	if len(c.args) > 0 {
-		return items(c)
-	}
-	return oneItem(c)
-}
-
-// unknown is a result that may hold anything from the receiver, the arguments or the block.
-func unknown(kind Kind) gives {
-	return func(c *methodCall) Type {
-		all := []Type{c.receiver, c.block}
-		for _, arg := range c.args[min(1, len(c.args)):] {
-			all = append(all, arg.Type)
-		}
-		item := Of(Any)
-		for _, typ := range all {
-			if c.Release(typ); typ.holdsSymbol(0) {
-				item.Kind |= Symbol
-			}
-		}
-		if kind == Any {
-			return item
-		}
-		return c.container(c.node, "result", kind, item)
-	}
-}
-
-func asList(c *methodCall) Type {
-	if c.receiver.Is(List | Nil) {
-		return Type{List, c.receiver.contents}
-	} else if c.receiver.Is(Map | Range) {
-		return items(c)
-	}
-	return unknown(List)(c)
-}
-
-func asMap(c *methodCall) Type {
-	if c.receiver.Is(Map) && c.block.Kind == 0 {
-		return c.receiver
-	}
-	return unknown(Map)(c)
-}
-
-func flattened(c *methodCall) Type {
-	item := c.block
-	if item.Kind == 0 {
-		item = c.receiver.Item()
-	}
-	if item.Is(List) {
-		item = item.Item()
-	}
-	if item.May(List) {
-		return unknown(List)(c)
-	}
-	return c.listOf(item)
-}
-
-func fetched(c *methodCall) Type {
-	typ := c.Join(c.receiver.Item(), c.block)
-	for _, fallback := range c.args[1:] {
-		typ = c.Join(typ, fallback.Type)
-	}
-	return typ
-}
-
-func removed(c *methodCall) Type {
-	if c.receiver.Is(String) {
-		return c.receiver
-	}
-	return c.receiver.Item().Or(Nil)
-}
-
-func total(c *methodCall) Type {
-	if c.block.Kind == Int || c.block.Kind == 0 && c.each().Is(Int) {
-		return Of(Int)
-	}
-	return Of(Number)
-}
-
-func rounded(c *methodCall) Type {
-	if len(c.args) > 0 {
-		return Of(Number)
-	}
-	return Of(Int)
-}
-
-func scanned(c *methodCall) Type {
-	return c.listOf(c.container(c.node, "groups", List, Of(String|Nil)).Or(String))
-}
-
-func transformed(c *methodCall) Type {
-	result := c.container(c.node, "result", Map, c.block)
-	if c.receiver.inside() != nil {
-		c.add(&result.inside().computed, c.receiver.key().Kind)
-	}
-	return result
-}
-
 // methods holds each method under all of its names. To add one, write its function in compiler/internal/ruby.
 var methods = byName(map[string]method{
 	"to_s":      {Int, "to_s", 1, 1, just(String), 0},
-	"inspect":   {Any | Symbol, "inspect", 0, 0, func(c *methodCall) Type { c.inspected(c.node, c.receiver); return Of(String) }, 0},
+	"inspect":   {Any | Symbol, "inspect", 0, 0, func(c *methodCall) Type { c.printedWhole(c.node.Receiver, Value{Type: c.receiver}); return Of(String) }, 0},
 	"to_json":   {Any | Symbol, "to_json", 0, 0, just(String), 0},
+	"to_yaml":   {List | Map, "to_yaml", 0, 0, dumped, 0},
 	"eql?":      {Any | Symbol, "eql", 1, 1, func(c *methodCall) Type { c.compared(c.node, c.receiver, c.args[0].Type); return Of(Bool) }, 0},
-	"<=>":       {Number | Text | List, "compare", 1, 1, just(Int), 0},
+	"<=>":       {Number | Text | List | Object, "compare", 1, 1, just(Int), 0},
 	"dup clone": {Any | Symbol, "dup", 0, 0, self, 0},
 
-	"to_i":  {Nil | Number | String, "to_i", 0, 1, just(Int), 0},
-	"to_f":  {Nil | Number | String, "to_f", 0, 0, just(Float), 0},
-	"round": {Number, "round", 0, 1, rounded, 0},
-	"floor": {Number, "floor", 0, 0, just(Int), 0},
-	"ceil":  {Number, "ceil", 0, 0, just(Int), 0},
-	"abs":   {Number, "abs", 0, 0, self, 0},
-	">>":    {Int, "shift_right", 1, 1, just(Int), 0},
+	"to_i":     {Nil | Number | String, "to_i", 0, 1, just(Int), 0},
+	"to_f":     {Nil | Number | String, "to_f", 0, 0, just(Float), 0},
+	"round":    {Number, "round", 0, 1, rounded, 0},
+	"floor":    {Number, "floor", 0, 0, just(Int), 0},
+	"ceil":     {Number, "ceil", 0, 0, just(Int), 0},
+	"abs":      {Number, "abs", 0, 0, self, 0},
+	"fdiv":     {Number, "fdiv", 1, 1, just(Float), 0},
+	"clamp":    {Number, "clamp", 2, 2, just(Number), 0},
+	"between?": {Number | String | Object, "between", 2, 2, just(Bool), 0},
+	"times":    {Int, "times", 0, 0, numbers, 0},
+	"upto":     {Int, "upto", 1, 1, numbers, 0},
+	">>":       {Int, "shift_right", 1, 1, just(Int), 0},
 
-	"upcase":        {String, "upcase", 0, 0, just(String), 0},
-	"downcase":      {String, "downcase", 0, 0, just(String), 0},
-	"capitalize":    {String, "capitalize", 0, 0, just(String), 0},
-	"strip":         {String, "strip", 0, 0, just(String), 0},
-	"lstrip":        {String, "lstrip", 0, 0, just(String), 0},
-	"rstrip":        {String, "rstrip", 0, 0, just(String), 0},
-	"chomp":         {String, "chomp", 0, 1, just(String), 0},
-	"delete_prefix": {String, "delete_prefix", 1, 1, just(String), 0},
-	"delete_suffix": {String, "delete_suffix", 1, 1, just(String), 0},
-	"ljust":         {String, "ljust", 1, 2, just(String), 0},
-	"rjust":         {String, "rjust", 1, 2, just(String), 0},
-	"center":        {String, "center", 1, 2, just(String), 0},
-	"tr":            {String, "tr", 2, 2, just(String), 0},
-	"shellescape":   {String, "shellescape", 0, 0, just(String), 0},
-	"start_with?":   {Text, "starts_with", 1, many, just(Bool), 0},
-	"end_with?":     {Text, "ends_with", 1, many, just(Bool), 0},
-	"chars":         {String, "chars", 0, 0, texts, 0},
-	"lines":         {String, "lines", 0, 0, texts, 0},
-	"split":         {String, "split", 0, 2, texts, 0},
-	"sub":           {String, "sub", 1, 2, just(String), yields | matches},
-	"gsub":          {String, "gsub", 1, 2, just(String), yields | matches},
-	"scan":          {String, "scan", 1, 1, scanned, matches},
-	"match":         {Text | Regexp, "match", 1, 1, just(Match | Nil), matches},
-	"match?":        {Text | Regexp, "is_match", 1, 1, just(Bool), 0},
-	"captures":      {Match, "captures", 0, 0, func(c *methodCall) Type { return c.listOf(Of(String | Nil)) }, 0},
+	"upcase":          {String, "upcase", 0, 0, just(String), 0},
+	"downcase":        {String, "downcase", 0, 0, just(String), 0},
+	"capitalize":      {String, "capitalize", 0, 0, just(String), 0},
+	"strip":           {String, "strip", 0, 0, just(String), 0},
+	"lstrip":          {String, "lstrip", 0, 0, just(String), 0},
+	"rstrip":          {String, "rstrip", 0, 0, just(String), 0},
+	"chomp":           {String, "chomp", 0, 1, just(String), 0},
+	"delete_prefix":   {String, "delete_prefix", 1, 1, just(String), 0},
+	"delete_suffix":   {String, "delete_suffix", 1, 1, just(String), 0},
+	"ljust":           {String, "ljust", 1, 2, just(String), 0},
+	"rjust":           {String, "rjust", 1, 2, just(String), 0},
+	"center":          {String, "center", 1, 2, just(String), 0},
+	"tr":              {String, "tr", 2, 2, just(String), 0},
+	"shellescape":     {String, "shellescape", 0, 0, just(String), 0},
+	"shellsplit":      {String, "shellsplit", 0, 0, texts, 0},
+	"shelljoin":       {List, "shelljoin", 0, 0, just(String), 0},
+	"chop":            {String, "chop", 0, 0, just(String), 0},
+	"squeeze":         {String, "squeeze", 0, 1, just(String), 0},
+	"bytesize":        {String, "bytesize", 0, 0, just(Int), 0},
+	"casecmp":         {String, "casecmp", 1, 1, just(Int | Nil), 0},
+	"rpartition":      {String, "rpartition", 1, 1, texts, 0},
+	"start_with?":     {Text, "starts_with", 1, many, just(Bool), 0},
+	"end_with?":       {Text, "ends_with", 1, many, just(Bool), 0},
+	"chars each_char": {String, "chars", 0, 0, texts, 0},
+	"lines each_line": {String, "lines", 0, 0, texts, 0},
+	"split":           {String, "split", 0, 2, texts, 0},
+	"sub":             {String, "sub", 1, 2, just(String), yields | matches},
+	"gsub":            {String, "gsub", 1, 2, just(String), yields | matches},
+	"scan":            {String, "scan", 1, 1, scanned, matches},
+	"match":           {Text | Regexp, "match", 1, 1, just(Match | Nil), matches},
+	"match?":          {Text | Regexp, "is_match", 1, 1, just(Bool), 0},
+	"captures":        {Match, "captures", 0, 0, func(c *methodCall) Type { return c.listOf(Of(String | Nil)) }, 0},
 
 	"size length":             {Text | List | Map, "size", 0, 0, just(Int), 0},
 	"[]":                      {String | List, "at", 2, 2, func(c *methodCall) Type { return c.receiver.Or(Nil) }, matches},
-	"include? member? cover?": {String | collection, "includes", 1, 1, just(Bool), seeks},
-	"index":                   {String | List, "index", 1, 1, just(Int | Nil), seeks | matches},
+	"include? member? cover?": {String | collection | Object, "includes", 1, 1, just(Bool), seeks},
+	"index find_index":        {String | List, "index", 1, 1, just(Int | Nil), seeks | matches},
 	"reverse":                 {String | List, "reverse", 0, 0, self, 0},
 	"count":                   {String | collection, "count", 0, 1, just(Int), yields | tests | seeks},
 	"delete":                  {String | List | Map, "delete", 1, 1, removed, seeks | mutates},
 
-	"to_a entries":   {Nil | Match | collection, "to_a", 0, 0, asList, 0},
-	"join":           {List, "join", 0, 1, just(String), 0},
-	"first":          {collection, "first", 0, 1, itemOrItems, 0},
-	"last":           {List, "last", 0, 1, itemOrItems, 0},
-	"take":           {collection, "first", 1, 1, items, 0},
-	"drop":           {collection, "drop", 1, 1, items, 0},
-	"flatten":        {List, "flatten", 0, 1, flattened, 0},
-	"compact":        {List | Map, "compact", 0, 0, self, 0},
-	"uniq":           {collection, "uniq", 0, 0, items, yields | distinguishes},
-	"sort":           {collection, "sort", 0, 0, items, 0},
-	"min":            {collection, "min", 0, 0, oneItem, 0},
-	"max":            {collection, "max", 0, 0, oneItem, 0},
-	"sum":            {collection, "sum", 0, 0, total, yields},
-	"zip":            {collection, "zip", 1, many, unknown(List), 0},
-	"grep":           {collection, "grep", 1, 1, items, seeks},
-	"each_slice":     {collection, "each_slice", 1, 1, func(c *methodCall) Type { return c.listOf(c.container(c.node, "slice", List, c.each())) }, 0},
-	"& intersection": {List | Int, "intersect", 1, 1, self, mixes | distinguishes},
-	"| union":        {List | Int, "union", 1, 1, self, mixes | distinguishes},
+	"to_a entries":    {Nil | Match | collection, "to_a", 0, 0, asList, 0},
+	"join":            {List, "join", 0, 1, just(String), 0},
+	"first":           {collection, "first", 0, 1, itemOrItems, 0},
+	"last":            {List, "last", 0, 1, itemOrItems, 0},
+	"take":            {collection, "first", 1, 1, items, 0},
+	"drop":            {collection, "drop", 1, 1, items, 0},
+	"flatten":         {List, "flatten", 0, 1, flattened, 0},
+	"compact":         {List | Map, "compact", 0, 0, self, 0},
+	"uniq":            {collection, "uniq", 0, 0, items, yields | distinguishes},
+	"sort":            {collection, "sort", 0, 0, items, 0},
+	"min":             {collection, "min", 0, 0, oneItem, 0},
+	"max":             {collection, "max", 0, 0, oneItem, 0},
+	"sum":             {collection, "sum", 0, 0, total, yields},
+	"zip":             {collection, "zip", 1, many, unknown(List), 0},
+	"grep":            {collection, "grep", 1, 1, items, seeks},
+	"each_slice":      {collection, "each_slice", 1, 1, runs, 0},
+	"each_cons":       {collection, "each_cons", 1, 1, runs, 0},
+	"each_with_index": {collection, "with_index", 0, 0, unknown(List), 0},
+	"grep_v":          {collection, "grep_v", 1, 1, items, seeks},
+	"tally":           {collection, "tally", 0, 0, func(c *methodCall) Type { return c.keyedBy(c.each(), Of(Int)) }, 0},
+	"product":         {List, "product", 1, 1, unknown(List), 0},
+	"rotate":          {List, "rotate", 0, 1, items, 0},
+	"at":              {List, "at", 1, 1, oneItem, 0},
+	"values_at":       {List | Map, "values_at", 0, many, someItems, seeks},
+	"slice":           {String | List | Map, "slice", 1, many, sliced, seeks | matches},
+	"& intersection":  {List | Int, "intersect", 1, 1, self, mixes | distinguishes},
+	"| union":         {List | Int, "union", 1, 1, self, mixes | distinguishes},
 
 	"<< push append":  {List, "push", 1, many, self, stores | mutates},
 	"unshift prepend": {List, "unshift", 1, many, self, stores | mutates},
@@ -256,6 +150,14 @@ var methods = byName(map[string]method{
 	"reverse!":        {List, "reverse", 0, 0, self, replaceSelf},
 	"sort_by!":        {List, "sort", 0, 0, self, needsBlock | replaceSelf},
 	"delete_if":       {List | Map, "reject", 0, 0, self, filter | replaceSelf},
+	"insert":          {List, "insert", 2, many, self, stores | mutates},
+	"delete_at":       {List, "delete_at", 1, 1, oneItem, mutates},
+	"clear":           {List | Map, "clear", 0, 0, self, mutates},
+	"reject!":         {List | Map, "reject", 0, 0, self, filter | replaceSelf | orNil},
+	"select! filter!": {List | Map, "select", 0, 0, self, filter | replaceSelf | orNil},
+	"compact!":        {List | Map, "compact", 0, 0, self, replaceSelf | orNil},
+	"uniq!":           {List, "uniq", 0, 0, self, yields | distinguishes | replaceSelf | orNil},
+	"flatten!":        {List, "flatten", 0, 1, func(c *methodCall) Type { return c.Join(c.receiver, flattened(c)) }, replaceSelf | orNil},
 	"keep_if":         {List | Map, "select", 0, 0, self, filter | replaceSelf},
 	"map! collect!":   {List, "map", 0, 0, func(c *methodCall) Type { c.put(c.receiver, c.block); return c.receiver }, needsBlock | replaceSelf},
 
@@ -272,24 +174,45 @@ var methods = byName(map[string]method{
 	"sort_by":                 {collection, "sort", 0, 0, items, needsBlock},
 	"min_by":                  {collection, "min", 0, 0, oneItem, needsBlock},
 	"max_by":                  {collection, "max", 0, 0, oneItem, needsBlock},
-	"partition":               {collection, "partition", 0, 0, unknown(List), filter},
+	"one?":                    {collection, "one", 0, 1, just(Bool), yields | tests | seeks},
+	"take_while":              {collection, "take_while", 0, 0, items, filter},
+	"drop_while":              {collection, "drop_while", 0, 0, items, filter},
+	"tap":                     {Any | Symbol, "tap", 0, 0, self, needsBlock},
+	"then yield_self":         {Any | Symbol, "then", 0, 0, blockResult, needsBlock},
+	"partition":               {String, "partition", 1, 1, texts, 0},
 	"group_by":                {collection, "group_by", 0, 0, unknown(Map), needsBlock},
 	"reduce inject":           {collection, "reduce", 0, 1, unknown(Any), needsBlock | stores},
 
-	"keys":             {Map, "keys", 0, 0, func(c *methodCall) Type { return c.listOf(c.receiver.key()) }, 0},
-	"values":           {Map, "values", 0, 0, func(c *methodCall) Type { return c.listOf(c.receiver.Item()) }, 0},
-	"key? has_key?":    {Map, "has_key", 1, 1, just(Bool), seeks},
-	"fetch":            {List | Map, "fetch", 1, 2, fetched, yields | seeks},
-	"dig":              {List | Map, "dig", 1, many, unknown(Any), seeks},
-	"merge":            {Map, "merge", 1, many, self, mixes},
-	"merge! update":    {Map, "update", 1, 1, self, mixes | mutates},
-	"except":           {Map, "except", 1, many, self, seeks},
-	"to_h to_hash":     {Nil | collection, "to_h", 0, 0, asMap, yields},
-	"transform_values": {Map, "transform_values", 0, 0, transformed, needsBlock},
+	"keys each_key":     {Map, "keys", 0, 0, func(c *methodCall) Type { return c.listOf(c.receiver.key()) }, 0},
+	"values each_value": {Map, "values", 0, 0, func(c *methodCall) Type { return c.listOf(c.receiver.Item()) }, 0},
+	"key? has_key?":     {Map, "has_key", 1, 1, just(Bool), seeks},
+	"fetch":             {List | Map, "fetch", 1, 2, fetched, yields | seeks},
+	"dig":               {List | Map, "dig", 1, many, unknown(Any), seeks},
+	"merge":             {Map, "merge", 1, many, self, mixes},
+	"merge! update":     {Map, "update", 1, 1, self, mixes | mutates},
+	"except":            {Map, "except", 1, many, self, seeks},
+	"to_h to_hash":      {Nil | collection, "to_h", 0, 0, asMap, yields},
+	"transform_values":  {Map, "transform_values", 0, 0, transformed, needsBlock},
+	"transform_values!": {Map, "transform_values", 0, 0, func(c *methodCall) Type { c.put(c.receiver, c.block); return c.receiver }, needsBlock | replaceSelf},
+	"transform_keys":    {Map, "transform_keys", 0, 0, func(c *methodCall) Type { return c.keyedBy(c.block, c.receiver.Item()) }, needsBlock},
+	"invert":            {Map, "invert", 0, 0, func(c *methodCall) Type { return c.keyedBy(c.receiver.Item(), c.receiver.key()) }, 0},
+	"key": {Map, "key", 1, 1, func(c *methodCall) Type {
+		c.compared(c.node, c.receiver.Item(), c.args[0].Type)
+		return c.receiver.key().Or(Nil)
+	}, 0},
+	"value? has_value?": {Map, "has_value", 1, 1, func(c *methodCall) Type { c.compared(c.node, c.receiver.Item(), c.args[0].Type); return Of(Bool) }, 0},
 })
 
-func byName(table map[string]method) map[string]method {
-	all := map[string]method{}
+// withBlock holds the methods that do something else when they have a block.
+var withBlock = byName(map[string]method{
+	"sort":             {collection, "sort_with", 0, 0, items, needsBlock},
+	"sort!":            {List, "sort_with", 0, 0, self, needsBlock | replaceSelf},
+	"index find_index": {List, "find_index", 0, 0, just(Int | Nil), filter},
+	"partition":        {collection, "partition", 0, 0, unknown(List), filter},
+})
+
+func byName[T any](table map[string]T) map[string]T {
+	all := map[string]T{}
 	for names, m := range table {
 		for _, name := range strings.Fields(names) {
 			all[name] = m

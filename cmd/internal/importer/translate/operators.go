@@ -26,11 +26,16 @@ func (t *Translator) operator(n *syntax.Call, left Value) (Value, bool) {
 		return Boolean(t.fits(n.Receiver, t.Read(n.Args[0]))), true
 	}
 	right := t.Read(n.Args[0])
+	if isObject(left.Type) || isObject(right.Type) {
+		return t.objectOperator(n, left, right), true
+	}
 	switch n.Name {
 	case "[]":
 		return t.Index(n, left, right), true
 	case "==", "!=":
 		t.compared(n, left.Type, right.Type)
+		t.spelledAlike(n.Receiver, left.Type, n.Args[0])
+		t.spelledAlike(n.Args[0], right.Type, n.Receiver)
 		return Boolean(target.Op(left.Expr, n.Name, right.Expr)), true
 	case "<", "<=", ">", ">=":
 		return Boolean(target.Op(left.strict(), n.Name, right.strict())), true
@@ -59,6 +64,10 @@ func (t *Translator) calculate(n *syntax.Call, left, right Value) Value {
 	native := target.Op(left.strict(), n.Name, right.strict())
 	helper := target.Ruby(map[string]string{"-": "minus", "*": "multiply", "/": "divide", "%": "modulo", "**": "power"}[n.Name], left.strict(), right.strict())
 	numbers, result := a.Is(Number) || b.Is(Number) && (n.Name == "+" || n.Name == "-") || n.Name == "/" || n.Name == "**", arithmetic(a, b)
+	if n.Name == "+" && a.May(String) && !b.Is(String) {
+		// A script would add the text of any value to a string, where Ruby fails.
+		native = target.Ruby("add", left.strict(), right.strict())
+	}
 	switch {
 	case n.Name == "+" && numbers:
 		return Value{Expr: native, Type: result}
@@ -154,7 +163,7 @@ func (t *Translator) fits(pattern syntax.Node, subject Value) target.Expr {
 	}
 	v := t.Read(pattern)
 	t.compared(pattern, v.Type, subject.Type)
-	if v.Type.May(Regexp | Range | Proc) {
+	if v.Type.May(Regexp | Range | Proc | Object) {
 		return target.Ruby("when", t.noting([]target.Expr{v.Expr, subject.Expr})...)
 	}
 	return target.Op(subject.Expr, "==", v.Expr)

@@ -209,6 +209,7 @@ func (t *Translator) arms(n syntax.Node, name func(Value) Value) (arms []arm, ot
 					if choice.Subject == nil {
 						return Value{Expr: t.Condition(pattern)}
 					}
+					t.spelledAlike(choice.Subject, subject.Type, pattern)
 					return Value{Expr: t.fits(pattern, subject)}
 				}).Expr
 				if test != nil {

@@ -46,6 +46,8 @@ type Options struct {
 	// Check, if set, sees each statement after those inside it. An error makes the Ruby unported with that reason.
 	// It is for a printer that cannot write everything.
 	Check func(target.Stmt) error
+	// Spellings, if set, covers all files of the repo.
+	Spellings Spellings
 	// Finish, if set, runs after the last statement of each pass, and may Emit more.
 	Finish func(*Translator)
 }

@@ -20,6 +20,8 @@ const (
 	Match
 	Range
 	Proc
+	// Object is a value of one of the few other classes that the ruby module has, such as IPAddr.
+	Object
 	Symbol
 
 	// Any is a value of which nothing is known. It is taken to hold strings and symbols where the code expects them.
@@ -125,6 +127,8 @@ type facts struct {
 	results map[*syntax.Def]*Type
 	// blocks holds the block that each &:name stands for, since facts are kept by node.
 	blocks map[syntax.Node]*syntax.Block
+	// calls holds the call that each inject(:name) or store stands for.
+	calls map[syntax.Node]*syntax.Call
 	// names holds every variable's and method's name in the file, and members its methods and constants.
 	names   map[string]bool
 	members map[string][]syntax.Node

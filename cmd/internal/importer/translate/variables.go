@@ -33,11 +33,15 @@ type variable struct {
 	lent     int
 	// From the offset copied on, a property or attribute has a copy of its list or map, which Ruby would share.
 	copied int
+	// shares lists the variables whose list or map is this one's, or a part of it.
+	shares []*variable
 
 	// These belong to one pass.
 	target *target.Var
 	scope  *scope
 	home   *body
+	// depth is the number of repeats around its declaration.
+	depth int
 }
 
 // repeat is a loop or a function, whose lines may run again after later ones.
@@ -45,14 +49,15 @@ type repeat struct {
 	start int
 	// late is set for a function that may be called after any later line.
 	late bool
-	// list is what a loop walks, or nil.
-	list target.Expr
+	// walked is the variable whose list or map a loop walks, or nil. position names the loop's own index or key.
+	walked   *variable
+	position string
 }
 
 func newFacts(file *syntax.File) *facts {
 	f := &facts{
 		variables: map[nameIn]*variable{}, made: map[nameIn]*contents{}, notes: map[nameIn]bool{}, results: map[*syntax.Def]*Type{},
-		blocks: map[syntax.Node]*syntax.Block{}, names: map[string]bool{}, members: map[string][]syntax.Node{},
+		blocks: map[syntax.Node]*syntax.Block{}, calls: map[syntax.Node]*syntax.Call{}, names: map[string]bool{}, members: map[string][]syntax.Node{},
 	}
 	syntax.Walk(&syntax.Sequence{Body: file.Body}, func(n syntax.Node) bool {
 		switch n := n.(type) {
@@ -121,6 +126,7 @@ func (t *Translator) variableIn(s syntax.Node, name string) *variable {
 func (t *Translator) declare(s *scope, name string) *variable {
 	v := t.variableIn(s.node, name)
 	v.target, v.scope, v.home = &target.Var{Name: Identifier(name)}, s, t.body
+	v.depth = len(t.repeats)
 	if bare, isMethod := strings.CutSuffix(name, "()"); isMethod && (t.names[v.target.Name] || bare != v.target.Name && t.members[v.target.Name+"()"] != nil) {
 		v.target = t.NewVar(v.target.Name)
 	}
@@ -180,7 +186,8 @@ func (t *Translator) readVariable(v *variable) Value {
 	if !slices.Contains(t.known, v) {
 		typ = typ.Or(Nil)
 		t.mustHoist(v)
-	} else if v.home.closed {
+	} else if _, late := t.reach(v, &syntax.Word{}); v.home.closed || late && v.depth > v.scope.depth {
+		// All turns of a while loop share one variable, which a function that is called later must see.
 		t.mustHoist(v)
 	}
 	return Value{Expr: v.target, Type: typ, owner: v}
@@ -252,44 +259,6 @@ func (t *Translator) Temporary(name string, value target.Expr) *target.Var {
 	v := t.NewVar(name)
 	t.Emit(&target.Set{Place: v, Value: value, Declare: true})
 	return v
-}
-
-// reach is the earliest offset from which a use of v at n can have an effect, and whether that use may also come last.
-func (t *Translator) reach(v *variable, n syntax.Node) (start int, late bool) {
-	inside := t.repeats[min(v.scope.depth, len(t.repeats)):]
-	if len(inside) == 0 {
-		return n.At().Start, false
-	}
-	return inside[0].start, slices.ContainsFunc(inside, func(r repeat) bool { return r.late })
-}
-
-// lend notes that a variable's string gets another name at n.
-func (t *Translator) lend(value Value, n syntax.Node) Value {
-	if v := value.owner; v != nil {
-		if start, _ := t.reach(v, n); start < v.lent {
-			v.lent, t.changed = start, true
-		}
-	}
-	value.owner = nil
-	return value
-}
-
-// Copied translates a value of which agentd takes a copy, where the source keeps the very object.
-// A later change to it in place is refused.
-func (t *Translator) Copied(n syntax.Node) Value {
-	syntax.Walk(n, func(inner syntax.Node) bool {
-		if v := t.local(inner); v != nil {
-			if start, _ := t.reach(v, n); start < v.copied {
-				v.copied, t.changed = start, true
-			}
-		}
-		switch inner.(type) {
-		case *syntax.Hash, *syntax.Pair, *syntax.Array, *syntax.Logic:
-			return true
-		}
-		return false
-	})
-	return t.Value(n)
 }
 
 // rename moves aside the variables whose names are keywords, or would hide something that the file uses.
