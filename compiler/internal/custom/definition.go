@@ -19,7 +19,9 @@ type definition struct {
 	properties []*resource.Property
 	// computed holds the defaults that are functions of the other properties.
 	computed map[*resource.Property]value.Func
-	actions  map[string]value.Func
+	// chained lets each of those read the others.
+	chained bool
+	actions map[string]value.Func
 	// loadCurrent may be nil. compared lists the properties that if_changed compares if it is given none.
 	loadCurrent value.Func
 	compared    []*resource.Property
@@ -41,6 +43,7 @@ func (d *definition) read(exported any) (*resource.Type, error) {
 		Actions       map[string]any `prop:"actions"`
 		DefaultAction []string       `prop:"default_action"`
 		CompileTime   bool           `prop:"compile_time"`
+		ChainDefaults bool           `prop:"chain_defaults"`
 		LoadCurrent   value.Func     `prop:"load_current"`
 		Notifies      any            `prop:"notifies"`
 		Subscribes    any            `prop:"subscribes"`
@@ -62,7 +65,7 @@ func (d *definition) read(exported any) (*resource.Type, error) {
 			return nil, diag.Errorf(d.at(key), "%s must be a function of the resource: func(r) { … }", key)
 		}
 	}
-	d.computed = map[*resource.Property]value.Func{}
+	d.computed, d.chained = map[*resource.Property]value.Func{}, s.ChainDefaults
 	for _, name := range value.Keys(s.Properties) {
 		if err := d.readProperty(name, s.Properties[name]); err != nil {
 			return nil, err

@@ -107,16 +107,40 @@ func (d *definition) fields(name string, values []resource.Given) (map[string]an
 		r[given.Property.Name] = given.Value
 	}
 	given := maps.Clone(r)
+	var others any = given
+	if d.chained {
+		others = script.Attribute{Value: given, Path: "r"}
+	}
+	defaults := map[string]*onDemand{}
 	for _, p := range d.properties {
-		if d.computed[p] == nil || r[p.Name] != nil || p.TakesNull && isAmong(values, p) {
-			continue
+		if d.computed[p] != nil && r[p.Name] == nil && (!p.TakesNull || !isAmong(values, p)) {
+			defaults[p.Name] = d.once(p, func() (any, error) { return d.compute(p, others) })
+			if d.chained {
+				given[p.Name] = defaults[p.Name]
+			}
 		}
+	}
+	for _, name := range value.Keys(defaults) {
 		var err error
-		if r[p.Name], err = d.compute(p, given); err != nil {
+		if r[name], err = defaults[name].get(); err != nil {
 			return nil, err
 		}
 	}
 	return r, nil
+}
+
+// once makes a field that is worked out at most once, and that may not depend on itself.
+func (d *definition) once(p *resource.Property, get func() (any, error)) *onDemand {
+	started := false
+	var v any
+	var err error
+	return &onDemand{func() (any, error) {
+		if !started {
+			started, err = true, diag.Errorf(d.at("properties", p.Name, "default"), "the default of %s depends on itself; give one of the properties a plain default", p.Name)
+			v, err = get()
+		}
+		return v, err
+	}}
 }
 
 func isAmong(values []resource.Given, p *resource.Property) bool {
@@ -150,13 +174,16 @@ func (f *onDemand) Call(...any) (any, error) { return f.get() }
 func (d *definition) earlyFields(declared *resource.Declaration, withComputed bool) script.Attribute {
 	r := map[string]any{"name": declared.Name}
 	for _, p := range d.properties {
-		r[p.Name] = &onDemand{func() (any, error) {
+		r[p.Name] = d.once(p, func() (any, error) {
 			v, err := declared.Value(p)
 			if err != nil || v != nil || !withComputed || d.computed[p] == nil || p.TakesNull && isAmong(declared.Given, p) {
 				return v, err
 			}
+			if d.chained {
+				return d.compute(p, script.Attribute{Value: r, Path: "r"})
+			}
 			return d.compute(p, d.earlyFields(declared, false))
-		}}
+		})
 	}
 	return script.Attribute{Value: r, Path: "r"}
 }

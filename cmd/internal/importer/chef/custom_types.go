@@ -30,6 +30,8 @@ type customProperty struct {
 	givenSymbol, givenUnknown bool
 	// asked means that property_is_set? names it.
 	asked bool
+	// inherits means that it is declared again, and keeps an option from before.
+	inherits bool
 }
 
 // folder names the folder of the cookbook that holds the file.
@@ -168,7 +170,15 @@ func (c *customType) readProperty(name string, call *syntax.Call) {
 	if c.properties[name] == nil {
 		c.properties[name] = &customProperty{name: name, options: map[string]syntax.Node{}}
 	}
-	options := c.properties[name].options
+	options := map[string]syntax.Node{}
+	defer func(p *customProperty) {
+		for key, earlier := range p.options {
+			if options[key] == nil {
+				options[key], p.inherits = earlier, p.inherits || key != "type" && key != "description"
+			}
+		}
+		p.options = options
+	}(c.properties[name])
 	for _, arg := range call.Args[1:] {
 		hash, ok := arg.(*syntax.Hash)
 		if !ok {

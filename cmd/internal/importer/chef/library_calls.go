@@ -23,7 +23,10 @@ func (f *file) useLibraryIn(t *translate.Translator, inside *module, n syntax.No
 	case *syntax.Call:
 		if m := f.resolve(t, inside, n); m != nil {
 			return f.callMethod(t, m, n), true
+		} else if v, ok := f.useDefinition(t, n); ok {
+			return v, true
 		}
+		return f.useObject(t, inside, n)
 	}
 	return translate.Value{}, false
 }
@@ -60,6 +63,9 @@ func (f *file) resolve(t *translate.Translator, inside *module, call *syntax.Cal
 }
 
 func (f *file) callMethod(t *translate.Translator, m *method, call *syntax.Call) translate.Value {
+	if f.kind != project.Resource && f.kind != project.Library && f.needs(m) != 0 {
+		t.Refuse(call, "the library's method needs a custom resource's action; call it in one")
+	}
 	return t.CallDefined(f.member(t, call, m.file, m.def.Name+"()"), m.def, call)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentd/cmd/internal/importer/project"
 	"agentd/cmd/internal/importer/syntax"
 )
 
@@ -50,7 +51,10 @@ func (r *repo) libraries() *libraries {
 	l := &libraries{modules: map[string]*module{}, constants: map[string]*file{}, methods: map[*syntax.Def]*method{}, definitions: map[string]*file{}}
 	r.library = l
 	for _, f := range r.files {
-		if f.ruby != nil && f.folder() == "libraries" {
+		if f.ruby != nil && (f.kind == project.Library || f.kind == project.Resource) {
+			f.respell()
+		}
+		if f.ruby != nil && f.kind == project.Library {
 			l.read(f, l.open("Object"), f.ruby.Body, false)
 		}
 	}
@@ -102,6 +106,9 @@ func (l *libraries) read(f *file, m *module, body []syntax.Node, onSelf bool) {
 			}
 			if !onSelf && !n.OnSelf {
 				m.mixed[n.Name] = l.methods[n]
+			}
+			if n.Name == "initialize" && l.methods[n].ofObject() {
+				returnObject(n)
 			}
 		case *syntax.Assign:
 			if constant, ok := n.Target.(*syntax.Constant); ok {

@@ -42,12 +42,16 @@ type file struct {
 	// typ is set for a file in resources/, and mixins lists the modules that the file includes.
 	typ    *customType
 	mixins []*module
+	// ownMethods holds the methods of a custom resource.
+	ownMethods map[string]*method
 }
 
 // importers holds what writes the result for each kind of file.
 var importers = map[project.Kind]func(*file) []translate.Unported{
 	project.Role:        importRole,
 	project.Environment: importRole,
+	project.Resource:    importResource,
+	project.Library:     importLibrary,
 	project.Metadata:    importMetadata,
 	project.Attributes:  importRecipe,
 	project.Template:    importTemplate,

@@ -20,6 +20,13 @@ func (t *Translator) Defined(name string) *syntax.Def {
 	return nil
 }
 
+// IsRubyMethod reports whether one of Ruby's own values has a method of that name, as far as the translator knows.
+func IsRubyMethod(name string) bool {
+	_, tabled := methods[name]
+	return tabled || !isName(strings.TrimRight(name, "?!")) || isLoop(&syntax.Call{Name: name, Receiver: &syntax.Word{}, Block: &syntax.Block{}}) ||
+		slices.Contains(strings.Fields("nil? empty? zero? positive? negative? even? odd? is_a? kind_of? dup clone freeze to_sym"), name)
+}
+
 // callStatement emits the calls that are better as statements, and reports false for the others.
 func (t *Translator) callStatement(n *syntax.Call, result sink) bool {
 	switch def := t.Defined(n.Name); {

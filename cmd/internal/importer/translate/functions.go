@@ -23,6 +23,12 @@ type Closure struct {
 	lambda bool
 }
 
+// AsMethod is for a block that Ruby makes into a method, so that return leaves the block itself.
+func (c Closure) AsMethod() Closure {
+	c.lambda = true
+	return c
+}
+
 // Function translates a block, and gives the type of its result too.
 func (t *Translator) Function(block *syntax.Block, how Closure) (*target.Func, Type) {
 	function, typ := &target.Func{}, Type{}
