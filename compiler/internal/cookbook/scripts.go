@@ -24,12 +24,39 @@ const ScriptExtension = ".tengo"
 func (s *Set) RunScripts(b *Cookbook, folder string) error {
 	names, err := b.Scripts(folder)
 	for i := 0; i < len(names) && err == nil; i++ {
-		var file *script.File
-		if file, err = s.Script(b, folder, names[i]); err == nil {
-			err = s.Scripts.Run(file)
-		}
+		err = s.runScript(b, folder, names[i])
 	}
 	return err
+}
+
+// runScript runs an attribute file only once, since another may have included it.
+func (s *Set) runScript(b *Cookbook, folder, name string) error {
+	if folder == "attributes" {
+		key := Recipe{Cookbook: b.Name, Name: name}
+		if s.attributesRun[key] {
+			return nil
+		}
+		s.attributesRun[key] = true
+	}
+	file, err := s.Script(b, folder, name)
+	if err != nil {
+		return err
+	}
+	return s.Scripts.Run(file)
+}
+
+// IncludeAttribute is the script function that runs an attribute file before its turn.
+func (s *Set) IncludeAttribute(call *script.Call) (any, error) {
+	args, err := call.Strings(1, `"cookbook::file"`)
+	if err != nil {
+		return nil, err
+	}
+	named := s.RecipeNamed(args[0], call.File)
+	b, err := s.Get(named.Cookbook)
+	if err != nil {
+		return nil, err
+	}
+	return nil, s.runScript(b, "attributes", named.Name)
 }
 
 // Script reads FOLDER/NAME.tengo of a cookbook.

@@ -53,11 +53,13 @@ type Set struct {
 	Config
 	loaded map[string]*Cookbook
 	owners map[*script.File]*Cookbook
+	// attributesRun holds the attribute files that have started.
+	attributesRun map[Recipe]bool
 }
 
 // NewSet returns a Set that has loaded nothing.
 func NewSet(config Config) *Set {
-	return &Set{Config: config, loaded: map[string]*Cookbook{}, owners: map[*script.File]*Cookbook{}}
+	return &Set{Config: config, loaded: map[string]*Cookbook{}, owners: map[*script.File]*Cookbook{}, attributesRun: map[Recipe]bool{}}
 }
 
 // Wrap lets a cookbook's files be read without loading it.

@@ -54,12 +54,13 @@ func (NoListener) Declared(*resource.Declaration, *script.Call, Arguments) {}
 // Functions returns the script functions of this package, apart from the one that each type has.
 func (c *Collector) Functions() map[string]script.Builtin {
 	return map[string]script.Builtin{
-		"include_recipe": c.includeRecipe,
-		"resource":       c.declareByName,
-		"edit_resource":  c.editResource,
-		"find_resource":  c.findResource,
-		"at_end":         c.atEnd,
-		"configure":      c.configure,
+		"include_recipe":    c.includeRecipe,
+		"include_attribute": c.Books.IncludeAttribute,
+		"resource":          c.declareByName,
+		"edit_resource":     c.editResource,
+		"find_resource":     c.findResource,
+		"at_end":            c.atEnd,
+		"configure":         c.configure,
 	}
 }
 

@@ -32,6 +32,7 @@ type shellOptions struct {
 	Check       bool                     `prop:"check" default:"true"`
 	Returns     []int                    `prop:"returns" default:"0"`
 	User        resource.Text            `prop:"user"`
+	Login       bool                     `prop:"login" default:"true"`
 	Group       resource.Text            `prop:"group"`
 	Dir         string                   `prop:"cwd"`
 	Environment map[string]resource.Text `prop:"environment,alias=env"`
@@ -44,7 +45,7 @@ type shellOptions struct {
 func (o *shellOptions) command(given any) (command.Command, error) {
 	cmd := command.Command{
 		User: string(o.User), Group: string(o.Group), Dir: o.Dir, Umask: o.Umask.Umask(), Input: o.Input,
-		Timeout: o.Timeout, Env: map[string]string{}, Whole: true, Reads: o.Reads,
+		Timeout: o.Timeout, Env: map[string]string{}, Whole: true, NoLogin: !o.Login, Reads: o.Reads,
 	}
 	for name, text := range o.Environment {
 		cmd.Env[name] = string(text)

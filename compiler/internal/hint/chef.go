@@ -22,7 +22,7 @@ var names = []row{
 	{"raise abort", "write fail(message)"},
 	{"require require_relative load", `write import("cookbook/library"), or include_recipe for a recipe`},
 	{"include_cookbook include_role", `write include_recipe("cookbook")`},
-	{"include_attribute depends", "list the cookbook under dependencies in metadata.yaml, and its attribute files run first"},
+	{"depends", "list the cookbook under dependencies in metadata.yaml, and its attribute files run first"},
 	{"value_for_platform value_for_platform_family", "write get({debian: …, rhel: …}, node.platform_family, fallback), or test with platform(…)"},
 	{"debian_platform ubuntu_platform", `write platform("debian", "ubuntu")`},
 	{"declare_resource build_resource", "write resource(type, name, {properties})"},

@@ -10,15 +10,6 @@ import (
 	"agentd/cmd/internal/importer/translate"
 )
 
-var levels = []string{"default", "force_default", "normal", "override", "force_override"}
-
-// runLibrary stands for node.run_state. A library runs once, so all recipes share its map.
-const (
-	runLibrary     = "imported/run"
-	runLibraryPath = "cookbooks/imported/libraries/run.tengo"
-	runLibraryText = "// What recipes tell each other during one run, as in Chef's node.run_state.\nexport {state: {}}\n"
-)
-
 func isNode(n syntax.Node) bool {
 	call := syntax.Bare(n)
 	return call != nil && call.Name == "node" && len(call.Args) == 0
@@ -35,70 +26,156 @@ func indexes(n syntax.Node) (root syntax.Node, keys []syntax.Node) {
 	}
 }
 
-func (r recipe) readNode(t *translate.Translator, call *syntax.Call) (translate.Value, bool) {
-	if root, keys := indexes(call); isNode(root) && keys != nil {
-		return readAttribute(t, call, keys, false)
+func nodeGlobal() target.Expr { return &target.Global{Name: "node"} }
+
+func thisRun(field string) translate.Value {
+	v := translate.Value{Expr: target.Field(&target.Global{Name: "this_run"}, field), Type: translate.Of(translate.String)}
+	if field == "roles" || field == "recipes" {
+		v.Type = translate.ListOf(v.Type)
 	}
-	if !isNode(call.Receiver) {
+	return v
+}
+
+// readNode translates a read of node, or of a search's result, in any kind of file.
+func (f *file) readNode(t *translate.Translator, call *syntax.Call) (translate.Value, bool) {
+	if v, ok := f.readLevel(t, call); ok {
+		return v, true
+	}
+	if root, keys := indexes(call); isNode(root) && keys != nil {
+		return f.readAttribute(t, call, nil, keys, false)
+	}
+	if v, ok := f.readResult(t, call); ok {
+		return v, true
+	}
+	if root, keys := indexes(call.Receiver); call.Name == "include?" && len(call.Args) == 1 && isNode(root) && slices.Equal(literalKeys(keys), []string{"recipes"}) {
+		return f.hasRecipe(t, call), true
+	}
+	if !f.onNode(call) {
 		return translate.Value{}, false
 	}
-	thisRun := &target.Global{Name: "this_run"}
-	switch {
-	case call.Name == "dig" && len(call.Args) > 0:
-		return readAttribute(t, call, call.Args, true)
-	case call.Name == "run_state":
-		r.Write(runLibraryPath, runLibraryText)
-		return translate.Value{Expr: target.Field(&target.Module{Path: runLibrary}, "state"), Type: translate.Of(translate.Map)}, true
-	case call.Name == "name":
-		return translate.Value{Expr: target.Field(thisRun, "node_name"), Type: translate.Of(translate.String)}, true
-	case call.Name == "chef_environment":
-		return translate.Value{Expr: target.Field(thisRun, "environment"), Type: translate.Of(translate.String)}, true
-	case call.Name == "role?" && len(call.Args) == 1:
-		return translate.Boolean(target.Builtin("contains", target.Field(thisRun, "roles"), t.Read(call.Args[0]).Expr)), true
-	case functions[call.Name].name == "":
-		t.Refuse(call, "node.%s has no translation here; read or set the attribute by its keys", call.Name)
+	switch name, count := call.Name, len(call.Args); {
+	case (name == "dig" || name == "read") && count > 0:
+		return f.readAttribute(t, call, nil, call.Args, true)
+	case (name == "attribute?" || name == "key?" || name == "has_key?") && count == 1, name == "exist?" && count > 0:
+		return f.hasAttribute(t, call), true
+	case name == "run_state":
+		return translate.Value{Expr: f.support("run", "state"), Type: translate.Of(translate.Map)}, true
+	case name == "name" && count == 0:
+		return thisRun("node_name"), true
+	case (name == "chef_environment" || name == "environment") && count == 0:
+		return thisRun("environment"), true
+	case name == "role?" && count == 1:
+		return translate.Boolean(target.Builtin("contains", thisRun("roles").Expr, t.Read(call.Args[0]).Expr)), true
+	case name == "recipe?" && count == 1:
+		return f.hasRecipe(t, call), true
+	case slices.Contains([]string{"rm", "rm_default", "rm_normal", "rm_override"}, name):
+		t.Refuse(call, "an attribute cannot be removed from other levels; set it to null with force_override, or take it out where it is set")
+	case call.Receiver != nil && functions[name].name == "":
+		t.Refuse(call, "node.%s has no translation here; read or set the attribute by its keys", name)
 	}
 	return translate.Value{}, false
 }
 
-// readAttribute reads a path, of which only the last key may be missing, unless it digs.
+// hasRecipe asks the run list. Chef also counts the recipes that have been included so far.
+func (f *file) hasRecipe(t *translate.Translator, call *syntax.Call) translate.Value {
+	name, literal := syntax.Literal(call.Args[0])
+	name = qualified(name, f.cookbook)
+	if s := f.surveyed(); !literal || f.kind != project.Attributes && (s.included[name] || s.includesComputed) {
+		t.Refuse(call, "this_run.recipes lacks the recipes that others include; have the recipe set an attribute, and test that")
+	}
+	return translate.Boolean(target.Builtin("contains", thisRun("recipes").Expr, target.Text(name)))
+}
+
+func (f *file) hasAttribute(t *translate.Translator, call *syntax.Call) translate.Value {
+	path, names := readKeys(t, call.Args)
+	if fact, isFact := f.factAt(names); isFact {
+		fact.Partial = false
+		path, _ = factPath(t, call, fact, path)
+	}
+	return translate.Boolean(target.Builtin("has_attr", target.ListOf(path...)))
+}
+
+func readKeys(t *translate.Translator, keys []syntax.Node) (path []target.Expr, names []string) {
+	for _, key := range keys {
+		path = append(path, t.Read(key).Expr)
+	}
+	return path, literalKeys(keys)
+}
+
+// factAt leaves to the repo the paths that it sets itself, and that are no facts here.
+func (f *file) factAt(names []string) (catalog.Fact, bool) {
+	fact, isFact := catalog.FactAt(catalog.Chef, names)
+	if isFact && (fact.Unported != "" || fact.Path[0] != names[0] && len(names) > 1) {
+		if scripts, data := f.surveyed().setters(names); scripts || data {
+			return catalog.Fact{}, false
+		}
+	}
+	return fact, isFact
+}
+
+// readAttribute reads a path, of which only the last key may be missing, unless it digs. peer is nil for the node itself.
 // It leaves a path that may lead into a list or a string to the translator, which asks again for a shorter one.
-func readAttribute(t *translate.Translator, n syntax.Node, keys []syntax.Node, digs bool) (translate.Value, bool) {
+func (f *file) readAttribute(t *translate.Translator, n, peer syntax.Node, keys []syntax.Node, digs bool) (translate.Value, bool) {
 	var path []target.Expr
-	var names []string
+	names := literalKeys(keys)
 	for i, key := range keys {
 		v := t.Read(key)
-		if i > 0 && !digs && !v.Type.Is(translate.Text) {
+		if i > 0 && !digs && !v.Type.Is(translate.Text) && !f.isFactKey(names[:i+1], v) {
 			return translate.Value{}, false
 		}
-		name, literal := target.TextOf(v.Expr)
-		if !literal {
-			name = catalog.AnyKey
-		}
-		path, names = append(path, v.Expr), append(names, name)
+		path = append(path, v.Expr)
 	}
-	v := translate.Value{Type: translate.Of(translate.Any)}
-	fact, isFact := catalog.FactAt(catalog.Chef, names)
-	if isFact {
+	root := nodeGlobal()
+	field, ofRun := catalog.RunField(catalog.Chef, names[0])
+	switch {
+	case peer != nil:
+		root = t.Read(peer).Expr
+	case ofRun && len(keys) == 1:
+		return thisRun(field), true
+	}
+	v, asked := translate.Value{Type: translate.Of(translate.Any)}, slices.Clone(path)
+	fact, isFact := f.factAt(names)
+	if peer != nil && (ofRun || names[0] == "recipes") {
+		isFact = false
+	} else if isFact {
+		fact.Partial = fact.Partial && !f.onlyTested(t.File)[n]
 		path, v.Type = factPath(t, n, fact, path)
 	}
-	var parent target.Expr
-	v.Strict = &target.Global{Name: "node"}
-	for _, key := range path {
-		parent, v.Strict = v.Strict, &target.Index{Of: v.Strict, Key: key}
-	}
+	last := len(path) - 1
+	v.Strict, v.Expr = indexed(root, path), target.Builtin("get", indexed(root, path[:last]), path[last])
 	switch {
+	case peer != nil:
+		f.checkPeerRead(t, n, names, isFact)
+		if v.Type = v.Type.Or(translate.Nil); digs || isFact && last > 0 {
+			v.Expr = target.Builtin("get", root, target.ListOf(path...))
+		}
+		if isFact && fact.Path[0] != names[0] {
+			// A node that knife exported has the fact where Ohai put it.
+			v.Expr = target.Builtin("get", root, target.ListOf(path...), target.Builtin("get", root, target.ListOf(asked...)))
+		}
+		// A result is a plain map, which gives undefined for a missing key.
+		v.Strict = nil
 	case isFact && !fact.Optional:
 		v.Expr = v.Strict
 	case digs || isFact:
-		v.Expr = target.Builtin("get", &target.Global{Name: "node"}, target.ListOf(path...))
+		v.Expr = target.Builtin("get", root, target.ListOf(path...))
 	default:
-		v.Expr = target.Builtin("get", parent, path[len(path)-1])
-	}
-	if fact.AsString {
-		v.Expr, v.Strict, v.Type = target.Builtin("string", v.Strict), nil, translate.Of(translate.String)
+		// The type stays Any, since -j may give anything. What is expected serves only where a surprise is an error.
+		kind, present := f.surveyed().expect(f, n, names)
+		if present {
+			v.Expr = v.Strict
+		}
+		if f.kind != project.Template && (present || kind == translate.Map) {
+			v.Expected = kind
+		}
 	}
 	return v, true
+}
+
+// isFactKey reports whether a key of unknown type stands where a fact has a map.
+func (f *file) isFactKey(names []string, key translate.Value) bool {
+	parent, isFact := f.factAt(names[:len(names)-1])
+	return isFact && parent.Kind == catalog.Map && key.Type.May(translate.Text)
 }
 
 func factPath(t *translate.Translator, n syntax.Node, fact catalog.Fact, asked []target.Expr) (path []target.Expr, typ translate.Type) {
@@ -128,22 +205,27 @@ func factPath(t *translate.Translator, n syntax.Node, fact catalog.Fact, asked [
 	return path, typ
 }
 
-// setAttribute translates default[a][b] = value, at any level.
-func (r recipe) setAttribute(t *translate.Translator, n *syntax.Assign) bool {
-	root, keys := indexes(n.Target)
-	level, ok := root.(*syntax.Call)
-	if !ok || keys == nil || n.Operator != "" || !slices.Contains(levels, level.Name) ||
-		!isNode(level.Receiver) && (level.Receiver != nil || r.kind != project.Attributes) {
-		return false
+// onlyTested holds the expressions of which the file asks only whether they are there.
+func (f *file) onlyTested(ruby *syntax.File) map[syntax.Node]bool {
+	if f.tested[ruby] != nil {
+		return f.tested[ruby]
 	}
-	var place target.Expr = &target.Global{Name: level.Name}
-	for _, key := range keys {
-		v := t.Read(key)
-		if !v.Type.May(translate.Text) {
-			t.Refuse(key, "an attribute is set by a key that is not a string; set the whole list or hash")
+	tested := map[syntax.Node]bool{}
+	f.tested[ruby] = tested
+	syntax.Walk(&syntax.Sequence{Body: ruby.Body}, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case *syntax.If:
+			tested[n.Condition] = true
+		case *syntax.Logic:
+			tested[n.Left], tested[n.Right] = tested[n] || n.Operator == "&&", tested[n]
+		case *syntax.Call:
+			if n.Name == "!" || n.Name == "nil?" {
+				tested[n.Receiver] = true
+			} else if (n.Name == "only_if" || n.Name == "not_if") && n.Block != nil && len(n.Block.Body) == 1 {
+				tested[n.Block.Body[0]] = true
+			}
 		}
-		place = &target.Index{Of: place, Key: v.Expr}
-	}
-	t.Emit(&target.Set{Place: place, Value: t.Value(n.Value).Expr})
-	return true
+		return true
+	})
+	return tested
 }

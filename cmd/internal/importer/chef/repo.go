@@ -24,6 +24,17 @@ type repo struct {
 	onlyCookbook string
 	// cookbooks holds the names of those in the source.
 	cookbooks map[string]bool
+	// sources lists what each COOKBOOK/files and COOKBOOK/templates holds.
+	sources map[string][]string
+	// survey, tested and peers are filled by surveyed, onlyTested and peersIn.
+	survey *survey
+	tested map[*syntax.File]map[syntax.Node]bool
+	peers  map[*syntax.File]peers
+	// standsFor and needsCache are filled by simplify.
+	standsFor  map[syntax.Node]syntax.Node
+	needsCache map[syntax.Node]bool
+	// newValues is filled by callFor.
+	newValues map[syntax.Node]syntax.Node
 	// types and library are filled by customTypes and libraries.
 	types   map[string]*customType
 	library *libraries
@@ -69,7 +80,11 @@ var (
 
 // Import fills p from a repo or from one cookbook.
 func Import(ctx context.Context, p *project.Project) error {
-	r := &repo{Project: p, cookbooks: map[string]bool{}}
+	r := &repo{
+		Project: p, cookbooks: map[string]bool{}, sources: map[string][]string{}, tested: map[*syntax.File]map[syntax.Node]bool{},
+		peers: map[*syntax.File]peers{}, standsFor: map[syntax.Node]syntax.Node{}, needsCache: map[syntax.Node]bool{},
+		newValues: map[syntax.Node]syntax.Node{},
+	}
 	single := slices.ContainsFunc(p.Files, func(name string) bool {
 		return name == "metadata.rb" || name == "metadata.json" || strings.HasPrefix(name, "recipes/")
 	})
@@ -94,6 +109,11 @@ func Import(ctx context.Context, p *project.Project) error {
 	for _, f := range r.files {
 		f.ruby = parsed[f.name]
 	}
+	for _, f := range r.files {
+		if f.ruby != nil {
+			f.simplify()
+		}
+	}
 	r.noteOutside()
 	for _, f := range r.files {
 		unported := []translate.Unported{{Line: 1, Reason: fmt.Sprintf("a file of the kind %s is not translated; write it anew", f.kind)}}
@@ -116,6 +136,9 @@ func (r *repo) place(name string, single bool) *file {
 	if f.kind = kindsInRepo[parts[0]]; inCookbook {
 		f.cookbook, f.kind = parts[1], kindsInCookbook[parts[2]]
 		r.cookbooks[f.cookbook] = true
+		if folder := path.Join(parts[1:3]...); parts[2] == "files" || parts[2] == "templates" {
+			r.sources[folder] = append(r.sources[folder], path.Join(parts[3:]...))
+		}
 		f.dest = path.Join(append([]string{"cookbooks"}, parts[1:]...)...)
 		copied = parts[2] == "files" || len(parts) == 3 && (strings.HasSuffix(name, ".md") || strings.HasPrefix(parts[2], "LICENSE") ||
 			parts[2] == "metadata.json" && !slices.Contains(r.Files, strings.TrimSuffix(name, "json")+"rb"))

@@ -57,7 +57,7 @@ func (t *Translator) enumerate(n syntax.Node, v Value) walk {
 	switch typ := v.Type.without(Nil); {
 	case typ.Is(List):
 		return walk{list: v.strict(), item: Value{Type: typ.Item(), Fresh: v.Fresh}}
-	case typ.Is(Map):
+	case typ.Is(Map), v.Expected == Map:
 		pair := t.container(n, "pair", List, typ.key(), typ.Item())
 		return walk{target.Builtin("items", v.strict()), Value{Type: pair}, []Type{typ.key(), typ.Item()}}
 	case typ.Is(Range):

@@ -11,6 +11,9 @@ import (
 
 // Shown is v as a part of a target.Format or a target.Write, where it prints as in Ruby.
 func (t *Translator) Shown(n syntax.Node, v Value) target.Expr {
+	if v.Expected != 0 && Of(v.Expected).Is(Text|Int|Bool) {
+		return v.Expr
+	}
 	if v.Type.Is(Text|Int) || v.Type.Is(Text|Int|Bool) && !t.options.Template {
 		return v.Expr
 	}

@@ -66,6 +66,9 @@ type Value struct {
 	Strict target.Expr
 	// Test, if set, is a plainer form for use as a condition.
 	Test target.Expr
+	// Expected, if set, has the kinds that the source itself gives to the value, which its user may not keep to.
+	// It is relied on only where another kind is an error, as nil is in f.
+	Expected Kind
 	// Fresh means that nothing else refers to the string, or to the strings of the list, so it may be changed in place.
 	Fresh bool
 	// owner is the variable whose very string this is.

@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -26,6 +27,8 @@ type scope struct {
 type variable struct {
 	name string
 	typ  Type
+	// expected joins the Expected kinds of its values.
+	expected Kind
 	// hoisted means that it is used outside the braces of its first assignment, so it is declared at its scope's level.
 	hoisted bool
 	// borrowed means that its string may have come from elsewhere. From the offset lent on, it may have gone elsewhere.
@@ -190,11 +193,16 @@ func (t *Translator) readVariable(v *variable) Value {
 		// All turns of a while loop share one variable, which a function that is called later must see.
 		t.mustHoist(v)
 	}
-	return Value{Expr: v.target, Type: typ, owner: v}
+	read := Value{Expr: v.target, Type: typ, owner: v}
+	if slices.Contains(t.known, v) && v.expected&^typ.Kind == 0 && v.expected != typ.Kind {
+		read.Expected = v.expected
+	}
+	return read
 }
 
 func (t *Translator) hold(v *variable, value Value) {
 	t.widen(&v.typ, value.Type)
+	t.add(&v.expected, cmp.Or(value.Expected, value.Type.Kind))
 	if value.Type.May(String) && !value.Fresh && !v.borrowed {
 		v.borrowed, t.changed = true, true
 	}
