@@ -109,7 +109,9 @@ func (b body) checkHidden(t *translate.Translator, declared *syntax.Call) {
 		return
 	}
 	eachCall(declared.Block.Body, func(call *syntax.Call) {
-		hidden := typ.Property(call.Name, catalog.Value{}).Name != ""
+		// The name property has the helper's value too, if that is the resource's name.
+		same := isCallOf(declared.Args[0], call.Name) && setting(declared.Block, call.Name) == nil && (call.Name == declared.Name+"_name" || call.Name == "path")
+		hidden := !same && typ.Property(call.Name, catalog.Value{}).Name != ""
 		if hidden && isCallOf(call, call.Name) && call.Block == nil && (b.callee(b.inside, call) != nil || call.Name == "action") {
 			t.Refuse(call, "in a resource's block, the name of a helper means that resource's own property; put the value in a variable first")
 		}
@@ -163,6 +165,9 @@ func (b body) call(t *translate.Translator, call *syntax.Call) (translate.Value,
 			v.Expr = target.Builtin("get", b.ofThis(t, call, "current"), target.Text(call.Name))
 		}
 		return v, true
+	case call.Name == "new" && call.Block != nil && slices.Equal(constantNames([]syntax.Node{call.Receiver}), []string{"Chef::DelayedEvaluator"}):
+		function, _ := t.Function(call.Block, translate.Closure{})
+		return translate.Value{Expr: function, Type: translate.Of(translate.Proc)}, true
 	case call.Receiver != nil || b.callee(b.inside, call) != nil:
 		return translate.Value{}, false
 	}
@@ -172,6 +177,8 @@ func (b body) call(t *translate.Translator, call *syntax.Call) (translate.Value,
 	switch name := call.Name; {
 	case b.inside != nil && slices.Contains(b.inside.readers, name):
 		return translate.Value{Expr: target.Builtin("get", b.fields(t, call).Expr, target.Text("@"+name)), Type: translate.Of(translate.Any)}, true
+	case b.callsBack(b.inside, call):
+		return translate.Value{Expr: &target.Call{Callee: b.ofThis(t, call, callbackKey(name))}, Type: translate.Of(translate.Any)}, true
 	case name == "new_resource":
 		t.Refuse(call, "the resource itself is used as a value; pass the properties that are needed")
 	case name == "current_resource":
@@ -187,7 +194,7 @@ func (b body) call(t *translate.Translator, call *syntax.Call) (translate.Value,
 			t.Refuse(call, "load_current_value reads a value that it is still loading; keep the value in a variable")
 		}
 		return translate.Value{Expr: target.Builtin("get", b.current, target.Text(name)), Type: translate.Of(translate.Any)}, true
-	case name == "property_is_set?" || name == "cookbook_name" && b.has != 0, b.onResource && (name == "name" || b.typ.properties[name] != nil):
+	case name == "property_is_set?" || name == "cookbook_name" && b.has != 0, b.onResource && b.isProperty(b.inside, name):
 		return b.ofResource(t, call), true
 	}
 	return translate.Value{}, false

@@ -116,9 +116,9 @@ func (p *customProperty) typeNames() (names []string) {
 }
 
 // procOf gives the block of "proc { }", "lambda { }", "-> { }" or "Proc.new { }".
-func procOf(n syntax.Node) *syntax.Block {
+func procOf(t *translate.Translator, n syntax.Node) *syntax.Block {
 	if call, ok := n.(*syntax.Call); ok && slices.Contains([]string{"proc", "lambda", "new"}, call.Name) {
-		return call.Block
+		return t.BlockOf(call)
 	}
 	return nil
 }
@@ -148,7 +148,7 @@ func (u *unit) property(t *translate.Translator, call *syntax.Call, p *customPro
 		t.Refuse(call, "every resource has the property %s here, with a default of its own; rename it, or give it in each declaration", p.name)
 	}
 	if p.inherits {
-		t.Refuse(call, "the property is declared twice, and Chef merges the options; declare it once with them all")
+		t.Refuse(call, "the property is declared again without a type, and Chef merges the options; declare it once with them all")
 	}
 	s := spec{u, p, t, &target.Map{Tall: call.Line != call.EndLine}, &target.Map{}}
 	if names := p.typeNames(); names != nil {
@@ -256,7 +256,7 @@ func (s spec) matches(n syntax.Node) {
 
 // function translates a proc of the property's value.
 func (s spec) function(n syntax.Node, result func(translate.Value) target.Expr) (function *target.Func) {
-	block := procOf(n)
+	block := procOf(s.t, n)
 	if block == nil || len(block.Params) != 1 {
 		s.t.Refuse(n, "a property's function is not written in place, with one parameter; write it as func(v) { … }")
 	}

@@ -24,13 +24,13 @@ type customType struct {
 // customProperty is a property or attribute, and what the repo does with it.
 type customProperty struct {
 	name string
-	// options has the type under "is", unless that is given too.
+	// options has the type under "type".
 	options map[string]syntax.Node
 	// givenSymbol and givenUnknown say whether a declaration gives it a symbol, or a value that may be nil.
 	givenSymbol, givenUnknown bool
 	// asked means that property_is_set? names it.
 	asked bool
-	// inherits means that it is declared again, and keeps an option from before.
+	// inherits means that it is declared again without a type, and keeps its earlier options.
 	inherits bool
 }
 
@@ -165,20 +165,10 @@ func (c *customType) read(f *file, using []*file) {
 	}
 }
 
-// readProperty keeps the options of an earlier property of that name, as Chef does.
+// readProperty replaces an earlier property of that name, as Chef does if the new one has a type.
 func (c *customType) readProperty(name string, call *syntax.Call) {
-	if c.properties[name] == nil {
-		c.properties[name] = &customProperty{name: name, options: map[string]syntax.Node{}}
-	}
 	options := map[string]syntax.Node{}
-	defer func(p *customProperty) {
-		for key, earlier := range p.options {
-			if options[key] == nil {
-				options[key], p.inherits = earlier, p.inherits || key != "type" && key != "description"
-			}
-		}
-		p.options = options
-	}(c.properties[name])
+	p := &customProperty{name: name, options: options}
 	for _, arg := range call.Args[1:] {
 		hash, ok := arg.(*syntax.Hash)
 		if !ok {
@@ -190,6 +180,7 @@ func (c *customType) readProperty(name string, call *syntax.Call) {
 			options[key] = pair.Value
 		}
 	}
+	p.inherits, c.properties[name] = c.properties[name] != nil && options["type"] == nil, p
 }
 
 // actionsOf reads one action, or a loop that defines one for each name in a list. variable is that loop's.

@@ -89,7 +89,7 @@ func (d *declaration) block(t *translate.Translator, block *syntax.Block) {
 // property returns n if it sets a property.
 func (d *declaration) property(t *translate.Translator, n syntax.Node) *syntax.Call {
 	call := syntax.Bare(n)
-	if call == nil || len(call.Args) == 0 && call.Block == nil || t.Defined(call.Name) != nil || call.Name == "raise" {
+	if call == nil || len(call.Args) == 0 && call.Block == nil || t.Defined(call.Name) != nil && d.typ.Property(call.Name, catalog.Value{}).Unported != "" || call.Name == "raise" {
 		return nil
 	}
 	return call

@@ -13,7 +13,7 @@ func importDefinitions(f *file) []translate.Unported {
 		u.place(n)
 	}
 	u.refuseBorrowedFiles()
-	return u.write(u.libraryScript(), true, func(t *translate.Translator) {
+	return u.write(u.libraryScript(), f.ruby.Body, true, func(t *translate.Translator) {
 		exported := &target.Map{Tall: true}
 		for _, n := range f.ruby.Body {
 			call := syntax.Bare(n)

@@ -1,6 +1,7 @@
 package chef
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ type libraryFile struct {
 	// around gives the module of each plain statement.
 	around map[syntax.Node]*module
 	defs   []*syntax.Def
+	// lost holds the classes and methods that cannot even be declared, so that nothing calls them.
+	lost []syntax.Node
 }
 
 const patchesChef = "the library changes a class of Chef or Ruby, and with it what OTHER FILES mean, though they are reported as translated; " +
@@ -44,7 +47,11 @@ func importLibrary(f *file) []translate.Unported {
 	l := &libraryFile{unit: newUnit(f), around: map[syntax.Node]*module{}}
 	l.sort(l.library.open("Object"), f.ruby.Body)
 	l.refuseBorrowedFiles()
-	return l.write(l.libraryScript(), true, l.emit)
+	kept := slices.Clone(l.plain)
+	for _, def := range l.defs {
+		kept = append(kept, def)
+	}
+	return l.write(l.libraryScript(), kept, true, l.emit)
 }
 
 // refuseBorrowedFiles refuses the declarations whose files Chef would look for in the caller's cookbook.
@@ -64,11 +71,12 @@ func (l *libraryFile) sort(m *module, nodes []syntax.Node) {
 			continue
 		} else if isModule {
 			opened := l.library.open(m.inner(inner.Name))
-			if inner.Parent == nil || len(inner.Body) == 0 {
+			if len(inner.Body) == 0 || inner.Parent == nil && (!inner.Class || len(opened.own) > 0 || isForeign(opened.name) || l.library.isPlainClass(opened)) {
 				l.sort(opened, inner.Body)
 				continue
-			} else if l.refused[n] = "a class inherits from another; write it as a custom resource, or as functions"; isForeign(opened.name) {
-				l.refused[n] = patchesChef
+			} else if l.refused[n] = patchesChef; !isForeign(opened.name) {
+				l.lose(n, notPlainClass)
+				continue
 			}
 		}
 		l.place(n)
@@ -77,8 +85,14 @@ func (l *libraryFile) sort(m *module, nodes []syntax.Node) {
 		switch {
 		case m.patches() && !isModule, isDef && m.name == "Chef::Resource" && def.Name == "initialize":
 			l.refused[n] = patchesChef
+		case isDef && !isPlainName(def.Name):
+			l.lose(n, "a method is an operator or a setter; give it a plain name")
+			continue
 		case isDef:
 			l.defs = append(l.defs, def)
+			continue
+		case setsField(n):
+			l.lose(n, "a module has an instance variable; use a variable of the file")
 			continue
 		case l.mixesIn(m, n), isCall && l.isIdle(call):
 			continue
@@ -87,6 +101,15 @@ func (l *libraryFile) sort(m *module, nodes []syntax.Node) {
 		}
 		l.plain, l.around[n] = append(l.plain, n), m
 	}
+}
+
+var isPlainName = regexp.MustCompile(`^\w+[?!]?$`).MatchString
+
+func (l *libraryFile) lose(n syntax.Node, why string) {
+	if _, placed := l.above[n]; !placed {
+		l.place(n)
+	}
+	l.lost, l.refused[n] = append(l.lost, n), why
 }
 
 func (l *libraryFile) isIdle(call *syntax.Call) bool {
@@ -104,6 +127,12 @@ func (l *libraryFile) emit(t *translate.Translator) {
 		if assignment, ok := n.(*syntax.Assign); ok {
 			names = append(names, constantNames([]syntax.Node{assignment.Target})...)
 		}
+	}
+	for _, n := range l.lost {
+		// Inside a function, it does not fail those who import the rest.
+		layout := l.layout(t, n)
+		standIn := t.Contained(n, func() translate.Value { return t.Refuse(n, "%s", l.refused[n]) })
+		t.Emit(&target.Set{Layout: layout, Place: t.NewVar("not_translated"), Value: target.Lambda(standIn.Expr), Declare: true})
 	}
 	l.define(t, l.defs)
 	for _, def := range l.defs {

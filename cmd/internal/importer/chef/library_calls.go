@@ -40,8 +40,10 @@ func (f *file) resolve(t *translate.Translator, inside *module, call *syntax.Cal
 			return nil
 		} else if inside != nil && inside.own[call.Name] != nil {
 			return inside.own[call.Name]
+		} else if inside != nil && inside.ofNode {
+			return l.mixedIn(append(l.inNode, inside), call.Name)
 		} else if f.kind == project.Template {
-			return l.mixedIn(l.inTemplates, call.Name)
+			return f.templateHelper(call.Name)
 		} else if f.kind == project.Attributes {
 			return l.mixedIn(slices.Concat([]*module{l.open("Object")}, l.inNode, f.mixins), call.Name)
 		}
@@ -63,7 +65,9 @@ func (f *file) resolve(t *translate.Translator, inside *module, call *syntax.Cal
 }
 
 func (f *file) callMethod(t *translate.Translator, m *method, call *syntax.Call) translate.Value {
-	if f.kind != project.Resource && f.kind != project.Library && f.needs(m) != 0 {
+	if f.kind == project.Template {
+		return f.inline(t, m, call)
+	} else if f.kind != project.Resource && f.kind != project.Library && f.needs(m) != 0 {
 		t.Refuse(call, "the library's method needs a custom resource's action; call it in one")
 	}
 	return t.CallDefined(f.member(t, call, m.file, m.def.Name+"()"), m.def, call)

@@ -35,7 +35,6 @@ func (w whole) Statement(t *translate.Translator, _ syntax.Node) bool {
 }
 
 func newUnit(f *file) *unit {
-	f.customTypes()
 	f.libraries()
 	u := &unit{
 		file: f, r: &target.Var{Name: "r"}, this: &target.Var{Name: "this"},
@@ -77,10 +76,10 @@ func (u *unit) libraryScript() string {
 	return "cookbooks/" + u.cookbook + "/libraries/" + u.libraryName() + ".tengo"
 }
 
-// write makes a script of what emit emits, below the comments that open the file.
-func (u *unit) write(to string, exported bool, emit func(*translate.Translator)) []translate.Unported {
+// write makes a script of what emit emits, below the comments that open the file. kept holds the Ruby that it translates.
+func (u *unit) write(to string, kept []syntax.Node, exported bool, emit func(*translate.Translator)) []translate.Unported {
 	source := *u.ruby
-	source.Body = []syntax.Node{&syntax.Module{Body: u.ruby.Body}}
+	source.Body = []syntax.Node{&syntax.Module{Body: kept}}
 	return u.Script(to, &source, translate.Options{Exported: exported, Leading: u.leading, Dialect: whole{emit: func(t *translate.Translator) {
 		if len(u.ruby.Body) > 0 {
 			if header := t.Layout(u.ruby.Body[0]); len(header.Above) > 0 {
@@ -133,7 +132,7 @@ const (
 // ofAction holds the bare calls that only a running action answers, and ofDeclaration those that new_resource does too.
 var (
 	ofAction      = []string{"current_resource", "converge_by", "converge_if_changed", "run_action", "action"}
-	ofDeclaration = []string{"property_is_set?", "sensitive", "declared_type", "cookbook_name"}
+	ofDeclaration = []string{"property_is_set?", "sensitive", "declared_type", "cookbook_name", "to_s"}
 )
 
 // callee finds the repo's method that a call in m, or in a resource's block if m is the zero method, may mean.
@@ -176,7 +175,9 @@ func (f *file) needsOf(in *method, code []syntax.Node, seen map[*method]bool) (a
 			seen[m] = true
 			all |= m.file.needsOf(m, []syntax.Node{m.def}, seen)
 		case m != nil:
-		case isCallOf(call, "new_resource"), bare && in.onResource && (call.Name == "name" || f.typ.properties[call.Name] != nil):
+		case f.callsBack(in.module, call):
+			all |= needsThis
+		case isCallOf(call, "new_resource"), bare && in.onResource && len(call.Args) == 0 && f.isProperty(in.module, call.Name):
 			all |= needsResource
 		case call.Name == "sensitive" && len(call.Args) > 0, call.Name == "action" && len(call.Args) > 0:
 		case bare && (slices.Contains(ofAction, call.Name) || f.otherAction(call) != ""),

@@ -18,6 +18,11 @@ type module struct {
 	class      *syntax.Module
 	// readers names a class's attr_readers.
 	readers []string
+	// ofNode is set for a mixin of Chef::Node. resources lists the files that include it outside action_class.
+	ofNode    bool
+	resources []*file
+	// callbacks names the methods of the custom resources that include it.
+	callbacks []string
 }
 
 // method is a def in a library or a custom resource.
@@ -28,6 +33,8 @@ type method struct {
 	module *module
 	// onResource means that a property's bare name reads it.
 	onResource bool
+	// inlining is set while it is written out in a template.
+	inlining bool
 }
 
 // libraries is what the repo's libraries define.
@@ -65,8 +72,11 @@ func (r *repo) libraries() *libraries {
 	for _, f := range r.files {
 		if f.ruby != nil {
 			eachCall(f.ruby.Body, func(call *syntax.Call) { l.note(f, call) })
+			l.noteIncluder(f)
 		}
 	}
+	l.nameNode()
+	r.customTypes()
 	return l
 }
 
@@ -162,13 +172,12 @@ func mixin(call *syntax.Call) (into string, modules []string) {
 
 // note records the mixins and definitions that any file makes.
 func (l *libraries) note(f *file, call *syntax.Call) {
+	l.dropHelpers(call)
 	switch into, names := mixin(call); {
 	case into == "Chef::Node" || slices.Contains(dslClasses, into):
 		l.open(into).includes = append(l.open(into).includes, names...)
 	case into == "" && names != nil && f.folder() != "libraries":
 		f.mixins = append(f.mixins, l.named(nil, names)...)
-	case call.Receiver == nil && call.Name == "helpers":
-		l.inTemplates = append(l.inTemplates, l.named(nil, constantNames(call.Args))...)
 	case call.Receiver == nil && call.Name == "define" && f.folder() == "definitions":
 		if name, ok := firstLiteral(call); ok {
 			l.definitions[name] = f

@@ -21,6 +21,8 @@ func (b body) ofResource(t *translate.Translator, call *syntax.Call) translate.V
 		t.Refuse(call, "the resource is changed, or asked in a way that has no translation; keep the value in a variable")
 	}
 	switch call.Name {
+	case "to_s":
+		return translate.Value{Expr: target.Join(b.ofThis(t, call, "type"), target.Text("["), b.ofThis(t, call, "name"), target.Text("]")), Type: translate.Of(translate.String)}
 	case "sensitive":
 		return translate.Boolean(b.ofThis(t, call, "sensitive"))
 	case "declared_type":

@@ -12,6 +12,8 @@ import (
 // An object of a library's class is a map of its instance variables, and its methods are functions that take it first.
 // A call is bound by the method's name alone, so a class is translated only if no other value has methods of those names.
 
+const notPlainClass = "the class inherits, or has a method that other values have too, such as to_s; use a map and functions"
+
 func (m *method) ofObject() bool {
 	return m.module != nil && m.module.class != nil && m.module.mixed[m.def.Name] == m && !isForeign(m.module.name) && m.module.name != "Object"
 }
@@ -88,7 +90,7 @@ func (f *file) callOn(t *translate.Translator, object target.Expr, m *method, ca
 
 func (f *file) construct(t *translate.Translator, class *module, call *syntax.Call) translate.Value {
 	if !f.library.isPlainClass(class) {
-		t.Refuse(call, "the class inherits, or has a method that other values have too, such as to_s; use a map and functions")
+		t.Refuse(call, notPlainClass)
 	}
 	v := translate.Value{Expr: &target.Map{}, Type: translate.Of(translate.Any)}
 	if initialize := class.mixed["initialize"]; initialize != nil {

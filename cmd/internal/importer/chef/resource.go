@@ -42,14 +42,18 @@ func importResource(f *file) []translate.Unported {
 	r.nameCookbooks()
 	r.sort(f.ruby.Body, f.folder() == "resources")
 	for _, n := range r.parts {
-		if _, _, block := actionsOf(n); block != nil && !f.typ.unified && !f.isPartial() {
+		_, _, block := actionsOf(n)
+		if block == nil {
+			continue
+		}
+		if actAtOnce(block); !f.typ.unified {
 			r.checkOrder(block)
 		}
 	}
 	if f.isPartial() || f.folder() == "providers" {
-		return r.write(r.libraryScript(), false, r.emit)
+		return r.write(r.libraryScript(), f.ruby.Body, false, r.emit)
 	}
-	return r.write(f.script(), false, r.emit)
+	return r.write(f.script(), f.ruby.Body, false, r.emit)
 }
 
 // counterpart finds the file of the same name in another folder of the cookbook.
@@ -74,7 +78,7 @@ func (r *resourceFile) sort(nodes []syntax.Node, onResource bool) {
 		case isDef && (def.Name == "after_created" && onResource):
 			r.parts = append(r.parts, n)
 		case isDef && (slices.Contains(strings.Fields("initialize load_current_resource load_after_resource define_resource_requirements run_action to_s"), def.Name) ||
-			onResource && r.typ.properties[def.Name] != nil || strings.HasPrefix(def.Name, "action_") || r.isPartial()):
+			onResource && r.typ.properties[def.Name] != nil || r.otherAction(&syntax.Call{Name: def.Name}) != "" || r.isPartial()):
 			r.plain, r.refused[n] = append(r.plain, n), "Chef itself or another file calls the method "+def.Name+"; say it with a default, load_current or an action"
 		case isDef:
 			r.defs, r.ownMethods[def.Name] = append(r.defs, def), &method{def: def, file: r.file, onResource: onResource}
@@ -227,11 +231,12 @@ func (r *resourceFile) part(t *translate.Translator, e *export, n syntax.Node) {
 func (r *resourceFile) action(t *translate.Translator, name, variable string, block *syntax.Block) (function *target.Func) {
 	in := r.body(needsResource | needsThis)
 	in.bound = map[string]translate.Value{variable: {Expr: target.Text(name), Type: translate.Of(translate.Symbol)}}
-	t.With(in, func() { function, _ = t.Function(block, translate.Closure{Discard: true}.AsMethod()) })
-	function.Params = []*target.Var{r.r}
-	target.Walk(function.Body, func(e target.Expr) {
-		if e == target.Expr(r.this) {
-			function.Params = []*target.Var{r.r, r.this}
+	t.With(in, func() {
+		function, _ = t.Function(block, translate.Closure{Discard: true}.AsMethod())
+		usesThis := false
+		target.Walk(function.Body, func(e target.Expr) { usesThis = usesThis || e == target.Expr(r.this) })
+		if function.Params = []*target.Var{r.r}; usesThis {
+			function.Params, function.Body = append(function.Params, r.this), append(r.offerCallbacks(t), function.Body...)
 		}
 	})
 	return function

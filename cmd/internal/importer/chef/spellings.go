@@ -11,6 +11,15 @@ const ownFields = "@"
 
 func isField(v *syntax.Variable) bool { return len(v.Name) > 1 && v.Name[0] == '@' && v.Name[1] != '@' }
 
+func setsField(n syntax.Node) bool {
+	assignment, ok := n.(*syntax.Assign)
+	if !ok {
+		return false
+	}
+	root, _ := indexes(assignment.Target)
+	return isWord(root, ownFields)
+}
+
 // respell gives one spelling to what a resource or library may say in several. It changes the tree in place.
 func (f *file) respell() {
 	syntax.Walk(&syntax.Sequence{Body: f.ruby.Body}, func(n syntax.Node) bool {
@@ -19,6 +28,12 @@ func (f *file) respell() {
 			if v, ok := n.Target.(*syntax.Variable); ok && isField(v) {
 				key := &syntax.String{Span: v.Span, Quote: syntax.Plain, Parts: []syntax.Node{&syntax.Text{Span: v.Span, Value: v.Name}}}
 				n.Target = &syntax.Call{Span: v.Span, Receiver: &syntax.Word{Span: v.Span, Name: ownFields}, Name: "[]", Args: []syntax.Node{key}}
+			}
+		case *syntax.String:
+			for i, part := range n.Parts {
+				if isCallOf(part, "new_resource") {
+					n.Parts[i] = &syntax.Call{Span: part.At(), Receiver: part, Name: "to_s"}
+				}
 			}
 		case *syntax.Call:
 			respellCall(n)
@@ -43,6 +58,28 @@ func respellCall(call *syntax.Call) {
 	if name, ok := firstLiteral(call); ok && call.Receiver == nil && call.Name == "declare_resource" && len(call.Args) == 2 {
 		if call.Name, call.Args = name, call.Args[1:]; call.Block == nil {
 			call.Block = &syntax.Block{Span: call.Span}
+		}
+	}
+}
+
+// actAtOnce turns the delayed_action of an action's last resource into its action, if nothing else is delayed.
+func actAtOnce(action *syntax.Block) {
+	delayed := 0
+	eachCall(action.Body, func(call *syntax.Call) {
+		if call.Name == "notifies" || call.Name == "subscribes" || call.Name == "delayed_action" {
+			delayed++
+		}
+	})
+	if delayed != 1 {
+		return
+	}
+	last := syntax.Bare(action.Body[len(action.Body)-1])
+	if last == nil || last.Block == nil || setting(last.Block, "delayed_action") == nil || setting(last.Block, "action") == nil {
+		return
+	}
+	if declared, _ := firstLiteral(setting(last.Block, "action")); declared == "nothing" {
+		if properties, parts := splitParts(last.Block); parts == nil {
+			last.Block.Body = properties
 		}
 	}
 }
