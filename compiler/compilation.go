@@ -80,7 +80,7 @@ func (p *Program) assemble(ctx context.Context, w world.World, pins []node.Pin, 
 		Scripts:   p.scripts.NewRuntime(limit.NewWatch(ctx, o.Stop), globals{c, w}),
 		Templates: jinja.NewEngine(limit.NewWatch(ctx, o.Stop), c.warn),
 	})
-	c.books.Templates.Cache = p.templates
+	c.books.Templates.Cache, c.books.Templates.Library = p.templates, c.books.Scripts.Member
 	if o.StandIns != nil {
 		c.books.MostFolderNames = mostPlannedNames
 	}

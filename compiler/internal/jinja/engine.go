@@ -40,6 +40,8 @@ type Function = func(args []any, kwargs map[string]any, variables func() map[str
 type Engine struct {
 	// Cache may be replaced by one that other Engines of the goroutine use.
 	Cache Cache
+	// Library, if set, gives a member of a cookbook's library to ruby.library, or calls it with args.
+	Library func(library, name string, args []any) (any, error)
 	// spare is an output buffer that no render is using.
 	spare []byte
 	// calls and meter count across renders that start one another.

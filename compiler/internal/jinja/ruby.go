@@ -3,6 +3,7 @@ package jinja
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"agentd/compiler/internal/jinja/filters"
 	"agentd/compiler/internal/jinja/py"
@@ -65,6 +66,9 @@ func (s *scope) callRuby(node *syntax.Call, name string) (any, error) {
 	case name == "render" && isText:
 		v, err := s.partial(text, args.Positional)
 		return v, s.made(node.At, v, err)
+	case name == "library" && isText:
+		v, err := s.library(text, args.Positional)
+		return v, s.made(node.At, v, err)
 	case name == "variable" && isText:
 		v, err := py.Read(s.page.variables[text])
 		return v, s.fail(node.At, err)
@@ -72,7 +76,7 @@ func (s *scope) callRuby(node *syntax.Call, name string) (any, error) {
 		return nil, s.fail(node.At, errors.New(text))
 	case name == "call":
 		return nil, s.fail(node.At, py.Mismatch("a macro", subject))
-	case name == "render" || name == "variable" || name == "raise":
+	case name == "render" || name == "library" || name == "variable" || name == "raise":
 		return nil, s.fail(node.At, py.Mismatch("a string", subject))
 	}
 	builtin, err := filters.Filter(filters.RubyPrefix + name)
@@ -107,6 +111,20 @@ func (s *scope) partial(name string, given []any) (string, error) {
 	})
 }
 
+// library reads or calls the member that the first of args names.
+func (s *scope) library(library string, args []any) (result any, err error) {
+	if args, err = py.Map(args, s.meter.Walk().Export); err != nil {
+		return nil, err
+	}
+	if len(args) > 0 && s.Library != nil && strings.Contains(library, "/") {
+		if name, ok := py.Text(args[0]); ok {
+			s.meter.Watch.Excuse(func() { result, err = s.Library(library, name, args[1:]) })
+			return result, err
+		}
+	}
+	return nil, errors.New(`expected ruby.library("cookbook/library", "name", arguments…)`)
+}
+
 // blockResult is the value of ruby.return. A do tag sends it up to Yield, as an error.
 type blockResult struct{ value any }
 
@@ -121,12 +139,15 @@ func (m *macro) Arity() int { return len(m.Parameters) }
 
 // Yield implements filters.Block. What the macro prints goes straight to the output, as in ERB.
 func (m *macro) Yield(args []any) (any, error) {
-	if len(args) != len(m.Parameters) {
+	if len(args) < len(m.Parameters) || len(args) > len(m.Parameters) && !m.UsesVarargs {
 		return nil, fmt.Errorf("the macro %s takes %d arguments, not %d", m.Name, len(m.Parameters), len(args))
 	}
 	inner := m.home.child()
 	for i, name := range m.Parameters {
 		inner.bind(name, args[i])
+	}
+	if m.UsesVarargs {
+		inner.bind("varargs", py.NewList(args[len(m.Parameters):]))
 	}
 	err := inner.nested(func() error { return inner.run(m.Body) })
 	if result, ok := errors.AsType[*blockResult](err); ok {

@@ -22,6 +22,9 @@ type declaration struct {
 
 // declare translates a call that declares a built-in resource.
 func (r recipe) declare(t *translate.Translator, call *syntax.Call) bool {
+	if call.Name == "template" {
+		defer r.templateUses().note(t, call)
+	}
 	return Declare(t, Tool{Dialect: catalog.Chef, Type: r.resourceType}, call)
 }
 

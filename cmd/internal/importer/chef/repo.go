@@ -20,6 +20,8 @@ type repo struct {
 	files []*file
 	// templates holds the parsed templates by their names.
 	templates map[string]*erb.Template
+	// uses is filled by templateUses.
+	uses *templateUses
 	// onlyCookbook is the name of a source that is one cookbook.
 	onlyCookbook string
 	// cookbooks holds the names of those in the source.
@@ -115,7 +117,7 @@ func Import(ctx context.Context, p *project.Project) error {
 		}
 	}
 	r.noteOutside()
-	for _, f := range r.files {
+	for _, f := range r.templatesLast() {
 		unported := []translate.Unported{{Line: 1, Reason: fmt.Sprintf("a file of the kind %s is not translated; write it anew", f.kind)}}
 		if write := importers[f.kind]; write != nil {
 			unported = write(f)

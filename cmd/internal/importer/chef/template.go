@@ -25,8 +25,21 @@ func (r *repo) parseTemplates(ctx context.Context) (err error) {
 	return err
 }
 
+// templatesLast orders the files so that a template knows what its declarations give it.
+func (r *repo) templatesLast() []*file {
+	var scripts, templates []*file
+	for _, f := range r.files {
+		if f.kind == project.Template {
+			templates = append(templates, f)
+		} else {
+			scripts = append(scripts, f)
+		}
+	}
+	return append(scripts, templates...)
+}
+
 func importTemplate(f *file) []translate.Unported {
-	text, unported := f.templates[f.name].Translate(erb.Options{Dialect: recipe{f}, Problem: f.outranked()})
+	text, unported := f.templates[f.name].Translate(erb.Options{Dialect: recipe{f}, Variables: f.templateUses().variablesOf(f), Problem: f.outranked()})
 	f.Write(erb.Name(f.dest), text)
 	return unported
 }

@@ -63,6 +63,9 @@ func Parse(ctx context.Context, p *project.Project, engine Engine, names []strin
 	return templates, err
 }
 
+// Ruby is the template as the Ruby that its tool would run.
+func (t *Template) Ruby() *syntax.File { return t.file }
+
 // Options says how to translate a template.
 type Options struct {
 	// Dialect reads node, and whatever else the tool gives to a template. Only its Value is asked.

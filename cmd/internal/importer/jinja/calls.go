@@ -16,7 +16,7 @@ var forms map[string]form
 // The table cannot be an initialiser, because its functions print their arguments with it.
 func init() {
 	forms = map[string]form{
-		"get": function("get"), "items": function("items"), "range": function("range"), "unported": function("unported"),
+		"get": function("get"), "items": function("items"), "range": function("range"), "unported": function("unported"), "lookup": lookup,
 		"len": asFilter("length"), "from_json": asFilter("from_json"), optionalFunction: asFilter("default(none)"),
 		"hash.md5": asFilter(`hash("md5")`), "hash.sha1": asFilter(`hash("sha1")`), "hash.sha256": asFilter(`hash("sha256")`), "hash.sha512": asFilter(`hash("sha512")`),
 		"is_int": asTest("integer"), "is_float": asTest("float"), "is_string": asTest("string"), "is_map": asTest("mapping"), definedFunction: asTest("defined"),
@@ -37,6 +37,18 @@ func function(name string) form {
 	return func(p *printer, args []target.Expr) code {
 		return code{name + "(" + p.items(target.ListOf(args...).Items, false) + ")", primary}
 	}
+}
+
+// lookup takes its options by name in a template, and as a last map in a script.
+func lookup(p *printer, args []target.Expr) code {
+	named := ""
+	if options, ok := args[len(args)-1].(*target.Map); ok {
+		args = args[:len(args)-1]
+		for _, option := range options.Items {
+			named += ", " + option.Key + "=" + p.expr(option.Value).text
+		}
+	}
+	return code{"lookup(" + p.items(target.ListOf(args...).Items, false) + named + ")", primary}
 }
 
 func asFilter(name string) form {
@@ -68,6 +80,9 @@ func filter(subject code, call string) code {
 }
 
 func (p *printer) call(e *target.Call) code {
+	if member := libraryMember(e.Callee); member != nil {
+		return function("ruby.library")(p, append(member, e.Args...))
+	}
 	name := e.Function()
 	if inRuby, ok := strings.CutPrefix(name, "ruby."); ok {
 		return p.ruby(inRuby, e.Args...)

@@ -57,16 +57,28 @@ func firstProblem(earlier error, e target.Expr) error {
 	}
 	switch e := e.(type) {
 	case *target.Module:
-		if !slices.Contains([]string{"ruby", "list", "hash"}, e.Path) {
-			return errors.New("a template cannot use a library or run_state; compute the value in the recipe, and pass it in variables")
-		}
-	case *target.Func:
-		if e.Variadic {
-			return errors.New("a template's method has optional parameters; write it as a macro")
+		if !isLibrary(e) && !slices.Contains([]string{"ruby", "list", "hash"}, e.Path) {
+			return fmt.Errorf("a template cannot use the module %s; compute the value in the recipe, and pass it in variables", e.Path)
 		}
 	case *target.Call:
-		if name := e.Function(); name != "" && !strings.HasPrefix(name, "ruby.") && forms[name] == nil {
+		if libraryMember(e.Callee) != nil {
+			if slices.ContainsFunc(e.Args, func(arg target.Expr) bool { _, ok := arg.(*target.Func); return ok }) {
+				return errors.New("a template gives a block to a library's method; compute the value in the recipe, and pass it in variables")
+			}
+		} else if name := e.Function(); name != "" && !strings.HasPrefix(name, "ruby.") && forms[name] == nil {
 			return fmt.Errorf("a template has no %s; compute the value in the recipe, and pass it in variables", name)
+		}
+	}
+	return nil
+}
+
+func isLibrary(m *target.Module) bool { return strings.Contains(m.Path, "/") }
+
+// libraryMember gives the names of the library and of its member, if that is what e reads.
+func libraryMember(e target.Expr) []target.Expr {
+	if member, ok := e.(*target.Index); ok {
+		if module, ok := member.Of.(*target.Module); ok && isLibrary(module) {
+			return []target.Expr{target.Text(module.Path), member.Key}
 		}
 	}
 	return nil

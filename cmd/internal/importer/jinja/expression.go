@@ -74,6 +74,9 @@ func (p *printer) expr(e target.Expr) code {
 	case *target.Map:
 		return code{"{" + p.items(e.Items, true) + "}", primary}
 	case *target.Index:
+		if member := libraryMember(e); member != nil {
+			return function("ruby.library")(p, member)
+		}
 		return p.index(e.Of, e.Key)
 	case *target.Call:
 		return p.call(e)

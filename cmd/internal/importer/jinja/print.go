@@ -191,7 +191,14 @@ func namesOf(variables []*target.Var) string {
 
 // macro writes a function's definition, and returns its name.
 func (p *printer) macro(name string, function *target.Func) string {
-	p.tag("macro " + name + "(" + namesOf(function.Params) + ")")
+	named := function.Params
+	if function.Variadic {
+		named = named[:len(named)-1]
+	}
+	p.tag("macro " + name + "(" + namesOf(named) + ")")
+	if function.Variadic {
+		p.indented(func() { p.tag("set " + function.Params[len(named)].Name + " = varargs") })
+	}
 	p.macros++
 	p.scope(function.Params, function.Body)
 	p.macros--

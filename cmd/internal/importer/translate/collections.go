@@ -11,7 +11,8 @@ import (
 func tall(whole, first syntax.Node) bool { return first.At().Line > whole.At().Line }
 
 // item translates one member of a literal. In a long literal, one that is unported leaves the others.
-func (t *Translator) item(whole, member, value syntax.Node) (*target.Item, Type) {
+func (t *Translator) item(whole, member, value syntax.Node) (_ *target.Item, typ Type) {
+	defer func() { t.itemKinds[value] = typ.Kind }()
 	if whole.At().Line == whole.At().EndLine {
 		v := t.Value(value)
 		return &target.Item{Value: v.Expr}, v.Type
@@ -128,4 +129,9 @@ func negative(literal *target.Literal) bool {
 	n, _ := literal.Value.(int64)
 	f, _ := literal.Value.(float64)
 	return n < 0 || f < 0
+}
+
+// KindOfItem is the kind of a value in a list or hash literal, if this pass has translated it, and otherwise Any.
+func (t *Translator) KindOfItem(value syntax.Node) Kind {
+	return Of(t.itemKinds[value]).orAny().Kind
 }

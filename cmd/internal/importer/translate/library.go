@@ -80,6 +80,10 @@ func (t *Translator) kernelFunction(n *syntax.Call) (Value, bool) {
 		return t.Log(map[string]string{"puts": "info", "warn": "warn"}[n.Name], first), single
 	case "Array":
 		return t.wrapped(n, t.Value(first)), single
+	case "Hash":
+		v := t.Value(first)
+		t.Release(v.Type)
+		return Value{Expr: target.Ruby("to_h", v.Expr), Type: Of(Map)}, single && !v.Type.holdsSymbol(0)
 	case "Integer":
 		return Value{Expr: target.Ruby("integer", t.Read(first).Expr), Type: Of(Int)}, single
 	case "String":

@@ -91,6 +91,7 @@ type Translator struct {
 	// evaluated holds the assignments that were moved out of an expression.
 	evaluated   map[syntax.Node]bool
 	temporaries map[string]int
+	itemKinds   map[syntax.Node]Kind
 }
 
 // place is the part of a Translator that follows the nesting of the source.
@@ -115,7 +116,7 @@ func File(file *syntax.File, options Options) ([]target.Stmt, []Unported) {
 	known := newFacts(file)
 	for range mostPasses {
 		known.changed = false
-		t := &Translator{facts: known, File: file, options: options, evaluated: map[syntax.Node]bool{}, temporaries: map[string]int{}}
+		t := &Translator{facts: known, File: file, options: options, evaluated: map[syntax.Node]bool{}, temporaries: map[string]int{}, itemKinds: map[syntax.Node]Kind{}}
 		if statements := t.pass(); !known.changed {
 			rename(statements, known.names)
 			slices.SortStableFunc(t.unported, func(a, b Unported) int { return a.Line - b.Line })
