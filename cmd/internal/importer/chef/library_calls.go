@@ -65,8 +65,8 @@ func (f *file) resolve(t *translate.Translator, inside *module, call *syntax.Cal
 }
 
 func (f *file) callMethod(t *translate.Translator, m *method, call *syntax.Call) translate.Value {
-	if f.kind == project.Template {
-		return f.inline(t, m, call)
+	if f.kind == project.Template && call.Receiver == nil && m.readsInstance() {
+		t.Refuse(call, "the helper reads the template's @variables; pass them as arguments")
 	} else if f.kind != project.Resource && f.kind != project.Library && f.needs(m) != 0 {
 		t.Refuse(call, "the library's method needs a custom resource's action; call it in one")
 	}

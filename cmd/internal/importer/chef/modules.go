@@ -33,8 +33,6 @@ type method struct {
 	module *module
 	// onResource means that a property's bare name reads it.
 	onResource bool
-	// inlining is set while it is written out in a template.
-	inlining bool
 }
 
 // libraries is what the repo's libraries define.

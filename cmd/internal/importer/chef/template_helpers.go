@@ -1,15 +1,10 @@
 package chef
 
 import (
-	"runtime"
 	"slices"
 
 	"agentd/cmd/internal/importer/syntax"
-	"agentd/cmd/internal/importer/target"
-	"agentd/cmd/internal/importer/translate"
 )
-
-// A template cannot import a library, so a method that is one expression is written out where it is called.
 
 // dropHelpers removes each "helpers M" that names the repo's own modules.
 func (l *libraries) dropHelpers(call *syntax.Call) {
@@ -42,86 +37,23 @@ func (f *file) templateHelper(name string) *method {
 	return found[0]
 }
 
-// inlined is the Dialect of a method's expression inside a template.
-type inlined struct {
-	translate.Dialect
-	template *file
-	method   *method
-	args     map[string]translate.Value
-}
-
-// argumentMark sets a method's parameters apart from the template's variables.
-const argumentMark = "argument "
-
-// Value implements translate.Dialect.
-func (d inlined) Value(t *translate.Translator, n syntax.Node) (translate.Value, bool) {
-	if v, ok := n.(*syntax.Variable); ok && d.args[v.Name].Expr != nil {
-		return d.args[v.Name], true
-	} else if v, ok := d.template.useLibraryIn(t, d.method.module, n); ok {
-		return v, true
-	}
-	return d.Dialect.Value(t, n)
-}
-
-func (f *file) inline(t *translate.Translator, m *method, call *syntax.Call) (v translate.Value) {
-	const why = "a template cannot call a library, and this method is more than one plain expression; pass its result in variables"
-	if len(m.def.Body) != 1 || m.inlining || call.Block != nil || m.ofObject() {
-		t.Refuse(call, why)
-	}
-	in, given := inlined{t.Dialect(), f, m, map[string]translate.Value{}}, call.Args
-	for _, p := range m.def.Params {
-		switch {
-		case p.Kind == syntax.Rest:
-			in.args[argumentMark+p.Name], given = t.List(call, given), nil
-		case p.Kind != syntax.Positional || len(given) == 0:
-			t.Refuse(call, why)
-		default:
-			in.args[argumentMark+p.Name], given = t.Value(given[0]), given[1:]
-		}
-	}
-	var marked []*syntax.Variable
-	plain := len(given) == 0
-	syntax.Walk(m.def.Body[0], func(n syntax.Node) bool {
-		switch n := n.(type) {
-		case *syntax.Variable:
-			if in.args[argumentMark+n.Name].Expr != nil {
-				n.Name, marked = argumentMark+n.Name, append(marked, n)
+// readsInstance reports whether a method, or one that it may call in its file, uses an @variable. In a helper, that is the template's.
+func (m *method) readsInstance() (found bool) {
+	reached, pending := map[string]bool{m.def.Name: true}, []string{m.def.Name}
+	for ; len(pending) > 0; pending = pending[1:] {
+		syntax.Walk(&syntax.Sequence{Body: m.file.ruby.Body}, func(n syntax.Node) bool {
+			def, ok := n.(*syntax.Def)
+			if ok && def.Name == pending[0] {
+				syntax.Walk(def, func(inner syntax.Node) bool {
+					if v, ok := inner.(*syntax.Variable); ok && v.Name[0] == '@' {
+						found = true
+					} else if call := syntax.Bare(inner); call != nil && !reached[call.Name] {
+						reached[call.Name], pending = true, append(pending, call.Name)
+					}
+					return true
+				})
 			}
-		case *syntax.Param:
-			// It would hide an argument, or a variable in one.
-			plain = plain && in.args[argumentMark+n.Name].Expr == nil && !usesVariable(in.args, n.Name)
-		case *syntax.Assign, *syntax.Jump:
-			plain = false
-		}
-		return true
-	})
-	defer func(source *syntax.File) {
-		for _, n := range marked {
-			n.Name = n.Name[len(argumentMark):]
-		}
-		t.File, m.inlining = source, false
-		// A refusal must name the template's line, and not the library's.
-		if cause := recover(); cause != nil {
-			if _, isBug := cause.(runtime.Error); isBug {
-				panic(cause)
-			}
-			t.Refuse(call, why)
-		}
-	}(t.File)
-	if !plain {
-		t.Refuse(call, why)
-	}
-	// Without its comments, which stay in the library.
-	t.File, m.inlining = &syntax.File{Text: m.file.ruby.Text}, true
-	t.With(in, func() { v = t.Value(m.def.Body[0]) })
-	return v
-}
-
-func usesVariable(args map[string]translate.Value, name string) (found bool) {
-	for _, arg := range args {
-		target.WalkExpr(arg.Expr, func(e target.Expr) {
-			v, ok := e.(*target.Var)
-			found = found || ok && v.Name == name
+			return !ok
 		})
 	}
 	return found
