@@ -50,6 +50,22 @@ func (t *Tree) Set(level Level, path []string, n *document.Node) error {
 	return nil
 }
 
+// Remove takes path out of the levels from first to last. Their writes stay in the history.
+func (t *Tree) Remove(first, last Level, path []string) {
+	key := path[len(path)-1]
+	for _, parent := range t.roots[first : last+1] {
+		for _, name := range path[:len(path)-1] {
+			parent = parent.child(name)
+		}
+		if parent.child(key) != nil {
+			delete(parent.fields, key)
+			parent.order = slices.DeleteFunc(parent.order, func(other string) bool { return other == key })
+		}
+	}
+	t.writes++
+	t.cache.forget(path)
+}
+
 // Merge merges the map n into level: maps merge, lists join without repeats, and the rest is replaced.
 func (t *Tree) Merge(level Level, n *document.Node) error {
 	w, err := t.admit(level, nil, n)

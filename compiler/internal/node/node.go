@@ -40,7 +40,7 @@ func New(tree *attrs.Tree, f *facts.Facts, pins []Pin, w world.World, s *scope.S
 
 // Functions returns the script functions that read attributes.
 func (n *Node) Functions() map[string]script.Builtin {
-	return map[string]script.Builtin{"attr": n.attr, "has_attr": n.hasAttr, "platform": n.isPlatform, "platform_family": n.isPlatform}
+	return map[string]script.Builtin{"attr": n.attr, "has_attr": n.hasAttr, "remove_attr": n.removeAttr, "platform": n.isPlatform, "platform_family": n.isPlatform}
 }
 
 // find returns what node has at path, or else at as much of it as exists. depth says how much.

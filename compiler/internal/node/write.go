@@ -40,7 +40,9 @@ func (n *Node) Beneath(run func() error) error {
 		touched[w.path[0]] = true
 	}
 	for _, w := range earlier {
-		if touched[w.path[0]] {
+		if touched[w.path[0]] && w.node == nil {
+			n.tree.Remove(w.level, w.last, w.path)
+		} else if touched[w.path[0]] {
 			if err := n.tree.Set(w.level, w.path, w.node); err != nil {
 				return err
 			}
@@ -50,11 +52,42 @@ func (n *Node) Beneath(run func() error) error {
 	return nil
 }
 
-// write is one assignment by a script.
+// write is one assignment by a script. Without a node, it is a removal from the levels up to last.
 type write struct {
-	level attrs.Level
-	path  []string
-	node  *document.Node
+	level, last attrs.Level
+	path        []string
+	node        *document.Node
+}
+
+var groups = map[string]write{
+	"default":  {level: attrs.Default, last: attrs.ForceDefault},
+	"normal":   {level: attrs.Normal, last: attrs.JSON},
+	"override": {level: attrs.Override, last: attrs.ForceOverride},
+}
+
+func (n *Node) removeAttr(call *script.Call) (any, error) {
+	if err := call.Expect(1, 2, `"a.b", group`); err != nil {
+		return nil, err
+	}
+	path, err := attributePath(call)
+	if err != nil {
+		return nil, err
+	}
+	removal := write{level: attrs.Default, last: attrs.ForceOverride}
+	if call.Len() == 2 {
+		name, err := call.String(1)
+		if err != nil {
+			return nil, err
+		}
+		var known bool
+		if removal, known = groups[name]; !known {
+			return nil, fmt.Errorf(`remove_attr: there is no group %q; give "default", "normal" or "override"`, name)
+		}
+	}
+	removal.path = path
+	n.writes = append(n.writes, removal)
+	n.tree.Remove(removal.level, removal.last, path)
+	return nil, nil
 }
 
 // levelWriter is default, override or another of Levels.
@@ -70,7 +103,7 @@ func (w levelWriter) Peek(path []string) (any, bool) { return w.node.tree.GetLev
 
 func (w levelWriter) Write(path []string, n *document.Node) error {
 	markDerived(n, path)
-	w.node.writes = append(w.node.writes, write{w.level, path, n})
+	w.node.writes = append(w.node.writes, write{level: w.level, path: path, node: n})
 	return w.node.tree.Set(w.level, path, n)
 }
 

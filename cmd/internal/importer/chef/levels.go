@@ -90,7 +90,7 @@ func (r recipe) setAttribute(t *translate.Translator, n *syntax.Assign) bool {
 	case unless:
 		t.Emit(&target.If{Condition: target.Op(s.get(), "==", target.Null()), Then: []target.Stmt{s.set(t.Value(n.Value).Expr)}})
 	case n.Operator == "":
-		t.Emit(s.set(t.Copied(n.Value).Expr))
+		t.Emit(s.set(t.Value(n.Value).Expr))
 	case n.Operator == "||":
 		s.setUnlessTrue(t, t.Value(n.Value).Expr)
 	case n.Operator == "&&":
@@ -116,6 +116,22 @@ func (s slot) setUnlessTrue(t *translate.Translator, v target.Expr) {
 		set.Value = target.Ruby("or", s.get(&target.Map{}), v)
 	}
 	t.Emit(&target.If{Condition: target.Not(target.Ruby("truthy", s.get())), Then: []target.Stmt{set}})
+}
+
+// removals gives the group of levels that each of Chef's methods clears, where "" is all of them.
+var removals = map[string]string{"rm": "", "rm_default": "default", "rm_normal": "normal", "rm_override": "override"}
+
+func (f *file) removesAttribute(call *syntax.Call) bool {
+	_, removes := removals[call.Name]
+	return removes && len(call.Args) > 0 && f.onNode(call)
+}
+
+func removeAttribute(t *translate.Translator, call *syntax.Call) {
+	removal := target.Builtin("remove_attr", t.List(call, call.Args).Expr)
+	if group := removals[call.Name]; group != "" {
+		removal.Args = append(removal.Args, target.Text(group))
+	}
+	t.Do(removal)
 }
 
 // changeAttribute turns a change in place, such as default[a] << item, into an assignment.

@@ -68,8 +68,8 @@ func (f *file) readNode(t *translate.Translator, call *syntax.Call) (translate.V
 		return translate.Boolean(target.Builtin("contains", thisRun("roles").Expr, t.Read(call.Args[0]).Expr)), true
 	case name == "recipe?" && count == 1:
 		return f.hasRecipe(t, call), true
-	case slices.Contains([]string{"rm", "rm_default", "rm_normal", "rm_override"}, name):
-		t.Refuse(call, "an attribute cannot be removed from other levels; set it to null with force_override, or take it out where it is set")
+	case f.removesAttribute(call):
+		t.Refuse(call, "remove_attr gives no value; read the attribute first")
 	case call.Receiver != nil && functions[name].name == "":
 		t.Refuse(call, "node.%s has no translation here; read or set the attribute by its keys", name)
 	}

@@ -38,6 +38,9 @@ func (r recipe) Statement(t *translate.Translator, n syntax.Node) bool {
 			t.Do(target.Builtin(call.Name, t.Read(name).Expr))
 		}
 		return true
+	case r.removesAttribute(call):
+		removeAttribute(t, call)
+		return true
 	case call.Receiver != nil:
 		return r.changeAttribute(t, call)
 	case r.kind == project.Attributes || t.Defined(call.Name) != nil:

@@ -31,7 +31,9 @@ type survey struct {
 	// listed and included hold the recipes that run lists and include_recipe name, as COOKBOOK::NAME.
 	listed, included map[string]bool
 	includesComputed bool
-	dependencies     map[string][]string
+	// removed lists the paths that node.rm is given.
+	removed      [][]string
+	dependencies map[string][]string
 }
 
 func (r *repo) surveyed() *survey {
@@ -72,6 +74,9 @@ func (s *survey) visit(f *file, n syntax.Node, outermost bool) {
 			made.sure = made.whole && outermost && f.kind == project.Attributes
 			s.addSyntax(made, assignment.Value)
 		}
+	}
+	if call, ok := n.(*syntax.Call); ok && f.removesAttribute(call) {
+		s.removed = append(s.removed, literalKeys(call.Args))
 	}
 	call := syntax.Bare(n)
 	switch {
@@ -211,7 +216,7 @@ func (s *survey) setters(path []string) (scripts, data bool) {
 
 // expect gives the kinds that the repo gives to a path, and whether it surely has a value when f reads it at n.
 func (s *survey) expect(f *file, n syntax.Node, path []string) (kind translate.Kind, present bool) {
-	if slices.Contains(path, catalog.AnyKey) {
+	if slices.Contains(path, catalog.AnyKey) || slices.ContainsFunc(s.removed, func(gone []string) bool { return overlaps(gone, path) }) {
 		return translate.Any, false
 	}
 	replacers := map[*syntax.Assign]*file{}

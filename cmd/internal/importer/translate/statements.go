@@ -68,7 +68,9 @@ func (t *Translator) replace(n syntax.Node, standIn Value, result sink) {
 		case *syntax.Assign:
 			names = append(names, assigned(inner.Target)...)
 		case *syntax.Def:
-			names = append(names, inner.Name+"()")
+			if isName(Identifier(inner.Name)) {
+				names = append(names, inner.Name+"()")
+			}
 			return false
 		case *syntax.Block:
 			return false
