@@ -7,7 +7,6 @@ import (
 
 	"agentd/cmd/internal/importer/catalog"
 	"agentd/cmd/internal/importer/syntax"
-	"agentd/cmd/internal/importer/translate"
 )
 
 // simplify rewrites Chef's idioms, in place, as plainer Ruby that means the same.
@@ -200,6 +199,7 @@ func guardOptions(declared *syntax.Call) {
 // propertyReads finds what name, or a property that the block has set once, stands for in the lines below.
 func (f *file) propertyReads(declared *syntax.Call) {
 	block := declared.Block
+	_, isString := declared.Args[0].(*syntax.String)
 	for _, name := range strings.Fields("name path source owner user group cwd command destination to home") {
 		reads := slices.DeleteFunc(calls(block, name), func(call *syntax.Call) bool { return len(call.Args) > 0 || call.Block != nil })
 		set := setters(declared, name)
@@ -208,7 +208,7 @@ func (f *file) propertyReads(declared *syntax.Call) {
 		switch {
 		case len(reads) == 0:
 			continue
-		case len(set) == 0 && (name == "name" || name == "path" && isFile) && literalKind(declared.Args[0]) == translate.String:
+		case len(set) == 0 && (name == "name" || name == "path" && isFile) && isString:
 			value = keep(block, block.Body[0], "own_"+name, declared.Args[0])
 		case len(set) == 1 && slices.Contains(block.Body, syntax.Node(set[0])) && set[0].End <= reads[0].Start &&
 			calls(set[0], "lazy") == nil && (name != "source" || declared.Name != "remote_file" && declared.Name != "template"):

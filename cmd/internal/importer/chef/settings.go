@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agentd/cmd/internal/importer/catalog"
@@ -138,23 +139,25 @@ func (s *survey) addSyntax(made written, value syntax.Node) {
 	}
 }
 
+// textKind expects nothing of a number, even in quotes: -j may give 2.0 in its place, which f would print as 2.
+func textKind(text string) translate.Kind {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		return translate.Any
+	}
+	return translate.String
+}
+
 func literalKind(n syntax.Node) translate.Kind {
 	switch n := n.(type) {
 	case *syntax.String:
-		if n.Quote != syntax.Regexp {
-			return translate.String
+		if text, _ := n.Constant(); n.Quote != syntax.Regexp {
+			return textKind(text)
 		}
-	case *syntax.Int:
-		return translate.Int
 	case *syntax.Hash:
 		return translate.Map
 	case *syntax.Word:
 		if n.Name == "true" || n.Name == "false" {
 			return translate.Bool
-		}
-	case *syntax.Call:
-		if strings.Contains("+-*/", n.Name) && len(n.Args) == 1 && literalKind(n.Receiver) == translate.Int && literalKind(n.Args[0]) == translate.Int {
-			return translate.Int
 		}
 	}
 	return translate.Any
@@ -182,7 +185,7 @@ func (s *survey) addJSON(path []string, v any) {
 	made := written{path: path, kind: translate.Any}
 	switch v := v.(type) {
 	case string:
-		made.kind = translate.String
+		made.kind = textKind(v)
 	case bool:
 		made.kind = translate.Bool
 	case map[string]any:
