@@ -189,6 +189,7 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 		e.root.subscribe(d)
 	}
 	e.root.expectsSubscribers = slices.ContainsFunc(collection.Items, func(d *resource.Declaration) bool { return d.Type.Body != nil })
+	ending := e.openBatches(collection)
 	immediate, err := e.storeEarlyNotifications()
 	// What actions add to the collection from here on acts at the end.
 	items := collection.Items
@@ -199,6 +200,11 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 			err = e.sendAll(immediate[it])
 		} else {
 			err = e.converge(it)
+		}
+		for _, batch := range ending[i] {
+			if err == nil && !e.EndsEarly() {
+				err = e.endBatch(batch)
+			}
 		}
 	}
 	e.host.UsePrefetched(nil)

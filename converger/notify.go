@@ -184,6 +184,7 @@ func (e *Engine) send(d *delivery) error {
 		d.owed.target = d.subscriber
 	}
 	home.enqueue(d.owed)
+	home.batches.hold(d)
 	return nil
 }
 

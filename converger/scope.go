@@ -27,6 +27,8 @@ type scope struct {
 	// queue holds delayed notifications in the order first asked. attempted holds those that have been run.
 	queue     []*owedNotification
 	attempted map[notificationKey]bool
+	// batches is set at the root.
+	batches batches
 	// waiting holds notifications sent before their target could have been declared here.
 	waiting map[string][]*delivery
 	// atEnd lists the resources that act after all others, in the order first asked.

@@ -10,12 +10,20 @@ import (
 // Collection is an ordered list of declarations. The zero value is empty.
 type Collection struct {
 	Items []*Declaration
+	// Batches are in the order in which they end.
+	Batches []*Batch
 	// Finally, if set, finds the mistakes that show only once all has converged.
 	Finally func() error
 	// MentionsHealth, if set, says whether any script that is loaded so far has the word health, and whether one has
 	// subscribes too. Custom actions declare as they go, so the engine cannot otherwise know which old files to keep.
 	MentionsHealth func() (atAll, withSubscribes bool)
 	last           map[string]*Declaration
+}
+
+// Batch is a part of the run at whose end the delayed notifications of its resources are delivered.
+type Batch struct {
+	// End is the number of the collection's items that act before then.
+	End int
 }
 
 // Add appends d.

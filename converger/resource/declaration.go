@@ -26,6 +26,8 @@ type Declaration struct {
 	Cookbook string
 	// Blocks, if set, lists the functions that configure() has added so far.
 	Blocks func() []value.Func
+	// Batch, if set, says when its delayed notifications are delivered.
+	Batch *Batch
 	// Occurrence counts the earlier declarations of the same ID in its collection.
 	Occurrence int
 

@@ -204,7 +204,8 @@ func (s *scan) checkSource(call callSite, typeName string, fields map[string]flo
 	var absent []string
 	for _, name := range names {
 		err := s.findSource(from, folder, name)
-		if err == nil {
+		// A recipe that is given as a file may name a file that only its host has.
+		if err == nil || path.IsAbs(name) && s.own.Name == "" {
 			return
 		}
 		absent = append(absent, err.Error())

@@ -87,7 +87,9 @@ func Run(request Request) (_ []Finding, err error) {
 	}
 	k := newChecker(request)
 	if len(k.Files) == 0 {
-		err = k.checkRepo()
+		if err = k.checkRepo(); err == nil {
+			k.Files = k.recipeFiles()
+		}
 	}
 	for i := 0; i < len(k.Files) && err == nil; i++ {
 		err = k.checkFile(k.Files[i])
@@ -180,7 +182,7 @@ func (k *checker) checkFile(name string) error {
 	}
 	inRepo, _ := filepath.Rel(k.Folder, hostfs.Abs(hostfs.Source, name))
 	from, inner := &repo.Cookbook{FS: os.DirFS(filepath.Dir(name)), Display: filepath.Dir(name)}, filepath.Base(name)
-	if parts := strings.SplitN(inRepo, "/", 3); len(parts) == 3 && parts[0] == "cookbooks" {
+	if parts := strings.SplitN(inRepo, "/", 3); len(parts) == 3 && parts[0] == "cookbooks" && !isRecipeFile(inRepo) {
 		owner, err := k.Repo.Cookbook(parts[1])
 		if err != nil {
 			k.report(ruleData, diag.Pos{File: name}, err)

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"agentd/compiler/document"
 	"agentd/compiler/internal/hostfs"
 	"agentd/compiler/internal/repo"
@@ -127,14 +129,23 @@ type Recipe struct{ Cookbook, Name, File string }
 func (r Recipe) String() string { return cmp.Or(r.File, r.Cookbook+"::"+r.Name) }
 
 // RecipeNamed reads the argument of include_recipe: "cookbook", "cookbook::recipe", "::recipe" for
-// one of the caller's own cookbook, or, outside any cookbook, a file.
+// one of the caller's own cookbook, or, outside any cookbook, a file. A path without the extension is a folder
+// with a default recipe, or else a file.
 func (s *Set) RecipeNamed(name string, caller *script.File) Recipe {
 	owner := s.owners[caller]
-	if strings.HasSuffix(name, ScriptExtension) && owner.Name == "" {
+	whole := strings.HasSuffix(name, ScriptExtension)
+	if (whole || strings.Contains(name, "/")) && owner.Name == "" {
 		if !filepath.IsAbs(name) {
 			name = owner.Path(name)
 		}
-		return Recipe{File: name}
+		if whole {
+			return Recipe{File: name}
+		}
+		inFolder := Recipe{File: filepath.Join(name, "default"+ScriptExtension)}
+		if _, err := s.ReadRecipe(inFolder); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) {
+			return inFolder
+		}
+		return Recipe{File: name + ScriptExtension}
 	}
 	cookbookName, recipe, qualified := strings.Cut(name, "::")
 	if !qualified {
@@ -143,18 +154,27 @@ func (s *Set) RecipeNamed(name string, caller *script.File) Recipe {
 	return Recipe{Cookbook: cmp.Or(cookbookName, owner.Name), Name: recipe}
 }
 
+// folderOf opens the folder of a file that is in no cookbook. named is hostfs.Dir's.
+func (s *Set) folderOf(file, named string) (*Cookbook, error) {
+	if s.Trust.Excludes(file) {
+		return nil, fmt.Errorf("cannot read %s: %w", file, trust.ErrOutside)
+	}
+	folder := filepath.Dir(file)
+	files := hostfs.Dir{System: hostfs.Source, Path: hostfs.Chosen(hostfs.Source, folder), Trust: s.Trust, Named: named}
+	return s.Wrap(&repo.Cookbook{FS: files, Display: folder}), nil
+}
+
 // ReadRecipe reads a recipe's script.
 func (s *Set) ReadRecipe(r Recipe) (*script.File, error) {
 	if r.Name != "" || r.Cookbook != "" {
 		return s.ScriptOf(r.Cookbook, "recipes", r.Name)
 	}
 	name := cmp.Or(strings.TrimRight(r.File, "/"), r.File)
-	if s.Trust.Excludes(name) {
-		return nil, fmt.Errorf("cannot read %s: %w", name, trust.ErrOutside)
+	folder, err := s.folderOf(name, filepath.Base(name))
+	if err != nil {
+		return nil, err
 	}
-	folder := filepath.Dir(name)
-	files := hostfs.Dir{System: hostfs.Source, Path: hostfs.Chosen(hostfs.Source, folder), Trust: s.Trust, Named: filepath.Base(name)}
-	file, err := s.ScriptAt(s.Wrap(&repo.Cookbook{FS: files, Display: folder}), filepath.Base(name))
+	file, err := s.ScriptAt(folder, filepath.Base(name))
 	if err != nil && !strings.HasSuffix(name, ScriptExtension) {
 		return nil, fmt.Errorf("%w; an argument is a recipe file, and a cookbook is given with -o", err)
 	}

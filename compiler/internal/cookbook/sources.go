@@ -52,7 +52,7 @@ func (s *Sources) Of(cookbookName string) (*Sources, error) {
 // Search tries each place where name may be: in folder, and in Chef's folder/default.
 func (s *Sources) Search(folder, name string, try func(b *Cookbook, name string) error) error {
 	if !filepath.IsLocal(path.Clean(name)) {
-		return fmt.Errorf("the source %q leaves the %s folder; give a name relative to it", name, folder)
+		return s.outside(folder, name, try)
 	}
 	for _, b := range s.Cookbooks {
 		for _, inner := range []string{"", "default"} {
@@ -74,6 +74,25 @@ func (s *Sources) Search(folder, name string, try func(b *Cookbook, name string)
 		advice += "; " + hint.Import + " with its ERB"
 	}
 	return repo.Missing("there is no %s%s", own.Path(folder+"/"+name), advice)
+}
+
+// outside tries a name that leaves its folder. Only a recipe that is given as a file may, since a cookbook travels alone.
+func (s *Sources) outside(folder, name string, try func(b *Cookbook, name string) error) error {
+	own := s.Cookbooks[0]
+	if own.Name != "" || own.Display == "" {
+		return fmt.Errorf("the source %q leaves the %s folder; give a name relative to it", name, folder)
+	}
+	if name = path.Clean(name); !path.IsAbs(name) {
+		name = own.Path(path.Join(folder, name))
+	}
+	b, err := s.set.folderOf(name, "")
+	if err != nil {
+		return err
+	}
+	if err = try(b, path.Base(name)); errors.Is(err, fs.ErrNotExist) {
+		return repo.Missing("there is no %s", name)
+	}
+	return err
 }
 
 // Load is a jinja.Loader. An included name is looked for beside the template that names it, too.

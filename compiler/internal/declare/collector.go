@@ -28,6 +28,11 @@ type Collector struct {
 
 	included map[string]bool
 	declared int
+
+	definitions map[string]definition
+	// batch is that of new declarations, and ownsBatch means that the running recipe or definition started it.
+	batch     *resource.Batch
+	ownsBatch bool
 }
 
 // Listener is told where each part of the collection comes from.
@@ -61,6 +66,10 @@ func (c *Collector) Functions() map[string]script.Builtin {
 		"find_resource":     c.findResource,
 		"at_end":            c.atEnd,
 		"configure":         c.configure,
+		"define":            c.define,
+		"invoke":            c.invoke,
+
+		"notify_at_recipe_end": c.notifyAtRecipeEnd,
 	}
 }
 
@@ -88,6 +97,7 @@ func (c *Collector) Include(recipe cookbook.Recipe) error {
 		return err
 	}
 	defer c.Listener.Entered(name)()
+	defer c.enterPart()()
 	return c.Scope.RunRecipe(file)
 }
 

@@ -82,7 +82,7 @@ func (c *Collector) build(call *script.Call, t *resource.Type, args Arguments) (
 	if err != nil {
 		return nil, err
 	}
-	d.Sources = c.Scope.SourcesOf(call)
+	d.Sources, d.Batch = c.Scope.SourcesOf(call), c.batch
 	if t.Body != nil {
 		d.Cookbook = c.Scope.CookbookOf(call)
 		if err := c.Types.AddLinks(d); err != nil {

@@ -32,7 +32,7 @@ var names = []row{
 	{"run_action", "give the resource compile_time: true"},
 	{"notifies subscribes only_if not_if action mode owner source variables", "a property is a key of the resource's map, as in {NAME: …}"},
 	{"new_resource params", "an action's function is given the resource as its argument, as in func(r) { … }"},
-	{"define property provides default_action action_class unified_mode load_current_value current_resource converge_if_changed converge_by property_is_set",
+	{"property provides default_action action_class unified_mode load_current_value current_resource converge_if_changed converge_by property_is_set",
 		"a custom resource is a map that a file in the cookbook's resources folder exports"},
 	{"chef_vault_item encrypted_data_bag_item", `write secret("name")`},
 	{"cookbook_name recipe_name __FILE__ __dir__", "see this_script.path and this_script.dir"},

@@ -28,6 +28,13 @@ var mapFunctions = map[string]function{
 		}
 		return merged
 	}},
+	"replacement": {2, 2, func(c *call) any { return c.replacement(c.args[0], c.args[1]) }},
+	"reverse_merge": {2, 2, func(c *call) any {
+		if c.args[0] == nil {
+			return c.args[1]
+		}
+		return c.reverseMerge(c.args[0], c.args[1])
+	}},
 	"to_h": {1, 2, func(c *call) any {
 		m, ok := c.args[0].(Map)
 		switch {

@@ -46,6 +46,7 @@ var stringFunctions = map[string]function{
 	"tr":              {3, 3, func(c *call) any { return c.translate(c.string(2)) }},
 	"shellescape":     {1, 1, func(c *call) any { return shellEscape(c.show(c.args[0])) }},
 	"visible":         {2, 3, visible},
+	"auto_sources":    {1, 2, autoSources},
 	"file_join":       {1, many, fileJoin},
 	"basename":        {1, 2, basename},
 	"dirname":         onText(dirname),
