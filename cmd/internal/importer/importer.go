@@ -12,12 +12,14 @@ import (
 	"strings"
 
 	"agentd/cmd/internal/importer/chef"
+	"agentd/cmd/internal/importer/itamae"
 	"agentd/cmd/internal/importer/project"
 )
 
 // tools holds, for each tool, what fills a project from its source.
 var tools = map[string]func(context.Context, *project.Project) error{
-	"chef": chef.Import,
+	"chef":   chef.Import,
+	"itamae": itamae.Import,
 }
 
 // Tools names what can be imported from.

@@ -103,6 +103,12 @@ func (p *Project) Read(name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, syntax.MaxSize+1))
 }
 
+// IsPlain reports whether a file of the source is no link, and is readable by all and executable by none.
+func (p *Project) IsPlain(name string) bool {
+	info, err := os.Lstat(filepath.Join(p.Source, name))
+	return err == nil && info.Mode()&^0o020 == 0o644
+}
+
 // Parse parses Ruby files of the source, all in one process.
 func (p *Project) Parse(ctx context.Context, names []string) (map[string]*syntax.File, error) {
 	sources, unreadable := make([][]byte, len(names)), make([]error, len(names))

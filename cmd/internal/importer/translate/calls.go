@@ -60,6 +60,11 @@ func (t *Translator) call(n *syntax.Call) Value {
 		}
 		return t.kernel(n)
 	}
+	if opened, ok := n.Receiver.(*syntax.Call); ok && n.Name == "read" && len(n.Args) == 0 && opened.Name == "open" && len(opened.Args) == 1 && opened.Block == nil {
+		if class, ok := opened.Receiver.(*syntax.Constant); ok && class.Name == "File" {
+			return Value{Expr: target.Builtin("read_file", t.Read(opened.Args[0]).Expr), Type: Of(String), Fresh: true}
+		}
+	}
 	if constant, ok := n.Receiver.(*syntax.Constant); ok && t.members[constant.Name] == nil {
 		if v, ok := t.dialect.Value(t, constant); ok {
 			return t.Method(n, v)
