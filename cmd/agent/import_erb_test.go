@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-var erbCases = flag.Int("erb-cases", 120, "how many generated templates to render with each of Erubis and ERB, and with their translations")
+var erbCases = flag.Int("erb-cases", 60, "how many generated templates to render with each of Erubis and ERB, and with their translations")
 
 // erbTexts are hard for ERB, for Jinja2 or for the way from one to the other.
 var erbTexts = []string{

@@ -89,6 +89,7 @@ func (t *Template) Translate(options Options) (string, []translate.Unported) {
 			call.Args[1] = target.Text(t.restore(ruby))
 		}
 	})
+	unported = append(unported, refuseReturns(body)...)
 	var whole []translate.Unported
 	if options.Problem != "" {
 		whole = append(whole, translate.Unported{Line: 1, Reason: options.Problem})
@@ -104,6 +105,22 @@ func (t *Template) Translate(options Options) (string, []translate.Unported) {
 	}
 	slices.SortStableFunc(unported, func(a, b translate.Unported) int { return a.Line - b.Line })
 	return jinja.Print(body), unported
+}
+
+// refuseReturns replaces each return that would end the template itself.
+func refuseReturns(body []target.Stmt) (unported []translate.Unported) {
+	for i, s := range body {
+		switch s := s.(type) {
+		case *target.Return:
+			failure, why := translate.Failed(translate.Unported{Line: s.Line, Reason: "return ends the template; put the rest in an if"})
+			body[i], unported = failure[0], append(unported, why...)
+		case *target.If:
+			unported = slices.Concat(unported, refuseReturns(s.Then), refuseReturns(s.Else))
+		case *target.For:
+			unported = append(unported, refuseReturns(s.Body)...)
+		}
+	}
+	return unported
 }
 
 // rewriteVariables makes @node a call of node, and each @variable that the template sets a local one that starts with its value.

@@ -19,11 +19,9 @@ type printer struct {
 	// names holds every name in use, and uses counts the mentions of each variable.
 	names map[string]bool
 	uses  map[*target.Var]int
-	// macros counts those around the statement that is being printed.
-	macros int
 }
 
-// Print gives the text of a template. Each statement must have passed Check.
+// Print gives the text of a template. Each statement must have passed Check, and a Return must be in a Func.
 func Print(body []target.Stmt) string {
 	p := &printer{shared: map[*target.Var]bool{}, names: map[string]bool{}, uses: map[*target.Var]int{}}
 	var variables []*target.Var
@@ -107,9 +105,7 @@ func (p *printer) statement(s target.Stmt) {
 	case *target.Jump:
 		p.tag(s.Keyword)
 	case *target.Return:
-		if p.macros == 0 {
-			p.tag(`do unported("return ends the template; put the rest in an if", "return")`)
-		} else if s.Value == nil {
+		if s.Value == nil {
 			p.tag("do ruby.return(none)")
 		} else {
 			p.tag("do ruby.return(" + p.expr(s.Value).text + ")")
@@ -199,9 +195,7 @@ func (p *printer) macro(name string, function *target.Func) string {
 	if function.Variadic {
 		p.indented(func() { p.tag("set " + function.Params[len(named)].Name + " = varargs") })
 	}
-	p.macros++
 	p.scope(function.Params, function.Body)
-	p.macros--
 	p.tag("endmacro")
 	return name
 }
