@@ -12,10 +12,13 @@ import (
 // simplify rewrites Chef's idioms, in place, as plainer Ruby that means the same.
 func (f *file) simplify() {
 	f.ruby.Body = runActions(f.ruby.Body)
+	simplifyDigests(f.ruby.Body)
 	syntax.Walk(&syntax.Sequence{Body: f.ruby.Body}, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.If:
 			n.Then, n.Else = runActions(n.Then), runActions(n.Else)
+		case *syntax.Def:
+			simplifyDigests(n.Body)
 		case *syntax.When:
 			n.Body = runActions(n.Body)
 		case *syntax.Block:
