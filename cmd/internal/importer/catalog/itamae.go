@@ -20,10 +20,11 @@ var itamaeCommon = sync.OnceValue(func() map[string]rule {
 
 var itamaeTypes = sync.OnceValue(func() map[string]Type {
 	const file = "path owner group mode sensitive "
-	edit := map[string]rule{"block": convert(EditBlock)}
+	atomic := drop("mitamae has this, and every write is atomic here")
+	edit := map[string]rule{"block": convert(EditBlock), "atomic_update": atomic}
 	copied := func(name, same string, source Conversion) Type {
 		return Type{
-			Name: name, same: file + same, actions: "create delete", rules: map[string]rule{"source": convert(source)},
+			Name: name, same: file + same, actions: "create delete", rules: map[string]rule{"source": convert(source), "atomic_update": atomic},
 			lacks: map[string]string{"edit": "edit it with file"}, complete: privateOnWrite,
 		}
 	}

@@ -46,7 +46,7 @@ func (d declaration) convert(call *syntax.Call, property catalog.Property) (targ
 	switch how := property.Conversion; {
 	case how == catalog.Notification && (d.parameters != nil || toDefinition):
 		t.Refuse(call, "a notification to or from a definition does nothing in itamae; leave it out, or move it to a resource inside")
-	case how == catalog.Notification && d.isDeclaredTwice(call):
+	case how == catalog.Notification && d.isAmbiguous(call):
 		t.Refuse(call, "itamae notifies the first of two resources of one name, and the agent the last; give them different names")
 	case how == catalog.Guard && d.parameters != nil:
 		t.Refuse(call, "a definition has a guard, which itamae asks once for all its resources; move it to those, or use an if")
@@ -61,18 +61,13 @@ func (d declaration) convert(call *syntax.Call, property catalog.Property) (targ
 	return nil, false
 }
 
-// isDeclaredTwice reports whether the recipe has two commands with the name that a notification gives.
-func (d declaration) isDeclaredTwice(notification *syntax.Call) bool {
-	count := 0
-	for _, n := range d.t.File.Body {
-		if call := syntax.Bare(n); call != nil && call.Name == "execute" && len(call.Args) == 1 && len(notification.Args) > 1 {
-			name, literal := syntax.Literal(call.Args[0])
-			if other, _ := syntax.Literal(notification.Args[1]); literal && other == "execute["+name+"]" {
-				count++
-			}
-		}
+// isAmbiguous reports whether the repo declares different commands under the name that a notification gives.
+func (d declaration) isAmbiguous(notification *syntax.Call) bool {
+	if len(notification.Args) < 2 {
+		return false
 	}
-	return count > 1
+	other, _ := syntax.Literal(notification.Args[1])
+	return len(d.commands[other]) > 1
 }
 
 // edit turns a block that changes its text in place into a function that returns the text.

@@ -30,6 +30,8 @@ type repo struct {
 	inNodeFile map[string]bool
 	// subscribed holds the types to which something subscribes with a delay, and "" for a computed one.
 	subscribed map[string]bool
+	// commands holds the different blocks with which each "execute[name]" is declared.
+	commands map[string][]string
 	// rendered and copied hold the files that a template or a remote_file names as its source.
 	rendered, copied map[string]bool
 }
@@ -45,6 +47,7 @@ func Import(ctx context.Context, p *project.Project) error {
 	r := &repo{
 		Project: p, has: map[string]bool{}, definitions: map[string][]string{}, methods: map[string][]placed{}, constants: map[string][]placed{},
 		writes: map[string]int{}, inNodeFile: map[string]bool{}, subscribed: map[string]bool{}, rendered: map[string]bool{}, copied: map[string]bool{},
+		commands: map[string][]string{},
 	}
 	var recipes, others []string
 	for _, name := range p.Files {
@@ -156,7 +159,7 @@ func (r *repo) survey(file string) {
 					r.writes[key] += times
 				}
 			case *syntax.Call:
-				r.surveyCall(n, times)
+				r.surveyCall(r.recipes[file], n, times)
 			}
 			return true
 		})
@@ -164,7 +167,7 @@ func (r *repo) survey(file string) {
 	visit(&syntax.Sequence{Body: r.recipes[file].Body}, 1)
 }
 
-func (r *repo) surveyCall(call *syntax.Call, times int) {
+func (r *repo) surveyCall(file *syntax.File, call *syntax.Call, times int) {
 	switch {
 	case len(call.Args) == 0:
 	case isNode(call.Receiver) && strings.HasSuffix(call.Name, "merge!"):
@@ -177,6 +180,15 @@ func (r *repo) surveyCall(call *syntax.Call, times int) {
 		name, _ := syntax.Literal(call.Args[0])
 		keys, _ := literalKeys(call.Args[len(call.Args)-1])
 		r.definitions[name] = append(r.definitions[name], keys...)
+	case call.Name == "execute" && call.Block != nil:
+		name, literal := syntax.Literal(call.Args[0])
+		var words []string
+		for _, n := range call.Block.Body {
+			words = append(words, strings.Fields(file.Source(n))...)
+		}
+		if id, block := "execute["+name+"]", strings.Join(words, " "); literal && !slices.Contains(r.commands[id], block) {
+			r.commands[id] = append(r.commands[id], block)
+		}
 	case call.Name == "subscribes" && isDelayed(call):
 		r.subscribed[otherType(call)] = true
 	}
