@@ -107,6 +107,8 @@ func (f *file) libraryName() string {
 	name = strings.ReplaceAll(strings.ReplaceAll(name, "/_", "_"), "/", "_")
 	if f.folder() == "definitions" {
 		return "define_" + name
+	} else if f.folder() == "providers" {
+		return "provider_" + name
 	} else if f.folder() == "resources" && !strings.HasPrefix(name, "partial") {
 		return "partial" + name
 	}
