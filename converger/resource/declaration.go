@@ -79,6 +79,9 @@ func (t *Type) Declare(name string, properties map[string]any, at diag.Pos, keyA
 		return nil, diag.Errorf(at, "%s has an empty name; check the value that it is built from", t.Name)
 	}
 	d.Given = make([]Given, 0, len(properties))
+	if t.Sensitive {
+		d.options = []Given{{Property: optionSchema().byName["sensitive"], Value: true, At: at}}
+	}
 	return d, d.Edit(properties, at, keyAt)
 }
 

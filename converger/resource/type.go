@@ -22,6 +22,8 @@ type Type struct {
 	// DefaultActions is set if a declaration takes several by default. CompileTime is the default of that property.
 	DefaultActions []string
 	CompileTime    bool
+	// Sensitive is the default of that option.
+	Sensitive bool
 	// Imperative types act whenever their guards allow, as execute does.
 	Imperative bool
 	// Positional names a function property that may be given as a bare argument: block(name, func).

@@ -43,6 +43,7 @@ func (d *definition) read(exported any) (*resource.Type, error) {
 		Actions       map[string]any `prop:"actions"`
 		DefaultAction []string       `prop:"default_action"`
 		CompileTime   bool           `prop:"compile_time"`
+		Sensitive     bool           `prop:"sensitive"`
 		ChainDefaults bool           `prop:"chain_defaults"`
 		LoadCurrent   value.Func     `prop:"load_current"`
 		Notifies      any            `prop:"notifies"`
@@ -75,7 +76,7 @@ func (d *definition) read(exported any) (*resource.Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := resource.Type{Name: d.name, Description: s.Description, Example: s.Example, Actions: actions, Body: d.run, CompileTime: s.CompileTime}
+	t := resource.Type{Name: d.name, Description: s.Description, Example: s.Example, Actions: actions, Body: d.run, CompileTime: s.CompileTime, Sensitive: s.Sensitive}
 	if len(s.DefaultAction) > 1 {
 		t.DefaultActions = s.DefaultAction
 	}

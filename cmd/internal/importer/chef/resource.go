@@ -28,6 +28,9 @@ type export struct {
 var idle = strings.Fields("unified_mode actions allowed_actions require require_relative use_inline_resources introduced examples " +
 	"deprecated_property_alias deprecated private public protected state_attrs identity_attr")
 
+// typeDefaults are the properties of every resource whose default a type may set.
+var typeDefaults = []string{"compile_time", "sensitive"}
+
 func importResource(f *file) []translate.Unported {
 	if f.folder() == "definitions" {
 		return importDefinitions(f)
@@ -161,8 +164,10 @@ func (r *resourceFile) finish(e *export, properties, actions target.Expr) {
 	if all := r.typ.actions; !named && len(all) > 1 && all[0] != "create" {
 		put(e.keys, "default_action", target.Text(all[0]))
 	}
-	if p := r.typ.properties["compile_time"]; p != nil && p.is("default") {
-		put(e.keys, "compile_time", &target.Literal{Value: true})
+	for _, name := range typeDefaults {
+		if p := r.typ.properties[name]; p != nil && p.is("default") {
+			put(e.keys, name, &target.Literal{Value: true})
+		}
 	}
 	if r.chainsDefaults() {
 		put(e.keys, "chain_defaults", &target.Literal{Value: true})
@@ -216,7 +221,7 @@ func (r *resourceFile) part(t *translate.Translator, e *export, n syntax.Node) {
 		e.partials = append(e.partials, r.partial(call).module())
 	case "property", "attribute":
 		p := r.typ.properties[name]
-		if fallback := p.options["default"]; name == "compile_time" && (fallback == nil || kindOf(fallback) == translate.Bool) || name == "sensitive" && (fallback == nil || isWord(fallback, "false")) {
+		if fallback := p.options["default"]; slices.Contains(typeDefaults, name) && (fallback == nil || kindOf(fallback) == translate.Bool) {
 			return
 		}
 		set(t, e.properties, layout, name, n, func() target.Expr { return r.property(t, call, p) })

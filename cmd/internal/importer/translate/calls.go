@@ -135,6 +135,12 @@ func (t *Translator) native(n *syntax.Call, v Value) (Value, bool) {
 	case len(n.Args) == 0:
 		return t.nativeQuery(n, v)
 	case len(n.Args) > 1:
+	case n.Name == "respond_to?":
+		if name, _ := syntax.Literal(n.Args[0]); name == "empty?" && !v.Type.Is(Regexp|Match|Range|Proc) {
+			return t.using(v, func(v Value) Value {
+				return Boolean(target.Op(target.Op(target.Builtin("is_string", v.Expr), "||", target.Builtin("is_array", v.Expr)), "||", target.Builtin("is_map", v.Expr)))
+			}), true
+		}
 	case n.Name == "is_a?" || n.Name == "kind_of?" || n.Name == "instance_of?":
 		test, ok := t.isA(n.Args[0], v)
 		return Boolean(test), ok

@@ -8,6 +8,9 @@ import (
 // tabled translates a call of one of methods.
 func (t *Translator) tabled(n *syntax.Call, m method, receiver Value, block *syntax.Block) Value {
 	t.checkCall(n, m, receiver, block)
+	if m.traits&inPlace != 0 && !repeatable(receiver.Expr) && receiver.owner == nil {
+		return t.using(receiver, func(named Value) Value { return t.tabled(n, m, named, block) })
+	}
 	c := &methodCall{Translator: t, node: n, receiver: Type{receiver.Type.Kind & m.on, receiver.Type.contents}}
 	if m.on&Nil == 0 {
 		receiver.Expr = receiver.strict()
