@@ -165,7 +165,7 @@ func (b body) call(t *translate.Translator, call *syntax.Call) (translate.Value,
 			v.Expr = target.Builtin("get", b.ofThis(t, call, "current"), target.Text(call.Name))
 		}
 		return v, true
-	case call.Name == "new" && call.Block != nil && slices.Equal(constantNames([]syntax.Node{call.Receiver}), []string{"Chef::DelayedEvaluator"}):
+	case b.inside != nil && lazyOf(call) != nil:
 		function, _ := t.Function(call.Block, translate.Closure{})
 		return translate.Value{Expr: function, Type: translate.Of(translate.Proc)}, true
 	case call.Receiver != nil || b.callee(b.inside, call) != nil:

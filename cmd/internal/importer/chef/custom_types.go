@@ -223,7 +223,9 @@ func (r *repo) noteUse(f *file, call *syntax.Call) {
 	}
 	if r.types[name] == nil {
 		return
-	} else if r.types[name].addName(name); call.Block == nil {
+	}
+	r.types[name].addName(name)
+	if r.types[name].fillName(call); call.Block == nil {
 		return
 	}
 	eachCall(call.Block.Body, func(set *syntax.Call) {

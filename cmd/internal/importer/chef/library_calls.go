@@ -120,7 +120,7 @@ func (f *file) module() *target.Module {
 	words := f.libraryName()
 	if slices.ContainsFunc(f.files, func(other *file) bool {
 		return other != f && other.folder() == f.folder() && other.libraryName() == words
-	}) || words[0] <= '9' {
+	}) || words < "A" {
 		words = f.cookbook + "_" + words
 	}
 	m := &target.Module{Path: f.cookbook + "/" + f.libraryName()}

@@ -84,6 +84,27 @@ func actAtOnce(action *syntax.Block) {
 	}
 }
 
+// fillName gives a declaration with an empty name, which only Chef allows, the name "default" if nothing can read it.
+func (c *customType) fillName(declared *syntax.Call) {
+	if name, literal := firstLiteral(declared); !literal || name != "" {
+		return
+	}
+	reads := false
+	for _, p := range c.properties {
+		reads = reads || p.isName()
+	}
+	for _, f := range c.file.files {
+		if f == c.file || f.ruby != nil && f.cookbook == c.file.cookbook && (f.isPartial() || f.folder() == "libraries" || f.folder() == "providers") {
+			eachCall(f.ruby.Body, func(call *syntax.Call) {
+				reads = reads || slices.Contains([]string{"name", "to_s", "to_h", "to_hash"}, call.Name) && (call.Receiver == nil || isCallOf(call.Receiver, "new_resource"))
+			})
+		}
+	}
+	if at := declared.Args[0].At(); !reads {
+		declared.Args[0] = &syntax.String{Span: at, Quote: syntax.Plain, Parts: []syntax.Node{&syntax.Text{Span: at, Value: "default"}}}
+	}
+}
+
 // nameCookbooks writes out Chef's default for the cookbook of a template or file, which is that of the declaring recipe.
 func (u *unit) nameCookbooks() {
 	eachCall(u.ruby.Body, func(call *syntax.Call) {
