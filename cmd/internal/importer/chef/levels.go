@@ -1,6 +1,7 @@
 package chef
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,16 +38,34 @@ type slot struct {
 	path  []target.Expr
 }
 
-func slotAt(t *translate.Translator, method string, keys []syntax.Node) slot {
+func (f *file) slotAt(t *translate.Translator, method string, keys []syntax.Node) slot {
 	s := slot{level: &target.Global{Name: levels[method]}}
-	for _, key := range keys {
+	for i, key := range keys {
 		v := t.Read(key)
-		if !v.Type.May(translate.Text) {
+		if v.Type.Is(translate.Int|translate.Nil) && i > 0 && f.keysAreUnseen(literalKeys(keys[:i])) {
+			v.Expr = target.Ruby("to_s", v.Expr)
+		} else if !v.Type.May(translate.Text) {
 			t.Refuse(key, "an attribute has a key that is not a string, and would give it back as one; use a string, or set the whole list")
 		}
 		s.path = append(s.path, v.Expr)
 	}
 	return s
+}
+
+// keysAreUnseen reports whether no file reads an attribute from its own node. Then only a search sees its keys,
+// and in a Chef server's results they are strings too.
+func (r *repo) keysAreUnseen(path []string) bool {
+	if slices.ContainsFunc(r.surveyed().read, func(other []string) bool { return overlaps(other, path) }) {
+		return false
+	}
+	named := regexp.MustCompile(`node\W+` + strings.ReplaceAll(regexp.QuoteMeta(strings.Join(path, " ")), " ", `\W+`) + `\b`)
+	return !slices.ContainsFunc(r.files, func(f *file) bool {
+		if f.kind != project.Template {
+			return false
+		}
+		text, err := r.Read(f.name)
+		return err != nil || named.Match(text)
+	})
 }
 
 func (s slot) place() target.Expr { return indexed(s.level, s.path) }
@@ -73,7 +92,7 @@ func (f *file) readLevel(t *translate.Translator, n syntax.Node) (translate.Valu
 	if _, position := keys[len(keys)-1].(*syntax.Int); position {
 		return translate.Value{}, false
 	}
-	s := slotAt(t, method, keys)
+	s := f.slotAt(t, method, keys)
 	return translate.Value{Expr: s.place(), Type: translate.Of(translate.Any), Test: target.Ruby("truthy", s.get(&target.Map{}))}, true
 }
 
@@ -83,7 +102,7 @@ func (r recipe) setAttribute(t *translate.Translator, n *syntax.Assign) bool {
 	if keys == nil {
 		return false
 	}
-	s, unless := slotAt(t, method, keys), strings.HasSuffix(method, "_unless")
+	s, unless := r.slotAt(t, method, keys), strings.HasSuffix(method, "_unless")
 	switch {
 	case unless && n.Operator != "":
 		t.Refuse(n, "%s is used with an operator; assign with a plain =", method)
@@ -145,7 +164,7 @@ func (r recipe) changeAttribute(t *translate.Translator, call *syntax.Call) bool
 	if keys == nil || call.Block != nil || call.Pass != nil || strings.HasSuffix(method, "_unless") || !slices.Contains(changes, call.Name) {
 		return false
 	}
-	s, given := slotAt(t, method, keys), t.List(call, args).Expr
+	s, given := r.slotAt(t, method, keys), t.List(call, args).Expr
 	list, plain := given.(*target.List)
 	var changed target.Expr
 	switch name := call.Name; {

@@ -76,6 +76,11 @@ func (r recipe) Value(t *translate.Translator, n syntax.Node) (translate.Value, 
 	if v, ok := r.useLibrary(t, n); ok {
 		return v, true
 	}
+	if lazy := syntax.Bare(n); lazy != nil && lazy.Name == "lazy" && lazy.Block != nil && len(lazy.Block.Params) == 0 {
+		function, result := t.Function(lazy.Block, translate.Closure{})
+		t.Release(result)
+		return translate.Value{Expr: function, Type: translate.Of(translate.Proc)}, true
+	}
 	call, ok := n.(*syntax.Call)
 	if !ok || call.Block != nil || t.Defined(call.Name) != nil {
 		return translate.Value{}, false

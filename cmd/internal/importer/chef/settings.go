@@ -32,6 +32,9 @@ type survey struct {
 	// listed and included hold the recipes that run lists and include_recipe name, as COOKBOOK::NAME.
 	listed, included map[string]bool
 	includesComputed bool
+	// read lists the paths that scripts read from node, and indexed the parts of those reads.
+	read    [][]string
+	indexed map[syntax.Node]bool
 	// removed lists the paths that node.rm is given.
 	removed      [][]string
 	dependencies map[string][]string
@@ -42,7 +45,7 @@ func (r *repo) surveyed() *survey {
 		return r.survey
 	}
 	s := &survey{settings: map[string][]written{}, listed: map[string]bool{}, included: map[string]bool{}, dependencies: map[string][]string{}}
-	r.survey = s
+	r.survey, s.indexed = s, map[syntax.Node]bool{}
 	for _, f := range r.files {
 		switch {
 		case f.ruby == nil:
@@ -74,6 +77,11 @@ func (s *survey) visit(f *file, n syntax.Node, outermost bool) {
 			made := written{path: literalKeys(keys), script: f, statement: assignment, whole: assignment.Operator == ""}
 			made.sure = made.whole && outermost && f.kind == project.Attributes
 			s.addSyntax(made, assignment.Value)
+		}
+	}
+	if root, keys := indexes(n); keys != nil && isNode(root) {
+		if s.indexed[n.(*syntax.Call).Receiver] = true; !s.indexed[n] {
+			s.read = append(s.read, literalKeys(keys))
 		}
 	}
 	if call, ok := n.(*syntax.Call); ok && f.removesAttribute(call) {
