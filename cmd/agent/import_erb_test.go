@@ -139,7 +139,10 @@ func compareTemplates(t *testing.T, tool, library string) {
 	if output, err := run("ruby", "-W0", "-Ku", "-e", erbOracle, library); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	var results []struct{ File, Kind, Status string }
+	var results []struct {
+		File, Kind, Status string
+		Unported           []struct{ Reason string }
+	}
 	// The import's exit code only says whether anything is unported.
 	if output, _ := run("agent", "import", tool, "src", "imported", "--json"); json.Unmarshal(output, &results) != nil {
 		t.Fatalf("%s", output)
@@ -154,7 +157,7 @@ func compareTemplates(t *testing.T, tool, library string) {
 		}
 	}
 	if t.Logf("%d of %d were translated whole", len(whole), *erbCases); len(whole) < *erbCases*9/10 {
-		t.Error("too few were translated")
+		t.Errorf("too few were translated: %v", results)
 	}
 	write("repo/cookbooks/c/recipes/default.tengo", recipe.String())
 	output, err := run("agent", "run", "--once", "--repo", "repo", "-j", "node.json", "-o", "c")

@@ -61,7 +61,19 @@ var enumerableFunctions = map[string]function{
 		return counts
 	}},
 	"times": {1, 1, func(c *call) any { return c.items(&span{int64(0), c.args[0], true}) }},
-	"upto":  {2, 2, func(c *call) any { return c.items(&span{c.args[0], c.args[1], false}) }},
+	"step": {2, 2, func(c *call) any {
+		all, by := []any{}, as[int64](c, c.args[1])
+		if by <= 0 {
+			c.fail("the step is not positive")
+		}
+		for i, n := range c.items(as[*span](c, c.args[0])) {
+			if int64(i)%by == 0 {
+				all = append(all, n)
+			}
+		}
+		return all
+	}},
+	"upto": {2, 2, func(c *call) any { return c.items(&span{c.args[0], c.args[1], false}) }},
 
 	"values_at": {1, many, func(c *call) any {
 		found := make([]any, len(c.args)-1)
@@ -84,6 +96,17 @@ var enumerableFunctions = map[string]function{
 			}
 		}
 		return part
+	}},
+	"merge_with": {3, 3, func(c *call) any {
+		merged := c.update(newHash(), as[Map](c, c.args[0]))
+		for _, pair := range c.items(as[Map](c, c.args[1])) {
+			key, item := as[List](c, pair).At(0), as[List](c, pair).At(1)
+			if before, found := lookUp(merged, key); found {
+				item = c.yield(as[Func](c, c.args[2]), key, before, item)
+			}
+			merged.Set(c.key(key), item)
+		}
+		return merged
 	}},
 	"key":       {2, 2, keyOf},
 	"has_value": {2, 2, func(c *call) any { return keyOf(c) != nil }},

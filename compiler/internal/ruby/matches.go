@@ -229,14 +229,21 @@ func split(c *call) any {
 	return fields
 }
 
-// Subjects lists the texts that the matches among some values were found in. A group may be part of a secret.
+// Subjects lists the texts from which the matches and other objects among some values were read. A group or field may be part of a secret.
 func Subjects(values []any) (texts []string) {
 	for _, v := range values {
 		if last, ok := v.(*lastMatch); ok && last.match != nil {
 			v = last.match
 		}
-		if m, ok := v.(*match); ok {
-			texts = append(texts, string(m.subject))
+		switch v := v.(type) {
+		case *match:
+			texts = append(texts, string(v.subject))
+		case *record:
+			texts = append(texts, v.source)
+		case *version:
+			texts = append(texts, v.source)
+		case *address:
+			texts = append(texts, v.Addr().String())
 		}
 	}
 	return texts

@@ -38,8 +38,9 @@ type ordered interface {
 
 // record is an instance whose methods only read fields.
 type record struct {
-	class  string
-	fields map[string]any
+	// source is the text from which it was read.
+	class, source string
+	fields        map[string]any
 }
 
 func (r *record) Class() string { return r.class }
@@ -54,7 +55,7 @@ func (r *record) send(c *call, method string) any {
 
 // record reads a line of fields between colons.
 func (c *call) record(class string, names ...string) *record {
-	r, texts := &record{class, map[string]any{}}, strings.Split(strings.TrimSuffix(c.string(0), "\n"), ":")
+	r, texts := &record{class, c.string(0), map[string]any{}}, strings.Split(strings.TrimSuffix(c.string(0), "\n"), ":")
 	for i, name := range names[:min(len(names), len(texts))] {
 		r.fields[name] = texts[i]
 		if n, err := strconv.ParseInt(texts[i], 10, 64); err == nil && (name == "uid" || name == "gid" || name == "size") {
@@ -86,7 +87,7 @@ func newURI(c *call) any {
 	if given, err := strconv.ParseInt(parts[4], 10, 64); err == nil && port != given {
 		port, text = given, text+":"+strconv.FormatInt(given, 10)
 	}
-	return &record{"URI", map[string]any{
+	return &record{"URI", parts[0], map[string]any{
 		"to_s": text + parts[5] + parts[6] + parts[7], "scheme": scheme, "host": parts[3], "hostname": strings.Trim(parts[3], "[]"), "port": port, "path": parts[5],
 		"user": pick(parts[2] != "", user, nil), "password": pick(hasPassword, password, nil),
 		"query": pick(parts[6] != "", strings.TrimPrefix(parts[6], "?"), nil), "fragment": pick(parts[7] != "", strings.TrimPrefix(parts[7], "#"), nil),
@@ -122,7 +123,7 @@ func newVersion(c *call) any {
 		}
 		v.segments, early = append(v.segments, segment), true
 	}
-	v.record = record{"Gem::Version", map[string]any{"to_s": text, "prerelease?": early}}
+	v.record = record{"Gem::Version", c.show(c.args[0]), map[string]any{"to_s": text, "prerelease?": early}}
 	return v
 }
 

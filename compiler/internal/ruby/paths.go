@@ -63,8 +63,8 @@ func visible(c *call) any {
 	pattern := c.string(1)
 	fixed := pattern[:strings.LastIndex(pattern[:strings.IndexAny(pattern+"*", `*?[\`)], "/")+1]
 	rest := pattern[len(fixed):]
-	if !path.IsAbs(pattern) || strings.Contains(pattern, "{") || strings.Contains(pattern, "[!") || strings.Contains("/"+rest+"/", "/../") {
-		c.fail("Ruby reads the pattern %q in another way; start it with a slash, and write it without braces, [! and ..", pattern)
+	if !path.IsAbs(pattern) || strings.Contains(pattern, "{") || strings.Contains(pattern, "[!") || strings.Contains("/"+rest+"/", "/../") || strings.Contains(pattern+"/", "/.*/") {
+		c.fail("Ruby reads the pattern %q in another way; start it with a slash, and write it without braces, [!, .* and ..", pattern)
 	}
 	wanted := strings.Split(path.Clean(pattern), "/")
 	found := slices.DeleteFunc(c.items(c.args[0]), func(item any) bool {

@@ -123,6 +123,20 @@ var functions = func() map[string]function {
 	return all
 }()
 
+// apply cannot stand in a table, because it reads them all.
+func init() { functions["apply"] = function{3, many, apply} }
+
+// apply calls the function that its second argument names, with the items of its last argument as further arguments.
+func apply(c *call) any {
+	last := len(c.args) - 1
+	if _, known := functions[c.string(1)]; !known || c.string(1) == c.name {
+		c.fail("there is no function %q", c.string(1))
+	}
+	result, err := Call(c.string(1), slices.Concat(c.args[:1], c.args[2:last], c.items(c.args[last])), c.charge)
+	Check(err)
+	return result
+}
+
 // Names lists the module's functions.
 func Names() []string { return slices.Sorted(maps.Keys(functions)) }
 

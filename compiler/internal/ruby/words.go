@@ -12,6 +12,12 @@ import (
 // These cut a string up, or write it for a shell or a URL.
 var wordFunctions = map[string]function{
 	"bytesize": {1, 1, func(c *call) any { return len(c.string(0)) }},
+	"byteslice": {2, 3, func(c *call) any {
+		if start, end, _, ok := c.bounds(len(c.string(0))); ok {
+			return c.string(0)[start:end]
+		}
+		return nil
+	}},
 	"chop": onText(func(s string) string {
 		if rest, ok := strings.CutSuffix(s, "\r\n"); ok {
 			return rest

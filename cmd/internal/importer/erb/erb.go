@@ -29,15 +29,16 @@ const (
 // Template is a parsed template.
 type Template struct {
 	program
-	engine Engine
-	file   *syntax.File
+	engine    Engine
+	file      *syntax.File
+	spellings translate.Spellings
 }
 
 // Parse parses templates of the source, all in one process.
 func Parse(ctx context.Context, p *project.Project, engine Engine, names []string) (map[string]*Template, error) {
 	templates, sources, problems := map[string]*Template{}, make([][]byte, len(names)), make([]string, len(names))
 	for i, name := range names {
-		t := &Template{engine: engine}
+		t := &Template{engine: engine, spellings: p.Spellings}
 		switch source, err := p.Read(name); {
 		case err != nil:
 			problems[i] = fmt.Sprintf("the file cannot be read: %v; mend that, and import again", err)
@@ -82,7 +83,7 @@ func (t *Template) Translate(options Options) (string, []translate.Unported) {
 		body, unported := translate.Failed(translate.Unported{Line: problem.Line, Reason: problem.Message})
 		return jinja.Print(body), unported
 	}
-	body, unported := translate.File(t.file, translate.Options{Dialect: &dialect{Template: t, Options: options}, Check: jinja.Check, Template: true})
+	body, unported := translate.File(t.file, translate.Options{Dialect: &dialect{Template: t, Options: options}, Check: jinja.Check, Template: true, Spellings: t.spellings})
 	target.Walk(body, func(e target.Expr) {
 		if call, ok := e.(*target.Call); ok && call.Function() == "unported" {
 			ruby, _ := target.TextOf(call.Args[1])

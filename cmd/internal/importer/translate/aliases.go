@@ -37,11 +37,16 @@ func partOf(n syntax.Node) syntax.Node {
 	return nil
 }
 
-// root is the variable that n names or takes a part of, or nil.
-func (t *Translator) root(n syntax.Node) *variable {
+func wholeOf(n syntax.Node) syntax.Node {
 	for partOf(n) != nil {
 		n = partOf(n)
 	}
+	return n
+}
+
+// root is the variable that n names or takes a part of, or nil.
+func (t *Translator) root(n syntax.Node) *variable {
+	n = wholeOf(n)
 	if constant, ok := n.(*syntax.Constant); ok {
 		return t.find(constant.Name)
 	}
@@ -61,7 +66,8 @@ func (t *Translator) holder(n syntax.Node) *variable {
 }
 
 func (t *Translator) link(whole, part *variable) {
-	if whole != nil && part != nil && whole != part && !slices.Contains(whole.shares, part) {
+	if whole != nil && part != nil && whole != part && !t.links[[2]*variable{whole, part}] {
+		t.links[[2]*variable{whole, part}] = true
 		whole.shares, t.changed = append(whole.shares, part), true
 	}
 }
@@ -99,14 +105,13 @@ func (t *Translator) share(left, value syntax.Node) {
 // Copied translates a value of which agentd takes a copy, where the source keeps the very object.
 // A later change to it in place is refused.
 func (t *Translator) Copied(n syntax.Node) Value {
-	seen := map[*variable]bool{}
 	var mark func(*variable)
 	mark = func(v *variable) {
-		if seen[v] {
+		start, _ := t.reach(v, n)
+		if before, seen := t.marked[v]; seen && before <= start {
 			return
 		}
-		seen[v] = true
-		if start, _ := t.reach(v, n); start < v.copied {
+		if t.marked[v] = start; start < v.copied {
 			v.copied, t.changed = start, true
 		}
 		for _, part := range v.shares {
@@ -142,7 +147,7 @@ func (t *Translator) changes(n syntax.Node, changed Value) {
 		t.Refuse(n, "a list or hash is changed after a resource was given it, and the resource has a copy; build it first, or make the property lazy")
 	}
 	for _, r := range t.repeats {
-		if r.walked == nil || r.walked != v && (!slices.Contains(r.walked.shares, v) || !slices.Contains(v.shares, r.walked)) {
+		if r.walked == nil || r.walked != v && (!t.links[[2]*variable{r.walked, v}] || !t.links[[2]*variable{v, r.walked}]) {
 			continue
 		}
 		// The loop has already taken the item of this turn, so that one may change.

@@ -78,7 +78,13 @@ func (t *Translator) call(n *syntax.Call) Value {
 		(inner.Name == "each_with_index" && len(n.Args) == 0 && (n.Name == "map" || n.Name == "collect") || inner.Name == "map" && n.Name == "with_index") {
 		return t.mapWithIndex(n, t.Read(inner.Receiver))
 	}
-	return t.Method(n, t.Read(n.Receiver))
+	if text, ok := t.opened(n.Receiver); ok && len(n.Args) == 0 && n.Block == nil && (n.Name == "read" || n.Name == "readlines") {
+		if n.Name == "readlines" {
+			return t.texts(n, target.Ruby("lines", text))
+		}
+		return Value{Expr: text, Type: Of(String), Fresh: true}
+	}
+	return t.Method(n, t.receiver(n))
 }
 
 func (t *Translator) mapWithIndex(n *syntax.Call, list Value) Value {

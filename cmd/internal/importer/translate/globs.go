@@ -93,6 +93,9 @@ func (t *Translator) checkGlob(n syntax.Node, pattern target.Expr) {
 		if strings.Contains(text, "**") || strings.Contains(text, "{") || strings.Contains(text, "[!") {
 			t.Refuse(n, "glob has no **, [! or nested braces; call it once for each folder or choice")
 		}
+		if strings.Contains(text+"/", "/.*/") {
+			t.Refuse(n, "in Ruby the glob .* also gives the folder itself; write .?*")
+		}
 		if i == 0 && literal && !strings.HasPrefix(text, "/") {
 			t.Refuse(n, "a glob starts at the folder in which Ruby was started; give the whole path")
 		}

@@ -44,6 +44,9 @@ func (t *Translator) kernel(n *syntax.Call) Value {
 		return Boolean(target.Op(block, "!=", target.Null()))
 	case n.Name == "defined?" && len(n.Args) == 1 && t.isVariable(n.Args[0]):
 		return Value{Expr: target.Text("local-variable"), Test: &target.Literal{Value: true}, Type: Of(String)}
+	case n.Name == "defined?" && len(n.Args) == 1 && slices.Contains([]string{"ChefSpec", "RSpec"}, strings.Trim(t.File.Source(n.Args[0]), "():")):
+		// These are loaded only by tests.
+		return Value{Expr: target.Null(), Test: &target.Literal{Value: false}, Type: Of(Nil)}
 	case len(n.Args) > 0:
 		if v, ok := t.kernelFunction(n); ok {
 			return v
@@ -145,6 +148,10 @@ var classMethods = map[string]classMethod{
 	"Etc.getpwuid":     printed("passwd", "getent", "passwd", "--"),
 	"Etc.getgrnam":     printed("group", "getent", "group", "--"),
 	"Etc.getgrgid":     printed("group", "getent", "group", "--"),
+	"File.readlink":    pathFrom("readlink"),
+	"File.realpath":    pathFrom("realpath", "-e"),
+	"Dir.children":     {1, 1, List, func(args ...target.Expr) target.Expr { return listing("-A", args[0]) }},
+	"Dir.entries":      {1, 1, List, func(args ...target.Expr) target.Expr { return listing("-a", args[0]) }},
 	"File.readlines": {1, 1, List, func(args ...target.Expr) target.Expr {
 		return target.Ruby("lines", target.Builtin("read_file", args...))
 	}},
@@ -193,6 +200,10 @@ func (t *Translator) library(class string, n *syntax.Call) Value {
 		v := Value{Type: Of(m.kind), Fresh: m.kind == String || m.kind == List}
 		var args []target.Expr
 		for _, arg := range n.Args {
+			// File.join takes a list as it takes the list's items.
+			if splat, ok := arg.(*syntax.Splat); ok && name == "File.join" {
+				arg = splat.Value
+			}
 			given := t.Read(arg)
 			if m.kind == Map {
 				t.Release(given.Type)
@@ -230,12 +241,19 @@ func (t *Translator) specialClassMethod(name string, n *syntax.Call) (Value, boo
 		v := t.Read(n.Args[0])
 		t.dumped(n.Args[0], v.Type)
 		return Value{Expr: target.Ruby("dump_yaml", v.Expr), Type: Of(String), Fresh: true}, v.Type.May(List | Map)
-	case name == "Hash.new" && count == 0:
+	case (name == "Hash.new" || name == "Hash.[]") && count == 0:
 		return Value{Expr: &target.Map{}, Type: t.container(n, "result", Map)}, true
 	case name == "Array.new" && count == 0:
 		return t.List(n, nil), true
+	case name == "Array.new" && count == 2:
+		size, item := t.Read(n.Args[0]), t.Value(n.Args[1])
+		return Value{Expr: target.Ruby("multiply", target.ListOf(item.Expr), size.strict()), Type: t.container(n, "result", List, item.Type)}, size.Type.Is(Int)
 	case name == "String.new" && count == 0:
 		return Value{Expr: target.Text(""), Type: Of(String), Fresh: true}, true
+	case name == "File.zero?" && count == 1:
+		return t.using(t.Read(n.Args[0]), func(path Value) Value {
+			return Boolean(target.Op(target.Builtin("exists", path.Expr), "&&", target.Not(fileTest("-s").build(path.Expr))))
+		}), true
 	case name == "File.size?" && count == 1:
 		return t.using(t.Read(n.Args[0]), func(path Value) Value {
 			size := target.Builtin("len", target.Builtin("read_file", path.Expr))

@@ -8,7 +8,7 @@ import (
 )
 
 var loops = []string{"each", "each_pair", "each_key", "each_value", "each_with_index", "each_with_object", "each_line", "each_char",
-	"each_slice", "each_cons", "reverse_each", "times", "upto", "downto"}
+	"each_slice", "each_cons", "each_entry", "step", "reverse_each", "times", "upto", "downto"}
 
 // inLoop makes next and break act on a loop. A break would give the loop another value, so none may be wanted.
 func (t *Translator) inLoop(n syntax.Node, result sink) {
@@ -70,7 +70,7 @@ func (t *Translator) enumerate(n syntax.Node, v Value) walk {
 
 func (t *Translator) walkOf(n *syntax.Call, v Value) walk {
 	counted := func(list target.Expr) walk { return walk{list: list, item: Value{Type: Of(Int)}} }
-	if want := map[string]int{"upto": 1, "downto": 1, "each_slice": 1, "each_cons": 1, "each_with_object": 1}[n.Name]; len(n.Args) != want {
+	if want := map[string]int{"upto": 1, "downto": 1, "each_slice": 1, "each_cons": 1, "step": 1, "each_with_object": 1}[n.Name]; len(n.Args) != want {
 		t.Refuse(n, "%s has no translation with these arguments; write a for loop", n.Name)
 	}
 	switch n.Name {
@@ -85,7 +85,7 @@ func (t *Translator) walkOf(n *syntax.Call, v Value) walk {
 		return counted(target.Ruby("reverse", target.Ruby("to_a", target.Ruby("range", t.Read(n.Args[0]).Expr, v.strict()))))
 	case "each_pair":
 		v.Type.Kind = Map
-	case "each_key", "each_value", "each_line", "each_char", "each_slice", "each_cons":
+	case "each_key", "each_value", "each_line", "each_char", "each_slice", "each_cons", "step":
 		v = t.tabled(n, methods[n.Name], v, nil)
 	case "reverse_each":
 		w := t.enumerate(n, v)
@@ -111,7 +111,7 @@ func (t *Translator) loop(n *syntax.Call, result sink) {
 		result.give(null())
 		return
 	}
-	receiver := t.Contained(n.Receiver, func() Value { return t.Read(n.Receiver) })
+	receiver := t.Contained(n.Receiver, func() Value { return t.receiver(n) })
 	if result != nil && n.Name != "each_with_object" || n.Safe {
 		receiver = t.named("collection", receiver)
 	}

@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"slices"
+
 	"agentd/cmd/internal/importer/syntax"
 	"agentd/cmd/internal/importer/target"
 )
@@ -24,6 +26,9 @@ func (t *Translator) tabled(n *syntax.Call, m method, receiver Value, block *syn
 		}
 		function, c.block = t.Function(block, how)
 		args = append(args, function)
+	} else if n.Pass != nil {
+		t.Release(receiver.Type)
+		c.block, args = Of(Any), append(args, t.Read(n.Pass).Expr)
 	}
 	if m.traits&matches != 0 {
 		args = t.noting(args)
@@ -34,9 +39,14 @@ func (t *Translator) tabled(n *syntax.Call, m method, receiver Value, block *syn
 	if m.traits&mutates != 0 {
 		t.changes(n, receiver)
 	}
-	v := Value{Expr: helperFor(m, c.receiver, function, args), Type: m.gives(c), Fresh: c.receiver.Is(Text) && m.on&Symbol == 0 || m.function == "join"}
-	if m.function == "tap" {
-		v.owner = receiver.owner
+	call := helperFor(m, c.receiver, function, args)
+	if call.Spread = c.spreads(m); call.Spread && t.options.Template {
+		// A template cannot spread a list.
+		call = target.Ruby("apply", slices.Insert(args, 1, target.Text(m.function))...)
+	}
+	v := Value{Expr: call, Type: m.gives(c), Fresh: c.receiver.Is(Text) && m.on&Symbol == 0 || m.function == "join"}
+	if m.function == "tap" || m.function == "then" {
+		t.lend(receiver, n)
 	}
 	if m.traits&inPlace != 0 {
 		if !repeatable(receiver.Expr) {
@@ -59,19 +69,43 @@ func (t *Translator) checkCall(n *syntax.Call, m method, receiver Value, block *
 	case !receiver.Type.May(m.on):
 		t.Refuse(n, "%s has no translation for this kind of value; write what it does in Tengo", n.Name)
 	case given < m.least || given > m.most || (m.function == "sub" || m.function == "gsub") && given != m.most,
-		n.Pass != nil && block == nil,
+		n.Pass != nil && block == nil && (m.traits&needsBlock == 0 || !t.isVariable(n.Pass)),
 		block != nil && m.traits&(yields|needsBlock) == 0,
-		block == nil && m.traits&needsBlock != 0:
+		block == nil && n.Pass == nil && m.traits&needsBlock != 0:
 		t.Refuse(n, "%s has no translation with these arguments; write what it does in Tengo", n.Name)
 	}
 }
 
+// spreads reports whether the call ends with *list, for a method that takes any number of plain values.
+func (c *methodCall) spreads(m method) bool {
+	if len(c.node.Args) == 0 || m.most != many || m.traits&(matches|mixes) != 0 {
+		return false
+	}
+	_, isSplat := c.node.Args[len(c.node.Args)-1].(*syntax.Splat)
+	return isSplat
+}
+
+// argument translates one argument. One that is spread has the type of its items.
+func (c *methodCall) argument(n syntax.Node, spread bool) Value {
+	splat, ok := n.(*syntax.Splat)
+	if !ok || !spread {
+		return c.Read(n)
+	}
+	list := c.wrapped(splat, c.Read(splat.Value))
+	return Value{Expr: list.Expr, Type: list.Type.Item()}
+}
+
 func (c *methodCall) arguments(m method) (args []target.Expr) {
+	dug := c.receiver
 	for i, node := range c.node.Args {
-		v := c.Read(node)
+		v := c.argument(node, c.spreads(m) && i == len(c.node.Args)-1)
 		switch {
 		case m.function == "reduce" || m.function == "zip" || m.function == "product":
 			c.Release(c.lend(v, node).Type)
+		case m.function == "dig" && i > 0:
+			if dug = dug.Item(); c.misses(node, dug, v) {
+				v.Expr = target.Null()
+			}
 		case m.traits&stores != 0:
 			c.put(c.receiver, c.lend(v, node).Type)
 			c.contain(c.root(c.node.Receiver), node)
@@ -111,6 +145,8 @@ func (c *methodCall) blockParams(m method, count int, fresh bool) []Value {
 		return []Value{{Type: c.receiver.Item()}}
 	case "transform_keys":
 		return []Value{{Type: c.receiver.key()}}
+	case "merge_with":
+		return []Value{{Type: c.receiver.key()}, {Type: c.receiver.Item()}, {Type: c.receiver.Item()}}
 	case "tap", "then":
 		return []Value{{Type: c.receiver}}
 	case "sort_with":

@@ -68,6 +68,7 @@ var methods = byName(map[string]method{
 	"clamp":    {Number, "clamp", 2, 2, just(Number), 0},
 	"between?": {Number | String | Object, "between", 2, 2, just(Bool), 0},
 	"times":    {Int, "times", 0, 0, numbers, 0},
+	"step":     {Range, "step", 1, 1, numbers, 0},
 	"upto":     {Int, "upto", 1, 1, numbers, 0},
 	">>":       {Int, "shift_right", 1, 1, just(Int), 0},
 
@@ -89,6 +90,7 @@ var methods = byName(map[string]method{
 	"shelljoin":       {List, "shelljoin", 0, 0, just(String), 0},
 	"chop":            {String, "chop", 0, 0, just(String), 0},
 	"squeeze":         {String, "squeeze", 0, 1, just(String), 0},
+	"byteslice":       {String, "byteslice", 1, 2, just(String | Nil), 0},
 	"bytesize":        {String, "bytesize", 0, 0, just(Int), 0},
 	"casecmp":         {String, "casecmp", 1, 1, just(Int | Nil), 0},
 	"rpartition":      {String, "rpartition", 1, 1, texts, 0},
@@ -205,6 +207,7 @@ var methods = byName(map[string]method{
 
 // withBlock holds the methods that do something else when they have a block.
 var withBlock = byName(map[string]method{
+	"merge":            {Map, "merge_with", 1, 1, func(c *methodCall) Type { c.put(c.receiver, c.block); return c.receiver }, needsBlock | mixes},
 	"sort":             {collection, "sort_with", 0, 0, items, needsBlock},
 	"sort!":            {List, "sort_with", 0, 0, self, needsBlock | replaceSelf},
 	"index find_index": {List, "find_index", 0, 0, just(Int | Nil), filter},

@@ -47,11 +47,7 @@ func (t *Translator) objectOperator(n *syntax.Call, left, right Value) Value {
 // printed is an Object that function reads from the output of a command, which fails if there is no such thing.
 func printed(function string, command ...string) classMethod {
 	return classMethod{1, 1, Object, func(args ...target.Expr) target.Expr {
-		var words []target.Expr
-		for _, word := range command {
-			words = append(words, target.Text(word))
-		}
-		return target.Ruby(function, target.Field(target.Builtin("shell", target.ListOf(append(words, args...)...)), "stdout"))
+		return target.Ruby(function, output(command, args[0]))
 	}}
 }
 
@@ -72,6 +68,9 @@ func (t *Translator) chained(n *syntax.Call) (Value, bool) {
 		return Value{Expr: digest.build(t.Read(args[0]).strict()), Type: Of(String), Fresh: true}, true
 	case isDigest && name == "file.hexdigest" && len(n.Args) == 0 && len(args) == 1:
 		return Value{Expr: digest.build(target.Builtin("read_file", t.Read(args[0]).strict())), Type: Of(String), Fresh: true}, true
+	case class.Name == "File" && name == "binread.[]" && len(inner.Args) == 2 && len(n.Args) == 1:
+		start := target.Ruby("byteslice", target.Builtin("read_file", t.Read(args[0]).strict()), target.Int(0), t.Read(args[1]).Expr)
+		return Value{Expr: target.Ruby("byteslice", start, t.Read(args[2]).Expr), Type: Of(String | Nil), Fresh: true}, true
 	case class.Name == "Time" && len(args) == 0 && (name == "now.year" || name == "now.to_i"):
 		function := map[string]string{"year": "time_year", "to_i": "time_unix"}[n.Name]
 		return Value{Expr: target.Helper("times", function, target.Helper("times", "now")), Type: Of(Int)}, true
@@ -101,25 +100,4 @@ func (t *Translator) environment(n *syntax.Call) (Value, bool) {
 		v = Boolean(target.Op(v.Expr, "!=", target.Null()))
 	}
 	return v, true
-}
-
-// dumped refuses YAML of a value that may hold symbols, which Ruby writes with their colons.
-// It follows a variable back to all that the file assigns to it.
-func (t *Translator) dumped(n syntax.Node, typ Type) {
-	t.printedWhole(n, Value{Type: typ})
-	names := map[string]bool{}
-	syntax.Walk(n, func(inner syntax.Node) bool {
-		if v, ok := inner.(*syntax.Variable); ok {
-			names[v.Name] = true
-		}
-		return true
-	})
-	syntax.Walk(&syntax.Sequence{Body: t.File.Body}, func(inner syntax.Node) bool {
-		if assignment, ok := inner.(*syntax.Assign); ok {
-			if v := t.root(assignment.Target); v != nil && names[v.name] && t.keepsSymbols(assignment.Value) {
-				t.inspected(n, Of(Symbol))
-			}
-		}
-		return true
-	})
 }

@@ -113,10 +113,34 @@ func (t *Translator) printedWhole(n syntax.Node, v Value) {
 
 func (t *Translator) keepsSymbols(n syntax.Node) (found bool) {
 	syntax.Walk(n, func(inner syntax.Node) bool {
+		if v, ok := inner.(*syntax.Variable); ok && !strings.HasPrefix(v.Name, "@") {
+			return false
+		}
 		name := lastName(inner)
 		found = found || t.options.Spellings[spelling{name: name}] != 0 && name != ""
 		call, isCall := inner.(*syntax.Call)
 		return !isCall || slices.Contains([]string{"to_h", "to_hash", "to_a", "merge", "dup"}, call.Name)
 	})
 	return found
+}
+
+// dumped refuses YAML of a value that may hold symbols, which Ruby writes with their colons.
+// It follows a variable back to all that the file assigns to it.
+func (t *Translator) dumped(n syntax.Node, typ Type) {
+	t.printedWhole(n, Value{Type: typ})
+	if t.symbolic == nil {
+		t.symbolic = map[string]bool{}
+		syntax.Walk(&syntax.Sequence{Body: t.File.Body}, func(inner syntax.Node) bool {
+			if assignment, ok := inner.(*syntax.Assign); ok && t.keepsSymbols(assignment.Value) {
+				t.symbolic[lastName(wholeOf(assignment.Target))] = true
+			}
+			return true
+		})
+	}
+	syntax.Walk(n, func(inner syntax.Node) bool {
+		if v, ok := inner.(*syntax.Variable); ok && t.symbolic[v.Name] {
+			t.inspected(n, Of(Symbol))
+		}
+		return true
+	})
 }

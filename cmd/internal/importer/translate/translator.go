@@ -92,6 +92,9 @@ type Translator struct {
 	evaluated   map[syntax.Node]bool
 	temporaries map[string]int
 	itemKinds   map[syntax.Node]Kind
+	// marked holds the offset at which this pass saw a variable copied, and symbolic the variables that may be given symbols.
+	marked   map[*variable]int
+	symbolic map[string]bool
 }
 
 // place is the part of a Translator that follows the nesting of the source.
@@ -116,7 +119,8 @@ func File(file *syntax.File, options Options) ([]target.Stmt, []Unported) {
 	known := newFacts(file)
 	for range mostPasses {
 		known.changed = false
-		t := &Translator{facts: known, File: file, options: options, evaluated: map[syntax.Node]bool{}, temporaries: map[string]int{}, itemKinds: map[syntax.Node]Kind{}}
+		t := &Translator{facts: known, File: file, options: options, evaluated: map[syntax.Node]bool{}, temporaries: map[string]int{},
+			itemKinds: map[syntax.Node]Kind{}, marked: map[*variable]int{}}
 		if statements := t.pass(); !known.changed {
 			rename(statements, known.names)
 			slices.SortStableFunc(t.unported, func(a, b Unported) int { return a.Line - b.Line })

@@ -92,6 +92,8 @@ func (t Type) Item() Type {
 		return c.item.orAny()
 	} else if t.Is(Range) {
 		return Of(Int)
+	} else if c != nil {
+		return c.item.Or(Any)
 	}
 	return Of(Any)
 }
@@ -129,6 +131,8 @@ type facts struct {
 	blocks map[syntax.Node]*syntax.Block
 	// calls holds the call that each inject(:name) or store stands for.
 	calls map[syntax.Node]*syntax.Call
+	// links holds each variable with each of its shares.
+	links map[[2]*variable]bool
 	// names holds every variable's and method's name in the file, and members its methods and constants.
 	names   map[string]bool
 	members map[string][]syntax.Node

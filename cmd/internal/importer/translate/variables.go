@@ -60,7 +60,8 @@ type repeat struct {
 func newFacts(file *syntax.File) *facts {
 	f := &facts{
 		variables: map[nameIn]*variable{}, made: map[nameIn]*contents{}, notes: map[nameIn]bool{}, results: map[*syntax.Def]*Type{},
-		blocks: map[syntax.Node]*syntax.Block{}, calls: map[syntax.Node]*syntax.Call{}, names: map[string]bool{}, members: map[string][]syntax.Node{},
+		blocks: map[syntax.Node]*syntax.Block{}, calls: map[syntax.Node]*syntax.Call{}, links: map[[2]*variable]bool{},
+		names: map[string]bool{}, members: map[string][]syntax.Node{},
 	}
 	syntax.Walk(&syntax.Sequence{Body: file.Body}, func(n syntax.Node) bool {
 		switch n := n.(type) {
