@@ -162,7 +162,14 @@ func (u *unit) property(t *translate.Translator, call *syntax.Call, p *customPro
 		}
 		for _, pair := range hash.Pairs {
 			key, _ := syntax.Literal(pair.Key)
-			s.option(key, pair.Value)
+			if key != "is" || p.options["type"] == nil {
+				s.option(key, pair.Value)
+				continue
+			}
+			// Chef adds these to the type as alternatives, so they narrow nothing.
+			if slices.ContainsFunc(alternatives(pair.Value), func(n syntax.Node) bool { return kindOf(n)&p.declaredKind() == 0 }) {
+				t.Refuse(call, "the option is allows values outside the property's type; list them all in the type")
+			}
 		}
 	}
 	if len(s.rules.Items) > 0 {
