@@ -158,7 +158,10 @@ func (m *rubyMap) Keys() (names []string) {
 
 func (m *rubyMap) Get(key string) (any, bool) {
 	item, found, err := py.Lookup(m.entries, key)
-	return must(toRuby(must(item, err))), found
+	if ruby.Check(err); !found {
+		return nil, false
+	}
+	return must(toRuby(item)), true
 }
 
 func (m *rubyMap) Frozen() bool {
