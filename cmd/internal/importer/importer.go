@@ -38,6 +38,9 @@ func Import(ctx context.Context, tool, source, dest string) ([]project.Result, e
 	if err != nil {
 		return nil, err
 	}
+	if p.Holds(dest) {
+		return nil, fmt.Errorf("%s is inside %s, which the import never changes; give a folder outside it", dest, source)
+	}
 	if err := fill(ctx, p); err != nil {
 		return nil, err
 	}

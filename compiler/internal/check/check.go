@@ -72,6 +72,8 @@ type checker struct {
 	offers map[string][]string
 	// everywhere lists the cookbooks in which shared code may find its caller's templates.
 	everywhere []*cookbook.Cookbook
+	// onlyFiles means that every script is a recipe given as a file, so that roles/ and cookbooks/ are plain folders.
+	onlyFiles bool
 	// taskNames is nil until a task is named.
 	taskNames *taskWords
 	// schemas is nil until an attribute is checked.
@@ -86,7 +88,10 @@ func Run(request Request) (_ []Finding, err error) {
 		return nil, err
 	}
 	k := newChecker(request)
-	if len(k.Files) == 0 {
+	if k.onlyFiles = hasOnlyRecipeFiles(k.Folder); len(k.Files) == 0 && k.onlyFiles {
+		k.checkGivenData()
+		k.Files = k.recipeFiles()
+	} else if len(k.Files) == 0 {
 		if err = k.checkRepo(); err == nil {
 			k.Files = k.recipeFiles()
 		}
@@ -182,7 +187,7 @@ func (k *checker) checkFile(name string) error {
 	}
 	inRepo, _ := filepath.Rel(k.Folder, hostfs.Abs(hostfs.Source, name))
 	from, inner := &repo.Cookbook{FS: os.DirFS(filepath.Dir(name)), Display: filepath.Dir(name)}, filepath.Base(name)
-	if parts := strings.SplitN(inRepo, "/", 3); len(parts) == 3 && parts[0] == "cookbooks" && !isRecipeFile(inRepo) {
+	if parts := strings.SplitN(inRepo, "/", 3); len(parts) == 3 && parts[0] == "cookbooks" && !k.onlyFiles && !isRecipeFile(inRepo) {
 		owner, err := k.Repo.Cookbook(parts[1])
 		if err != nil {
 			k.report(ruleData, diag.Pos{File: name}, err)

@@ -5,11 +5,21 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"agentd/compiler/internal/cookbook"
+	"agentd/converger/diag"
 )
+
+// onlyRecipeFiles matches the line of agentd.yaml which says that no folder is a cookbook, whatever its layout.
+var onlyRecipeFiles = regexp.MustCompile(`(?m)^# agent:recipe-files\s*$`)
+
+func hasOnlyRecipeFiles(folder string) bool {
+	text, _ := cookbook.ReadLimited(os.DirFS(folder), "agentd.yaml") // the file is optional
+	return onlyRecipeFiles.Match(text)
+}
 
 // isRecipeFile reports whether a script, named from the repo's folder, is where only a path can reach it.
 func isRecipeFile(name string) bool {
@@ -32,12 +42,12 @@ func (k *checker) recipeFiles() (names []string) {
 		case entry.IsDir() && (entry.Name()[0] == '.' || entry.Name() == "files"):
 			return fs.SkipDir
 		case !entry.Type().IsRegular() || entry.Name()[0] == '.':
-		case isRecipeFile(name):
+		case isRecipeFile(name) || k.onlyFiles && path.Ext(name) == cookbook.ScriptExtension:
 			hasRecipes, names = true, append(names, filepath.Join(k.Folder, name))
 		case path.Ext(name) == cookbook.ScriptExtension:
 			hasOthers = true
 			return fs.SkipAll
-		case path.Ext(name) == templateExtension && strings.Contains("/"+name, "/templates/"):
+		case path.Ext(name) == templateExtension && (k.onlyFiles || strings.Contains("/"+name, "/templates/")):
 			names = append(names, filepath.Join(k.Folder, name))
 		}
 		return nil
@@ -46,4 +56,11 @@ func (k *checker) recipeFiles() (names []string) {
 		return nil
 	}
 	return names
+}
+
+// checkGivenData reports what the caller found in the settings and the -j files.
+func (k *checker) checkGivenData() {
+	for _, err := range k.Known {
+		k.report(ruleData, diag.Pos{}, err)
+	}
 }

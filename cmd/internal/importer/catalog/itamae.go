@@ -82,7 +82,6 @@ var itamaeTypes = sync.OnceValue(func() map[string]Type {
 
 // privateOnWrite keeps the mode of the temporary file that itamae moves into place.
 func privateOnWrite(d Declaration) ([]Addition, string) {
-	// A computed mode may be nil, but is hardly ever meant to be.
 	return addIf(!d.has("mode") && !d.only("delete", "edit"), "mode_on_write", `"0600"`), ""
 }
 

@@ -3,6 +3,7 @@ package erb
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"agentd/cmd/internal/importer/jinja"
 	"agentd/cmd/internal/importer/syntax"
@@ -20,6 +21,18 @@ type dialect struct {
 
 // chefVariables are those that Chef gives to every template.
 var chefVariables = strings.Fields("node cookbook_name recipe_name recipe_line_string recipe_path recipe_line template_name template_path template_finder")
+
+// byCharacter are the methods whose result depends on whether a string is text or bytes.
+var byCharacter = strings.Fields(`== != [] size length chars each_char slice reverse ljust rjust center upcase downcase capitalize swapcase
+	include? start_with? end_with? index split sub gsub tr inspect`)
+
+func isNonASCII(n syntax.Node) bool {
+	s, ok := n.(*syntax.String)
+	return ok && slices.ContainsFunc(s.Parts, func(part syntax.Node) bool {
+		text, ok := part.(*syntax.Text)
+		return ok && strings.ContainsFunc(text.Value, func(r rune) bool { return r > unicode.MaxASCII })
+	})
+}
 
 // Statement implements translate.Dialect.
 func (d *dialect) Statement(t *translate.Translator, n syntax.Node) bool {
@@ -84,6 +97,8 @@ func (d *dialect) variable(t *translate.Translator, n *syntax.Variable) translat
 
 func (d *dialect) ownCall(t *translate.Translator, call *syntax.Call) (translate.Value, bool) {
 	switch {
+	case d.engine == Erubis && slices.Contains(byCharacter, call.Name) && slices.ContainsFunc(append([]syntax.Node{call.Receiver}, call.Args...), isNonASCII):
+		t.Refuse(call, "Chef takes a non-ASCII string in a template's code as bytes, which equal no text; pass the string in variables")
 	case call.Receiver != nil:
 	case call.Name == textCall || call.Name == printCall || call.Name == noteCall:
 		t.Refuse(call, "the template prints where a value is needed; move the text out of the expression")

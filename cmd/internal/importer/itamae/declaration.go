@@ -61,15 +61,6 @@ func (d declaration) convert(call *syntax.Call, property catalog.Property) (targ
 	return nil, false
 }
 
-// isAmbiguous reports whether the repo declares different commands under the name that a notification gives.
-func (d declaration) isAmbiguous(notification *syntax.Call) bool {
-	if len(notification.Args) < 2 {
-		return false
-	}
-	other, _ := syntax.Literal(notification.Args[1])
-	return len(d.commands[other]) > 1
-}
-
 // edit turns a block that changes its text in place into a function that returns the text.
 func (d declaration) edit(call *syntax.Call) target.Expr {
 	if call.Block == nil || len(call.Block.Params) != 1 || call.Block.Params[0].Name == "" {
@@ -117,12 +108,23 @@ func (d declaration) finish(declared *target.Call, properties *target.Map, seen 
 		declared.Callee, declared.Args = &target.Global{Name: "invoke"}, slices.Insert(declared.Args, 0, target.Text(d.call.Name))
 		return
 	}
+	d.keepPrivate(properties, seen)
 	source, uncertain := d.setting("source")
 	if source != nil || d.call.Name != "template" && d.call.Name != "remote_file" || slices.Equal(seen.Actions, []string{"delete"}) {
 		return
 	}
 	auto := d.t.Contained(d.call, func() translate.Value { return translate.Value{Expr: d.auto(uncertain)} })
 	properties.Items = slices.Insert(properties.Items, 0, &target.Item{Key: "source", Value: auto.Expr})
+}
+
+// keepPrivate gives the mode of itamae's temporary file to a file whose own mode may turn out not to be set.
+func (d declaration) keepPrivate(properties *target.Map, seen catalog.Declaration) {
+	_, hasContent := seen.Properties["content"]
+	writes := hasContent || slices.Contains([]string{"template", "remote_file", "http_request"}, d.call.Name)
+	mode, hasMode := seen.Properties["mode"]
+	if certain, _ := d.setting("mode"); writes && hasMode && (certain == nil || !mode.Literal || mode.Text == "nil") {
+		properties.Items = append(properties.Items, &target.Item{Key: "mode_on_write", Value: target.Text("0600")})
+	}
 }
 
 // folder is where a relative source starts in the result.
@@ -185,6 +187,9 @@ func (d declaration) found(n syntax.Node, name string) target.Expr {
 }
 
 func (d declaration) checkFolder(n syntax.Node, folder string) {
+	if !d.KeepFolders(folder) {
+		d.t.Refuse(n, "the source is a link, or is not in the folder that is imported; put the folder itself there, and import again")
+	}
 	for _, name := range d.Files {
 		if !strings.HasPrefix(name, folder+"/") {
 			continue

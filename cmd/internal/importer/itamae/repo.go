@@ -30,8 +30,8 @@ type repo struct {
 	inNodeFile map[string]bool
 	// subscribed holds the types to which something subscribes with a delay, and "" for a computed one.
 	subscribed map[string]bool
-	// commands holds the different blocks with which each "execute[name]" is declared.
-	commands map[string][]string
+	// declared describes the resources of each "type[name]".
+	declared map[string]namesakes
 	// rendered and copied hold the files that a template or a remote_file names as its source.
 	rendered, copied map[string]bool
 }
@@ -47,7 +47,7 @@ func Import(ctx context.Context, p *project.Project) error {
 	r := &repo{
 		Project: p, has: map[string]bool{}, definitions: map[string][]string{}, methods: map[string][]placed{}, constants: map[string][]placed{},
 		writes: map[string]int{}, inNodeFile: map[string]bool{}, subscribed: map[string]bool{}, rendered: map[string]bool{}, copied: map[string]bool{},
-		commands: map[string][]string{},
+		declared: map[string]namesakes{},
 	}
 	var recipes, others []string
 	for _, name := range p.Files {
@@ -77,7 +77,7 @@ func Import(ctx context.Context, p *project.Project) error {
 		p.Report(name, project.Recipe, recipe{repo: r, name: name}.write())
 	}
 	if !r.has["agentd.yaml"] {
-		p.Write("agentd.yaml", "# This file makes the folder a repo, which agent check reads as a whole.\n")
+		p.Write("agentd.yaml", "# The next line tells agent check that every script here is a recipe given as a file.\n# agent:recipe-files\n")
 	}
 	return r.importOthers(ctx, others)
 }
@@ -89,7 +89,7 @@ func (r *repo) importOthers(ctx context.Context, names []string) error {
 		if r.rendered[name] || !within(name, "files") && !r.copied[name] && (path.Ext(name) == ".erb" || within(name, "templates")) {
 			templates = append(templates, name)
 		} else {
-			r.Copy(name, name)
+			r.copyData(name)
 		}
 	}
 	parsed, err := erb.Parse(ctx, r.Project, erb.ERB, templates)
@@ -122,7 +122,7 @@ var yamlKey = regexp.MustCompile(`(?m)^["':]?(\w+)["']?:`)
 // surveyData notes the top-level keys of what may be a node's file.
 func (r *repo) surveyData(name string) {
 	extension := path.Ext(name)
-	if !slices.Contains([]string{".json", ".yml", ".yaml"}, extension) || within(name, "files", "templates") || name[0] == '.' {
+	if !slices.Contains([]string{".json", ".yml", ".yaml"}, extension) || !isData(name) {
 		return
 	}
 	text, _ := r.Read(name) // the copy reports a file that cannot be read
@@ -159,15 +159,16 @@ func (r *repo) survey(file string) {
 					r.writes[key] += times
 				}
 			case *syntax.Call:
-				r.surveyCall(r.recipes[file], n, times)
+				r.surveyCall(n, times)
 			}
 			return true
 		})
 	}
 	visit(&syntax.Sequence{Body: r.recipes[file].Body}, 1)
+	r.surveyNames(r.recipes[file], &syntax.Sequence{Body: r.recipes[file].Body}, nil)
 }
 
-func (r *repo) surveyCall(file *syntax.File, call *syntax.Call, times int) {
+func (r *repo) surveyCall(call *syntax.Call, times int) {
 	switch {
 	case len(call.Args) == 0:
 	case isNode(call.Receiver) && strings.HasSuffix(call.Name, "merge!"):
@@ -180,15 +181,6 @@ func (r *repo) surveyCall(file *syntax.File, call *syntax.Call, times int) {
 		name, _ := syntax.Literal(call.Args[0])
 		keys, _ := literalKeys(call.Args[len(call.Args)-1])
 		r.definitions[name] = append(r.definitions[name], keys...)
-	case call.Name == "execute" && call.Block != nil:
-		name, literal := syntax.Literal(call.Args[0])
-		var words []string
-		for _, n := range call.Block.Body {
-			words = append(words, strings.Fields(file.Source(n))...)
-		}
-		if id, block := "execute["+name+"]", strings.Join(words, " "); literal && !slices.Contains(r.commands[id], block) {
-			r.commands[id] = append(r.commands[id], block)
-		}
 	case call.Name == "subscribes" && isDelayed(call):
 		r.subscribed[otherType(call)] = true
 	}

@@ -3,7 +3,6 @@ package project
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -68,9 +67,11 @@ type Project struct {
 	notes   map[string][]Note
 	outputs map[string]output
 	clashes []error
+	// folders lists the source's, and keptFolders those that the result has even if they are empty.
+	folders, keptFolders []string
 }
 
-// output is a file of the result: a copy of the source's file from, or else the text.
+// output is a file of the result: the text, or else a copy of the source's file from, whose mode it has in either case.
 type output struct{ from, text string }
 
 // Open lists the files of a source.
@@ -86,6 +87,8 @@ func Open(source string) (*Project, error) {
 			return err
 		case entry.IsDir() && slices.Contains([]string{".git", ".hg", ".svn"}, entry.Name()):
 			return fs.SkipDir
+		case entry.IsDir():
+			p.folders = append(p.folders, name)
 		case entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink:
 			p.Files = append(p.Files, name)
 		}
@@ -95,6 +98,10 @@ func Open(source string) (*Project, error) {
 
 // Read gives a file of the source, of which it reads little more than syntax.MaxSize.
 func (p *Project) Read(name string) ([]byte, error) {
+	// A link may lead to a pipe, which would never open.
+	if info, err := os.Stat(filepath.Join(p.Source, name)); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s does not lead to a regular file", name)
+	}
 	file, err := os.Open(filepath.Join(p.Source, name))
 	if err != nil {
 		return nil, err
@@ -165,60 +172,22 @@ func (p *Project) Write(to, text string) { p.add(to, output{text: text}) }
 // Copy adds a file or link of the source to the result, as it is.
 func (p *Project) Copy(from, to string) { p.add(to, output{from: from}) }
 
+// Rewrite adds a file of the source to the result with a new text. It keeps its mode, since it may hold secrets.
+func (p *Project) Rewrite(name, text string) { p.add(name, output{from: name, text: text}) }
+
+// KeepFolders adds a folder of the source, and those below it, to the result. It reports whether there is such a folder.
+func (p *Project) KeepFolders(top string) bool {
+	for _, name := range p.folders {
+		if strings.HasPrefix(name+"/", top+"/") {
+			p.keptFolders = append(p.keptFolders, name)
+		}
+	}
+	return slices.Contains(p.folders, top)
+}
+
 func (p *Project) add(to string, o output) {
 	if before, taken := p.outputs[to]; taken && before != o {
 		p.clashes = append(p.clashes, fmt.Errorf("two files of the source would both become %s; rename one", to))
 	}
 	p.outputs[to] = o
-}
-
-// Save writes the result into a folder.
-func (p *Project) Save(folder string) error {
-	if err := errors.Join(p.clashes...); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return err
-	}
-	// A Root keeps a copied link from leading a later file out of the folder.
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for name, o := range p.outputs {
-		if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-			return err
-		}
-		if o.from == "" {
-			err = root.WriteFile(name, []byte(o.text), 0o666)
-		} else {
-			err = copyFile(filepath.Join(p.Source, o.from), root, name)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func copyFile(from string, root *os.Root, to string) error {
-	if link, err := os.Readlink(from); err == nil {
-		return root.Symlink(link, to)
-	}
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	info, err := source.Stat()
-	if err != nil {
-		return err
-	}
-	copied, err := root.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(copied, source)
-	return errors.Join(err, copied.Close())
 }
