@@ -91,7 +91,9 @@ func (b body) Statement(t *translate.Translator, n syntax.Node) bool {
 	case b.root && b.accumulate(t, call):
 		return true
 	case b.declares(call):
-		b.checkHidden(t, call)
+		if b.checkHidden(t, call); b.root {
+			b.checkRoot(t, call)
+		}
 	}
 	return b.Dialect.Statement(t, n)
 }

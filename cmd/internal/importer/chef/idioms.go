@@ -11,18 +11,19 @@ import (
 
 // simplify rewrites Chef's idioms, in place, as plainer Ruby that means the same.
 func (f *file) simplify() {
-	f.ruby.Body = runActions(f.ruby.Body)
+	f.ruby.Body = simplifyStatements(f.ruby.Body)
 	simplifyDigests(f.ruby.Body)
 	syntax.Walk(&syntax.Sequence{Body: f.ruby.Body}, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.If:
-			n.Then, n.Else = runActions(n.Then), runActions(n.Else)
+			n.Then, n.Else = simplifyStatements(n.Then), simplifyStatements(n.Else)
 		case *syntax.Def:
 			simplifyDigests(n.Body)
+			n.Body = simplifyCommands(n.Body)
 		case *syntax.When:
-			n.Body = runActions(n.Body)
+			n.Body = simplifyStatements(n.Body)
 		case *syntax.Block:
-			n.Body = runActions(n.Body)
+			n.Body = simplifyStatements(n.Body)
 		case *syntax.Call:
 			f.simplifyCall(n)
 		}
@@ -31,12 +32,16 @@ func (f *file) simplify() {
 	f.findCacheUsers()
 }
 
+func simplifyStatements(body []syntax.Node) []syntax.Node { return simplifyCommands(runActions(body)) }
+
 func (f *file) simplifyCall(call *syntax.Call) {
 	class, _ := call.Receiver.(*syntax.Constant)
 	_, builtin := catalog.Resource(catalog.Chef, call.Name)
 	switch {
 	case class != nil && class.Name == "Chef::DelayedEvaluator" && call.Name == "new":
 		call.Receiver, call.Name = nil, "lazy"
+	case call.Name == "run_command" && asShellOut(call.Receiver) != nil:
+		*call = *bare(call.Span, "shell_out", asShellOut(call.Receiver).Args...)
 	case call.Receiver != nil:
 	case call.Name == "search" && call.Block != nil && len(call.Args) > 0:
 		*call = syntax.Call{Span: call.Span, Receiver: bare(call.Span, "search", call.Args...), Name: "each", Block: call.Block}

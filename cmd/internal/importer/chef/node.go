@@ -164,6 +164,9 @@ func (f *file) readAttribute(t *translate.Translator, n, peer syntax.Node, keys 
 		kind, present := f.surveyed().expect(f, n, names)
 		if present {
 			v.Expr = v.Strict
+		} else if f.surveyed().mayBeNil(names[:last]) {
+			// get would take nil for an empty map, where Ruby fails.
+			v.Expr = target.Ruby("at", indexed(root, path[:last]), path[last])
 		}
 		if f.kind != project.Template && (present || kind == translate.Map) {
 			v.Expected = kind

@@ -117,13 +117,25 @@ func (d *declaration) actions(t *translate.Translator, n syntax.Node) target.Exp
 
 var typeOfTarget = regexp.MustCompile(`^(\w+)\[`)
 
+// notifiesService reports whether a notification has a computed target and an action of services, whose names are the same here.
+// A target that does not exist is an error in both tools, but only for notifies.
+func (d *declaration) notifiesService(t *translate.Translator, call *syntax.Call) bool {
+	if d.tool.Dialect != catalog.Chef || call.Name != "notifies" || len(call.Args) < 2 || len(call.Args) > 3 {
+		return false
+	}
+	name, _ := syntax.Literal(call.Args[0])
+	return (name == "restart" || name == "reload") && t.Read(call.Args[1]).Type.May(translate.String)
+}
+
 // notification gives "ACTION type[name] TIMING".
 func (d *declaration) notification(t *translate.Translator, call *syntax.Call) target.Expr {
 	var found []string
 	if len(call.Args) == 2 || len(call.Args) == 3 {
 		found = typeOfTarget.FindStringSubmatch(visible(t, call.Args[1]).Text)
 	}
-	if found == nil {
+	if found == nil && d.notifiesService(t, call) {
+		found = []string{"", ""}
+	} else if found == nil {
 		t.Refuse(call, `the other resource of a notification is computed; write it as "type[name]"`)
 	}
 	typ, builtin := catalog.Resource(d.tool.Dialect, found[1])

@@ -158,12 +158,33 @@ func (r *repo) place(name string, single bool) *file {
 		return f
 	case isRuby && f.kind != "":
 		return f
+	case inCookbook && isDataRecipe(parts[2:]):
+		f.reportDataRecipe()
 	case copied:
 		r.Copy(name, f.dest)
 	case isRuby:
 		r.Report(name, project.Other, nil)
 	}
 	return nil
+}
+
+// isDataRecipe reports whether a path in a cookbook is a recipe in YAML or JSON.
+func isDataRecipe(parts []string) bool {
+	extension := path.Ext(parts[len(parts)-1])
+	return slices.Contains([]string{".yml", ".yaml", ".json"}, extension) && (len(parts) == 2 && parts[0] == "recipes" || parts[0] == "recipe"+extension)
+}
+
+// reportDataRecipe writes a recipe that fails, unless Chef would prefer another file of its name.
+func (f *file) reportDataRecipe() {
+	extension := path.Ext(f.name)
+	stem := strings.TrimSuffix(f.name, extension)
+	if f.has(stem + ".rb") {
+		f.Note(f.name, 1, "the Ruby file of the same name takes its place")
+		return
+	}
+	f.dest = strings.TrimSuffix(f.dest, extension) + ".rb"
+	failed := &syntax.File{Error: &syntax.Error{Line: 1, Message: "a recipe in YAML or JSON is not translated; declare its resources in Tengo"}}
+	f.Report(f.name, project.Recipe, f.Script(f.script(), failed, translate.Options{}))
 }
 
 func (r *repo) has(name string) bool {

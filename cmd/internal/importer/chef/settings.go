@@ -225,6 +225,13 @@ func (s *survey) setters(path []string) (scripts, data bool) {
 	return scripts, data
 }
 
+// mayBeNil reports whether the repo gives a path, or what holds it, a value that is not plainly a map, a string or a bool.
+func (s *survey) mayBeNil(path []string) bool {
+	return len(path) > 0 && slices.ContainsFunc(s.settings[path[0]], func(made written) bool {
+		return len(made.path) <= len(path) && overlaps(made.path, path) && made.kind == translate.Any
+	})
+}
+
 // expect gives the kinds that the repo gives to a path, and whether it surely has a value when f reads it at n.
 func (s *survey) expect(f *file, n syntax.Node, path []string) (kind translate.Kind, present bool) {
 	if slices.Contains(path, catalog.AnyKey) || slices.ContainsFunc(s.removed, func(gone []string) bool { return overlaps(gone, path) }) {

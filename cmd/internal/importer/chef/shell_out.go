@@ -82,3 +82,62 @@ func commandResult(t *translate.Translator, call *syntax.Call) (translate.Value,
 	}
 	return translate.Value{}, false
 }
+
+// asShellOut gives the call of shell_out that runs what Mixlib::ShellOut.new makes, or nil for any other node.
+func asShellOut(n syntax.Node) *syntax.Call {
+	made, ok := n.(*syntax.Call)
+	if !ok || made.Name != "new" || len(made.Args) == 0 {
+		return nil
+	}
+	if class, ok := made.Receiver.(*syntax.Constant); !ok || strings.TrimPrefix(class.Name, "::") != "Mixlib::ShellOut" {
+		return nil
+	}
+	at, words := made.Span, slices.Clone(made.Args)
+	options := &syntax.Hash{Span: at, Bare: true}
+	if given, ok := words[len(words)-1].(*syntax.Hash); ok {
+		words, options.Pairs = words[:len(words)-1], slices.Clone(given.Pairs)
+	} else if _, isText := words[len(words)-1].(*syntax.String); len(words) > 1 && !isText {
+		// The last argument may hold options.
+		return nil
+	}
+	options.Pairs = append(options.Pairs, &syntax.Pair{Span: at, Key: quote(at, "default_env"), Value: &syntax.Word{Span: at, Name: "false"}})
+	return bare(at, "shell_out", append(words, options)...)
+}
+
+// simplifyCommands turns a Mixlib::ShellOut that the next statement runs into shell_out, and a later error! into a raise.
+func simplifyCommands(body []syntax.Node) []syntax.Node {
+	for i := 0; i < len(body); i++ {
+		assignment, ok := body[i].(*syntax.Assign)
+		if !ok || assignment.Operator != "" {
+			continue
+		}
+		variable, ok := assignment.Target.(*syntax.Variable)
+		if !ok {
+			continue
+		}
+		sends := func(n syntax.Node, name string) bool {
+			call, ok := n.(*syntax.Call)
+			if !ok || call.Name != name || len(call.Args) > 0 {
+				return false
+			}
+			receiver, ok := call.Receiver.(*syntax.Variable)
+			return ok && receiver.Name == variable.Name
+		}
+		if run := asShellOut(assignment.Value); run != nil && i+1 < len(body) && sends(body[i+1], "run_command") {
+			assignment.Value, body = run, slices.Delete(body, i+1, i+2)
+		}
+		if run, ok := assignment.Value.(*syntax.Call); !ok || run.Name != "shell_out" && run.Name != "run_command" {
+			continue
+		}
+		for j := i + 1; j < len(body); j++ {
+			if check, _ := body[j].(*syntax.Call); sends(body[j], "error!") {
+				ask := func(name string) syntax.Node {
+					return &syntax.Call{Span: check.Span, Receiver: check.Receiver, Name: name}
+				}
+				message := quote(check.Span, "the command exited with ", ask("exitstatus"), ": ", ask("stderr"))
+				body[j] = &syntax.If{Span: check.Span, Condition: ask("error?"), Then: []syntax.Node{bare(check.Span, "raise", message)}}
+			}
+		}
+	}
+	return body
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"agentd/cmd/internal/importer/syntax"
+	"agentd/cmd/internal/importer/translate"
 )
 
 // effects says what some code does at once, leaving aside its guards, lazy values and ruby_blocks.
@@ -103,8 +104,7 @@ func nameAt(n syntax.Node) string {
 func changedBy(n syntax.Node) string {
 	if assignment, ok := n.(*syntax.Assign); ok {
 		return nameAt(assignment.Target)
-	} else if call, ok := n.(*syntax.Call); ok && (len(call.Name) > 1 && strings.HasSuffix(call.Name, "!") ||
-		slices.Contains(strings.Fields("<< push append unshift prepend insert concat delete delete_if clear pop shift store update replace"), call.Name)) {
+	} else if call, ok := n.(*syntax.Call); ok && translate.ChangesReceiver(call.Name) {
 		return nameAt(call.Receiver)
 	}
 	return ""

@@ -105,6 +105,11 @@ func (t *Translator) share(left, value syntax.Node) {
 // Copied translates a value of which agentd takes a copy, where the source keeps the very object.
 // A later change to it in place is refused.
 func (t *Translator) Copied(n syntax.Node) Value {
+	t.markCopied(n)
+	return t.Value(n)
+}
+
+func (t *Translator) markCopied(n syntax.Node) {
 	var mark func(*variable)
 	mark = func(v *variable) {
 		start, _ := t.reach(v, n)
@@ -119,7 +124,6 @@ func (t *Translator) Copied(n syntax.Node) Value {
 		}
 	}
 	t.held(n, mark)
-	return t.Value(n)
 }
 
 // walking describes the loop that a call of each becomes.

@@ -123,6 +123,11 @@ func (t *Translator) CallDefined(callee target.Expr, def *syntax.Def, n *syntax.
 			args, options = args[:len(args)-1], v.Expr
 			for _, p := range s.keywords {
 				t.passArgument(def, p, v.Type.Item())
+				for _, pair := range hash.Pairs {
+					if name, _ := syntax.Literal(pair.Key); name == p.Name {
+						t.followArgument(n, def, name, pair.Value, Value{Type: Of(t.KindOfItem(pair.Value))})
+					}
+				}
 			}
 			if t.Release(v.Type); s.others == nil && slices.ContainsFunc(hash.Pairs, func(pair *syntax.Pair) bool {
 				name, _ := syntax.Literal(pair.Key)
@@ -140,6 +145,7 @@ func (t *Translator) CallDefined(callee target.Expr, def *syntax.Def, n *syntax.
 		v := t.Value(arg)
 		if call.Args = append(call.Args, v.Expr); i < len(params) {
 			t.passArgument(def, params[i], v.Type)
+			t.followArgument(n, def, params[i].Name, arg, v)
 		} else {
 			t.Release(v.Type)
 		}
