@@ -93,6 +93,22 @@ func describeTree(t *testing.T, folder string) string {
 	return text.String()
 }
 
+// writeItamaeCase writes the files, and returns the recipes among them as one text to show with a failure.
+func writeItamaeCase(t *testing.T, folder string, files map[string]string) string {
+	var recipes strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := os.MkdirAll(filepath.Join(folder, filepath.Dir(name)), 0o777); err != nil {
+			t.Fatal(err)
+		} else if err := os.WriteFile(filepath.Join(folder, name), []byte(files[name]), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		if strings.HasSuffix(name, ".rb") {
+			fmt.Fprintf(&recipes, "-- %s --\n%s", name, files[name])
+		}
+	}
+	return recipes.String()
+}
+
 func TestImportAgreesWithItamae(t *testing.T) {
 	if _, err := exec.LookPath("itamae"); err != nil {
 		t.Skip("there is no itamae")
@@ -107,22 +123,12 @@ func TestImportAgreesWithItamae(t *testing.T) {
 			for _, side := range []string{"theirs", "ours"} {
 				files[side+".json"], files[side+"/trace"] = fmt.Sprintf(`{"out": %q, "app": {"own": 0, "port": 80}}`, filepath.Join(folder, side)), ""
 			}
-			var recipes strings.Builder
-			for _, name := range slices.Sorted(maps.Keys(files)) {
-				if err := os.MkdirAll(filepath.Join(folder, filepath.Dir(name)), 0o777); err != nil {
-					t.Fatal(err)
-				} else if err := os.WriteFile(filepath.Join(folder, name), []byte(files[name]), 0o666); err != nil {
-					t.Fatal(err)
-				}
-				if strings.HasSuffix(name, ".rb") {
-					fmt.Fprintf(&recipes, "-- %s --\n%s", name, files[name])
-				}
-			}
+			recipes := writeItamaeCase(t, folder, files)
 			run := func(program string, args ...string) {
 				cmd := exec.CommandContext(t.Context(), program, args...)
 				cmd.Dir, cmd.Env = folder, append(os.Environ(), "AGENTD_STATE_DIR="+folder+"/state")
 				if output, err := cmd.CombinedOutput(); err != nil {
-					t.Fatalf("%s %s: %v\n%s\n%s", program, args[0], err, output, &recipes)
+					t.Fatalf("%s %s: %v\n%s\n%s", program, args[0], err, output, recipes)
 				}
 			}
 			run("agent", "import", "itamae", "src", "repo")
@@ -130,7 +136,7 @@ func TestImportAgreesWithItamae(t *testing.T) {
 				run("itamae", "local", "--tmp-dir", folder+"/tmp", "-j", "theirs.json", "src/main.rb")
 				run("agent", "run", "--once", "-j", "ours.json", "repo/main.tengo")
 				if want, got := describeTree(t, folder+"/theirs"), describeTree(t, folder+"/ours"); got != want {
-					t.Fatalf("after the %s run, itamae has\n%s\nbut we have\n%s\n%s", which, want, got, &recipes)
+					t.Fatalf("after the %s run, itamae has\n%s\nbut we have\n%s\n%s", which, want, got, recipes)
 				}
 			}
 		})

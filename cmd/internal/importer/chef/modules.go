@@ -123,23 +123,29 @@ func (l *libraries) read(f *file, m *module, body []syntax.Node, onSelf bool) {
 				l.constants[m.inner(constant.Name)] = f
 			}
 		case *syntax.Call:
-			names, _ := literalNames(n.Args...)
-			switch {
-			case n.Receiver != nil:
-			case n.Name == "include":
-				m.includes = append(m.includes, constantNames(n.Args)...)
-			case n.Name == "attr_reader":
-				m.readers = append(m.readers, names...)
-			case n.Name == "module_function" || n.Name == "extend" && len(n.Args) == 1 && isWord(n.Args[0], "self"):
-				both = both || len(names) == 0
-				for name, defined := range m.mixed {
-					if n.Name == "extend" || slices.Contains(names, name) {
-						m.own[name] = defined
-					}
-				}
+			both = m.readCall(n) || both
+		}
+	}
+}
+
+// readCall applies a call in the module's body. It reports whether the methods defined after it are the module's own as well as mixed in.
+func (m *module) readCall(n *syntax.Call) (both bool) {
+	names, _ := literalNames(n.Args...)
+	switch {
+	case n.Receiver != nil:
+	case n.Name == "include":
+		m.includes = append(m.includes, constantNames(n.Args)...)
+	case n.Name == "attr_reader":
+		m.readers = append(m.readers, names...)
+	case n.Name == "module_function" || n.Name == "extend" && len(n.Args) == 1 && isWord(n.Args[0], "self"):
+		both = len(names) == 0
+		for name, defined := range m.mixed {
+			if n.Name == "extend" || slices.Contains(names, name) {
+				m.own[name] = defined
 			}
 		}
 	}
+	return both
 }
 
 func constantNames(nodes []syntax.Node) (names []string) {
@@ -158,11 +164,12 @@ func mixin(call *syntax.Call) (into string, modules []string) {
 		verb, args = sent, args[1:]
 	}
 	class, onClass := call.Receiver.(*syntax.Constant)
-	if verb != "include" && verb != "extend" || len(constantNames(args)) != len(args) {
+	switch {
+	case verb != "include" && verb != "extend" || len(constantNames(args)) != len(args):
 		return "", nil
-	} else if onClass && verb == "include" {
+	case onClass && verb == "include":
 		return class.Name, constantNames(args)
-	} else if call.Receiver != nil && !isWord(call.Receiver, "self") {
+	case call.Receiver != nil && !isWord(call.Receiver, "self"):
 		return "", nil
 	}
 	return "", constantNames(args)
