@@ -277,7 +277,7 @@ func (s spec) function(n syntax.Node, result func(translate.Value) target.Expr) 
 
 func (s spec) fallback(n syntax.Node) {
 	switch lazy := lazyOf(n); {
-	case isWord(n, "nil") || s.customProperty.name == "name":
+	case isWord(n, "nil") || s.name == "name":
 	case lazy != nil:
 		put(s.keys, "default", s.ofResourceBlock(s.t, lazy, s.readsResource(lazy), nil, translate.Closure{}))
 	default:

@@ -36,15 +36,16 @@ func (f *file) resolve(t *translate.Translator, inside *module, call *syntax.Cal
 	l := f.libraries()
 	switch receiver := call.Receiver.(type) {
 	case nil:
-		if t != nil && t.Defined(call.Name) != nil {
+		switch {
+		case t != nil && t.Defined(call.Name) != nil:
 			return nil
-		} else if inside != nil && inside.own[call.Name] != nil {
+		case inside != nil && inside.own[call.Name] != nil:
 			return inside.own[call.Name]
-		} else if inside != nil && inside.ofNode {
+		case inside != nil && inside.ofNode:
 			return l.mixedIn(append(l.inNode, inside), call.Name)
-		} else if f.kind == project.Template {
+		case f.kind == project.Template:
 			return f.templateHelper(call.Name)
-		} else if f.kind == project.Attributes {
+		case f.kind == project.Attributes:
 			return l.mixedIn(slices.Concat([]*module{l.open("Object")}, l.inNode, f.mixins), call.Name)
 		}
 		return l.mixedIn(slices.Concat(l.everywhere, f.mixins, []*module{inside}), call.Name)
@@ -105,11 +106,12 @@ func (f *file) libraryConstant(t *translate.Translator, inside *module, n *synta
 func (f *file) libraryName() string {
 	name := strings.TrimSuffix(strings.TrimPrefix(f.dest, "cookbooks/"+f.cookbook+"/"+f.folder()+"/"), ".rb")
 	name = strings.ReplaceAll(strings.ReplaceAll(name, "/_", "_"), "/", "_")
-	if f.folder() == "definitions" {
+	switch {
+	case f.folder() == "definitions":
 		return "define_" + name
-	} else if f.folder() == "providers" {
+	case f.folder() == "providers":
 		return "provider_" + name
-	} else if f.folder() == "resources" && !strings.HasPrefix(name, "partial") {
+	case f.folder() == "resources" && !strings.HasPrefix(name, "partial"):
 		return "partial" + name
 	}
 	return name

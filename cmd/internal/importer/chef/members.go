@@ -50,9 +50,10 @@ func newUnit(f *file) *unit {
 		case *syntax.Def:
 			name = n.Name
 		}
-		if name == "r" {
+		switch name {
+		case "r":
 			u.r.Name = "new_resource"
-		} else if name == "this" {
+		case "this":
 			u.this.Name = "self"
 		}
 		return true

@@ -65,11 +65,12 @@ func (c *Constants) Run(n syntax.Node, own func(syntax.Node)) {
 			own(n)
 		}
 	case *syntax.Call:
-		if n.Receiver == nil {
+		switch {
+		case n.Receiver == nil:
 			own(n)
-		} else if n.Name == "each" && n.Block != nil {
+		case n.Name == "each" && n.Block != nil:
 			c.each(n, func() { all(n.Block.Body) })
-		} else {
+		default:
 			c.refuse(n)
 		}
 	default:

@@ -84,9 +84,9 @@ func (p *printer) statements(body []target.Stmt) {
 	}
 }
 
-func (p *printer) indented(print func()) {
+func (p *printer) indented(body func()) {
 	p.depth++
-	print()
+	body()
 	p.depth--
 }
 

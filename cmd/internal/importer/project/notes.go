@@ -24,7 +24,7 @@ func (p *Project) Note(name string, line int, text string) {
 
 func (p *Project) attachNotes() {
 	for i, result := range p.results {
-		p.results[i].Notes = append(result.Notes, p.notes[result.File]...)
+		p.results[i].Notes = append(p.results[i].Notes, p.notes[result.File]...)
 		delete(p.notes, result.File)
 	}
 	for name, notes := range p.notes {
