@@ -101,11 +101,12 @@ func (d *differ) input(key string, input *compiler.Input, stored storedInput, re
 	}
 	c := &change{key: key, was: was, now: now, withheld: !known, reordered: reordered}
 	c.cause = event.Cause{Kind: input.Kind, Name: d.secrets.Message(input.Name), At: input.At.String()}
-	if c.isFile() {
+	switch {
+	case c.isFile():
 		c.cause.At = c.cause.Name + firstDifference(was.Value, now.Value)
-	} else if reordered {
+	case reordered:
 		d.show(c, func(v any) any { return v })
-	} else {
+	default:
 		d.show(c, differingKeys(was.Value, now.Value))
 	}
 	d.changes = append(d.changes, c)

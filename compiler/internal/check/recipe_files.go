@@ -36,9 +36,9 @@ func isRecipeFile(name string) bool {
 func (k *checker) recipeFiles() (names []string) {
 	hasRecipes, hasOthers := false, false
 	// What cannot be read is reported by the recipe that names it.
-	_ = fs.WalkDir(os.DirFS(k.Folder), ".", func(name string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(os.DirFS(k.Folder), ".", func(name string, entry fs.DirEntry, _ error) error {
 		switch {
-		case err != nil || name == ".":
+		case name == ".":
 		case entry.IsDir() && (entry.Name()[0] == '.' || entry.Name() == "files"):
 			return fs.SkipDir
 		case !entry.Type().IsRegular() || entry.Name()[0] == '.':

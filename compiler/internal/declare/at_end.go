@@ -97,7 +97,7 @@ func (c *Collector) declareAtEnd(call *script.Call, t *resource.Type, r referenc
 		added := slices.DeleteFunc(slices.Clone(d.Notifies[len(earlier):]), func(n resource.Notification) bool {
 			return slices.ContainsFunc(earlier, func(o resource.Notification) bool { o.At = n.At; return o == n })
 		})
-		d.Actions, d.Notifies = own, append(earlier, added...)
+		d.Actions, d.Notifies = own, slices.Concat(earlier, added)
 	}
 	if err == nil && slices.Contains(actions, resource.Nothing) {
 		err = errors.New(`at_end needs the action to take at the end, not "nothing"; name it, or leave it out for the default`)

@@ -70,8 +70,7 @@ func (s *scope) call(node *syntax.Call, caller *macro) (any, error) {
 func (s *scope) callee(expr syntax.Expr) (any, error) {
 	if name, ok := expr.(*syntax.Name); ok && dataFunctions()[name.Name] != nil {
 		v, err := s.lookup(name.Name)
-		switch v.(type) {
-		case py.Callable, *py.Method:
+		if _, callable := v.(py.Callable); callable {
 			return v, nil
 		}
 		return &py.Method{Builtin: dataFunctions()[name.Name]}, s.fail(expr.Offset(), err)

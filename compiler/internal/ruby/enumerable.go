@@ -27,12 +27,12 @@ var enumerableFunctions = map[string]function{
 	}},
 	"each_cons": {2, 2, func(c *call) any {
 		all, runs := c.items(c.args[0]), []any{}
-		if c.count(1) == 0 {
+		if c.count() == 0 {
 			c.fail("the size is 0")
 		}
-		for i := 0; i <= len(all)-c.count(1); i++ {
-			c.grow(c.count(1))
-			runs = append(runs, &Array{slices.Clone(all[i : i+c.count(1)])})
+		for i := 0; i <= len(all)-c.count(); i++ {
+			c.grow(c.count())
+			runs = append(runs, &Array{slices.Clone(all[i : i+c.count()])})
 		}
 		return runs
 	}},

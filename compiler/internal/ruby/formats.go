@@ -35,10 +35,12 @@ func (c *call) format(pattern string, args []any) string {
 		if next >= len(args) {
 			c.fail("there are too few values for %q", pattern)
 		}
-		v, found := args[next], true
+		v := args[next]
 		if name == "" {
 			next++
-		} else if v, found = as[Map](c, v).Get(name); !found {
+		} else if entry, found := as[Map](c, v).Get(name); found {
+			v = entry
+		} else {
 			c.fail("there is no key %q", name)
 		}
 		c.write(&out, c.formatOne(parts[2], parts[3], parts[4], verb, v))

@@ -23,7 +23,7 @@ var listFunctions = map[string]function{
 	"index":    {2, 2, index},
 	"first":    {1, 2, func(c *call) any { return c.end(true) }},
 	"last":     {1, 2, func(c *call) any { return c.end(false) }},
-	"drop":     {2, 2, func(c *call) any { all := c.items(c.args[0]); return all[min(c.count(1), len(all)):] }},
+	"drop":     {2, 2, func(c *call) any { all := c.items(c.args[0]); return all[min(c.count(), len(all)):] }},
 	"reverse":  {1, 1, reverse},
 	"flatten": {1, 2, func(c *call) any {
 		levels := int(as[int64](c, c.optional(1, int64(-1))))
@@ -45,10 +45,10 @@ var listFunctions = map[string]function{
 	"replace": {2, 2, replace},
 	"each_slice": {2, 2, func(c *call) any {
 		all := []any{}
-		if c.count(1) == 0 {
+		if c.count() == 0 {
 			c.fail("the size is 0")
 		}
-		for part := range slices.Chunk(c.items(c.args[0]), c.count(1)) {
+		for part := range slices.Chunk(c.items(c.args[0]), c.count()) {
 			all = append(all, &Array{part})
 		}
 		return all
@@ -90,8 +90,8 @@ func spread(v any, count int) []any {
 }
 
 func unpack(c *call) any {
-	c.grow(c.count(1))
-	return spread(c.args[0], c.count(1))
+	c.grow(c.count())
+	return spread(c.args[0], c.count())
 }
 
 func (c *call) join(list List, separator string, depth int) string {
@@ -128,7 +128,7 @@ func index(c *call) any {
 			before, _, found := strings.Cut(c.string(0), part)
 			return pick(found, utf8.RuneCountInString(before), nil)
 		}
-		if m := c.find(c.sought(1), s); m != nil {
+		if m := c.find(c.sought(), s); m != nil {
 			return m.start
 		}
 		return nil
@@ -152,7 +152,7 @@ func (c *call) end(first bool) any {
 	}
 	count := 1
 	if c.has(1) {
-		count = c.count(1)
+		count = c.count()
 	}
 	part := make([]any, min(count, list.Len()))
 	for i := range part {

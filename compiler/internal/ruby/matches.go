@@ -129,17 +129,17 @@ func (c *call) match() *match {
 	return c.find(as[*pattern](c, test), as[string](c, subject))
 }
 
-// sought reads an argument that is a regexp, or a string to find as it is.
-func (c *call) sought(i int) *pattern {
-	if s, ok := c.args[i].(string); ok {
+// sought reads the second argument, which is a regexp, or a string to find as it is.
+func (c *call) sought() *pattern {
+	if s, ok := c.args[1].(string); ok {
 		return c.compile(escapePattern(s), "")
 	}
-	return as[*pattern](c, c.args[i])
+	return as[*pattern](c, c.args[1])
 }
 
 func (c *call) substitute(most int) string {
 	s := c.string(0)
-	all := c.matches(c.sought(1), s, most)
+	all := c.matches(c.sought(), s, most)
 	if all == nil {
 		return s
 	}
@@ -193,7 +193,7 @@ func (c *call) expand(out *strings.Builder, replacement string, m *match) {
 
 func scan(c *call) any {
 	all := []any{}
-	for _, m := range c.matches(c.sought(1), c.string(0), many) {
+	for _, m := range c.matches(c.sought(), c.string(0), many) {
 		all = append(all, pick(len(m.groups) > 1, &Array{m.groups[1:]}, m.groups[0]))
 	}
 	return all
@@ -208,7 +208,7 @@ func split(c *call) any {
 	if given := c.optional(1, nil); given == nil || given == " " {
 		s, separator = strings.TrimLeft(s, spaces+"\x00"), c.compile(`[\s\x00]+`, "")
 	} else {
-		separator = c.sought(1)
+		separator = c.sought()
 	}
 	subject, fields, done, count := []rune(s), []any{}, 0, 1
 	for _, m := range c.matches(separator, s, many) {

@@ -38,9 +38,9 @@ var numberFunctions = map[string]function{
 		return math.Abs(c.float(c.args[0]))
 	}},
 	"shift_left": {2, 2, func(c *call) any {
-		return c.fit(new(big.Int).Lsh(big.NewInt(as[int64](c, c.args[0])), uint(min(c.count(1), 64))))
+		return c.fit(new(big.Int).Lsh(big.NewInt(as[int64](c, c.args[0])), uint(min(c.count(), 64))))
 	}},
-	"shift_right": {2, 2, func(c *call) any { return as[int64](c, c.args[0]) >> c.count(1) }},
+	"shift_right": {2, 2, func(c *call) any { return as[int64](c, c.args[0]) >> c.count() }},
 }
 
 func (c *call) float(v any) float64 {
@@ -64,11 +64,12 @@ func (c *call) whole(f float64) int64 {
 	return int64(f)
 }
 
-func (c *call) count(i int) int {
-	if c.int(i) < 0 {
-		c.fail("argument %d is negative", i+1)
+// count reads the second argument, which must not be negative.
+func (c *call) count() int {
+	if c.int(1) < 0 {
+		c.fail("argument 2 is negative")
 	}
-	return c.int(i)
+	return c.int(1)
 }
 
 func (c *call) base(i int) int {
@@ -170,7 +171,7 @@ func (c *call) add(a, b any) any {
 func multiply(c *call) any {
 	switch v := c.args[0].(type) {
 	case string:
-		times := min(c.count(1), many)
+		times := min(c.count(), many)
 		c.text(len(v) * times)
 		return strings.Repeat(v, times)
 	case List:
@@ -178,8 +179,8 @@ func multiply(c *call) any {
 			return c.join(v, c.string(1), 0)
 		}
 		all := []any{}
-		c.grow(v.Len() * min(c.count(1), many))
-		for i := range v.Len() * c.count(1) {
+		c.grow(v.Len() * min(c.count(), many))
+		for i := range v.Len() * c.count() {
 			all = append(all, v.At(i%v.Len()))
 		}
 		return all
@@ -222,7 +223,7 @@ func modulo(c *call) any {
 func power(c *call) any {
 	if x, y, ok := bothInts(c.args[0], c.args[1]); ok {
 		// Past 64, only 0, 1 and -1 have a power that fits, and for them only the parity matters.
-		return c.fit(new(big.Int).Exp(big.NewInt(x), big.NewInt(min(int64(c.count(1)), 64+y%2)), nil))
+		return c.fit(new(big.Int).Exp(big.NewInt(x), big.NewInt(min(int64(c.count()), 64+y%2)), nil))
 	}
 	result := math.Pow(c.float(c.args[0]), c.float(c.args[1]))
 	if math.IsNaN(result) {
@@ -239,12 +240,12 @@ func (c *call) rounded(how func(float64) float64) any {
 }
 
 func round(c *call) any {
-	if !c.has(1) || c.count(1) == 0 || class(c.args[0]) == "Integer" {
+	if !c.has(1) || c.count() == 0 || class(c.args[0]) == "Integer" {
 		return c.rounded(math.Round)
 	}
 	const significantDigits = 15
-	x, scale := c.float(c.args[0]), math.Pow10(c.count(1))
-	if c.count(1) >= significantDigits {
+	x, scale := c.float(c.args[0]), math.Pow10(c.count())
+	if c.count() >= significantDigits {
 		c.fail("it takes at most %d digits", significantDigits-1)
 	}
 	if math.Abs(x*scale) >= 1<<53 {

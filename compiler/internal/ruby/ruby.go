@@ -185,8 +185,8 @@ func (c *call) fail(format string, args ...any) any {
 	return raise("ruby.%s: %s", c.name, fmt.Sprintf(format, args...))
 }
 
-func (c *call) refuse(v any) any {
-	return c.fail("it cannot take a value of the class %s here", class(v))
+func (c *call) refuse(v any) {
+	c.fail("it cannot take a value of the class %s here", class(v))
 }
 func (c *call) step(n int)     { Check(c.charge(n)) }
 func (c *call) has(i int) bool { return i < len(c.args) }

@@ -21,7 +21,8 @@ func get(c *Call) (object, error) {
 	if kind := o.TypeName(); kind != "map" && kind != "array" && o != null && o != tengo.UndefinedValue {
 		return nil, c.mismatch(0, "a map, a list or null")
 	}
-	for found := true; len(keys) > 0; {
+	for len(keys) > 0 {
+		var found bool
 		if o, keys, found, err = c.rt.getNext(o, keys, c.At); err != nil {
 			return nil, err
 		} else if !found {

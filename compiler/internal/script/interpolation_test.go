@@ -23,7 +23,7 @@ func TestInterpolation(t *testing.T) {
 		{Name: "many parts", Recipe: `info(len(f("` + strings.Repeat("#{1}-", 3000) + `")))`, Log: "6000"},
 		{Name: "a loop is linear", Recipe: `s := ""; for i := 0; i < 30000; i++ { s = f("#{s}a line of some text\n") }; info(len(s))`, Log: "600000"},
 		{Name: "null", Recipe: raw("x := null\ninfo(f(´a\n  #{ x }´))"), Error: "the value is null", At: at + ":3:6"},
-		{Name: "unknown name", Recipe: `info(f("\t#{[\"a\", nmae]}"))`, Error: `"nmae" is not a variable`, At: at + ":1:21"},
+		{Name: "unknown name", Recipe: `info(f("\t#{[\"a\", nope]}"))`, Error: `"nope" is not a variable`, At: at + ":1:21"},
 		{Name: "syntax", Recipe: `info(f("a #{1 +* 2}"))`, Error: "expected operand", At: at + ":1:16"},
 		{Name: "single quotes", Recipe: `info(f("#{node['ab']}"))`, Error: "strings take double quotes"},
 		{Name: "not closed", Recipe: `info(f("a #{1"))`, Error: "is not closed", At: at + ":1:11"},
