@@ -92,8 +92,11 @@ func (b body) Statement(t *translate.Translator, n syntax.Node) bool {
 		return true
 	case b.declares(call):
 		if b.checkHidden(t, call); b.root {
-			b.checkRoot(t, call)
+			b.checkRoot(t, call.Name, call)
 		}
+	case b.root && call.Block != nil && (call.Name == "edit_resource" || call.Name == "find_resource"):
+		typeName, _ := firstLiteral(call)
+		b.checkRoot(t, typeName, call)
 	}
 	return b.Dialect.Statement(t, n)
 }

@@ -13,6 +13,7 @@ import (
 func (f *file) simplify() {
 	f.ruby.Body = simplifyStatements(f.ruby.Body)
 	simplifyDigests(f.ruby.Body)
+	simplifyPairs(f.ruby.Body)
 	syntax.Walk(&syntax.Sequence{Body: f.ruby.Body}, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.If:

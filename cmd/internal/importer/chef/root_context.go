@@ -10,9 +10,9 @@ import (
 
 // checkRoot refuses a declaration in the root context where a plain one would act differently.
 // Chef runs it after the whole custom resource, and does not count it as a change of that resource.
-func (b body) checkRoot(t *translate.Translator, declared *syntax.Call) {
+func (b body) checkRoot(t *translate.Translator, typeName string, declared *syntax.Call) {
 	actions := setters(declared, "action")
-	if len(actions) == 0 && declared.Name == "service" {
+	if len(actions) == 0 && typeName == "service" {
 		return
 	} else if len(actions) == 1 {
 		if name, _ := firstLiteral(actions[0]); name == "nothing" {
