@@ -91,7 +91,7 @@ var enumerableFunctions = map[string]function{
 		}
 		part := newHash()
 		for _, key := range c.args[1:] {
-			if item, found := lookUp(m, key); found {
+			if item, found := c.lookUp(m, key); found {
 				part.Set(c.key(key), item)
 			}
 		}
@@ -101,7 +101,7 @@ var enumerableFunctions = map[string]function{
 		merged := c.update(newHash(), as[Map](c, c.args[0]))
 		for _, pair := range c.items(as[Map](c, c.args[1])) {
 			key, item := as[List](c, pair).At(0), as[List](c, pair).At(1)
-			if before, found := lookUp(merged, key); found {
+			if before, found := c.lookUp(merged, key); found {
 				item = c.yield(as[Func](c, c.args[2]), key, before, item)
 			}
 			merged.Set(c.key(key), item)

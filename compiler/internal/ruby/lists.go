@@ -109,7 +109,7 @@ func includes(c *call) any {
 	case string:
 		return strings.Contains(c.string(0), c.string(1))
 	case Map:
-		_, found := lookUp(v, c.args[1])
+		_, found := c.lookUp(v, c.args[1])
 		return found
 	case *address:
 		return c.fits(v, c.args[1])

@@ -2,6 +2,7 @@ package ruby
 
 import (
 	"slices"
+	"strconv"
 
 	"agentd/compiler/internal/limit"
 )
@@ -15,7 +16,7 @@ var mapFunctions = map[string]function{
 		}
 		return all
 	}},
-	"has_key": {2, 2, func(c *call) any { _, found := lookUp(as[Map](c, c.args[0]), c.args[1]); return found }},
+	"has_key": {2, 2, func(c *call) any { _, found := c.lookUp(as[Map](c, c.args[0]), c.args[1]); return found }},
 	"fetch":   {2, 3, fetch},
 	"dig":     {2, many, dig},
 	"store":   {3, 3, store},
@@ -28,6 +29,7 @@ var mapFunctions = map[string]function{
 		}
 		return merged
 	}},
+	"validate":    {2, 2, validate},
 	"replacement": {2, 2, func(c *call) any { return c.replacement(c.args[0], c.args[1]) }},
 	"reverse_merge": {2, 2, func(c *call) any {
 		if c.args[0] == nil {
@@ -62,9 +64,15 @@ var mapFunctions = map[string]function{
 	}},
 }
 
-func lookUp(m Map, key any) (any, bool) {
+func (c *call) lookUp(m Map, key any) (any, bool) {
 	if name, ok := key.(string); ok {
 		return m.Get(name)
+	}
+	// An attribute's key 80 may have been a number in Ruby, or a string, and here it is always a string.
+	if number, ok := key.(int64); ok && m.Frozen() {
+		if _, found := m.Get(strconv.FormatInt(number, 10)); found {
+			c.fail("the key %d is a number, and the attribute's keys are strings; convert it with ruby.to_s", number)
+		}
 	}
 	return nil, false
 }
@@ -102,7 +110,7 @@ func (c *call) update(m, from Map) Map {
 func (c *call) member(of, key any) (any, bool) {
 	list, ok := of.(List)
 	if !ok {
-		return lookUp(as[Map](c, of), key)
+		return c.lookUp(as[Map](c, of), key)
 	}
 	i := int(as[int64](c, key))
 	if i < 0 {
@@ -162,7 +170,7 @@ func remove(c *call) any {
 	case string:
 		return c.translate("")
 	case Map:
-		item, found := lookUp(v, c.args[1])
+		item, found := c.lookUp(v, c.args[1])
 		if found {
 			v.Delete(c.string(1))
 		}

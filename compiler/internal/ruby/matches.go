@@ -152,7 +152,7 @@ func (c *call) substitute(most int) string {
 		case Func:
 			c.write(&out, c.show(c.yield(replacement, m.groups[0])))
 		case Map:
-			item, _ := lookUp(replacement, m.groups[0])
+			item, _ := c.lookUp(replacement, m.groups[0])
 			c.write(&out, c.show(item))
 		default:
 			c.expand(&out, c.string(2), m)

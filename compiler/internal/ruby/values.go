@@ -154,7 +154,7 @@ func at(c *call) any {
 	case nil:
 		return c.fail("cannot read the key %s of nil; set the value that should hold it, or test for it first", c.inspect(c.args[1], 0))
 	case Map:
-		item, _ := lookUp(v, c.args[1])
+		item, _ := c.lookUp(v, c.args[1])
 		return item
 	case *match:
 		return v.group(c, c.args[1])

@@ -1,6 +1,7 @@
 package itamae
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,10 +11,39 @@ import (
 
 // namesakes describes the declarations of one "type[name]". Of several, itamae finds the first and the agent the last.
 type namesakes struct {
-	// settings is what the first of them sets.
-	settings string
+	all []namesake
 	// several means that there may be more than one resource, and differ that running one may not be like running another.
 	several, differ bool
+}
+
+// namesake is one declaration: what it sets, and the branch that it is in of each condition around it.
+type namesake struct {
+	settings string
+	branches map[syntax.Node]int
+}
+
+// excludes reports whether the two are in different branches of one condition.
+func (a namesake) excludes(b namesake) bool {
+	for condition, branch := range a.branches {
+		if other, shared := b.branches[condition]; shared && other != branch {
+			return true
+		}
+	}
+	return false
+}
+
+// branchesOf gives the bodies of which a condition runs one, and nil for any other node.
+func branchesOf(n syntax.Node) (bodies [][]syntax.Node) {
+	switch n := n.(type) {
+	case *syntax.If:
+		return [][]syntax.Node{n.Then, n.Else}
+	case *syntax.Case:
+		for _, when := range n.Whens {
+			bodies = append(bodies, when.Body)
+		}
+		return append(bodies, n.Else)
+	}
+	return nil
 }
 
 // spelling gives a name with each computed part as it is written, so that two uses of one expression match.
@@ -35,15 +65,24 @@ func spelling(file *syntax.File, n syntax.Node) string {
 	return hole + file.Source(n) + hole
 }
 
-// surveyNames notes the declarations in n. varying names the values that may differ each time that n runs.
-func (r *repo) surveyNames(file *syntax.File, top syntax.Node, varying []string) {
+// surveyNames notes the declarations in top. varying names the values that may differ each time that it runs.
+func (r *repo) surveyNames(file *syntax.File, top syntax.Node, varying []string, branches map[syntax.Node]int) {
 	syntax.Walk(top, func(n syntax.Node) bool {
 		switch n.(type) {
 		case *syntax.Block, *syntax.Def:
 			if n != top {
-				r.surveyNames(file, n, slices.Concat(varying, []string{"params"}, boundIn(n)))
+				r.surveyNames(file, n, slices.Concat(varying, []string{"params"}, boundIn(n)), branches)
 				return false
 			}
+		}
+		// Code that runs many times may take each branch.
+		if bodies := branchesOf(n); bodies != nil && varying == nil {
+			for i, body := range bodies {
+				inner := map[syntax.Node]int{n: i}
+				maps.Copy(inner, branches)
+				r.surveyNames(file, &syntax.Sequence{Body: body}, nil, inner)
+			}
+			return false
 		}
 		call := syntax.Bare(n)
 		if call == nil || len(call.Args) != 1 {
@@ -51,13 +90,13 @@ func (r *repo) surveyNames(file *syntax.File, top syntax.Node, varying []string)
 		}
 		_, declares := catalog.Resource(catalog.Itamae, call.Name)
 		if declares {
-			r.noteDeclaration(file, call, varying)
+			r.noteDeclaration(file, call, varying, branches)
 		}
 		return !declares
 	})
 }
 
-func (r *repo) noteDeclaration(file *syntax.File, call *syntax.Call, varying []string) {
+func (r *repo) noteDeclaration(file *syntax.File, call *syntax.Call, varying []string, branches map[syntax.Node]int) {
 	repeats, varies := len(varying) > 0 && !mentions(call.Args[0], varying), false
 	var statements []string
 	if call.Block != nil {
@@ -69,14 +108,16 @@ func (r *repo) noteDeclaration(file *syntax.File, call *syntax.Call, varying []s
 			}
 		}
 	}
-	id, settings := call.Name+"["+spelling(file, call.Args[0])+"]", strings.Join(statements, "\n")
-	all, seen := r.declared[id]
-	if !seen {
-		all.settings = settings
+	id, this := call.Name+"["+spelling(file, call.Args[0])+"]", namesake{strings.Join(statements, "\n"), branches}
+	known := r.declared[id]
+	known.several, known.differ = known.several || repeats, known.differ || repeats && varies
+	for _, other := range known.all {
+		if !this.excludes(other) {
+			known.several, known.differ = true, known.differ || other.settings != this.settings
+		}
 	}
-	all.several = seen || repeats
-	all.differ = all.differ || all.settings != settings || repeats && varies
-	r.declared[id] = all
+	known.all = append(known.all, this)
+	r.declared[id] = known
 }
 
 // boundIn names the parameters of n, and the variables that it assigns.

@@ -69,7 +69,7 @@ func (a attributes) Value(t *translate.Translator, n syntax.Node) (translate.Val
 		}
 		return translate.Boolean(target.Builtin("has_attr", target.ListOf(name))), true
 	case isNode(call.Receiver) && call.Name == "validate!":
-		t.Refuse(call, "node.validate! has no translation; test the attributes with if and fail, or leave it out")
+		t.Refuse(call, "node.validate! does more than give a schema; write the schema out, or test the attributes with if and fail")
 	case isNode(call.Receiver):
 		t.Refuse(call, "node.%s has no translation here; read or set the attribute by its keys", call.Name)
 	case keys != nil && call.Name != "[]" && (isVariable || isBare(start, "params")):

@@ -85,7 +85,7 @@ func leadingText(n syntax.Node) string {
 
 // Statement implements translate.Dialect.
 func (r recipe) Statement(t *translate.Translator, n syntax.Node) bool {
-	if r.setAttributes(t, n) || r.helpers(t, n) {
+	if r.setAttributes(t, n) || r.helpers(t, n) || validate(t, n) {
 		return true
 	}
 	call := syntax.Bare(n)

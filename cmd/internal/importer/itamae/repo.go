@@ -165,7 +165,7 @@ func (r *repo) survey(file string) {
 		})
 	}
 	visit(&syntax.Sequence{Body: r.recipes[file].Body}, 1)
-	r.surveyNames(r.recipes[file], &syntax.Sequence{Body: r.recipes[file].Body}, nil)
+	r.surveyNames(r.recipes[file], &syntax.Sequence{Body: r.recipes[file].Body}, nil, nil)
 }
 
 func (r *repo) surveyCall(call *syntax.Call, times int) {
