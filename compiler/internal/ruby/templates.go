@@ -6,9 +6,13 @@ import "strings"
 var templateFunctions = map[string]function{
 	// Jinja2's own == takes true for 1.
 	"equal":         {2, 2, func(c *call) any { return c.equal(c.args[0], c.args[1], 0) }},
+	"escape_xml":    {1, 1, func(c *call) any { return erubisEscapes.Replace(c.show(c.args[0])) }},
 	"pairs":         {1, 1, twoOfEach},
 	"template_name": {1, 1, func(c *call) any { return c.templateName(c.args[0], 0) }},
 }
+
+// erubisEscapes leaves a single quote alone, unlike Jinja2's escape.
+var erubisEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;")
 
 // twoOfEach gives what each would give a block with two parameters.
 func twoOfEach(c *call) any {

@@ -49,7 +49,9 @@ func (d *dialect) Statement(t *translate.Translator, n syntax.Node) bool {
 	case call.Name == printCall:
 		t.Emit(&target.Write{Value: t.Shown(call, t.Read(call.Args[0]))})
 	case call.Name == escapedCall:
-		t.Refuse(call, "<%%== escapes HTML in its own way; use the filter escape, which writes quotes differently")
+		t.Emit(&target.Write{Value: target.Ruby("escape_xml", t.Shown(call, t.Read(call.Args[0])))})
+	case call.Name == debugCall:
+		t.Refuse(call, "<%%=== writes to the log, and not to the file; remove the tag")
 	default:
 		return false
 	}

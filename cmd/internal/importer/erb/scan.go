@@ -13,6 +13,7 @@ const (
 	noteCall    = "_erb_note"
 	printCall   = "_erb_print"
 	escapedCall = "_erb_escaped"
+	debugCall   = "_erb_debug"
 )
 
 // program is a template as Ruby, with each piece of code at its own line.
@@ -101,8 +102,10 @@ func (p *program) scanErubis(source string) {
 		switch p.text(asRubyReads.Replace(text)); {
 		case sign == "=":
 			p.print(printCall, code)
-		case prints:
+		case sign == "==":
 			p.print(escapedCall, code)
+		case prints:
+			p.print(debugCall, code)
 		case sign == "#":
 			p.note(code)
 		case sign == "%":
@@ -163,7 +166,7 @@ func (p *program) scanERB(rest string) {
 	p.text(rest)
 }
 
-var generated = regexp.MustCompile(`(?s);?(_erb_text|_erb_note)\((\d+)\);?\n*|;?(_erb_print|_erb_escaped)\(\((.*?)\)\)(?:;|\z)`)
+var generated = regexp.MustCompile(`(?s);?(_erb_text|_erb_note)\((\d+)\);?\n*|;?(_erb_print|_erb_escaped|_erb_debug)\(\((.*?)\)\)(?:;|\z)`)
 
 // restore turns a part of the Ruby back into ERB, for a person to read.
 func (p *program) restore(ruby string) string {
@@ -174,7 +177,7 @@ func (p *program) restore(ruby string) string {
 		} else if err == nil && number < len(p.texts) {
 			return "%><%#" + p.texts[number] + "%><%"
 		}
-		return "%><%=" + map[string]string{escapedCall: "="}[parts[3]] + parts[4] + "%><%"
+		return "%><%=" + map[string]string{escapedCall: "=", debugCall: "=="}[parts[3]] + parts[4] + "%><%"
 	})
 	if erb == ruby {
 		return ruby

@@ -39,7 +39,12 @@ type variable struct {
 	// shares lists the variables whose list or map is this one's, or a part of it.
 	shares []*variable
 
-	// These belong to one pass.
+	// captured means that a function that may be called later uses it.
+	captured bool
+
+	// These belong to one pass. lives counts the assignments that surely replace its value, and life has its type since the last.
+	lives  int
+	life   *Type
 	target *target.Var
 	scope  *scope
 	home   *body
@@ -130,7 +135,7 @@ func (t *Translator) variableIn(s syntax.Node, name string) *variable {
 func (t *Translator) declare(s *scope, name string) *variable {
 	v := t.variableIn(s.node, name)
 	v.target, v.scope, v.home = &target.Var{Name: Identifier(name)}, s, t.body
-	v.depth = len(t.repeats)
+	v.depth, v.lives, v.life = len(t.repeats), 0, &v.typ
 	if bare, isMethod := strings.CutSuffix(name, "()"); isMethod && (t.names[v.target.Name] || bare != v.target.Name && t.members[v.target.Name+"()"] != nil) {
 		v.target = t.NewVar(v.target.Name)
 	}
@@ -186,7 +191,7 @@ func (t *Translator) Member(name string) (Value, bool) {
 }
 
 func (t *Translator) readVariable(v *variable) Value {
-	typ := v.typ.orAny()
+	typ := t.typeOf(v).orAny()
 	if !slices.Contains(t.known, v) {
 		typ = typ.Or(Nil)
 		t.mustHoist(v)
@@ -202,7 +207,7 @@ func (t *Translator) readVariable(v *variable) Value {
 }
 
 func (t *Translator) hold(v *variable, value Value) {
-	t.widen(&v.typ, value.Type)
+	t.widen(t.typeOf(v), value.Type)
 	t.add(&v.expected, cmp.Or(value.Expected, value.Type.Kind))
 	if value.Type.May(String) && !value.Fresh && !v.borrowed {
 		v.borrowed, t.changed = true, true
@@ -238,6 +243,8 @@ func (t *Translator) Assign(name string, value Value) {
 		}
 	} else if v.home.closed {
 		t.mustHoist(v)
+	} else if t.body == v.scope.body && value.Type.May(Map) {
+		t.reuse(v)
 	}
 	t.hold(v, value)
 	t.Emit(&target.Set{Place: v.target, Value: value.Expr, Declare: declares})
