@@ -19,9 +19,33 @@ var objectFunctions = map[string]function{
 	"passwd": {1, 1, func(c *call) any {
 		return c.record("Etc::Passwd", "name", "passwd", "uid", "gid", "gecos", "dir", "shell")
 	}},
-	"group": {1, 1, func(c *call) any { return c.record("Etc::Group", "name", "passwd", "gid") }},
-	"stat":  {1, 1, func(c *call) any { return c.record("File::Stat", "uid", "gid", "size") }},
-	"send":  {2, 3, func(c *call) any { return as[instance](c, c.args[0]).send(c, c.string(1)) }},
+	"group":      {1, 1, func(c *call) any { return c.record("Etc::Group", "name", "passwd", "gid") }},
+	"stat":       {1, 1, func(c *call) any { return c.record("File::Stat", "uid", "gid", "size") }},
+	"not_symbol": {2, 2, notSymbol},
+	"send":       {2, 3, func(c *call) any { return as[instance](c, c.args[0]).send(c, c.string(1)) }},
+}
+
+// notSymbol passes a value on, unless it is a string that a custom resource would take for one of its symbols.
+func notSymbol(c *call) any {
+	if text, ok := c.args[0].(string); ok && slices.Contains(c.items(c.args[1]), any(text)) {
+		c.fail("the resource would take the string %q for the symbol :%s; give the two different names", text, text)
+	}
+	return c.args[0]
+}
+
+// delegate gives the instance variable to which an object of a library's class hands on a method, such as to_s.
+func delegate(v any, method string) (any, bool) {
+	fields, ok := v.(Map)
+	if !ok {
+		return nil, false
+	}
+	key, _ := fields.Get("#" + method)
+	name, ok := key.(string)
+	if !ok {
+		return nil, false
+	}
+	field, _ := fields.Get(name)
+	return field, true
 }
 
 // instance is an Object whose methods are called by name. An argument is the call's third.
@@ -194,6 +218,10 @@ func (a *address) send(c *call, method string) any {
 		return host.Is4()
 	case method == "ipv6?":
 		return host.Is6()
+	case method == "netmask" && host.Is4():
+		return netip.PrefixFrom(netip.MustParseAddr("255.255.255.255"), a.Bits()).Masked().Addr().String()
+	case method == "netmask":
+		return netip.PrefixFrom(netip.MustParseAddr("ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff"), a.Bits()).Masked().Addr().StringExpanded()
 	case method == "prefix":
 		return a.Bits()
 	case method == "private?" && !host.Is4In6():

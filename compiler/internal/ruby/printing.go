@@ -17,6 +17,9 @@ func toString(c *call) any {
 }
 
 func (c *call) show(v any) string {
+	if text, ok := delegate(v, "to_s"); ok {
+		return as[string](c, text)
+	}
 	switch v := v.(type) {
 	case nil:
 		return ""
@@ -47,6 +50,9 @@ func (c *call) inspect(v any, depth int) string {
 	case List:
 		return "[" + c.joined(v.Len(), ", ", func(i int) string { return c.inspect(v.At(i), depth) }) + "]"
 	case Map:
+		if _, isObject := delegate(v, "to_s"); isObject {
+			c.fail("an object has no text for inspect; use to_s")
+		}
 		keys := v.Keys()
 		return "{" + c.joined(len(keys), ", ", func(i int) string {
 			item, _ := v.Get(keys[i])

@@ -107,6 +107,10 @@ func (c *call) equal(a, b any, depth int) bool {
 
 func (c *call) compare(a, b any, depth int) int {
 	depth = c.deeper(depth)
+	if ours, ok := delegate(a, "<=>"); ok {
+		theirs, _ := delegate(b, "<=>")
+		return c.compare(ours, theirs, depth)
+	}
 	if a, ok := a.(ordered); ok {
 		return a.compare(c, b)
 	}

@@ -125,6 +125,8 @@ type Type struct {
 	Name string
 	// Unported says what to do instead.
 	Unported string
+	// Symbols lists, for each property in which a custom resource tells symbols from strings, the symbols that it is given.
+	Symbols map[string][]string
 
 	dialect Dialect
 	source  string

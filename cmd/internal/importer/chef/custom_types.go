@@ -28,6 +28,9 @@ type customProperty struct {
 	options map[string]syntax.Node
 	// givenSymbol and givenUnknown say whether a declaration gives it a symbol, or a value that may be nil.
 	givenSymbol, givenUnknown bool
+	// symbols lists those that it is given, and told means that the resource tells them from strings.
+	symbols []string
+	told    bool
 	// asked means that property_is_set? names it.
 	asked bool
 	// inherits means that it is declared again without a type, and keeps its earlier options.
@@ -121,6 +124,9 @@ func (r *repo) customTypes() map[string]*customType {
 			eachCall(f.ruby.Body, func(call *syntax.Call) { r.noteUse(f, call) })
 		}
 	}
+	for _, f := range r.files {
+		f.noteSymbolTests()
+	}
 	return r.types
 }
 
@@ -180,6 +186,7 @@ func (c *customType) readProperty(name string, call *syntax.Call) {
 			options[key] = pair.Value
 		}
 	}
+	p.noteSymbol(options["default"])
 	p.inherits, c.properties[name] = c.properties[name] != nil && options["type"] == nil, p
 }
 
@@ -235,6 +242,7 @@ func (r *repo) noteUse(f *file, call *syntax.Call) {
 		}
 		switch v := set.Args[0].(type) {
 		case *syntax.String:
+			p.noteSymbol(v)
 			p.givenSymbol = p.givenSymbol || v.Quote == syntax.Symbol
 		case *syntax.Int, *syntax.Float, *syntax.Array, *syntax.Hash:
 		default:
@@ -250,13 +258,18 @@ func (f *file) resourceType(name string) (*catalog.Type, bool) {
 		return builtin, ok
 	}
 	properties := map[string]string{}
-	for theirs := range c.properties {
-		properties[theirs] = theirs
+	symbols := map[string][]string{}
+	for theirs, p := range c.properties {
+		if properties[theirs] = theirs; p.told {
+			symbols[theirs] = p.symbols
+		}
 	}
 	for theirs, ours := range c.aliases {
 		properties[theirs] = ours
 	}
-	return catalog.Custom(catalog.Chef, name, properties, c.actions), true
+	typ := catalog.Custom(catalog.Chef, name, properties, c.actions)
+	typ.Symbols = symbols
+	return typ, true
 }
 
 var kindOfClass = map[string]translate.Kind{

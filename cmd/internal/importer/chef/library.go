@@ -85,6 +85,8 @@ func (l *libraryFile) sort(m *module, nodes []syntax.Node) {
 		switch {
 		case m.patches() && !isModule, isDef && m.name == "Chef::Resource" && def.Name == "initialize":
 			l.refused[n] = patchesChef
+		case isDef && l.library.methods[def] == nil && m.standsFor[def.Name] != "":
+			continue
 		case isDef && !isPlainName(def.Name):
 			l.lose(n, "a method is an operator or a setter; give it a plain name")
 			continue

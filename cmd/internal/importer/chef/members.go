@@ -81,7 +81,7 @@ func (u *unit) libraryScript() string {
 func (u *unit) write(to string, kept []syntax.Node, exported bool, emit func(*translate.Translator)) []translate.Unported {
 	source := *u.ruby
 	source.Body = []syntax.Node{&syntax.Module{Body: kept}}
-	return u.Script(to, &source, translate.Options{Exported: exported, Leading: u.leading, Dialect: whole{emit: func(t *translate.Translator) {
+	return u.Script(to, &source, translate.Options{Exported: exported, Leading: u.leading, Symbols: u.symbolsOf, Dialect: whole{emit: func(t *translate.Translator) {
 		if len(u.ruby.Body) > 0 {
 			if header := t.Layout(u.ruby.Body[0]); len(header.Above) > 0 {
 				t.Emit(&target.Remark{Layout: target.Layout{Above: header.Above}})

@@ -18,6 +18,8 @@ type module struct {
 	class      *syntax.Module
 	// readers names a class's attr_readers.
 	readers []string
+	// standsFor gives, for to_s, to_str and <=>, the instance variable to which the class hands that method on.
+	standsFor map[string]string
 	// ofNode is set for a mixin of Chef::Node. resources lists the files that include it outside action_class.
 	ofNode    bool
 	resources []*file
@@ -80,7 +82,7 @@ func (r *repo) libraries() *libraries {
 
 func (l *libraries) open(name string) *module {
 	if l.modules[name] == nil {
-		l.modules[name] = &module{name: name, own: map[string]*method{}, mixed: map[string]*method{}}
+		l.modules[name] = &module{name: name, own: map[string]*method{}, mixed: map[string]*method{}, standsFor: map[string]string{}}
 	}
 	return l.modules[name]
 }
@@ -108,6 +110,10 @@ func (l *libraries) read(f *file, m *module, body []syntax.Node, onSelf bool) {
 			}
 			l.read(f, inner, n.Body, false)
 		case *syntax.Def:
+			if field := m.delegate(n); field != "" && !onSelf {
+				m.standsFor[n.Name] = field
+				continue
+			}
 			l.methods[n] = &method{def: n, file: f, module: m}
 			if onSelf || n.OnSelf || both {
 				m.own[n.Name] = l.methods[n]

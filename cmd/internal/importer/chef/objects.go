@@ -35,6 +35,43 @@ func isTaken(name string) bool {
 	return slices.Contains(hooks, name) || translate.IsRubyMethod(name)
 }
 
+// delegate gives the instance variable that a to_s or to_str returns, or by which a <=> compares. It is "" for any other method.
+// The object names that variable under "#to_s" or "#<=>", where the ruby module looks for it.
+func (m *module) delegate(def *syntax.Def) string {
+	if m.class == nil || isForeign(m.name) || def.OnSelf || len(def.Body) != 1 {
+		return ""
+	}
+	field := func(n syntax.Node) string {
+		if v, ok := n.(*syntax.Variable); ok && isField(v) {
+			return v.Name
+		} else if call := syntax.Bare(n); call != nil && len(call.Args) == 0 && m.onlyReads(call.Name) {
+			return "@" + call.Name
+		}
+		return ""
+	}
+	if (def.Name == "to_s" || def.Name == "to_str") && len(def.Params) == 0 {
+		return field(def.Body[0])
+	}
+	call, ok := def.Body[0].(*syntax.Call)
+	if !ok || def.Name != "<=>" || call.Name != "<=>" || len(def.Params) != 1 || len(call.Args) != 1 {
+		return ""
+	}
+	if theirs, ok := call.Args[0].(*syntax.Call); ok && m.onlyReads(theirs.Name) && field(call.Receiver) == "@"+theirs.Name {
+		if other, ok := theirs.Receiver.(*syntax.Variable); ok && other.Name == def.Params[0].Name {
+			return "@" + theirs.Name
+		}
+	}
+	return ""
+}
+
+// onlyReads reports whether a name is an attr_reader that no method of the class replaces.
+func (m *module) onlyReads(name string) bool {
+	return slices.Contains(m.readers, name) && !slices.ContainsFunc(m.class.Body, func(n syntax.Node) bool {
+		def, ok := n.(*syntax.Def)
+		return ok && def.Name == name
+	})
+}
+
 // isPlainClass reports whether each call on the class's objects can be told by its name.
 func (l *libraries) isPlainClass(m *module) bool {
 	names := slices.Clone(m.readers)
@@ -43,8 +80,13 @@ func (l *libraries) isPlainClass(m *module) bool {
 			names = append(names, name)
 		}
 	}
-	return m.class.Parent == nil && len(l.named(m, m.includes)) == 0 &&
+	return m.class.Parent == nil && m.comparesPlainly() && len(l.named(m, m.includes)) == 0 &&
 		!slices.ContainsFunc(names, func(name string) bool { return isTaken(name) || len(l.owners(name)) > 1 })
+}
+
+// comparesPlainly is false if == would go through <=>, or if to_str gives another text than to_s.
+func (m *module) comparesPlainly() bool {
+	return (m.standsFor["<=>"] == "" || !slices.Contains(m.includes, "Comparable")) && (m.standsFor["to_str"] == "" || m.standsFor["to_str"] == m.standsFor["to_s"])
 }
 
 // ofObject finds the class that a call is on, and its method, which is nil for an attr_reader.
@@ -73,7 +115,11 @@ func (f *file) useObject(t *translate.Translator, inside *module, call *syntax.C
 	if class == nil {
 		return translate.Value{}, false
 	}
-	object := t.Read(call.Receiver).Expr
+	receiver := t.Read(call.Receiver)
+	if v, ok := t.ObjectMethod(call, receiver); ok {
+		return v, true
+	}
+	object := receiver.Expr
 	if m == nil {
 		return translate.Value{Expr: target.Builtin("get", object, target.Text("@"+call.Name)), Type: translate.Of(translate.Any)}, true
 	}
@@ -92,7 +138,13 @@ func (f *file) construct(t *translate.Translator, class *module, call *syntax.Ca
 	if !f.library.isPlainClass(class) {
 		t.Refuse(call, notPlainClass)
 	}
-	v := translate.Value{Expr: &target.Map{}, Type: translate.Of(translate.Any)}
+	fields := &target.Map{}
+	for _, name := range []string{"to_s", "<=>"} {
+		if field := class.standsFor[name]; field != "" {
+			put(fields, "#"+name, target.Text(field))
+		}
+	}
+	v := translate.Value{Expr: fields, Type: translate.Of(translate.Any)}
 	if initialize := class.mixed["initialize"]; initialize != nil {
 		v.Expr = f.callOn(t, v.Expr, initialize, call).Expr
 	}

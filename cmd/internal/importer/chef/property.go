@@ -42,6 +42,8 @@ func (d *declaration) convert(t *translate.Translator, call *syntax.Call) (name 
 		return property.Name, t.List(call, call.Args).Expr, false
 	case len(call.Args) != 1 || call.Block != nil || call.Pass != nil:
 		t.Refuse(call, "%s has no translation with these arguments; give it one value", call.Name)
+	case d.typ.Symbols[property.Name] != nil:
+		return property.Name, t.BesideSymbols(call.Args[0], d.typ.Symbols[property.Name]), false
 	case how == catalog.Actions:
 		return property.Name, d.actions(t, call.Args[0]), false
 	case how == catalog.Guard || how == catalog.Verifier:

@@ -108,7 +108,7 @@ func (t *Translator) Method(n *syntax.Call, receiver Value) Value {
 }
 
 func (t *Translator) method(n *syntax.Call, receiver Value) Value {
-	if v, ok := t.objectMethod(n, receiver); ok {
+	if v, ok := t.ObjectMethod(n, receiver); ok {
 		return v
 	}
 	if v, ok := t.operator(n, receiver); ok {
@@ -148,7 +148,7 @@ func (t *Translator) native(n *syntax.Call, v Value) (Value, bool) {
 			}), true
 		}
 	case n.Name == "is_a?" || n.Name == "kind_of?" || n.Name == "instance_of?":
-		test, ok := t.isA(n.Args[0], v)
+		test, ok := t.isA(n.Args[0], n.Receiver, v)
 		return Boolean(test), ok
 	case n.Name == "<<" && typ.Is(Int):
 		return Value{Expr: target.Ruby("shift_left", v.strict(), t.Read(n.Args[0]).Expr), Type: Of(Int)}, true

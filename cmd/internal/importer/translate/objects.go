@@ -10,18 +10,18 @@ import (
 
 // objectMethods has the kind of result of each method that ruby.send knows.
 var objectMethods = byName(map[string]Kind{
-	"to_s scheme host hostname path name dir shell gecos": String,
-	"user password query fragment":                        String | Nil,
-	"port":                                                Int | Nil,
-	"prefix to_i uid gid size":                            Int,
-	"ipv4? ipv6? private? loopback? prerelease?":          Bool,
+	"to_s netmask scheme host hostname path name dir shell gecos": String,
+	"user password query fragment":                                String | Nil,
+	"port":                                                        Int | Nil,
+	"prefix to_i uid gid size":                                    Int,
+	"ipv4? ipv6? private? loopback? prerelease?":                  Bool,
 	"mask": Object,
 })
 
 func isObject(typ Type) bool { return typ.Kind&^Nil == Object }
 
-// objectMethod translates a call on a value that is known to be an Object. It leaves the methods that every value has.
-func (t *Translator) objectMethod(n *syntax.Call, v Value) (Value, bool) {
+// ObjectMethod translates a call on a value that is known to be an Object. It leaves the methods that every value has.
+func (t *Translator) ObjectMethod(n *syntax.Call, v Value) (Value, bool) {
 	kind, known := objectMethods[n.Name]
 	switch {
 	case !isObject(v.Type) || n.Name == "to_s" || slices.Contains(strings.Fields("nil? ! freeze include? between? <=> == != < <= > >= ==="), n.Name):

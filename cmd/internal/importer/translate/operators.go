@@ -23,7 +23,7 @@ func (t *Translator) operator(n *syntax.Call, left Value) (Value, bool) {
 		return Value{}, false
 	}
 	if n.Name == "===" {
-		return Boolean(t.fits(n.Receiver, t.Read(n.Args[0]))), true
+		return Boolean(t.fits(n.Receiver, n.Args[0], t.Read(n.Args[0]))), true
 	}
 	right := t.Read(n.Args[0])
 	if isObject(left.Type) || isObject(right.Type) {
@@ -130,7 +130,7 @@ var classes = map[string]Kind{
 }
 
 // isA tests for a class, and reports false if class does not name one of Ruby's own.
-func (t *Translator) isA(class syntax.Node, v Value) (target.Expr, bool) {
+func (t *Translator) isA(class, subject syntax.Node, v Value) (target.Expr, bool) {
 	constant, ok := class.(*syntax.Constant)
 	if !ok {
 		return nil, false
@@ -140,7 +140,7 @@ func (t *Translator) isA(class syntax.Node, v Value) (target.Expr, bool) {
 		return nil, false
 	}
 	if kind == Symbol && v.Type.May(String) || kind == String && v.Type.May(Symbol) {
-		t.Refuse(class, "a script cannot tell a symbol from a string; take both in the same way")
+		return t.isSpelledAs(kind, class, subject, v), true
 	}
 	if native, ok := map[Kind]string{Int: "is_int", Float: "is_float", String: "is_string", Symbol: "is_string", List: "is_array", Map: "is_map"}[kind]; ok {
 		return target.Builtin(native, v.Expr), true
@@ -149,8 +149,8 @@ func (t *Translator) isA(class syntax.Node, v Value) (target.Expr, bool) {
 }
 
 // fits translates the test of a when.
-func (t *Translator) fits(pattern syntax.Node, subject Value) target.Expr {
-	if test, ok := t.isA(pattern, subject); ok {
+func (t *Translator) fits(pattern, source syntax.Node, subject Value) target.Expr {
+	if test, ok := t.isA(pattern, source, subject); ok {
 		return test
 	}
 	if splat, ok := pattern.(*syntax.Splat); ok {

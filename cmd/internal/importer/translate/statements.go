@@ -192,12 +192,14 @@ func (t *Translator) branch(translate func()) ([]target.Stmt, []*variable) {
 type arm struct {
 	test func() target.Expr
 	body []syntax.Node
+	// symbol, if set, is a symbol wherever the test holds.
+	symbol syntax.Node
 }
 
 // arms reads an if or a case as a chain. name may emit a variable for the subject of a case.
 func (t *Translator) arms(n syntax.Node, name func(Value) Value) (arms []arm, otherwise []syntax.Node) {
 	if n, ok := n.(*syntax.If); ok {
-		return []arm{{func() target.Expr { return t.containedCondition(n.Condition) }, n.Then}}, n.Else
+		return []arm{{func() target.Expr { return t.containedCondition(n.Condition) }, n.Then, symbolTest(n.Condition)}}, n.Else
 	}
 	choice, _ := n.(*syntax.Case)
 	var subject Value
@@ -205,14 +207,14 @@ func (t *Translator) arms(n syntax.Node, name func(Value) Value) (arms []arm, ot
 		subject = name(t.Contained(choice.Subject, func() Value { return t.Read(choice.Subject) }))
 	}
 	for _, when := range choice.Whens {
-		arms = append(arms, arm{body: when.Body, test: func() (test target.Expr) {
+		arms = append(arms, arm{body: when.Body, symbol: symbolCase(choice, when), test: func() (test target.Expr) {
 			for _, pattern := range when.Patterns {
 				one := t.Contained(pattern, func() Value {
 					if choice.Subject == nil {
 						return Value{Expr: t.Condition(pattern)}
 					}
 					t.spelledAlike(choice.Subject, subject.Type, pattern)
-					return Value{Expr: t.fits(pattern, subject)}
+					return Value{Expr: t.fits(pattern, choice.Subject, subject)}
 				}).Expr
 				if test != nil {
 					one = target.Op(test, "||", one)
@@ -248,7 +250,7 @@ func (t *Translator) chain(arms []arm, otherwise []syntax.Node, result sink) {
 	}
 	s := &target.If{Condition: arms[0].test()}
 	var first, second []*variable
-	s.Then, first = t.branch(func() { t.statements(arms[0].body, result) })
+	s.Then, first = t.branch(func() { t.asSymbol(arms[0].symbol, arms[0].body, func() { t.statements(arms[0].body, result) }) })
 	s.Else, second = t.branch(func() { t.chain(arms[1:], otherwise, result) })
 	t.known = append(t.known, slices.DeleteFunc(first, func(v *variable) bool { return !slices.Contains(second, v) })...)
 	t.Emit(s)

@@ -48,6 +48,8 @@ type Options struct {
 	Check func(target.Stmt) error
 	// Spellings, if set, covers all files of the repo.
 	Spellings Spellings
+	// Symbols, if set, lists all the symbols that an expression may be, none of which it may be as a string. It gives nil if that is not known.
+	Symbols func(syntax.Node) []string
 	// Finish, if set, runs after the last statement of each pass, and may Emit more.
 	Finish func(*Translator)
 }
