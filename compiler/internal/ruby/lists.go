@@ -9,8 +9,13 @@ import (
 )
 
 var listFunctions = map[string]function{
-	"to_a":  {1, 1, func(c *call) any { return c.toList(false) }},
-	"array": {1, 1, func(c *call) any { return c.toList(true) }},
+	"to_a": {1, 1, func(c *call) any { return c.toList(false) }},
+	"array": {1, 1, func(c *call) any {
+		if _, isObject := delegate(c.args[0], "to_s"); isObject {
+			return &Array{[]any{c.args[0]}}
+		}
+		return c.toList(true)
+	}},
 	"each": {1, 1, func(c *call) any {
 		if list, ok := c.args[0].(List); ok {
 			return list

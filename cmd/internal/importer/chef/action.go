@@ -134,6 +134,8 @@ func (b body) Value(t *translate.Translator, n syntax.Node) (translate.Value, bo
 	case *syntax.Variable:
 		if v, ok := b.bound[n.Name]; ok {
 			return v, true
+		} else if n.Name == givenNode {
+			return translate.Value{Expr: b.host, Type: translate.Of(translate.Map)}, true
 		} else if isField(n) {
 			return translate.Value{Expr: target.Builtin("get", b.fields(t, n).Expr, target.Text(n.Name)), Type: translate.Of(translate.Any)}, true
 		}

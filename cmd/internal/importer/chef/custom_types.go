@@ -105,6 +105,10 @@ func (r *repo) customTypes() map[string]*customType {
 	if r.types != nil {
 		return r.types
 	}
+	// A loop of properties may walk a library's constant.
+	if r.libraries(); r.types != nil {
+		return r.types
+	}
 	r.types = map[string]*customType{}
 	for _, f := range r.files {
 		if f.folder() != "resources" || f.ruby == nil {
@@ -141,6 +145,7 @@ func (c *customType) addName(name string) {
 }
 
 func (c *customType) read(f *file, using []*file) {
+	f.unrollProperties()
 	for _, n := range f.ruby.Body {
 		if names, _, _ := actionsOf(n); names != nil {
 			c.actions = append(c.actions, names...)

@@ -34,6 +34,9 @@ func (f *file) useLibraryIn(t *translate.Translator, inside *module, n syntax.No
 // resolve finds the library's method that a call means, or nil. t may be nil.
 func (f *file) resolve(t *translate.Translator, inside *module, call *syntax.Call) *method {
 	l := f.libraries()
+	if m := l.onOtherNode(call); m != nil && m.takesNode {
+		return m
+	}
 	switch receiver := call.Receiver.(type) {
 	case nil:
 		switch {
@@ -70,6 +73,11 @@ func (f *file) callMethod(t *translate.Translator, m *method, call *syntax.Call)
 		t.Refuse(call, "the helper reads the template's @variables; pass them as arguments")
 	} else if f.kind != project.Resource && f.kind != project.Library && f.needs(m) != 0 {
 		t.Refuse(call, "the library's method needs a custom resource's action; call it in one")
+	}
+	if m.takesNode && (call.Receiver == nil || isNode(call.Receiver)) {
+		return f.callOn(t, nodeGlobal(), m, call)
+	} else if m.takesNode {
+		return f.callOn(t, t.Read(call.Receiver).Expr, m, call)
 	}
 	return t.CallDefined(f.member(t, call, m.file, m.def.Name+"()"), m.def, call)
 }

@@ -13,6 +13,8 @@ type unit struct {
 	*file
 	// r and this are the parameters through which a function knows its resource, and its action or object.
 	r, this *target.Var
+	// host is the parameter of a method that takes its node.
+	host *target.Var
 	// above gives, for each part, the last line of the one before it.
 	above map[syntax.Node]int
 	last  int
@@ -37,7 +39,7 @@ func (w whole) Statement(t *translate.Translator, _ syntax.Node) bool {
 func newUnit(f *file) *unit {
 	f.libraries()
 	u := &unit{
-		file: f, r: &target.Var{Name: "r"}, this: &target.Var{Name: "this"},
+		file: f, r: &target.Var{Name: "r"}, this: &target.Var{Name: "this"}, host: &target.Var{Name: "host"},
 		above: map[syntax.Node]int{}, made: map[syntax.Node]*syntax.Call{}, refused: map[syntax.Node]string{},
 	}
 	syntax.Walk(&syntax.Sequence{Body: f.ruby.Body}, func(n syntax.Node) bool {
@@ -55,6 +57,8 @@ func newUnit(f *file) *unit {
 			u.r.Name = "new_resource"
 		case "this":
 			u.this.Name = "self"
+		case "host":
+			u.host.Name = "given_node"
 		}
 		return true
 	})
@@ -195,6 +199,9 @@ func (u *unit) leading(_ *translate.Translator, def *syntax.Def, call *syntax.Ca
 	m := u.library.methods[def]
 	if m != nil && m.ofObject() && call != nil && call.Receiver != nil {
 		return nil
+	}
+	if m != nil && m.takesNode && call == nil {
+		params = append(params, u.host)
 	}
 	wanted := u.needs(m)
 	if wanted&needsResource != 0 {

@@ -35,6 +35,8 @@ type method struct {
 	module *module
 	// onResource means that a property's bare name reads it.
 	onResource bool
+	// takesNode is set for a method of Chef::Node that is given its node first, since that may be a search's result.
+	takesNode bool
 }
 
 // libraries is what the repo's libraries define.
@@ -76,6 +78,7 @@ func (r *repo) libraries() *libraries {
 		}
 	}
 	l.nameNode()
+	l.passNodes(r.files)
 	r.customTypes()
 	return l
 }

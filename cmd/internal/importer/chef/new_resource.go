@@ -17,6 +17,8 @@ func (b body) ofResource(t *translate.Translator, call *syntax.Call) translate.V
 		return t.Read(b.made[call])
 	} else if call.Name == "property_is_set?" && len(call.Args) == 1 {
 		return b.isSet(t, call)
+	} else if (call.Name == "send" || call.Name == "public_send") && len(call.Args) == 1 && call.Block == nil {
+		return b.computedProperty(t, call)
 	} else if len(call.Args) > 0 || call.Block != nil {
 		t.Refuse(call, "the resource is changed, or asked in a way that has no translation; keep the value in a variable")
 	}
@@ -39,6 +41,16 @@ func (b body) ofResource(t *translate.Translator, call *syntax.Call) translate.V
 		}
 	}
 	return translate.Value{Expr: target.Builtin("copy", b.r), Type: translate.Of(translate.Map)}
+}
+
+// computedProperty translates new_resource.send(name). It fails when it runs, unless name is that of a property.
+func (b body) computedProperty(t *translate.Translator, call *syntax.Call) translate.Value {
+	kind := translate.Any
+	for _, p := range b.knownProperties("") {
+		kind |= p.kind()
+	}
+	b.need(t, call, needsResource)
+	return translate.Value{Expr: target.Ruby("fetch", b.r, t.Read(call.Args[0]).Expr), Type: translate.Of(kind)}
 }
 
 // knownProperties lists the properties of a name, or all, that new_resource may have. A library may serve any type.

@@ -97,7 +97,7 @@ func (p peers) isList(n syntax.Node) bool {
 func (p peers) isNode(n syntax.Node) bool {
 	switch n := n.(type) {
 	case *syntax.Variable:
-		return slices.ContainsFunc(p.nodes[n.Name], func(s syntax.Span) bool { return s.Start <= n.Start && n.Start <= s.End })
+		return n.Name == givenNode || slices.ContainsFunc(p.nodes[n.Name], func(s syntax.Span) bool { return s.Start <= n.Start && n.Start <= s.End })
 	case *syntax.Call:
 		return slices.Contains(strings.Fields("first last find detect min_by max_by []"), n.Name) && p.isList(n.Receiver)
 	}

@@ -243,7 +243,7 @@ func (t *Translator) Assign(name string, value Value) {
 		}
 	} else if v.home.closed {
 		t.mustHoist(v)
-	} else if t.body == v.scope.body && value.Type.May(Map) {
+	} else if t.body == v.scope.body && value.Type.May(List|Map) {
 		t.reuse(v)
 	}
 	t.hold(v, value)
