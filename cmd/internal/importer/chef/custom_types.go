@@ -259,6 +259,9 @@ func (r *repo) noteUse(f *file, call *syntax.Call) {
 // resourceType finds a type of the repo's, or else a built-in one.
 func (f *file) resourceType(name string) (*catalog.Type, bool) {
 	c := f.customTypes()[name]
+	if c == nil && name == certificateType {
+		return f.certificate(), true
+	}
 	if builtin, ok := catalog.Resource(catalog.Chef, name); c == nil || ok && c.file == f {
 		return builtin, ok
 	}

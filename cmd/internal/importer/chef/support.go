@@ -3,7 +3,9 @@ package chef
 import (
 	"embed"
 	"slices"
+	"strings"
 
+	"agentd/cmd/internal/importer/catalog"
 	"agentd/cmd/internal/importer/project"
 	"agentd/cmd/internal/importer/syntax"
 	"agentd/cmd/internal/importer/target"
@@ -18,6 +20,20 @@ func (r *repo) support(library, member string) target.Expr {
 	text, _ := supportLibraries.ReadFile("support/" + library + ".tengo") // it is embedded
 	r.Write("cookbooks/imported/libraries/"+library+".tengo", string(text))
 	return target.Field(&target.Module{Path: "imported/" + library}, member)
+}
+
+const certificateType = "openssl_x509_certificate"
+
+// certificate adds a custom resource to the result that stands in for Chef's own. Its other properties, as for a CA, are unported.
+func (r *repo) certificate() *catalog.Type {
+	text, _ := supportLibraries.ReadFile("support/" + certificateType + ".tengo") // it is embedded
+	r.Write("cookbooks/imported/resources/"+certificateType+".tengo", string(text))
+	properties := map[string]string{}
+	for _, name := range strings.Fields("path owner group mode expire country state city org org_unit common_name email extensions " +
+		"subject_alt_name key_file key_type key_length key_curve") {
+		properties[name] = name
+	}
+	return catalog.Custom(catalog.Chef, certificateType, properties, []string{"create"})
 }
 
 func readsCachePath(n syntax.Node) bool {
