@@ -10,16 +10,17 @@ import (
 
 // ofResource translates a call on new_resource.
 func (b body) ofResource(t *translate.Translator, call *syntax.Call) translate.Value {
-	if m := b.ownMethods[call.Name]; m != nil && m.onResource {
+	switch m := b.ownMethods[call.Name]; {
+	case m != nil && m.onResource:
 		if b.made[call] == nil {
 			b.made[call] = &syntax.Call{Span: call.Span, Name: call.Name, Args: call.Args, Block: call.Block}
 		}
 		return t.Read(b.made[call])
-	} else if call.Name == "property_is_set?" && len(call.Args) == 1 {
+	case call.Name == "property_is_set?" && len(call.Args) == 1:
 		return b.isSet(t, call)
-	} else if (call.Name == "send" || call.Name == "public_send") && len(call.Args) == 1 && call.Block == nil {
+	case (call.Name == "send" || call.Name == "public_send") && len(call.Args) == 1 && call.Block == nil:
 		return b.computedProperty(t, call)
-	} else if len(call.Args) > 0 || call.Block != nil {
+	case len(call.Args) > 0 || call.Block != nil:
 		t.Refuse(call, "the resource is changed, or asked in a way that has no translation; keep the value in a variable")
 	}
 	switch call.Name {

@@ -119,22 +119,7 @@ func (t *Translator) CallDefined(callee target.Expr, def *syntax.Def, n *syntax.
 	var options target.Expr = &target.Map{}
 	if len(args) > 0 && (s.keywords != nil || s.others != nil) {
 		if hash, ok := args[len(args)-1].(*syntax.Hash); ok && hash.Bare {
-			v := t.Value(hash)
-			args, options = args[:len(args)-1], v.Expr
-			for _, p := range s.keywords {
-				t.passArgument(def, p, v.Type.Item())
-				for _, pair := range hash.Pairs {
-					if name, _ := syntax.Literal(pair.Key); name == p.Name {
-						t.followArgument(n, def, name, pair.Value, Value{Type: Of(t.KindOfItem(pair.Value))})
-					}
-				}
-			}
-			if t.Release(v.Type); s.others == nil && slices.ContainsFunc(hash.Pairs, func(pair *syntax.Pair) bool {
-				name, _ := syntax.Literal(pair.Key)
-				return pair.Key != nil && !slices.ContainsFunc(s.keywords, func(p *syntax.Param) bool { return p.Name == name })
-			}) {
-				t.Refuse(n, "a call gives a keyword that its method does not take; mend the call")
-			}
+			args, options = args[:len(args)-1], t.passKeywords(def, s, n, hash)
 		}
 	}
 	params := slices.Concat(s.required, s.optional)
@@ -168,6 +153,26 @@ func (t *Translator) CallDefined(callee target.Expr, def *syntax.Def, n *syntax.
 		return Value{Expr: call, Type: result.orAny()}
 	}
 	return Value{Expr: call, Type: Of(Any)}
+}
+
+// passKeywords translates the keyword arguments of the call n into one map.
+func (t *Translator) passKeywords(def *syntax.Def, s signature, n *syntax.Call, hash *syntax.Hash) target.Expr {
+	v := t.Value(hash)
+	for _, p := range s.keywords {
+		t.passArgument(def, p, v.Type.Item())
+		for _, pair := range hash.Pairs {
+			if name, _ := syntax.Literal(pair.Key); name == p.Name {
+				t.followArgument(n, def, name, pair.Value, Value{Type: Of(t.KindOfItem(pair.Value))})
+			}
+		}
+	}
+	if t.Release(v.Type); s.others == nil && slices.ContainsFunc(hash.Pairs, func(pair *syntax.Pair) bool {
+		name, _ := syntax.Literal(pair.Key)
+		return pair.Key != nil && !slices.ContainsFunc(s.keywords, func(p *syntax.Param) bool { return p.Name == name })
+	}) {
+		t.Refuse(n, "a call gives a keyword that its method does not take; mend the call")
+	}
+	return v.Expr
 }
 
 // passArgument notes what a parameter is given.

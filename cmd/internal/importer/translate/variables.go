@@ -231,7 +231,8 @@ func (t *Translator) Bind(name string, value Value) *target.Var {
 // Assign emits an assignment to a local variable, and declares it if need be.
 func (t *Translator) Assign(name string, value Value) {
 	v, declares := t.find(name), false
-	if v == nil {
+	switch {
+	case v == nil:
 		home := t.scope
 		if len(t.members[name]) > 0 {
 			home = t.top
@@ -241,9 +242,9 @@ func (t *Translator) Assign(name string, value Value) {
 		} else {
 			declares = true
 		}
-	} else if v.home.closed {
+	case v.home.closed:
 		t.mustHoist(v)
-	} else if t.body == v.scope.body && value.Type.May(List|Map) {
+	case t.body == v.scope.body && value.Type.May(List|Map):
 		t.reuse(v)
 	}
 	t.hold(v, value)
