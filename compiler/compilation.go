@@ -88,6 +88,7 @@ func (p *Program) assemble(ctx context.Context, w world.World, pins []node.Pin, 
 	c.books.Templates.WatchSecrets(secrets)
 	c.scope = scope.New(c.books)
 	c.tree = attrs.New(p.facts, c.warn)
+	c.books.Templates.Attributes = c.tree.Attributes
 	c.attributes = node.New(c.tree, p.facts, pins, w, c.scope, secrets)
 	c.types = custom.NewTypes(o.Types, c.books, c.scope, secrets)
 	c.collector = &declare.Collector{Books: c.books, Types: c.types, Scope: c.scope, Secrets: secrets, Warn: c.warn, Listener: declare.NoListener{}}

@@ -64,6 +64,11 @@ func confine(env *testscript.Env) error {
 	env.Setenv("XDG_STATE_HOME", filepath.Join(home, "state"))
 	env.Setenv("AGENTD_REPO", env.WorkDir)
 	env.Setenv("AGENTD_STATE_DIR", filepath.Join(env.WorkDir, "state"))
+	docs, err := filepath.Abs("../../docs")
+	if err != nil {
+		return err
+	}
+	env.Setenv("DOCS", docs)
 	// The race detector would sleep for a second at every exit.
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
 	return os.MkdirAll(home, 0o700)

@@ -42,6 +42,8 @@ type Engine struct {
 	Cache Cache
 	// Library, if set, gives a member of a cookbook's library to ruby.library, or calls it with args.
 	Library func(library, name string, args []any) (any, error)
+	// Attributes, if set, gives the node's attributes without counting as a read of them.
+	Attributes func() map[string]any
 	// spare is an output buffer that no render is using.
 	spare []byte
 	// calls and meter count across renders that start one another.
@@ -53,6 +55,8 @@ type Engine struct {
 	warn        func(diag.Pos, string)
 	warnedNodes map[spot]bool
 	warnedLines map[diag.Pos]bool
+	// warnedTemplates holds those that seemed to be written for Ansible.
+	warnedTemplates map[string]bool
 }
 
 // Cache holds parsed templates by their display names.
@@ -67,7 +71,7 @@ type cached struct {
 func NewEngine(watch *limit.Watch, warn func(at diag.Pos, text string)) *Engine {
 	return &Engine{
 		Cache: Cache{}, meter: py.Meter{Watch: watch},
-		warn: warn, warnedNodes: map[spot]bool{}, warnedLines: map[diag.Pos]bool{},
+		warn: warn, warnedNodes: map[spot]bool{}, warnedLines: map[diag.Pos]bool{}, warnedTemplates: map[string]bool{},
 	}
 }
 
@@ -89,6 +93,8 @@ func (e *Engine) Render(load Loader, name string, variables, globals map[string]
 	defer e.leave()
 	r := &render{Engine: e, load: load, globals: globals, out: e.spare[:0]}
 	e.spare = nil
+	r.top, r.given = t, variables
+	r.warnOfHeader()
 	if _, err := r.renderPage(t, nil, variables); err != nil {
 		return "", err
 	}

@@ -22,6 +22,10 @@ type render struct {
 	modules map[*syntax.Template]*module
 	// deciding counts the conditions and comparisons that are being evaluated.
 	deciding int
+	// top and given are the template and variables of the call. inData is nil until expressionsInData fills it.
+	top    *syntax.Template
+	given  map[string]any
+	inData map[string]bool
 }
 
 // scope holds the names that a template, loop turn, macro call or block has bound, and runs its code.

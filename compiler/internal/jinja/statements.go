@@ -94,6 +94,9 @@ func (s *scope) print(expr syntax.Expr) error {
 
 func (s *scope) write(at syntax.At, v any) error {
 	out, err := s.meter.AppendStr(s.out, v)
+	if err == nil {
+		s.warnOfBraces(at, out[len(s.out):])
+	}
 	s.out = out
 	s.warnOfNone(at)
 	return s.fail(at, cmp.Or(err, py.CheckText(len(out))))

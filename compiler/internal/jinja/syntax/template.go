@@ -70,6 +70,9 @@ func isUTF16(text string) bool {
 	return len(text) >= 4 && (text[0] == 0 && text[2] == 0) != (text[1] == 0 && text[3] == 0)
 }
 
+// Source is the template's text.
+func (t *Template) Source() string { return t.source }
+
 // Position is the line and column of a node.
 func (t *Template) Position(at At) diag.Pos {
 	before := t.source[:at]
