@@ -34,7 +34,7 @@ type corpusCase struct {
 	Differs string
 }
 
-var corpusNames = []string{"jinja2", "roles", "language", "ansible"}
+var corpusNames = []string{"jinja2", "roles", "language", "ansible", "ansible-utils"}
 
 func readCorpus(tb testing.TB, name string) (c corpus) {
 	tb.Helper()

@@ -31,6 +31,8 @@ func addEncodings(t py.Table) {
 	t.Add("hash hashtype?", printed(func(text string, a *py.Args) (any, error) { return digest(a.Text("hashtype", "sha1"), text) }))
 	t.Add("sha1|checksum", printed(func(text string, _ *py.Args) (any, error) { return digest("sha1", text) }))
 	t.Add("md5", printed(func(text string, _ *py.Args) (any, error) { return digest("md5", text) }))
+	t.Add("to_uuid namespace?", printed(toUUID))
+	t.Add("password_hash hashtype? salt? salt_size? rounds?? ident??", onText(passwordHash))
 	t.Add("quote", func(subject any, a *py.Args) (any, error) {
 		if subject == nil {
 			subject = ""
@@ -71,4 +73,16 @@ func shellQuote(text string, _ *py.Args) (any, error) {
 		return nil, err
 	}
 	return "'" + strings.ReplaceAll(text, "'", quote) + "'", nil
+}
+
+// toUUID makes a UUID of version 5, by default in Ansible's namespace.
+func toUUID(text string, a *py.Args) (any, error) {
+	given := a.Text("namespace", "361e6d51-faec-444a-9079-341386da8e2e")
+	namespace, err := hex.DecodeString(strings.ReplaceAll(given, "-", ""))
+	if err != nil || len(namespace) != 16 {
+		return nil, fmt.Errorf("the namespace %.100q is not a UUID", given)
+	}
+	id := sha1.Sum(append(namespace, text...))
+	id[6], id[8] = id[6]&0x0f|0x50, id[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16]), nil
 }

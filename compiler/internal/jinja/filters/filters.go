@@ -23,6 +23,7 @@ func init() {
 		for _, add := range []func(py.Table){
 			addChoices, addText, addWeb, addNumbers, addLists, addSelections, addSets, addMaps,
 			addEncodings, addPaths, addAddresses, addRegex, addJSON, addYAML,
+			addIPAddr, addRandom, addPowers, addSizes, addURLs, addInspection, addPairs,
 		} {
 			add(t)
 		}
@@ -33,10 +34,6 @@ func init() {
 
 // Filter finds a filter.
 func Filter(name string) (*py.Builtin, error) {
-	switch name {
-	case "random", "shuffle", "password_hash":
-		return nil, fmt.Errorf("the filter %s is not supported, because the file would change on every run; pass the value in variables", name)
-	}
 	if strings.HasPrefix(name, RubyPrefix) {
 		return find(rubyTable(), "filter", name)
 	}

@@ -2,6 +2,8 @@ package filters
 
 import (
 	"cmp"
+	"errors"
+	"path/filepath"
 	"strings"
 
 	"agentd/compiler/internal/jinja/py"
@@ -21,6 +23,7 @@ func addPaths(t py.Table) {
 		}
 		return py.NewTuple(strings.TrimSuffix(path, extension), extension), nil
 	}))
+	t.Add("relpath start", onText(relativePath))
 	t.Add("path_join", joinPath)
 }
 
@@ -49,4 +52,12 @@ func joinPath(subject any, _ *py.Args) (any, error) {
 		err = py.CheckText(len(path))
 	}
 	return string(path), err
+}
+
+func relativePath(path string, a *py.Args) (any, error) {
+	start := a.Text("start", "")
+	if path == "" || filepath.IsAbs(path) != filepath.IsAbs(start) {
+		return nil, errors.New("the path and start must both be absolute or both relative, since the result would depend on the working folder")
+	}
+	return filepath.Rel(start, path)
 }

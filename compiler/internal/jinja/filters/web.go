@@ -3,8 +3,11 @@ package filters
 import (
 	"cmp"
 	"fmt"
+	"html"
 	"net/url"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"agentd/compiler/internal/jinja/py"
@@ -14,6 +17,7 @@ func addWeb(t py.Table) {
 	t.Add("escape|e", func(subject any, a *py.Args) (any, error) { return escape(a, subject) })
 	t.Add("forceescape", printed(func(text string, _ *py.Args) (any, error) { return py.EscapeHTML(text) }))
 	t.Add("safe", printed(func(text string, _ *py.Args) (any, error) { return py.Markup(text), nil }))
+	t.Add("striptags", printed(py.Changing(stripTags)))
 	t.Add("urlencode", urlencode)
 	t.Add("xmlattr autospace?", xmlAttributes)
 }
@@ -81,4 +85,14 @@ func xmlAttributes(subject any, a *py.Args) (any, error) {
 		return out.String(), nil
 	}
 	return strings.TrimPrefix(out.String(), " "), nil
+}
+
+var (
+	htmlComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<!--.*?-->`) })
+	htmlTag     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<.*?>`) })
+)
+
+func stripTags(text string) string {
+	text = htmlTag().ReplaceAllString(htmlComment().ReplaceAllString(text, ""), "")
+	return html.UnescapeString(strings.Join(strings.FieldsFunc(text, py.IsSpace), " "))
 }

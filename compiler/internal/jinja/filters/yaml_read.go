@@ -65,6 +65,26 @@ func fromYAML(subject any, a *py.Args) (any, error) {
 	return readYAML(document.Content[0], a.Meter, a.Meter.Walk())
 }
 
+func fromYAMLAll(subject any, a *py.Args) (any, error) {
+	text, ok := py.Text(subject)
+	if !ok {
+		return subject, nil
+	}
+	var documents []any
+	err := limit.ParsedYAML(text)
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); err == nil; {
+		var document yaml.Node
+		if err = decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return py.NewList(documents), nil
+		} else if err == nil {
+			var v any
+			v, err = readYAML(document.Content[0], a.Meter, a.Meter.Walk())
+			documents = append(documents, v)
+		}
+	}
+	return nil, err
+}
+
 // syntaxError is err, unless an invisible character is its cause.
 func syntaxError(text string, err error, parses func(string) bool) error {
 	if cause := diag.BlameInvisible("", text, parses); cause != nil {

@@ -21,6 +21,7 @@ func addYAML(t py.Table) {
 		return toYAML(subject, a, yamlWriter{step: a.Int("indent", 4)})
 	})
 	t.Add("from_yaml", fromYAML)
+	t.Add("from_yaml_all", fromYAMLAll)
 }
 
 // yamlWriter lays YAML out as Ansible does. The YAML library indents lists, quotes and folds in

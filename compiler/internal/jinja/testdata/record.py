@@ -1,7 +1,7 @@
 """Rewrites the "want" of every case in the given corpus files with what Jinja2 renders.
 
 Usage: python3 record.py roles.json language.json ansible.json
-A corpus with "ansible": true also needs ansible-core, for its filters and tests.
+A corpus with "ansible": true also needs ansible-core, the collection ansible.utils, netaddr and passlib.
 """
 import copy
 import importlib
@@ -17,6 +17,12 @@ def add_ansible(env):
         filters.pop("groupby", None)  # Ansible's only changes how a group prints
         env.filters.update(filters)
         env.tests.update(importlib.import_module("ansible.plugins.test." + module).TestModule().tests())
+    for module in ("urls", "urlsplit"):
+        env.filters.update(importlib.import_module("ansible.plugins.filter." + module).FilterModule().filters())
+    for name in ("ipaddr", "ipv4", "ipv6", "ipwrap", "ipsubnet", "ipmath", "nthhost", "network_in_network"):
+        module = importlib.import_module("ansible_collections.ansible.utils.plugins.filter." + name)
+        for prefix in ("", "ansible.utils.", "ansible.netcommon."):
+            env.filters[prefix + name] = module.FilterModule().filters()[name]
 
 
 def render(corpus, case):
