@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/converger/command"
 )
@@ -29,17 +30,19 @@ func (r *dryRunState) noteCommand(c command.Command, failed bool) {
 
 var (
 	// plainLine matches words that the shell takes as they are, in quotes or not.
-	plainLine = regexp.MustCompile(`^ *(?:(?:[\w./:=@%+,!-]+|[\[\]]|'[^']*'|"[^"$\\` + "`" + `]*")(?: +|$))+$`)
-	plainWord = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
-	fileTest  = regexp.MustCompile(`^-[defhLsx]$`)
-	grepFlags = regexp.MustCompile(`^-[EFiqsvwx]+$`)
+	plainLine = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^ *(?:(?:[\w./:=@%+,!-]+|[\[\]]|'[^']*'|"[^"$\\` + "`" + `]*")(?: +|$))+$`)
+	})
+	plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`) })
+	fileTest  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-[defhLsx]$`) })
+	grepFlags = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-[EFiqsvwx]+$`) })
 )
 
 // readBy lists all that one of the commonest guards reads. For any other command, known is false.
 func readBy(c command.Command) (paths []string, known bool) {
 	words := c.Args
-	if words == nil && plainLine.MatchString(c.Line) {
-		for _, word := range plainWord.FindAllString(c.Line, -1) {
+	if words == nil && plainLine().MatchString(c.Line) {
+		for _, word := range plainWord().FindAllString(c.Line, -1) {
 			if word[0] == '\'' || word[0] == '"' {
 				word = word[1 : len(word)-1]
 			}
@@ -58,13 +61,13 @@ func readBy(c command.Command) (paths []string, known bool) {
 		if program == "[" && len(rest) > 0 {
 			rest = rest[:len(rest)-1]
 		}
-		if len(rest) == 2 && fileTest.MatchString(rest[0]) {
+		if len(rest) == 2 && fileTest().MatchString(rest[0]) {
 			return rest[1:], true
 		}
 	case "cat":
 		return rest, !slices.ContainsFunc(rest, isOption)
 	case "grep":
-		for len(rest) > 0 && grepFlags.MatchString(rest[0]) {
+		for len(rest) > 0 && grepFlags().MatchString(rest[0]) {
 			rest = rest[1:]
 		}
 		if len(rest) > 1 && !slices.ContainsFunc(rest, isOption) {

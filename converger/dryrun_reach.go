@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/converger/command"
 	"agentd/converger/internal/host"
@@ -17,15 +18,17 @@ import (
 
 var (
 	// commandWord matches what may be a path or a name in a command or script.
-	commandWord = regexp.MustCompile("[^\\s'\"`;&|<>(){}=,:]+")
-	quotedText  = regexp.MustCompile(`'[^']*'|"[^"]*"`)
+	commandWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[^\\s'\"`;&|<>(){}=,:]+") })
+	quotedText  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`'[^']*'|"[^"]*"`) })
 	// joinedOption matches the option in a word such as -o/etc/motd.
-	joinedOption = regexp.MustCompile(`^-[A-Za-z]+/`)
+	joinedOption = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-[A-Za-z]+/`) })
 	// rootArgument matches the root folder as a word of its own, and not the slash in "$DIR"/.
-	rootArgument = regexp.MustCompile(`(?:[\s=]|-C)['"]?/\.?['"]?(?:[\s;&]|$)`)
+	rootArgument = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:[\s=]|-C)['"]?/\.?['"]?(?:[\s;&]|$)`) })
 	// inert matches what neither starts a program nor, like these three commands, brings a file that a recipe manages.
-	inert      = regexp.MustCompile(`(?m)^\s*#.*|\\\n|[<>]&[\d-]|&>|\$\{\w+\}|\bsystemctl +(?:daemon-)?reload\b[^;&|\n]*|\bapt(?:-get)? +update\b[^;&|\n]*`)
-	commandEnd = regexp.MustCompile("[;&|\n(){}`]")
+	inert = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^\s*#.*|\\\n|[<>]&[\d-]|&>|\$\{\w+\}|\bsystemctl +(?:daemon-)?reload\b[^;&|\n]*|\bapt(?:-get)? +update\b[^;&|\n]*`)
+	})
+	commandEnd = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[;&|\n(){}`]") })
 )
 
 var (
@@ -75,8 +78,8 @@ func (r *dryRunState) wordsOf(c command.Command) []string {
 	if expanded != text {
 		text += " " + expanded
 	}
-	words := append(commandWord.FindAllString(text, -1), c.Args...)
-	for _, quoted := range quotedText.FindAllString(text, -1) {
+	words := append(commandWord().FindAllString(text, -1), c.Args...)
+	for _, quoted := range quotedText().FindAllString(text, -1) {
 		if quoted[1] == '/' {
 			words = append(words, quoted[1:len(quoted)-1])
 		}
@@ -88,7 +91,7 @@ func (r *dryRunState) wordsOf(c command.Command) []string {
 				words[i] = home + "/" + below
 			}
 		} else {
-			words[i] = joinedOption.ReplaceAllLiteralString(word, "/")
+			words[i] = joinedOption().ReplaceAllLiteralString(word, "/")
 		}
 	}
 	return words
@@ -119,7 +122,7 @@ func (r *dryRunState) pretendPrograms(c command.Command) {
 	runsAny := func(names []string) bool {
 		return slices.ContainsFunc(programs, func(program string) bool { return slices.Contains(names, program) })
 	}
-	if runsAny(treeCopiers) && (c.Dir == "/" || rootArgument.MatchString(textOf(c))) {
+	if runsAny(treeCopiers) && (c.Dir == "/" || rootArgument().MatchString(textOf(c))) {
 		r.host.PretendReach(host.Reach{Path: "/", Extent: host.Replaces})
 	}
 	if runsAny(packageManagers) {
@@ -140,13 +143,13 @@ func programsOf(c command.Command) (programs []string) {
 		}
 		text = c.Script
 	}
-	text = quotedText.ReplaceAllStringFunc(inert.ReplaceAllLiteralString(text, " "), func(quoted string) string {
+	text = quotedText().ReplaceAllStringFunc(inert().ReplaceAllLiteralString(text, " "), func(quoted string) string {
 		if quoted[0] == '"' && (strings.Contains(quoted, "$(") || strings.Contains(quoted, "`")) {
 			return quoted
 		}
 		return "quoted"
 	})
-	for _, simple := range commandEnd.Split(text, -1) {
+	for _, simple := range commandEnd().Split(text, -1) {
 		for word := range strings.FieldsSeq(simple) {
 			if !slices.Contains(shellKeywords, word) && !strings.Contains(word, "=") {
 				programs = append(programs, programName(word))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"agentd/converger/value"
 )
@@ -72,7 +73,7 @@ func (s *survey) refusal(key string) string {
 	}
 	_, reason, _ := strings.Cut(s.failures[key], ": ")
 	resource, reason, _ := strings.Cut(reason, "]: ")
-	return resource + "] " + word.FindString(reason)
+	return resource + "] " + word().FindString(reason)
 }
 
 // repeats reports whether s has gone back to a refusal that the other survey had got past.
@@ -97,7 +98,7 @@ func (s *survey) refusesStandIn(key string) bool {
 		return false
 	}
 	_, refused, _ := strings.Cut(s.refusal(key), "] ")
-	return slices.ContainsFunc(usesOf(standInText, text), func(u use) bool {
+	return slices.ContainsFunc(usesOf(standInText(), text), func(u use) bool {
 		return u.number == number && s.isRefusal(key) && u.inProperty(refused) ||
 			u.decides && u.number <= number && number <= u.number+nearby && strings.Contains(lines[number-1], "fail(")
 	})
@@ -130,7 +131,7 @@ func (s *survey) suspects() (calls []string) {
 	return calls
 }
 
-var errorLine = regexp.MustCompile(`^[^:\n]*:(\d+)(?::(\d+))?`)
+var errorLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^:\n]*:(\d+)(?::(\d+))?`) })
 
 // progress orders surveys of one version by how far they got.
 func (s *survey) progress() []int {
@@ -139,7 +140,7 @@ func (s *survey) progress() []int {
 		progress[0] = 1
 	}
 	for _, text := range s.failures {
-		for i, digits := range append(errorLine.FindStringSubmatch(text), "")[1:] {
+		for i, digits := range append(errorLine().FindStringSubmatch(text), "")[1:] {
 			if n, err := strconv.Atoi(digits); err == nil {
 				progress[2+i] += n
 			}

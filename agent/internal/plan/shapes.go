@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // shape is the form of a stand-in. A recipe that parses an answer needs one that it can parse.
@@ -82,8 +83,10 @@ func (s *shapes) object(word string) string {
 }
 
 var (
-	keyChain = regexp.MustCompile(`(\w*)((?:\.[A-Za-z_]\w*|\[["'][^"'\n]+["']\])+)(\(?)`)
-	keyStep  = regexp.MustCompile(`\.(\w+)|\[["']([^"'\n]+)["']\]`)
+	keyChain = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(\w*)((?:\.[A-Za-z_]\w*|\[["'][^"'\n]+["']\])+)(\(?)`)
+	})
+	keyStep = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.(\w+)|\[["']([^"'\n]+)["']\]`) })
 )
 
 // learnKeys adds those that a script or template reads, and reports whether any is new.
@@ -94,8 +97,8 @@ func (s *shapes) learnKeys(text string) (grew bool) {
 		}
 		grew, s.keys[outer][key] = grew || !s.keys[outer][key], true
 	}
-	for _, chain := range keyChain.FindAllStringSubmatchIndex(text, -1) {
-		outer, steps := text[chain[2]:chain[3]], keyStep.FindAllStringSubmatch(text[chain[4]:chain[5]], -1)
+	for _, chain := range keyChain().FindAllStringSubmatchIndex(text, -1) {
+		outer, steps := text[chain[2]:chain[3]], keyStep().FindAllStringSubmatch(text[chain[4]:chain[5]], -1)
 		// A dot in a path, as in "/etc/db.conf", reads no key.
 		if slices.Contains([]string{"node", "default", "override"}, outer) || chain[0] > 0 && strings.ContainsRune(`/"-`, rune(text[chain[0]-1])) {
 			continue

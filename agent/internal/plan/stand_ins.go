@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"agentd/compiler"
@@ -97,7 +98,7 @@ func (s *standIns) Answer(call string) (any, error) {
 	return []any{text}, nil
 }
 
-var wildcard = regexp.MustCompile(`\*+|\?|\[[^]]+\]`)
+var wildcard = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\*+|\?|\[[^]]+\]`) })
 
 // pathMatching puts text in the place of each wildcard of a call of glob, since recipes take such a path apart.
 func pathMatching(call, text string) string {
@@ -105,11 +106,11 @@ func pathMatching(call, text string) string {
 	if err != nil {
 		return text
 	}
-	return wildcard.ReplaceAllLiteralString(pattern, text)
+	return wildcard().ReplaceAllLiteralString(pattern, text)
 }
 
 // farPath finds, in a call's text, a path that is absolute or climbs.
-var farPath = regexp.MustCompile(`["=,: ](/[^", ]*|[^"=,: ]*\.\./[^", ]*)`)
+var farPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`["=,: ](/[^", ]*|[^"=,: ]*\.\./[^", ]*)`) })
 
 // readsRepo reports whether a call is a lookup of files that the repo holds. Such a call ends with the cookbooks
 // in which it looks.
@@ -118,7 +119,7 @@ func (s *standIns) readsRepo(call string) bool {
 	if !strings.HasPrefix(call, "lookup(") || end < 0 || strings.HasSuffix(call, ")") {
 		return false
 	}
-	for _, match := range farPath.FindAllStringSubmatch(strings.ReplaceAll(call[:end], s.options.Repo+"/", "./"), -1) {
+	for _, match := range farPath().FindAllStringSubmatch(strings.ReplaceAll(call[:end], s.options.Repo+"/", "./"), -1) {
 		if filepath.IsAbs(match[1]) || !filepath.IsLocal(filepath.Join("cookbooks", "name", "files", match[1])) {
 			return false
 		}
@@ -152,9 +153,11 @@ func (s *standIns) unreadable(name string, err error) error {
 const unknownMark = "(unknown)"
 
 var (
-	standInWord = regexp.MustCompile(`(?i)(unknown|standin)[0-9a-f]{9}`)
+	standInWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(unknown|standin)[0-9a-f]{9}`) })
 	// standInFields finds a stand-in of the shape asFields, or a part of one that a recipe has cut at a slash.
-	standInFields = regexp.MustCompile(`(?:` + fieldsHead + `/\d+/\d+/)? -\d+- (\w{16})(?:(?:\n|\\n)` + fieldsHead + `(?:/\d+/\d+/ -\d+- \w{16})?)*`)
+	standInFields = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?:` + fieldsHead + `/\d+/\d+/)? -\d+- (\w{16})(?:(?:\n|\\n)` + fieldsHead + `(?:/\d+/\d+/ -\d+- \w{16})?)*`)
+	})
 )
 
 const fieldsHead = `\d+(?:\.\d+){3}(?: \d+){7} (?::\d+){6}: [,\d]+ =\d+= `
@@ -164,8 +167,8 @@ func markStandIns(text string) string {
 	if lower := strings.ToLower(text); !strings.Contains(lower, "unknown") && !strings.Contains(lower, "standin") {
 		return text
 	}
-	text = standInFields.ReplaceAllString(text, "$1")
-	return standInWord.ReplaceAllStringFunc(text, func(word string) string {
+	text = standInFields().ReplaceAllString(text, "$1")
+	return standInWord().ReplaceAllStringFunc(text, func(word string) string {
 		if strings.EqualFold(word[:1], "u") {
 			return unknownMark
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"agentd/converger/event"
 	"agentd/converger/value"
@@ -104,7 +105,7 @@ func unreached(p pair, found []*Change) (changes []*Change) {
 		}
 		// All of a template's text is literal.
 		if kind == event.CauseRecipe && slices.Equal(slices.Sorted(slices.Values(literalsOf(old))), slices.Sorted(slices.Values(literalsOf(text)))) ||
-			kind == event.CauseSource && templateComment.ReplaceAllString(old, "") == templateComment.ReplaceAllString(text, "") {
+			kind == event.CauseSource && templateComment().ReplaceAllString(old, "") == templateComment().ReplaceAllString(text, "") {
 			continue
 		}
 		changes = append(changes, &Change{
@@ -115,4 +116,4 @@ func unreached(p pair, found []*Change) (changes []*Change) {
 	return changes
 }
 
-var templateComment = regexp.MustCompile(`(?s)\{#.*?#\}\n?`)
+var templateComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\{#.*?#\}\n?`) })

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/compiler"
 	"agentd/converger/event"
@@ -17,10 +18,10 @@ import (
 var nodeFolders = []string{"environments", "facts", "nodes", "roles"}
 
 var (
-	searchWord = regexp.MustCompile(`\bsearch\b`)
+	searchWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bsearch\b`) })
 	// bareFileLookup matches a lookup of one file whose name has no folder in it, and so is in none of nodeFolders.
-	bareFileLookup = regexp.MustCompile(`^lookup\("file", "[^"/]*"(, \{[^/]*\})?\) in `)
-	commentLine    = regexp.MustCompile(`(?m)^\s*//.*`)
+	bareFileLookup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^lookup\("file", "[^"/]*"(, \{[^/]*\})?\) in `) })
+	commentLine    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\s*//.*`) })
 )
 
 // code says how the two versions compare outside nodeFolders.
@@ -39,7 +40,7 @@ func compareCode(from, to compiler.Options) (c code) {
 		return c
 	}
 	note := func(name string, text []byte) {
-		c.maySearch = c.maySearch || strings.HasSuffix(name, ".tengo") && searchWord.Match(commentLine.ReplaceAll(text, nil))
+		c.maySearch = c.maySearch || strings.HasSuffix(name, ".tengo") && searchWord().Match(commentLine().ReplaceAll(text, nil))
 	}
 	for _, name := range keep(names, func(name string) bool { return !strings.HasSuffix(name, "/") }) {
 		old, err := fs.ReadFile(from.Trust.FS(from.Repo), name)
@@ -102,7 +103,7 @@ func (c *comparison) isUntouched(after *survey) bool {
 	}
 	for _, input := range after.compilation.Inputs() {
 		isOwn := func(prefix string) bool { return strings.HasPrefix(input.Name, prefix) }
-		isCookbookFile := len(c.to.options.LookupPath) == 0 && bareFileLookup.MatchString(input.Name)
+		isCookbookFile := len(c.to.options.LookupPath) == 0 && bareFileLookup().MatchString(input.Name)
 		if input.Kind == event.CauseData && !isCookbookFile && !slices.ContainsFunc([]string{"data_bag", "secret(", "this_run."}, isOwn) ||
 			input.Kind == event.CauseSource && strings.HasPrefix(input.Name, "/") {
 			return false

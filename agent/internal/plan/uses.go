@@ -4,21 +4,26 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 var (
 	// hostText finds a call that gives a text from the host. The two answers of exists are both tried anyway.
-	hostText    = regexp.MustCompile(`\b(shell|read_file|glob|lookup|query|q|now)\(`)
-	standInText = regexp.MustCompile(hostText.String() + `|\bsecret\(`)
-	property    = regexp.MustCompile(`(\w+):([^=,][^,]*)`)
-	assignment  = regexp.MustCompile(`(\w+)\s*:?=[^=]`)
+	hostText    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(shell|read_file|glob|lookup|query|q|now)\(`) })
+	standInText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(hostText().String() + `|\bsecret\(`) })
+	property    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\w+):([^=,][^,]*)`) })
+	assignment  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\w+)\s*:?=[^=]`) })
 	// condition finds what a branch or loop tests: after a keyword, before a question mark, or in a comparison.
-	condition = regexp.MustCompile(`\b(if|elif|for)\b[^{%]*|\b(only|not)_if\b.*|[\w.]+(\([^()]*\))?[\w.]*\s\?\s|[\w.()\[\] ]+[=!<>]=[\w.() ]+`)
-	word      = regexp.MustCompile(`\w+`)
+	condition = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\b(if|elif|for)\b[^{%]*|\b(only|not)_if\b.*|[\w.]+(\([^()]*\))?[\w.]*\s\?\s|[\w.()\[\] ]+[=!<>]=[\w.() ]+`)
+	})
+	word = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\w+`) })
 	// variable also finds a key, with its dot, which is no variable's name.
-	variable = regexp.MustCompile(`\.?\w+`)
+	variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.?\w+`) })
 	// token finds a comment, which has no group, a string or a number.
-	token = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|\{#.*?#\}|"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|` + "`([^`]*)`" + `|\b(\d+)\b`)
+	token = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|\{#.*?#\}|"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|` + "`([^`]*)`" + `|\b(\d+)\b`)
+	})
 )
 
 // use is a line of a script or template that seems to use the result of some call, directly or by way of variables.
@@ -39,18 +44,18 @@ func usesOf(call *regexp.Regexp, text string) (uses []use) {
 	}
 	holdsResult := map[string]bool{}
 	usesResult := func(code string) bool {
-		return call.MatchString(code) || slices.ContainsFunc(variable.FindAllString(code, -1), func(name string) bool { return holdsResult[name] })
+		return call.MatchString(code) || slices.ContainsFunc(variable().FindAllString(code, -1), func(name string) bool { return holdsResult[name] })
 	}
 	for i, line := range strings.Split(text, "\n") {
-		code := token.ReplaceAllString(line, " ")
+		code := token().ReplaceAllString(line, " ")
 		if !usesResult(code) {
 			continue
 		}
-		for _, assigned := range assignment.FindAllStringSubmatch(code, -1) {
+		for _, assigned := range assignment().FindAllStringSubmatch(code, -1) {
 			holdsResult[assigned[1]] = true
 		}
-		u := use{number: i + 1, text: line, decides: slices.ContainsFunc(condition.FindAllString(code, -1), usesResult)}
-		for _, given := range property.FindAllStringSubmatch(code, -1) {
+		u := use{number: i + 1, text: line, decides: slices.ContainsFunc(condition().FindAllString(code, -1), usesResult)}
+		for _, given := range property().FindAllStringSubmatch(code, -1) {
 			if usesResult(given[2]) {
 				u.properties = append(u.properties, given[1])
 			}
@@ -62,11 +67,11 @@ func usesOf(call *regexp.Regexp, text string) (uses []use) {
 
 // decisions lists the lines that branch on a text from the host.
 func decisions(text string) []use {
-	return keep(usesOf(hostText, text), func(u use) bool { return u.decides })
+	return keep(usesOf(hostText(), text), func(u use) bool { return u.decides })
 }
 
 func literalsOf(text string) (literals []string) {
-	for _, match := range token.FindAllStringSubmatch(text, -1) {
+	for _, match := range token().FindAllStringSubmatch(text, -1) {
 		if literal := strings.Join(match[1:], ""); literal != "" {
 			literals = append(literals, literal)
 		}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 var formatFunctions = map[string]function{
@@ -15,15 +16,17 @@ var formatFunctions = map[string]function{
 	"pretty_json": {1, 1, func(c *call) any { return c.json(c.args[0], "\n", 0) }},
 }
 
-var directive = regexp.MustCompile(`(?s)%(?:<(\w+)>)?([-+ 0#]*)(\d*)(\.\d+)?(?:<(\w+)>)?(\{\w+\}|.|$)`)
+var directive = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)%(?:<(\w+)>)?([-+ 0#]*)(\d*)(\.\d+)?(?:<(\w+)>)?(\{\w+\}|.|$)`)
+})
 
 func (c *call) format(pattern string, args []any) string {
 	var out strings.Builder
 	done, next := 0, 0
 	c.step(10 * strings.Count(pattern, "%"))
-	for _, at := range directive.FindAllStringIndex(pattern, -1) {
+	for _, at := range directive().FindAllStringIndex(pattern, -1) {
 		c.write(&out, pattern[done:at[0]])
-		parts := directive.FindStringSubmatch(pattern[at[0]:at[1]])
+		parts := directive().FindStringSubmatch(pattern[at[0]:at[1]])
 		name, verb := parts[1]+parts[5], parts[6]
 		if done = at[1]; len(verb) > 1 && verb[0] == '{' {
 			name, verb = verb[1:len(verb)-1], "s"

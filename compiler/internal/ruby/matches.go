@@ -175,7 +175,7 @@ func (c *call) expand(out *strings.Builder, replacement string, m *match) {
 		case code == '&' || code == '0':
 			text = c.show(m.groups[0])
 		case code >= '1' && code <= '9':
-			text = c.show(pick(namedGroup.MatchString(m.pattern.source), nil, m.group(c, int64(code-'0'))))
+			text = c.show(pick(namedGroup().MatchString(m.pattern.source), nil, m.group(c, int64(code-'0'))))
 		case code == '\\':
 			text = `\`
 		case code == '`':

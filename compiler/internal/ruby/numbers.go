@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 var numberFunctions = map[string]function{
@@ -125,7 +126,9 @@ func strictInteger(c *call) any {
 	return n
 }
 
-var leadingFloat = regexp.MustCompile(`^[-+]?(\d+(_\d+)*(\.\d+(_\d+)*)?|\.\d+(_\d+)*)([eE][-+]?\d+)?`)
+var leadingFloat = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[-+]?(\d+(_\d+)*(\.\d+(_\d+)*)?|\.\d+(_\d+)*)([eE][-+]?\d+)?`)
+})
 
 func toFloat(c *call) any {
 	switch c.args[0].(type) {
@@ -133,7 +136,7 @@ func toFloat(c *call) any {
 		return 0.0
 	case string:
 		// Text that is no number is 0, and one that is too large is infinite, which is what ParseFloat gives.
-		f, _ := strconv.ParseFloat(strings.ReplaceAll(leadingFloat.FindString(strings.TrimLeft(c.string(0), spaces)), "_", ""), 64)
+		f, _ := strconv.ParseFloat(strings.ReplaceAll(leadingFloat().FindString(strings.TrimLeft(c.string(0), spaces)), "_", ""), 64)
 		return f
 	}
 	return c.float(c.args[0])

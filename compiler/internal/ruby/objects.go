@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 var objectFunctions = map[string]function{
@@ -90,15 +91,19 @@ func (c *call) record(class string, names ...string) *record {
 }
 
 var (
-	uriParts     = regexp.MustCompile(`^(?:([a-zA-Z][-+.a-zA-Z0-9]*)://(?:([^/?#@]*)@)?(\[[0-9a-fA-F:.]+\]|[^/?#:@\[\]]+)(?::(\d{1,9}))?)(/[^?#]*)?(\?[^#']*)?(#.*)?$`)
-	uriText      = regexp.MustCompile(`^(?:[-\w.~!$&'()*+,;=:@/?#\[\]]|%[0-9a-fA-F]{2})*$`)
+	uriParts = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:([a-zA-Z][-+.a-zA-Z0-9]*)://(?:([^/?#@]*)@)?(\[[0-9a-fA-F:.]+\]|[^/?#:@\[\]]+)(?::(\d{1,9}))?)(/[^?#]*)?(\?[^#']*)?(#.*)?$`)
+	})
+	uriText = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:[-\w.~!$&'()*+,;=:@/?#\[\]]|%[0-9a-fA-F]{2})*$`)
+	})
 	defaultPorts = map[string]any{"http": int64(80), "https": int64(443), "ldap": int64(389), "ldaps": int64(636)}
 )
 
 func newURI(c *call) any {
-	parts := uriParts.FindStringSubmatch(c.string(0))
+	parts := uriParts().FindStringSubmatch(c.string(0))
 	// Ruby has further rules for these schemes, which also differ between its versions.
-	if parts == nil || !uriText.MatchString(parts[0]) || slices.Contains([]string{"ftp", "file", "mailto", "ws", "wss"}, strings.ToLower(parts[1])) {
+	if parts == nil || !uriText().MatchString(parts[0]) || slices.Contains([]string{"ftp", "file", "mailto", "ws", "wss"}, strings.ToLower(parts[1])) {
 		c.fail("the text is not a URL of the form https://host/path; take it apart with a regular expression")
 	}
 	scheme := strings.ToLower(parts[1])
@@ -125,18 +130,20 @@ type version struct {
 }
 
 var (
-	versionText    = regexp.MustCompile(`^\d+(\.[0-9a-zA-Z]+)*(-[-0-9A-Za-z]+(\.[-0-9A-Za-z]+)*)?$`)
-	versionSegment = regexp.MustCompile(`\d+|[a-zA-Z]+`)
+	versionText = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\d+(\.[0-9a-zA-Z]+)*(-[-0-9A-Za-z]+(\.[-0-9A-Za-z]+)*)?$`)
+	})
+	versionSegment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+|[a-zA-Z]+`) })
 )
 
 func newVersion(c *call) any {
 	text := cmp.Or(strings.Trim(c.show(c.args[0]), spaces), "0")
-	if c.step(len(text)); !versionText.MatchString(text) {
+	if c.step(len(text)); !versionText().MatchString(text) {
 		c.fail("%q is not a version", text)
 	}
 	text = strings.ReplaceAll(text, "-", ".pre.")
 	v, early := &version{}, false
-	for _, segment := range versionSegment.FindAllString(text, -1) {
+	for _, segment := range versionSegment().FindAllString(text, -1) {
 		if segment[0] <= '9' {
 			v.segments = append(v.segments, toInteger(&call{name: c.name, args: []any{segment}, charge: c.charge}))
 			continue

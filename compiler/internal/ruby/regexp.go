@@ -59,7 +59,7 @@ func (c *call) compile(source, flags string) *pattern {
 	for _, flag := range flags {
 		options |= map[rune]regexp2.RegexOptions{'i': regexp2.IgnoreCase, 'm': regexp2.Singleline, 'x': regexp2.IgnorePatternWhitespace}[flag]
 	}
-	if namedGroup.MatchString(source) {
+	if namedGroup().MatchString(source) {
 		options |= regexp2.ExplicitCapture
 	}
 	p := &pattern{source: source, flags: flags}
@@ -79,9 +79,11 @@ func (c *call) compile(source, flags string) *pattern {
 }
 
 var (
-	namedGroup = regexp.MustCompile(`(^|[^\\])\(\?[<']\w`)
+	namedGroup = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[^\\])\(\?[<']\w`) })
 	// token is one piece of a pattern that may need rewriting.
-	token = regexp.MustCompile(`(?s)^(?:\\[pP]\{\w+\}|\\.|\[:\^?\w+:\]|\[\^?\]?|\(\?[mix-]+[:)]|\{,\d+\}|-\[|&&|.)`)
+	token = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?s)^(?:\\[pP]\{\w+\}|\\.|\[:\^?\w+:\]|\[\^?\]?|\(\?[mix-]+[:)]|\{,\d+\}|-\[|&&|.)`)
+	})
 
 	// Ruby's \d, \w, \s and \h are ASCII, whereas its POSIX classes take in all of Unicode.
 	classes = map[string]string{
@@ -99,7 +101,7 @@ func rewrite(source string) (string, error) {
 	var out strings.Builder
 	inClass := false
 	for source != "" {
-		piece := token.FindString(source)
+		piece := token().FindString(source)
 		source = source[len(piece):]
 		members, isClass := classes[piece]
 		switch {

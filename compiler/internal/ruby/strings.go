@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
@@ -169,11 +170,11 @@ func (c *call) translate(replacements string) string {
 	}, c.string(0))
 }
 
-var shellSpecial = regexp.MustCompile(`[^A-Za-z0-9_\-.,:+/@\n]`)
+var shellSpecial = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^A-Za-z0-9_\-.,:+/@\n]`) })
 
 func shellEscape(s string) string {
 	if s == "" {
 		return "''"
 	}
-	return strings.ReplaceAll(shellSpecial.ReplaceAllString(s, `\$0`), "\n", "'\n'")
+	return strings.ReplaceAll(shellSpecial().ReplaceAllString(s, `\$0`), "\n", "'\n'")
 }

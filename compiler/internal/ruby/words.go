@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -83,16 +84,18 @@ func (c *call) around(find func(s, separator string) int, whole int) []any {
 }
 
 var (
-	shellPiece = regexp.MustCompile(`^(?:[ \t-\r]+|[^ \t-\r\\'"]+|'[^']*'|"(?:[^"\\]|\\.)*"|\\.?)`)
+	shellPiece = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:[ \t-\r]+|[^ \t-\r\\'"]+|'[^']*'|"(?:[^"\\]|\\.)*"|\\.?)`)
+	})
 	// Between double quotes, a backslash escapes only these.
-	quotedEscape = regexp.MustCompile("\\\\([$`\"\\\\\n])")
+	quotedEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\\\\([$`\"\\\\\n])") })
 )
 
 func shellSplit(c *call) any {
 	words, inWord := []any{}, false
 	var word strings.Builder
 	for rest := c.string(0); rest != ""; {
-		piece := shellPiece.FindString(rest)
+		piece := shellPiece().FindString(rest)
 		if c.step(2); piece == "" {
 			c.fail("a quote is not closed")
 		}
@@ -108,7 +111,7 @@ func shellSplit(c *call) any {
 		case piece[0] == '\'':
 			piece = piece[1 : len(piece)-1]
 		case piece[0] == '"':
-			piece = quotedEscape.ReplaceAllString(piece[1:len(piece)-1], "$1")
+			piece = quotedEscape().ReplaceAllString(piece[1:len(piece)-1], "$1")
 		case piece[0] == '\\' && len(piece) > 1:
 			piece = piece[1:]
 		}

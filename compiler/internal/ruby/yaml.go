@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -117,11 +118,15 @@ func (w *yamlWriter) enter(collection any) {
 
 var (
 	// otherType is text that Psych would read as something other than a string.
-	otherType = regexp.MustCompile(`^(?:(?i:|null|yes|true|on|no|false|off)|:.+|\d{4}-\d\d?-\d\d?(?:[Tt]|\s+)\d\d?:\d\d:\d\d(?:\.\d*)?(?:\s*(?:Z|[-+]\d\d?:?(?:\d\d)?))?|` +
-		`\d[\d_]*(?::[0-5]?\d){1,2}(?:\.[\d_]*)?|\d[\d_,]*\.\d*(?:[eE][-+]\d+)?|0b[01_,]+|0[0-7_,]+|0|[1-9](?:[,_]?\d)*|0x[\da-fA-F_,]+|0[0-7]*[89].*)$`)
-	oddStart = regexp.MustCompile(`^[^\pL\pM\p{Nd}\p{Pc}][^"]*$`)
-	notPlain = regexp.MustCompile("^(?:[ #,\\[\\]{}&*!|>'\"%@`]|[-?] |---|\\.\\.\\.)|: | #|[ :]$")
-	escapes  = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`, "\r", `\r`)
+	otherType = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:(?i:|null|yes|true|on|no|false|off)|:.+|\d{4}-\d\d?-\d\d?(?:[Tt]|\s+)\d\d?:\d\d:\d\d(?:\.\d*)?(?:\s*(?:Z|[-+]\d\d?:?(?:\d\d)?))?|` +
+			`\d[\d_]*(?::[0-5]?\d){1,2}(?:\.[\d_]*)?|\d[\d_,]*\.\d*(?:[eE][-+]\d+)?|0b[01_,]+|0[0-7_,]+|0|[1-9](?:[,_]?\d)*|0x[\da-fA-F_,]+|0[0-7]*[89].*)$`)
+	})
+	oddStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[^\pL\pM\p{Nd}\p{Pc}][^"]*$`) })
+	notPlain = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile("^(?:[ #,\\[\\]{}&*!|>'\"%@`]|[-?] |---|\\.\\.\\.)|: | #|[ :]$")
+	})
+	escapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`, "\r", `\r`)
 )
 
 func (w *yamlWriter) scalar(s string, indent int, isKey bool) {
@@ -138,11 +143,11 @@ func (w *yamlWriter) scalar(s string, indent int, isKey bool) {
 	_, noDate := time.Parse("2006-1-2", s)
 	switch {
 	case strings.ContainsAny(s, "\t\r") || lines && (strings.HasSuffix(s, " ") || strings.Contains(s, " \n")),
-		!lines && (s == "y" || s == "n" || oddStart.MatchString(s)):
+		!lines && (s == "y" || s == "n" || oddStart().MatchString(s)):
 		w.fold(`"`, escapes.Replace(s), indent, isKey)
 	case lines:
 		w.literal(s, indent)
-	case noDate == nil || otherType.MatchString(s) || notPlain.MatchString(s):
+	case noDate == nil || otherType().MatchString(s) || notPlain().MatchString(s):
 		w.fold("'", strings.ReplaceAll(s, "'", "''"), indent, isKey)
 	default:
 		w.fold("", s, indent, isKey)

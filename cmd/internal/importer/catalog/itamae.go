@@ -85,10 +85,10 @@ func privateOnWrite(d Declaration) ([]Addition, string) {
 	return addIf(!d.has("mode") && !d.only("delete", "edit"), "mode_on_write", `"0600"`), ""
 }
 
-var commitOrVersion = regexp.MustCompile(`^([0-9a-f]{40}|v?[0-9]+(\.[0-9]+)+)$`)
+var commitOrVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([0-9a-f]{40}|v?[0-9]+(\.[0-9]+)+)$`) })
 
 func fixedRevision(v Value) Property {
-	if v.Literal && commitOrVersion.MatchString(v.Text) {
+	if v.Literal && commitOrVersion().MatchString(v.Text) {
 		return Property{}
 	}
 	return Property{Unported: "itamae stays where a branch was when it cloned, and here a branch is followed; keep revision if that is meant, or give a commit"}

@@ -7,20 +7,21 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/data"
 	"agentd/cmd/internal/importer/syntax"
 	"agentd/cmd/internal/importer/translate"
 )
 
-var nameLine = regexp.MustCompile(`(?m)^\W*name[\s("':]+([\w.-]+)`)
+var nameLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\W*name[\s("':]+([\w.-]+)`) })
 
 // cookbookName names a source that is one cookbook, whose folder may have any name.
 func (r *repo) cookbookName() string {
 	if r.onlyCookbook == "" {
 		r.onlyCookbook = path.Base(r.Source)
 		text, _ := r.Read("metadata.rb") // without the file, the folder's name stands
-		if found := nameLine.FindSubmatch(text); found != nil {
+		if found := nameLine().FindSubmatch(text); found != nil {
 			r.onlyCookbook = string(found[1])
 		}
 	}

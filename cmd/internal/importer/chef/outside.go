@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/project"
 	"agentd/cmd/internal/importer/translate"
@@ -22,7 +23,7 @@ func (r *repo) noteIfAbsent(file string, line int, cookbook string) {
 	}
 }
 
-var cookbookLine = regexp.MustCompile(`^\s*cookbook[\s(]+["']([\w.-]+)["']`)
+var cookbookLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*cookbook[\s(]+["']([\w.-]+)["']`) })
 
 // noteOutside names what the source relies on and the result lacks: cookbooks that Chef's tools fetch, and encrypted items.
 func (r *repo) noteOutside() {
@@ -39,7 +40,7 @@ func (r *repo) noteOutside() {
 			}})
 		}
 		for i, line := range strings.Split(string(text), "\n") {
-			if found := cookbookLine.FindStringSubmatch(line); lists && found != nil && !strings.Contains(line, "test/") {
+			if found := cookbookLine().FindStringSubmatch(line); lists && found != nil && !strings.Contains(line, "test/") {
 				r.noteIfAbsent(name, i+1, found[1])
 			}
 		}

@@ -5,18 +5,21 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/syntax"
 )
 
-var platformFolder = regexp.MustCompile(`^(host-.+|(debian|ubuntu|raspbian|linuxmint|redhat|centos|rocky|almalinux|oracle|scientific|fedora|amazon|` +
-	`suse|opensuse|opensuseleap|arch|gentoo|alpine)(-\d[\d.]*)?)$`)
+var platformFolder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(host-.+|(debian|ubuntu|raspbian|linuxmint|redhat|centos|rocky|almalinux|oracle|scientific|fedora|amazon|` +
+		`suse|opensuse|opensuseleap|arch|gentoo|alpine)(-\d[\d.]*)?)$`)
+})
 
 // variants maps each name in a cookbook's files/ or templates/ to the folders for a host or platform that have it.
 func (r *repo) variants(cookbook, folder string) map[string][]string {
 	found := map[string][]string{}
 	for _, name := range r.sources[path.Join(cookbook, folder)] {
-		if first, rest, nested := strings.Cut(name, "/"); nested && platformFolder.MatchString(first) {
+		if first, rest, nested := strings.Cut(name, "/"); nested && platformFolder().MatchString(first) {
 			found[rest] = append(found[rest], first)
 		}
 	}

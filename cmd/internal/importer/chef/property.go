@@ -3,6 +3,7 @@ package chef
 import (
 	"fmt"
 	"regexp"
+	"sync"
 
 	"agentd/cmd/internal/importer/catalog"
 	"agentd/cmd/internal/importer/erb"
@@ -117,7 +118,7 @@ func (d *declaration) actions(t *translate.Translator, n syntax.Node) target.Exp
 	return action(t, d.typ, n)
 }
 
-var typeOfTarget = regexp.MustCompile(`^(\w+)\[`)
+var typeOfTarget = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\w+)\[`) })
 
 // notifiesService reports whether a notification has a computed target and an action of services, whose names are the same here.
 // A target that does not exist is an error in both tools, but only for notifies.
@@ -133,7 +134,7 @@ func (d *declaration) notifiesService(t *translate.Translator, call *syntax.Call
 func (d *declaration) notification(t *translate.Translator, call *syntax.Call) target.Expr {
 	var found []string
 	if len(call.Args) == 2 || len(call.Args) == 3 {
-		found = typeOfTarget.FindStringSubmatch(visible(t, call.Args[1]).Text)
+		found = typeOfTarget().FindStringSubmatch(visible(t, call.Args[1]).Text)
 	}
 	if found == nil && d.notifiesService(t, call) {
 		found = []string{"", ""}

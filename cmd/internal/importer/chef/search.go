@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/project"
 	"agentd/cmd/internal/importer/syntax"
@@ -16,7 +17,7 @@ const (
 	unseenAdvice = "; set it in a role or in the node's file"
 )
 
-var searchTerm = regexp.MustCompile(`([\w.-]+):((?:\\.|[^\s()])*)`)
+var searchTerm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\w.-]+):((?:\\.|[^\s()])*)`) })
 
 func (f *file) search(t *translate.Translator, call *syntax.Call) translate.Value {
 	if len(call.Args) > 2 {
@@ -33,7 +34,7 @@ func (f *file) search(t *translate.Translator, call *syntax.Call) translate.Valu
 	if searchesNodes(call) {
 		target.WalkExpr(translated.Args[1], func(part target.Expr) {
 			text, _ := target.TextOf(part)
-			for _, term := range searchTerm.FindAllStringSubmatch(text, -1) {
+			for _, term := range searchTerm().FindAllStringSubmatch(text, -1) {
 				f.checkTerm(t, call, term[1], strings.ReplaceAll(term[2], `\`, ""))
 			}
 		})

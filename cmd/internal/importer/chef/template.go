@@ -5,6 +5,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/erb"
 	"agentd/cmd/internal/importer/project"
@@ -45,8 +46,10 @@ func importTemplate(f *file) []translate.Unported {
 }
 
 // specificFolder matches the folders in which Chef looks for a template before it looks in default.
-var specificFolder = regexp.MustCompile(`^(host-.+|(aix|almalinux|alpine|amazon|arch|centos|debian|fedora|freebsd|gentoo|linuxmint|mac_os_x|openbsd|` +
-	`opensuse|opensuseleap|oracle|raspbian|redhat|rocky|scientific|smartos|solaris2|suse|ubuntu|windows)(-[\d.]+)?)$`)
+var specificFolder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(host-.+|(aix|almalinux|alpine|amazon|arch|centos|debian|fedora|freebsd|gentoo|linuxmint|mac_os_x|openbsd|` +
+		`opensuse|opensuseleap|oracle|raspbian|redhat|rocky|scientific|smartos|solaris2|suse|ubuntu|windows)(-[\d.]+)?)$`)
+})
 
 // outranked says why this template must not be rendered where Chef would take another of its name.
 func (f *file) outranked() string {
@@ -56,7 +59,7 @@ func (f *file) outranked() string {
 		inner, sameCookbook := strings.CutPrefix(other.dest, folder)
 		if specific, rest, _ := strings.Cut(inner, "/"); !sameCookbook || rest != name {
 			continue
-		} else if specificFolder.MatchString(specific) {
+		} else if specificFolder().MatchString(specific) {
 			return "Chef takes another template of this name for some hosts or platforms; give source a list that names that one first"
 		} else if specific == "default" && !inDefault {
 			return "Chef takes the template of this name in default/; remove this one"

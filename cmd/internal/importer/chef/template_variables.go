@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/project"
 	"agentd/cmd/internal/importer/syntax"
@@ -30,7 +31,9 @@ type templateUse struct {
 }
 
 // editsTemplate matches the calls that can change the variables of a template that is declared elsewhere.
-var editsTemplate = regexp.MustCompile(`\b(edit_resource!?|find_resource!?|declare_resource|resources)[( ]\s*(:template\b|template:|["']template\b)`)
+var editsTemplate = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(edit_resource!?|find_resource!?|declare_resource|resources)[( ]\s*(:template\b|template:|["']template\b)`)
+})
 
 func (r *repo) templateUses() *templateUses {
 	if r.uses != nil {
@@ -48,7 +51,7 @@ func (r *repo) templateUses() *templateUses {
 }
 
 func (u *templateUses) search(f *file, ruby *syntax.File) {
-	if editsTemplate.MatchString(ruby.Text) && strings.Contains(ruby.Text, "variables") {
+	if editsTemplate().MatchString(ruby.Text) && strings.Contains(ruby.Text, "variables") {
 		u.others[""] = append(u.others[""], regexp.MustCompile(""))
 	}
 	sources, cookbook := map[syntax.Node]bool{}, ""

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // The calls that stand for a template's parts in its Ruby.
@@ -29,7 +30,7 @@ type program struct {
 	awaitWhen bool
 }
 
-var opensCase = regexp.MustCompile(`\bcase\b[^\n;]*\s*\z`)
+var opensCase = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bcase\b[^\n;]*\s*\z`) })
 
 func (p *program) text(text string) {
 	p.pending.WriteString(text)
@@ -57,7 +58,7 @@ func (p *program) code(code string) {
 	if p.ruby.WriteString(code); !strings.HasSuffix(code, "\n") {
 		p.ruby.WriteString(";")
 	}
-	p.awaitWhen = opensCase.MatchString(code)
+	p.awaitWhen = opensCase().MatchString(code)
 }
 
 func (p *program) print(call, code string) {
@@ -81,7 +82,7 @@ func (p *program) release() {
 }
 
 var (
-	erubisTag = regexp.MustCompile(`(?s)<%(=+|-|#|%)?(.*?)([-=])?%>([ \t]*\r?\n)?`)
+	erubisTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)<%(=+|-|#|%)?(.*?)([-=])?%>([ \t]*\r?\n)?`) })
 	// Erubis puts text into Ruby's source as it is, where CRLF is read as LF.
 	asRubyReads = strings.NewReplacer("\r\n", "\n")
 )
@@ -89,7 +90,7 @@ var (
 // scanErubis drops the line of a statement or comment that stands alone on it, and the line break after <%= … -%>.
 func (p *program) scanErubis(source string) {
 	end, lineStart := 0, true
-	for _, at := range erubisTag.FindAllStringSubmatchIndex(source, -1) {
+	for _, at := range erubisTag().FindAllStringSubmatchIndex(source, -1) {
 		group := func(i int) string { return source[max(0, at[2*i]):max(0, at[2*i+1])] }
 		text, sign, code, tail, after := source[end:at[0]], group(1), group(2), group(3), asRubyReads.Replace(group(4))
 		before := strings.TrimRight(text, " \t")
@@ -127,13 +128,13 @@ func (p *program) scanErubis(source string) {
 
 var (
 	// As in ERB's own scanner, ^ also matches just after the last tag.
-	erbOpening = regexp.MustCompile(`(?m)^[ \t]*<%-|<%[-%=#]?`)
-	erbClosing = regexp.MustCompile(`-%>(?:\r?\n)?|%%>|%>`)
+	erbOpening = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^[ \t]*<%-|<%[-%=#]?`) })
+	erbClosing = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-%>(?:\r?\n)?|%%>|%>`) })
 )
 
 // scanERB drops the indentation before <%- and the line break after -%>, and nothing else.
 func (p *program) scanERB(rest string) {
-	for at := erbOpening.FindStringIndex(rest); at != nil; at = erbOpening.FindStringIndex(rest) {
+	for at := erbOpening().FindStringIndex(rest); at != nil; at = erbOpening().FindStringIndex(rest) {
 		opening := rest[at[0]:at[1]]
 		p.text(rest[:at[0]])
 		if rest = rest[at[1]:]; opening == "<%%" {
@@ -143,7 +144,7 @@ func (p *program) scanERB(rest string) {
 		var code strings.Builder
 		closing := "%%>"
 		for closing == "%%>" {
-			if at = erbClosing.FindStringIndex(rest); at == nil {
+			if at = erbClosing().FindStringIndex(rest); at == nil {
 				// ERB prints the content of a tag that is never closed.
 				p.text(code.String() + rest)
 				return
@@ -166,12 +167,14 @@ func (p *program) scanERB(rest string) {
 	p.text(rest)
 }
 
-var generated = regexp.MustCompile(`(?s);?(_erb_text|_erb_note)\((\d+)\);?\n*|;?(_erb_print|_erb_escaped|_erb_debug)\(\((.*?)\)\)(?:;|\z)`)
+var generated = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s);?(_erb_text|_erb_note)\((\d+)\);?\n*|;?(_erb_print|_erb_escaped|_erb_debug)\(\((.*?)\)\)(?:;|\z)`)
+})
 
 // restore turns a part of the Ruby back into ERB, for a person to read.
 func (p *program) restore(ruby string) string {
-	erb := generated.ReplaceAllStringFunc(ruby, func(call string) string {
-		parts := generated.FindStringSubmatch(call)
+	erb := generated().ReplaceAllStringFunc(ruby, func(call string) string {
+		parts := generated().FindStringSubmatch(call)
 		if number, err := strconv.Atoi(parts[2]); err == nil && number < len(p.texts) && parts[1] == textCall {
 			return "%>" + p.texts[number] + "<%"
 		} else if err == nil && number < len(p.texts) {

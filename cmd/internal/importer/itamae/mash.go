@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A Mash answers these itself, and any other name with the value of that key.
@@ -31,9 +32,9 @@ var otherMethods = strings.Fields(`
 		succ swapcase times to_ary to_c to_f to_i to_int to_json_raw to_json_raw_object to_r to_str to_sym tr tr_s transpose truncate undump
 		unicode_normalize union unpack unpack1 unshift upcase upto captures named_captures pre_match post_match call`)
 
-var plainName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_]\w*$`) })
 
 // isKeyName reports whether x.name reads a key.
 func isKeyName(name string, surelyMash bool) bool {
-	return plainName.MatchString(name) && !slices.Contains(hashMethods, name) && (surelyMash || !slices.Contains(otherMethods, name))
+	return plainName().MatchString(name) && !slices.Contains(hashMethods, name) && (surelyMash || !slices.Contains(otherMethods, name))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -15,10 +16,12 @@ import (
 )
 
 var (
-	rubyInteger  = regexp.MustCompile(`^[-+]?(0[0-7_,]+|[1-9][0-9]*([_,][0-9]+)+)$`)
-	rubyClock    = regexp.MustCompile(`^[0-9]+(:[0-5]?[0-9]){1,2}$`)
-	rubySymbol   = regexp.MustCompile(`^:\w+$`)
-	rubyNoNumber = regexp.MustCompile(`^[-+]?([0-9]+[eE][-+]?[0-9]+|[0-9]*\.[0-9]*[eE][0-9]+|0o[0-7]+|0[0-9]*[89][0-9]*)$`)
+	rubyInteger  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[-+]?(0[0-7_,]+|[1-9][0-9]*([_,][0-9]+)+)$`) })
+	rubyClock    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[0-9]+(:[0-5]?[0-9]){1,2}$`) })
+	rubySymbol   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^:\w+$`) })
+	rubyNoNumber = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[-+]?([0-9]+[eE][-+]?[0-9]+|[0-9]*\.[0-9]*[eE][0-9]+|0o[0-7]+|0[0-9]*[89][0-9]*)$`)
+	})
 )
 
 // asRubyReads spells an unquoted value so that YAML 1.2 gives what Ruby, which follows YAML 1.1, makes of it.
@@ -28,13 +31,13 @@ func asRubyReads(word string) string {
 		return "true"
 	case lower == "no" || lower == "off":
 		return "false"
-	case rubySymbol.MatchString(word) || rubyNoNumber.MatchString(word):
+	case rubySymbol().MatchString(word) || rubyNoNumber().MatchString(word):
 		return strconv.Quote(strings.TrimPrefix(word, ":"))
-	case rubyInteger.MatchString(word):
+	case rubyInteger().MatchString(word):
 		if number, err := strconv.ParseInt(strings.NewReplacer("_", "", ",", "").Replace(word), 0, 64); err == nil {
 			return strconv.FormatInt(number, 10)
 		}
-	case rubyClock.MatchString(word):
+	case rubyClock().MatchString(word):
 		seconds := 0
 		for i, part := range strings.Split(word, ":") {
 			number, _ := strconv.Atoi(part) // the pattern admits only digits
@@ -51,7 +54,7 @@ func misread(n *yaml.Node) (values []*yaml.Node) {
 		return []*yaml.Node{n}
 	}
 	for i, child := range n.Content {
-		if isKey := n.Kind == yaml.MappingNode && i%2 == 0; !isKey || rubySymbol.MatchString(child.Value) {
+		if isKey := n.Kind == yaml.MappingNode && i%2 == 0; !isKey || rubySymbol().MatchString(child.Value) {
 			values = append(values, misread(child)...)
 		}
 	}

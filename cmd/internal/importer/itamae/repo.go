@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/erb"
 	"agentd/cmd/internal/importer/project"
@@ -55,7 +56,7 @@ func Import(ctx context.Context, p *project.Project) error {
 		case path.Ext(name) != ".rb" || within(name, "files", "templates"):
 			others = append(others, name)
 			r.surveyData(name)
-		case within(name, "spec", "test", "tests", "vendor") || notRecipe.MatchString(name):
+		case within(name, "spec", "test", "tests", "vendor") || notRecipe().MatchString(name):
 			// A recipe may link to it, or copy it.
 			p.Copy(name, name)
 			p.Report(name, project.Other, nil)
@@ -115,9 +116,9 @@ func within(name string, folders ...string) bool {
 }
 
 // notRecipe matches tests, and Ruby that is hidden or in a hidden folder.
-var notRecipe = regexp.MustCompile(`_(test|spec)\.rb$|(^|/)\.`)
+var notRecipe = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`_(test|spec)\.rb$|(^|/)\.`) })
 
-var yamlKey = regexp.MustCompile(`(?m)^["':]?(\w+)["']?:`)
+var yamlKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^["':]?(\w+)["']?:`) })
 
 // surveyData notes the top-level keys of what may be a node's file.
 func (r *repo) surveyData(name string) {
@@ -132,7 +133,7 @@ func (r *repo) surveyData(name string) {
 			r.inNodeFile[key] = true
 		}
 	} else if extension != ".json" {
-		for _, found := range yamlKey.FindAllSubmatch(text, -1) {
+		for _, found := range yamlKey().FindAllSubmatch(text, -1) {
 			r.inNodeFile[string(found[1])] = true
 		}
 	}

@@ -15,7 +15,7 @@ var reserved = strings.Fields("and or not in is if else true false none True Fal
 
 // IsFree reports whether a variable can be read by its name alone.
 func IsFree(name string) bool {
-	return identifier.MatchString(name) && !slices.Contains(reserved, name)
+	return identifier().MatchString(name) && !slices.Contains(reserved, name)
 }
 
 // The functions that only this printer knows. No variable can have their names.

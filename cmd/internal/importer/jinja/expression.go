@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"agentd/cmd/internal/importer/target"
@@ -27,7 +28,7 @@ const (
 )
 
 var (
-	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	identifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`) })
 	operators  = map[string]code{
 		"||": {"or", disjunction}, "&&": {"and", conjunction}, "+": {"+", sum}, "-": {"-", sum}, "*": {"*", product}, "/": {"/", product}, "%": {"%", product},
 		"==": {"==", comparison}, "!=": {"!=", comparison}, "<": {"<", comparison}, "<=": {"<=", comparison}, ">": {">", comparison}, ">=": {">=", comparison},
@@ -108,7 +109,7 @@ func (p *printer) items(items []*target.Item, keyed bool) string {
 }
 
 func (p *printer) index(of, key target.Expr) code {
-	if name, ok := target.TextOf(key); ok && identifier.MatchString(name) && !slices.Contains(mapMethods, name) {
+	if name, ok := target.TextOf(key); ok && identifier().MatchString(name) && !slices.Contains(mapMethods, name) {
 		return code{p.expr(of).atLeast(primary) + "." + name, primary}
 	}
 	return code{p.expr(of).atLeast(primary) + "[" + p.expr(key).text + "]", primary}

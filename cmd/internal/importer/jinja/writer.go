@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -51,8 +52,8 @@ func (w *writer) comment(text string) {
 
 var (
 	// special matches what would be taken for a tag or for ERB, and what is dropped when a template is read.
-	special = regexp.MustCompile(`\{*(?:<%|[\r\x{feff}\x00]+)|\{+[%#]|\{+\z|\{\{+`)
-	notRaw  = regexp.MustCompile(`[\r\x{feff}\x00]|endraw|\{\z`)
+	special = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{*(?:<%|[\r\x{feff}\x00]+)|\{+[%#]|\{+\z|\{\{+`) })
+	notRaw  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\r\x{feff}\x00]|endraw|\{\z`) })
 )
 
 func (w *writer) text(text string) {
@@ -61,14 +62,14 @@ func (w *writer) text(text string) {
 		switch {
 		case !utf8.ValidString(run):
 			w.print(quote(run))
-		case len(special.FindAllStringIndex(run, mostQuoted+1)) > mostQuoted && !notRaw.MatchString(run):
+		case len(special().FindAllStringIndex(run, mostQuoted+1)) > mostQuoted && !notRaw().MatchString(run):
 			w.write("{% raw %}" + run)
 			w.write("{% endraw %}")
 			if w.open = !strings.HasSuffix(run, "\n"); !w.open {
 				w.write("\n")
 			}
 		default:
-			w.write(special.ReplaceAllStringFunc(run, func(found string) string { return "{{ " + quote(found) + " }}" }))
+			w.write(special().ReplaceAllStringFunc(run, func(found string) string { return "{{ " + quote(found) + " }}" }))
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"agentd/cmd/internal/importer/target"
@@ -14,7 +15,7 @@ import (
 const width = 90
 
 var (
-	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	identifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`) })
 	precedence = map[string]int{"||": 1, "&&": 2, "==": 3, "!=": 3, "<": 3, "<=": 3, ">": 3, ">=": 3, "+": 4, "-": 4, "*": 5, "/": 5, "%": 5}
 )
 
@@ -60,7 +61,7 @@ func (p printer) expr(e target.Expr) string {
 	case *target.Map:
 		return p.items("{", "}", e.Items, e.Tall)
 	case *target.Index:
-		if key, ok := target.TextOf(e.Key); ok && identifier.MatchString(key) {
+		if key, ok := target.TextOf(e.Key); ok && identifier().MatchString(key) {
 			return p.operand(e.Of, primary) + "." + key
 		}
 		return p.operand(e.Of, primary) + "[" + p.expr(e.Key) + "]"
@@ -167,7 +168,7 @@ func (p printer) items(opener, closer string, items []*target.Item, tall bool) s
 	for i, item := range items {
 		if texts[i] = inner.expr(item.Value); opener == "{" {
 			key := item.Key
-			if !identifier.MatchString(key) {
+			if !identifier().MatchString(key) {
 				key = strconv.Quote(key)
 			}
 			texts[i] = key + ": " + texts[i]

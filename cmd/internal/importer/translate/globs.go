@@ -3,6 +3,7 @@ package translate
 import (
 	"regexp"
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/syntax"
 	"agentd/cmd/internal/importer/target"
@@ -54,7 +55,7 @@ func partsOf(text target.Expr) []target.Expr {
 	return []target.Expr{text}
 }
 
-var braces = regexp.MustCompile(`^([^{\\]*)\{([^{}\\]*)\}(.*)$`)
+var braces = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([^{\\]*)\{([^{}\\]*)\}(.*)$`) })
 
 // globChoices spells out the braces of a pattern, in Ruby's order.
 func (t *Translator) globChoices(n syntax.Node, pattern target.Expr) (all []target.Expr) {
@@ -62,7 +63,7 @@ func (t *Translator) globChoices(n syntax.Node, pattern target.Expr) (all []targ
 	parts := partsOf(pattern)
 	for i, part := range parts {
 		text, _ := target.TextOf(part)
-		found := braces.FindStringSubmatch(text)
+		found := braces().FindStringSubmatch(text)
 		if found == nil || strings.Count(text, "{") > most {
 			continue
 		}

@@ -4,13 +4,16 @@ import (
 	"regexp"
 	"sort"
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/syntax"
 	"agentd/cmd/internal/importer/target"
 )
 
 // magic matches the comments that speak to Ruby or to its linters.
-var magic = regexp.MustCompile(`^(!/|\s*(-\*-.*-\*-|(en)?coding: \S+|frozen_string_literal: \w+|(rubocop|cookstyle):\w+ .*)$)`)
+var magic = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(!/|\s*(-\*-.*-\*-|(en)?coding: \S+|frozen_string_literal: \w+|(rubocop|cookstyle):\w+ .*)$)`)
+})
 
 func (t *Translator) line(number int) string {
 	if t.lines == nil {
@@ -25,7 +28,7 @@ func (t *Translator) line(number int) string {
 // commentsBefore takes the comments above a line, with the blank lines before them.
 func (t *Translator) commentsBefore(line int) (above []string) {
 	for ; t.comment < len(t.File.Comments) && t.File.Comments[t.comment].Line < line; t.comment++ {
-		if c := t.File.Comments[t.comment]; !magic.MatchString(c.Text) {
+		if c := t.File.Comments[t.comment]; !magic().MatchString(c.Text) {
 			if t.line(c.Line-1) == "" {
 				above = append(above, "")
 			}
@@ -47,7 +50,7 @@ func (t *Translator) Layout(n syntax.Node) target.Layout {
 		layout.Above = append(layout.Above, "")
 	}
 	if t.comment < len(t.File.Comments) && t.File.Comments[t.comment].Line == at.Line {
-		if text := t.File.Comments[t.comment].Text; !magic.MatchString(text) {
+		if text := t.File.Comments[t.comment].Text; !magic().MatchString(text) {
 			layout.Beside = "#" + text
 		}
 		t.comment++
