@@ -49,8 +49,8 @@ func flattened(terms []any) ([]any, error) {
 		if term == "None" || term == "null" {
 			break
 		}
-		if text, isText := term.(string); isText {
-			term = strings.TrimSpace(text)
+		if text, isText := term.(string); isText && text != strings.TrimSpace(text) {
+			inner, isList = []any{strings.TrimSpace(text)}, true
 		}
 		if !isList {
 			flat = append(flat, term)

@@ -57,6 +57,8 @@ type Builtin struct {
 // Builtins returns the lookups by name.
 func Builtins() map[string]Builtin {
 	return map[string]Builtin{
+		"community.general.flattened": {Run, onTerms(flattened)},
+
 		"csvfile":     {Files, csvfile},
 		"dict":        {Run, dict},
 		"env":         {Host, env},

@@ -42,7 +42,7 @@ func typeName(subject any, _ *py.Args) (any, error) {
 		return "dict", nil
 	}
 	if _, isText := py.Text(subject); isText {
-		return nil, errors.New("a string is str, AnsibleUnicode or AnsibleUnsafeText in Ansible, by where it came from; test it with `is string`")
+		return py.StringTypeName{}, nil
 	}
 	return nil, py.Mismatch("data", subject)
 }

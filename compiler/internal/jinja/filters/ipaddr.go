@@ -37,6 +37,9 @@ func addIPAddr(t py.Table) {
 		if err == nil && (p.Bits() == p.Addr().BitLen()-1 || other.Bits() == other.Addr().BitLen()-1) {
 			err = errors.New("a network of two addresses is not supported; use ip_contains")
 		}
+		if err == nil && p.Addr().Is4() != other.Addr().Is4() {
+			err = errors.New("one is IPv4 and the other IPv6; select one version with ipv4 or ipv6, or use ip_contains")
+		}
 		return holds(p, other), err
 	}))
 }

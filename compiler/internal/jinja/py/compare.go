@@ -52,7 +52,7 @@ func wordAgainstBool(a, b any) error {
 func (m *Meter) Equal(a, b any) (bool, error) { return m.Walk().equal(a, b) }
 
 func (w *Walk) equal(a, b any) (bool, error) {
-	if err := cmp.Or(Defined(a), Defined(b)); err != nil {
+	if err := cmp.Or(Defined(a), Defined(b), checkTypeName(a, b), checkTypeName(b, a)); err != nil {
 		return false, err
 	}
 	if left, ok := Text(a); ok {

@@ -1,6 +1,6 @@
 """Rewrites the "want" of every case in the given corpus files with what Jinja2 renders.
 
-Usage: python3 record.py roles.json language.json ansible.json
+Usage: python3 record.py roles.json language.json ansible.json ansible-utils.json lookups.json
 A corpus with "ansible": true also needs ansible-core, the collection ansible.utils, netaddr and passlib.
 """
 import copy
@@ -17,6 +17,7 @@ def add_ansible(env):
         filters.pop("groupby", None)  # Ansible's only changes how a group prints
         env.filters.update(filters)
         env.tests.update(importlib.import_module("ansible.plugins.test." + module).TestModule().tests())
+    env.tests["is_abs"] = importlib.import_module("ansible.plugins.test.files").TestModule().tests()["is_abs"]
     for module in ("urls", "urlsplit"):
         env.filters.update(importlib.import_module("ansible.plugins.filter." + module).FilterModule().filters())
     for name in ("ipaddr", "ipv4", "ipv6", "ipwrap", "ipsubnet", "ipmath", "nthhost", "network_in_network"):
@@ -25,7 +26,19 @@ def add_ansible(env):
             env.filters[prefix + name] = module.FilterModule().filters()[name]
 
 
+def look_up(case):
+    from ansible.parsing.dataloader import DataLoader
+    from ansible.template import Templar
+
+    try:
+        return Templar(DataLoader())._lookup(case["lookup"], *copy.deepcopy(case["terms"]), wantlist=True)
+    except Exception:
+        return None
+
+
 def render(corpus, case):
+    if "lookup" in case:
+        return look_up(case)
     env = jinja2.Environment(
         loader=jinja2.DictLoader(corpus.get("files", {})),
         extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
