@@ -70,8 +70,12 @@ func (s watchedSources) Folder(cookbook, name string) ([]string, error) {
 }
 
 func (s watchedSources) Render(cookbook, name string, variables map[string]any) (string, error) {
+	return s.RenderAs(resource.TemplateOptions{}, cookbook, name, variables)
+}
+
+func (s watchedSources) RenderAs(o resource.TemplateOptions, cookbook, name string, variables map[string]any) (string, error) {
 	ex := s.current()
-	text, err := ex.Sources.Render(cookbook, name, variables)
+	text, err := resource.RenderAs(ex.Sources, o, cookbook, name, variables)
 	if s.Secrets.Contains(text) {
 		s.Secrets.Learn(text)
 		ex.observed.Secret = true

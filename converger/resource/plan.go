@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"agentd/converger/command"
@@ -149,6 +150,28 @@ type Sources interface {
 	File(cookbook, name string) (SourceFile, error)
 	// Folder lists all below a folder of files/, each folder before what it holds and with a final slash.
 	Folder(cookbook, name string) ([]string, error)
+}
+
+// TemplateOptions are a template's properties dialect and vars_files.
+type TemplateOptions struct {
+	// Dialect is "ansible", "jinja2", or empty for what the cookbook's metadata says.
+	Dialect   string
+	VarsFiles []string
+}
+
+// DialectSources are Sources that can render with options.
+type DialectSources interface {
+	RenderAs(o TemplateOptions, cookbook, name string, variables map[string]any) (string, error)
+}
+
+// RenderAs renders a template of s with options.
+func RenderAs(s Sources, o TemplateOptions, cookbook, name string, variables map[string]any) (string, error) {
+	if dialects, ok := s.(DialectSources); ok {
+		return dialects.RenderAs(o, cookbook, name, variables)
+	} else if o.Dialect != "" || len(o.VarsFiles) > 0 {
+		return "", errors.New("the templates of this resource take neither dialect nor vars_files; leave them out")
+	}
+	return s.Render(cookbook, name, variables)
 }
 
 // SourceFile is a file in a cookbook's files/ folder, of any size.

@@ -9,6 +9,7 @@ import (
 	"path"
 
 	"agentd/compiler/internal/jinja"
+	"agentd/compiler/internal/jinja/varsfile"
 	"agentd/compiler/internal/repo"
 	"agentd/compiler/internal/script"
 	"agentd/compiler/internal/world"
@@ -46,6 +47,8 @@ type Config struct {
 	Globals func(*Sources) map[string]any
 	// Variables, if set, turns a template's variables into what it sees of them.
 	Variables func(map[string]any) map[string]any
+	// AnsibleHost, if set, gives Ansible's facts and magic variables.
+	AnsibleHost func(name string, ownFacts bool) (v any, found bool, err error)
 }
 
 // Set holds the cookbooks that one compile has loaded, and knows which of them each script came from.
@@ -55,6 +58,8 @@ type Set struct {
 	owners map[*script.File]*Cookbook
 	// attributesRun holds the attribute files that have started.
 	attributesRun map[Recipe]bool
+	// varsFiles holds the vars files that have been parsed, by their paths.
+	varsFiles map[string]*varsfile.File
 }
 
 // NewSet returns a Set that has loaded nothing.

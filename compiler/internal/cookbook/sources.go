@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"agentd/compiler/internal/hint"
-	"agentd/compiler/internal/jinja"
 	"agentd/compiler/internal/repo"
 	"agentd/converger/diag"
 	"agentd/converger/event"
@@ -119,26 +118,6 @@ func (s *Sources) Load(name, from string) (display string, text []byte, err erro
 	}
 	s.found[name] = t
 	return t.display, t.text, nil
-}
-
-// Render implements resource.Sources.
-func (s *Sources) Render(cookbookName, name string, variables map[string]any) (string, error) {
-	s, err := s.Of(cookbookName)
-	if err != nil {
-		return "", err
-	}
-	return s.RenderWith(s.Load, name, variables)
-}
-
-// RenderWith renders a template that load finds.
-func (s *Sources) RenderWith(load jinja.Loader, name string, variables map[string]any) (string, error) {
-	if s.globals == nil {
-		s.globals = s.set.Globals(s)
-	}
-	if s.set.Variables != nil {
-		variables = s.set.Variables(variables)
-	}
-	return s.set.Templates.Render(load, name, variables, s.globals)
 }
 
 // File implements resource.Sources. The input log keeps a file's digest, not its content.

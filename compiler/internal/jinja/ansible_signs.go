@@ -23,7 +23,7 @@ var (
 
 // warnOfHeader warns of a first line that Ansible would take for options.
 func (r *render) warnOfHeader() {
-	if strings.HasPrefix(r.top.Source(), "#jinja2:") {
+	if !r.ansible && strings.HasPrefix(r.top.Source(), "#jinja2:") {
 		r.warnOfDialect(r.top, 0, `the line "#jinja2:" is copied into the file, and its options are ignored`)
 	}
 }
@@ -31,7 +31,7 @@ func (r *render) warnOfHeader() {
 // warnOfBraces warns if printed holds an expression that came from data, which Ansible would have rendered.
 // It quotes nothing, since the data may be secret.
 func (s *scope) warnOfBraces(at syntax.At, printed []byte) {
-	if !bytes.Contains(printed, []byte("{{")) || s.warnedTemplates[s.top.Name] {
+	if s.ansible || !bytes.Contains(printed, []byte("{{")) || s.warnedTemplates[s.top.Name] {
 		return
 	}
 	for _, found := range expression.FindAll(printed, -1) {

@@ -11,8 +11,10 @@ import (
 )
 
 func (s *scope) apply(node *syntax.Apply) (any, error) {
-	subject, err := s.eval(node.Subject)
+	name := node.Builtin.Name
+	subject, err := s.member(node.Subject, s.ansible || name == "default" || name == "defined" || name == "undefined")
 	if err == nil && !node.Builtin.TakesUndefined {
+		subject = settled(subject)
 		err = s.fail(node.Subject.Offset(), py.Defined(subject))
 	}
 	if err != nil {
@@ -22,10 +24,16 @@ func (s *scope) apply(node *syntax.Apply) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.ansible {
+		return s.applyAsAnsible(node, subject, args)
+	}
 	return s.runBuiltin(node.At, node.Builtin, subject, args)
 }
 
 func (s *scope) runBuiltin(at syntax.At, builtin *py.Builtin, subject any, args *py.Args) (any, error) {
+	for i := 0; i < len(args.Positional) && !builtin.TakesUndefined; i++ {
+		args.Positional[i] = settled(args.Positional[i])
+	}
 	v, err := builtin.Apply(subject, args)
 	if s.warnOfNone(at); builtin.Instant {
 		return v, s.fail(at, err)
@@ -52,7 +60,12 @@ func (s *scope) call(node *syntax.Call, caller *macro) (any, error) {
 		args.Keywords = append(args.Keywords, py.Keyword{Name: "caller", Value: caller})
 	}
 	if method, ok := callee.(*py.Method); ok {
-		return s.runBuiltin(node.At, method.Builtin, method.Subject, args)
+		return s.callMethod(node.At, method, args)
+	}
+	if f, ok := callee.(*boundFunction); ok && s.ansible && f.isLookup() {
+		if err := s.renderTerms(node, args); err != nil {
+			return nil, err
+		}
 	}
 	callable, ok := callee.(py.Callable)
 	if !ok {
@@ -85,6 +98,9 @@ func (s *scope) callee(expr syntax.Expr) (any, error) {
 	}
 	if method := py.FindMethod(of, attribute.Name); method != nil {
 		return &py.Method{Builtin: method, Subject: of}, nil
+	}
+	if method := s.pythonMethod(of, attribute.Name); method != nil {
+		return method, nil
 	}
 	v, err := py.Attribute(of, attribute.Name)
 	return v, s.fail(attribute.At, cmp.Or(err, py.Defined(v)))
@@ -153,7 +169,7 @@ type macro struct {
 func (m *macro) Kind() string { return "the macro " + m.Name }
 
 func (m *macro) Invoke(args *py.Args) (any, error) {
-	inner := m.home.child()
+	inner := m.home.body(m.Macro)
 	inner.muted = false
 	if err := m.bindExtras(inner, args); err != nil {
 		return nil, err
@@ -177,7 +193,7 @@ func (m *macro) Invoke(args *py.Args) (any, error) {
 			inner.bind(m.Parameters[i], v)
 		}
 	}
-	return inner.captured(func() error { return inner.run(m.Body) })
+	return inner.result(func() error { return inner.run(m.Body) })
 }
 
 // bindExtras binds varargs, kwargs and caller, and refuses arguments that the macro has no use for.

@@ -1,5 +1,5 @@
 // Package jinja renders Jinja2 templates with trim_blocks, keep_trailing_newline and
-// StrictUndefined. Package syntax parses them, package py gives values Python's behaviour, package
+// StrictUndefined, or as Ansible does. Package syntax parses them, package py gives values Python's behaviour, package
 // filters holds the filters and tests, and this package walks the tree.
 package jinja
 
@@ -59,8 +59,15 @@ type Engine struct {
 	warnedTemplates map[string]bool
 }
 
-// Cache holds parsed templates by their display names.
-type Cache map[string]cached
+// Cache holds parsed templates.
+type Cache map[cacheKey]cached
+
+type cacheKey struct {
+	display string
+	options syntax.Options
+	// value is the text of a string in a vars file, since one line may hold several.
+	value string
+}
 
 type cached struct {
 	text     string
@@ -79,7 +86,22 @@ func NewEngine(watch *limit.Watch, warn func(at diag.Pos, text string)) *Engine 
 // variables outrank them. Neither is changed. An error of load for name itself is returned as it
 // is, for the caller to place; any other is a *diag.Error.
 func (e *Engine) Render(load Loader, name string, variables, globals map[string]any) (string, error) {
-	t, err := e.template(load, name, "")
+	return e.RenderWith(Options{}, load, name, variables, globals)
+}
+
+// top loads the template that a resource names. It returns the Loader for what that includes.
+func (e *Engine) top(o Options, load Loader, name string) (*syntax.Template, Loader, error) {
+	options := syntax.Options{Settings: syntax.Default}
+	if o.Ansible {
+		options, load = syntax.Options{Settings: syntax.Ansible, Header: true}, AsRole(load, name)
+	}
+	t, err := e.template(load, name, "", options)
+	return t, load, err
+}
+
+// RenderWith is Render with options.
+func (e *Engine) RenderWith(o Options, load Loader, name string, variables, globals map[string]any) (string, error) {
+	t, load, err := e.top(o, load, name)
 	if err != nil {
 		return "", err
 	}
@@ -91,23 +113,34 @@ func (e *Engine) Render(load Loader, name string, variables, globals map[string]
 		return "", diag.At(diag.Pos{File: t.Name}, err)
 	}
 	defer e.leave()
-	r := &render{Engine: e, load: load, globals: globals, out: e.spare[:0]}
-	e.spare = nil
+	r := &render{Engine: e, load: load, globals: globals, out: e.spare[:0], ansible: o.Ansible, overlaid: t.HasHeader, isFile: true}
+	if o.Ansible || o.Defaults != nil {
+		r.vars = newVariables(o, variables)
+	}
+	defer func(was bool) { e.meter.Ansible = was }(e.meter.Ansible)
+	e.spare, e.meter.Ansible = nil, o.Ansible
 	r.top, r.given = t, variables
 	r.warnOfHeader()
-	if _, err := r.renderPage(t, nil, variables); err != nil {
+	p := &page{variables: variables, seesVariables: true, ancestry: []*syntax.Template{t}}
+	if err := p.run(r, nil, 0); err != nil {
 		return "", err
 	}
 	if cap(r.out) <= largestKeptBuffer {
 		e.spare = r.out
+	}
+	if o.Ansible {
+		return t.WithFinalNewlines(string(r.out)), nil
 	}
 	return string(r.out), nil
 }
 
 // Check parses the template name and those that it includes, imports or extends by a literal
 // name. It finds syntax errors, unknown tags, filters and tests, and missing templates.
-func (e *Engine) Check(load Loader, name string) error {
-	t, err := e.template(load, name, "")
+func (e *Engine) Check(load Loader, name string) error { return e.CheckWith(Options{}, load, name) }
+
+// CheckWith is Check in the dialect that the options choose.
+func (e *Engine) CheckWith(o Options, load Loader, name string) error {
+	t, load, err := e.top(o, load, name)
 	if err != nil {
 		return err
 	}
@@ -116,7 +149,7 @@ func (e *Engine) Check(load Loader, name string) error {
 
 // Unported returns the error that each call of unported in the template name would give. It is nil if Check fails to parse that.
 func (e *Engine) Unported(load Loader, name string) (errs []error) {
-	t, err := e.template(load, name, "")
+	t, _, err := e.top(Options{}, load, name)
 	if err != nil {
 		return nil
 	}
@@ -137,6 +170,9 @@ func (e *Engine) checkReferences(load Loader, t *syntax.Template, seen map[strin
 		return nil
 	}
 	seen[t.Name] = true
+	if len(t.Unknown) > 0 {
+		return t.Place(t.Unknown[0].At, t.Unknown[0].Err)
+	}
 	if err := e.enter(); err != nil {
 		return diag.At(diag.Pos{File: t.Name}, err)
 	}
@@ -146,7 +182,7 @@ func (e *Engine) checkReferences(load Loader, t *syntax.Template, seen map[strin
 		if !literal {
 			continue
 		}
-		other, err := e.firstTemplate(load, names, t.Name, reference.IgnoreMissing)
+		other, err := e.firstTemplate(load, names, t, reference.IgnoreMissing)
 		if other != nil {
 			err = e.checkReferences(load, other, seen)
 		}
@@ -172,30 +208,41 @@ func literalNames(expr syntax.Expr) (names []any, literal bool) {
 	return names, true
 }
 
-func (e *Engine) template(load Loader, name, from string) (*syntax.Template, error) {
+func (e *Engine) template(load Loader, name, from string, o syntax.Options) (*syntax.Template, error) {
 	display, text, err := load(name, from)
 	if err != nil {
 		return nil, err
 	}
-	if entry, found := e.Cache[display]; found && entry.text == string(text) {
+	if entry, found := e.Cache[cacheKey{display: display, options: o}]; found && entry.text == string(text) {
 		return entry.template, nil
 	}
-	t, err := syntax.Parse(display, text)
+	return e.parse(display, string(text), o)
+}
+
+func (e *Engine) parse(display, text string, o syntax.Options) (*syntax.Template, error) {
+	key := cacheKey{display: display, options: o}
+	if o.Value.File != "" {
+		key.value = text
+	}
+	if entry, found := e.Cache[key]; found && entry.text == text {
+		return entry.template, nil
+	}
+	t, err := syntax.ParseWith(display, text, o)
 	if err == nil {
-		e.Cache[display] = cached{string(text), t}
+		e.Cache[key] = cached{text, t}
 	}
 	return t, err
 }
 
 // firstTemplate loads the first of names that exists. With mayBeMissing it can return nil.
-func (e *Engine) firstTemplate(load Loader, names []any, from string, mayBeMissing bool) (*syntax.Template, error) {
+func (e *Engine) firstTemplate(load Loader, names []any, from *syntax.Template, mayBeMissing bool) (*syntax.Template, error) {
 	var missing []error
 	for _, v := range names {
 		name, ok := py.Text(v)
 		if !ok {
 			return nil, py.Mismatch("the name of a template", v)
 		}
-		t, err := e.template(load, name, from)
+		t, err := e.template(load, name, from.Name, syntax.Options{Settings: from.Settings})
 		if !errors.Is(err, fs.ErrNotExist) {
 			return t, err
 		}

@@ -3,6 +3,7 @@ package jinja
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"agentd/compiler/internal/jinja/py"
 	"agentd/compiler/internal/jinja/syntax"
@@ -20,21 +21,12 @@ func (s *scope) eval(expr syntax.Expr) (any, error) {
 		return node.Value, nil
 	case *syntax.Name:
 		v, err := s.lookup(node.Name)
-		return v, s.fail(node.At, err)
-	case *syntax.Attribute:
-		of, err := s.owner(node.Of)
-		if err != nil {
-			return nil, err
+		if err == nil && s.views != nil {
+			err = s.refresh(v)
 		}
-		v, err := py.Attribute(of, node.Name)
 		return v, s.fail(node.At, err)
-	case *syntax.Item:
-		of, key, err := s.operands(node.Of, node.Key)
-		if err != nil {
-			return nil, err
-		}
-		v, err := py.Item(of, key)
-		return v, s.fail(node.At, err)
+	case *syntax.Attribute, *syntax.Item:
+		return s.member(node, s.ansible)
 	case *syntax.Slice:
 		return s.slice(node)
 	case *syntax.List:
@@ -74,6 +66,7 @@ func (s *scope) defined(expr syntax.Expr) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	v = settled(v)
 	return v, s.fail(expr.Offset(), py.Defined(v))
 }
 
@@ -91,7 +84,7 @@ func (s *scope) holds(condition syntax.Expr) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	truth, err := py.Truth(v)
+	truth, err := py.Truth(settled(v))
 	return truth, s.fail(condition.Offset(), err)
 }
 
@@ -116,7 +109,10 @@ func (s *scope) made(at syntax.At, v any, err error) error {
 }
 
 func (s *scope) slice(node *syntax.Slice) (any, error) {
-	of, err := s.defined(node.Of)
+	of, err := s.parentOf(node.Of, s.ansible, s.defined)
+	if py.Defined(of) != nil {
+		return of, err
+	}
 	var bounds [3]any
 	for i, bound := range node.Bounds {
 		if bound != nil && err == nil {
@@ -182,6 +178,7 @@ func (s *scope) logic(node *syntax.Logic) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	left = settled(left)
 	if truth, err := py.Truth(left); truth != node.And || err != nil {
 		return left, s.fail(node.Left.Offset(), err)
 	}
@@ -192,6 +189,10 @@ func (s *scope) compare(node *syntax.Compare) (any, error) {
 	s.deciding++
 	defer func() { s.deciding-- }()
 	left, err := s.defined(node.Operands[0])
+	if s.ansible && py.IsUndefined(left) && strings.HasSuffix(node.Operators[0], "in") {
+		// Python does not look at what it seeks in an empty list.
+		err = nil
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -155,6 +155,11 @@ type boundFunction struct {
 func (f *boundFunction) Kind() string { return "the function " + f.name }
 
 func (f *boundFunction) Invoke(args *py.Args) (any, error) {
+	if f.scope.ansible && f.isLookup() {
+		if v, answered, err := f.ownLookup(args); answered {
+			return v, err
+		}
+	}
 	walk := args.Meter.Walk()
 	positional, err := py.Map(args.Positional, walk.Export)
 	keywords := make(map[string]any, len(args.Keywords))
@@ -169,7 +174,10 @@ func (f *boundFunction) Invoke(args *py.Args) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return py.Read(result)
+	if result, err = py.Read(result); err != nil || !f.scope.ansible {
+		return result, err
+	}
+	return adopt(args.Meter, result)
 }
 
 // plainVariables returns the visible names that hold data. Values from outside pass untouched,
@@ -185,6 +193,13 @@ func (s *scope) plainVariables() map[string]any {
 			var notData error
 			if names[name], notData = s.meter.Walk().Export(v); notData != nil {
 				delete(names, name)
+			}
+		}
+	}
+	if s.vars != nil && s.vars.Defaults != nil {
+		for _, name := range s.vars.Defaults.Names() {
+			if _, outranked := names[name]; !outranked {
+				names[name] = lateVariable{s.render, name}
 			}
 		}
 	}

@@ -32,6 +32,7 @@ func (s *scope) loop(node *syntax.For, over any, depth int) error {
 		}
 		source = py.NewList(items)
 	}
+	s.watch(source)
 	l := &loop{node: node, outer: s, source: source, depth: depth}
 	completed, err := l.run()
 	// As in Jinja2, a turn that ends in break or continue does not count.
@@ -42,9 +43,12 @@ func (s *scope) loop(node *syntax.For, over any, depth int) error {
 }
 
 func (l *loop) run() (completed bool, err error) {
-	turn := l.outer.child()
+	turn := l.outer.body(l.node)
 	turn.bindings = append(make([]binding, 0, 4), binding{name: "loop", value: l})
 	for ; ; l.index++ {
+		if l.node.Condition == nil {
+			turn.refreshItem(l.source, l.index)
+		}
 		items, err := l.items(l.index + 1)
 		if err != nil || l.index >= len(items) {
 			return completed, err
@@ -53,6 +57,7 @@ func (l *loop) run() (completed bool, err error) {
 			return false, turn.fail(l.node.At, err)
 		}
 		turn.bindings = turn.bindings[:1]
+		clear(turn.copies)
 		if err := turn.assign(l.node.Target, items[l.index]); err != nil {
 			return false, err
 		}
@@ -74,6 +79,7 @@ func (l *loop) items(wanted int) ([]any, error) {
 	}
 	trial := l.outer.child()
 	for len(l.accepted) < wanted && l.tested < len(l.source.Items) {
+		trial.refreshItem(l.source, l.tested)
 		item := l.source.Items[l.tested]
 		l.tested++
 		if err := cmp.Or(trial.fail(l.node.At, trial.meter.Spend(1)), trial.assign(l.node.Target, item)); err != nil {
@@ -170,5 +176,5 @@ func (l *loop) Invoke(args *py.Args) (any, error) {
 	if len(args.Positional) != 1 || len(args.Keywords) > 0 {
 		return nil, errors.New("loop() takes one list")
 	}
-	return l.outer.captured(func() error { return l.outer.loop(l.node, args.Positional[0], l.depth+1) })
+	return l.outer.result(func() error { return l.outer.loop(l.node, args.Positional[0], l.depth+1) })
 }

@@ -15,7 +15,7 @@ type spot struct {
 // Text that is made only to decide a condition is never printed, and so does no harm.
 func (s *scope) warnOfNone(at syntax.At) {
 	wrote := s.meter.WroteNone
-	if s.meter.WroteNone = false; !wrote || s.deciding > 0 || s.warnedNodes[spot{s.template, at}] {
+	if s.meter.WroteNone = false; !wrote || s.ansible || s.deciding > 0 || s.warnedNodes[spot{s.template, at}] {
 		return
 	}
 	s.warnedNodes[spot{s.template, at}] = true

@@ -15,6 +15,10 @@ import (
 // page is one run of a template together with those that it extends.
 type page struct {
 	variables map[string]any
+	// seesVariables is false for a template that is included or imported without context.
+	seesVariables bool
+	// makesData says that its macros and set blocks turn text that looks like data into data.
+	makesData bool
 	// top is the outermost scope of the template that is running.
 	top *scope
 	// ancestry holds the template, then its parent, and so on.
@@ -24,15 +28,15 @@ type page struct {
 }
 
 // renderPage renders t, which sees the bindings of outer and then variables. It returns the last top scope.
-func (r *render) renderPage(t *syntax.Template, outer *scope, variables map[string]any) (*scope, error) {
-	p := &page{variables: variables, ancestry: []*syntax.Template{t}}
-	err := p.run(r, outer, 0)
+func (s *scope) renderPage(t *syntax.Template, outer *scope, variables map[string]any) (*scope, error) {
+	p := &page{variables: variables, seesVariables: outer != nil && s.page.seesVariables, makesData: s.includedMakesData(), ancestry: []*syntax.Template{t}}
+	err := p.run(s.render, outer, 0)
 	return p.top, err
 }
 
 func (p *page) run(r *render, outer *scope, generation int) error {
 	top := &scope{render: r, template: p.ancestry[generation], page: p, parent: outer}
-	p.top = top
+	p.top, top.frame, top.outermost = top, top.template.Frames[nil], true
 	if err := top.run(top.template.Body); err != nil || !top.muted {
 		return err
 	}
@@ -61,7 +65,7 @@ func (s *scope) referenced(reference syntax.Reference) (*syntax.Template, error)
 			return nil, s.fail(reference.At, err)
 		}
 	}
-	t, err := s.firstTemplate(s.load, names, s.template.Name, reference.IgnoreMissing)
+	t, err := s.firstTemplate(s.load, names, s.template, reference.IgnoreMissing)
 	return t, s.fail(reference.At, err)
 }
 
@@ -132,6 +136,7 @@ func (p *page) blockVersion(name string, generation int, outer *scope) *blockVer
 func (b *blockVersion) run() error {
 	inner := b.outer.child()
 	inner.template, inner.muted = inner.page.ancestry[b.generation], false
+	inner.frame, inner.outermost = inner.template.Frames[b.block], true
 	inner.bind("super", b.super())
 	return inner.run(b.block.Body)
 }

@@ -99,7 +99,7 @@ func (s *scope) partial(name string, given []any) (string, error) {
 			variables[fmt.Sprint(entry.Key)] = entry.Value
 		}
 	}
-	t, err := s.Engine.template(s.load, name, "")
+	t, err := s.Engine.template(s.load, name, "", syntax.Options{Settings: s.template.Settings})
 	if err != nil {
 		return "", err
 	}

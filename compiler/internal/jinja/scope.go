@@ -22,6 +22,16 @@ type render struct {
 	modules map[*syntax.Template]*module
 	// deciding counts the conditions and comparisons that are being evaluated.
 	deciding int
+
+	ansible bool
+	// vars is nil in the default dialect without vars files.
+	vars *variables
+	// isFile is false for a default and for the template of a lookup. overlaid says that the template has a #jinja2: line.
+	isFile, overlaid bool
+	printed          printed
+	// capturing counts the macros and blocks whose output is being kept aside.
+	capturing int
+	watcher
 	// top and given are the template and variables of the call. inData is nil until expressionsInData fills it.
 	top    *syntax.Template
 	given  map[string]any
@@ -37,6 +47,14 @@ type scope struct {
 	bindings []binding
 	// muted drops output, which is what happens outside blocks after extends.
 	muted bool
+
+	// frame is nil in the default dialect. outermost marks that of a template or block, which Jinja2 compiles by itself.
+	frame     *syntax.Frame
+	outermost bool
+	// copies holds the variables that were fetched for this frame.
+	copies map[string]any
+	// searched is for includedMakesData.
+	searched bool
 }
 
 type binding struct {
@@ -48,6 +66,22 @@ type binding struct {
 
 func (s *scope) child() *scope {
 	return &scope{render: s.render, template: s.template, page: s.page, parent: s, muted: s.muted}
+}
+
+// body returns a child for the body of a statement.
+func (s *scope) body(of syntax.Statement) *scope {
+	inner := s.child()
+	inner.frame = s.template.Frames[of]
+	return inner
+}
+
+func (s *scope) index(name string) int {
+	return slices.IndexFunc(s.bindings, func(b binding) bool { return b.name == name })
+}
+
+// binds reports whether the template has set a name here or further out.
+func (s *scope) binds(name string) bool {
+	return s != nil && (s.index(name) >= 0 || s.parent.binds(name))
 }
 
 func (s *scope) bind(name string, v any) { s.put(binding{name: name, value: v}) }
@@ -63,6 +97,9 @@ func (s *scope) put(b binding) {
 }
 
 func (s *scope) lookup(name string) (any, error) {
+	if s.ansible {
+		return s.lookupInFrames(name)
+	}
 	for outer := s; outer != nil; outer = outer.parent {
 		for i := range outer.bindings {
 			if outer.bindings[i].name == name {
@@ -70,10 +107,20 @@ func (s *scope) lookup(name string) (any, error) {
 			}
 		}
 	}
-	v, found := s.page.variables[name]
-	if !found {
-		v, found = s.globals[name]
+	if v, found := s.page.variables[name]; found {
+		return py.Read(v)
 	}
+	if s.vars != nil && s.page.seesVariables {
+		if d, err := s.vars.Defaults.Read(name); d != nil || err != nil {
+			v, _, err := s.fetch(name, s.page.top)
+			return v, err
+		}
+	}
+	return s.global(name)
+}
+
+func (s *scope) global(name string) (any, error) {
+	v, found := s.globals[name]
 	if _, implicit := v.(Implicit); !found || implicit {
 		return s.builtinName(name), nil
 	}
@@ -87,11 +134,17 @@ func (s *scope) builtinName(name string) any {
 	if name == "self" {
 		return ownBlocks{s.page}
 	}
+	if name == "ansible_managed" && !s.ansible {
+		return unsetManaged
+	}
 	if builtin := builtinFunctions()[name]; builtin != nil {
 		return &py.Method{Builtin: builtin}
 	}
 	return &py.Undefined{Explain: func() error {
 		known := slices.Concat(value.Keys(s.visible()), value.Keys(builtinFunctions()))
+		if s.vars != nil && s.vars.Defaults != nil {
+			known = append(known, s.vars.Defaults.Names()...)
+		}
 		return fmt.Errorf("%q is undefined%s", name, cmp.Or(diag.Suggest(name, known), "; pass it in variables, or add | default(...)"))
 	}}
 }
@@ -131,6 +184,7 @@ func (s *scope) fail(at syntax.At, err error) error {
 func (s *scope) assign(target syntax.Expr, v any) error {
 	switch target := target.(type) {
 	case *syntax.Name:
+		s.watch(v)
 		s.bind(target.Name, v)
 	case *syntax.Attribute:
 		owner, err := s.defined(target.Of)

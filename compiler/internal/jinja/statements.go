@@ -31,6 +31,7 @@ func (s *scope) execute(statement syntax.Statement) error {
 	case *syntax.Text:
 		if !s.muted {
 			s.out = append(s.out, node.Text...)
+			s.printed = printed{pieces: s.printed.pieces + 1}
 		}
 		return s.fail(node.At, py.CheckText(len(s.out)))
 	case *syntax.Print:
@@ -93,7 +94,13 @@ func (s *scope) print(expr syntax.Expr) error {
 }
 
 func (s *scope) write(at syntax.At, v any) error {
-	out, err := s.meter.AppendStr(s.out, v)
+	if s.ansible {
+		v = s.finalized(v)
+	}
+	out, err := s.meter.AppendStr(s.out, settled(v))
+	if s.ansible && err == nil {
+		err = s.refuseOmit(out[len(s.out):])
+	}
 	if err == nil {
 		s.warnOfBraces(at, out[len(s.out):])
 	}
@@ -105,7 +112,9 @@ func (s *scope) write(at syntax.At, v any) error {
 // captured returns what produce prints, and keeps it out of the output.
 func (r *render) captured(produce func() error) (string, error) {
 	start := len(r.out)
+	r.capturing++
 	err := produce()
+	r.capturing--
 	text := string(r.out[start:])
 	r.out = r.out[:start]
 	r.meter.Steps += len(text) / py.BytesPerStep
@@ -135,9 +144,9 @@ func (s *scope) set(into *scope, target, expr syntax.Expr) error {
 }
 
 func (s *scope) captureBlock(node *syntax.Capture) error {
-	inner := s.child()
+	inner := s.body(node)
 	inner.muted = s.muted && node.Target == nil
-	text, err := s.captured(func() error { return inner.run(node.Body) })
+	text, err := s.result(func() error { return inner.run(node.Body) })
 	if err != nil {
 		return err
 	}
@@ -148,7 +157,7 @@ func (s *scope) captureBlock(node *syntax.Capture) error {
 }
 
 func (s *scope) with(node *syntax.With) error {
-	inner := s.child()
+	inner := s.body(node)
 	for i, target := range node.Targets {
 		if err := s.set(inner, target, node.Values[i]); err != nil {
 			return err

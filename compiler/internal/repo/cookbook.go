@@ -30,8 +30,18 @@ type Cookbook struct {
 	Description string
 	// AttributeSchema is that section of the metadata, or nil. Package schema reads it.
 	AttributeSchema *document.Node
+	// Templates is that section of the metadata.
+	Templates Templates
 
 	hasOnlyRubyMetadata bool
+}
+
+// Templates holds the dialect and the vars files of all of a cookbook's templates.
+type Templates struct {
+	Dialect   string
+	VarsFiles []string
+	// At is where vars_files is.
+	At diag.Pos
 }
 
 // Dependency asks for a cookbook in certain versions. An empty Constraint allows any.

@@ -42,7 +42,7 @@ func (c *Cookbook) readMetadata() error {
 func (c *Cookbook) takeMetadata(f *file) {
 	fields := f.root.Fields
 	// Chef's metadata has many more keys, so only near misses of those that matter are refused.
-	known := []string{"version", "dependencies", "attribute_schema"}
+	known := []string{"version", "dependencies", "attribute_schema", "templates"}
 	for _, key := range value.Keys(fields) {
 		advice := diag.Suggest(key, known)
 		if key == "depends" {
@@ -63,9 +63,32 @@ func (c *Cookbook) takeMetadata(f *file) {
 	}
 	c.Dependencies = f.constraints("dependencies")
 	c.AttributeSchema = f.section("attribute_schema")
+	c.Templates = f.templates()
 	if n := fields["description"]; n != nil {
 		c.Description, _ = value.String(n.Value)
 	}
+}
+
+func (f *file) templates() (t Templates) {
+	entries := f.entries("templates")
+	for _, key := range value.Keys(entries) {
+		switch n := entries[key]; key {
+		case "dialect":
+			if t.Dialect = f.textOf(n, key); t.Dialect != "ansible" && t.Dialect != "jinja2" {
+				f.fail(n.At, "dialect must be ansible or jinja2, not %q", t.Dialect)
+			}
+		case "vars_files":
+			if t.At = n.At; n.Items == nil && !isNull(n) {
+				f.wrongShape(n, key, "a list of the cookbook's files, such as [defaults/main.yml]")
+			}
+			for _, item := range n.Items {
+				t.VarsFiles = append(t.VarsFiles, f.textOf(item, "each of vars_files"))
+			}
+		default:
+			f.fail(n.At, "templates has no key %q%s", key, diag.SuggestOrList(key, []string{"dialect", "vars_files"}))
+		}
+	}
+	return t
 }
 
 // constraints reads a section that maps cookbook names to version constraints.

@@ -18,11 +18,13 @@ type template struct {
 	Source    sourceNames    `prop:"source" doc:"The template, or a list of which the first that exists is used. The default is the path's last component and .j2."`
 	Cookbook  nonEmpty       `prop:"cookbook" doc:"The cookbook that holds the template, if not the declaring one."`
 	Variables map[string]any `prop:"variables" doc:"The names that the template sees beside node."`
+	Dialect   string         `prop:"dialect" oneof:"jinja2|ansible" doc:"With ansible, the template renders as it does in Ansible. The default is what the cookbook's metadata says, or jinja2."`
+	VarsFiles []string       `prop:"vars_files" doc:"YAML files of the cookbook, such as a role's defaults/main.yml, whose values are rendered when read. Later files outrank earlier ones and the metadata's, and variables outranks them all."`
 }
 
 func (t *template) load(ctx *resource.Context) (*host.Content, error) {
 	return t.Source.first(t.Path, ".j2", func(name string) (host.Content, error) {
-		text, err := ctx.Sources.Render(string(t.Cookbook), name, t.Variables)
+		text, err := resource.RenderAs(ctx.Sources, resource.TemplateOptions{Dialect: t.Dialect, VarsFiles: t.VarsFiles}, string(t.Cookbook), name, t.Variables)
 		return host.Text(text), err
 	})
 }

@@ -50,7 +50,7 @@ func attributeOfEach(a *py.Args, items []any, attribute, fallback any) ([]any, e
 	}
 	return py.Map(items, func(item any) (_ any, err error) {
 		err = a.Meter.Visit(len(path))
-		for i := 0; i < len(path) && err == nil; i++ {
+		for i := 0; i < len(path) && err == nil && (!a.Meter.Ansible || py.Defined(item) == nil); i++ {
 			if item, err = py.Item(item, path[i]); fallback != nil && py.IsUndefined(item) {
 				return fallback, err
 			}

@@ -19,7 +19,7 @@ func Attribute(of any, name string) (any, error) {
 	var err error
 	switch of := of.(type) {
 	case *Undefined:
-		return nil, of.Explain()
+		return nil, of.Err()
 	case Record:
 		v, found, err = of.Attribute(name)
 	case *List:

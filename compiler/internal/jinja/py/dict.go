@@ -125,6 +125,8 @@ func Keys(m any) ([]any, error) {
 	switch m := m.(type) {
 	case map[string]any:
 		return Strings(value.Keys(m)).Items, nil
+	case InOrder:
+		return OrderedKeys(m)
 	case Object:
 		names, err := m.Keys()
 		return Strings(slices.Sorted(slices.Values(names))).Items, err

@@ -18,6 +18,8 @@ func (w *Walk) Export(v any) (any, error) {
 		return v, nil
 	case Markup:
 		return string(v), nil
+	case Verbatim:
+		return string(v), nil
 	case *List, []any:
 		items, err := Items(v)
 		defer w.Leave()

@@ -28,7 +28,9 @@ type Meter struct {
 	Steps int
 	// WroteNone is set whenever a null is turned into the text None.
 	WroteNone bool
-	visits    int
+	// Ansible is set while a template or default of that dialect runs.
+	Ansible bool
+	visits  int
 }
 
 // Spend counts steps.

@@ -27,6 +27,9 @@ func (m *Meter) AppendStr(out []byte, v any) ([]byte, error) {
 	if text, ok := Text(v); ok {
 		return append(out, text...), nil
 	}
+	if printable, ok := v.(Printable); ok {
+		return append(out, printable.Str()...), nil
+	}
 	if IsUndefined(v) {
 		return out, Defined(v)
 	}
@@ -60,6 +63,10 @@ func (w *Walk) appendRepr(out []byte, v any) ([]byte, error) {
 		return w.appendList(out, v)
 	case *Dict, map[string]any, Object:
 		return w.appendMap(out, v)
+	case Printable:
+		if v.Repr() != "" {
+			return append(out, v.Repr()...), nil
+		}
 	case Callable:
 		return out, fmt.Errorf("%s cannot be printed; call it with ()", v.Kind())
 	}

@@ -64,7 +64,7 @@ func Missing(format string, args ...any) *Undefined {
 // Defined returns the error for using v if it is undefined.
 func Defined(v any) error {
 	if undefined, ok := v.(*Undefined); ok && !undefined.Blank {
-		return undefined.Explain()
+		return undefined.Err()
 	}
 	return nil
 }
@@ -78,7 +78,7 @@ func IsUndefined(v any) bool {
 // Mismatch is the error for finding v where want, with its article, is needed.
 func Mismatch(want string, v any) error {
 	if undefined, ok := v.(*Undefined); ok {
-		return undefined.Explain()
+		return undefined.Err()
 	}
 	return fmt.Errorf("expected %s, not %s", want, Kind(v))
 }
@@ -88,7 +88,7 @@ func Kind(v any) string {
 	switch v := v.(type) {
 	case nil:
 		return "none"
-	case Markup:
+	case Markup, Verbatim:
 		return "a string"
 	case *List:
 		return v.Shape.kind()
@@ -125,6 +125,8 @@ func Text(v any) (string, bool) {
 	case value.Word:
 		return v.Text, true
 	case Markup:
+		return string(v), true
+	case Verbatim:
 		return string(v), true
 	}
 	return "", false
@@ -227,6 +229,8 @@ func Size(v any) int {
 	case string:
 		return len(v)
 	case Markup:
+		return len(v)
+	case Verbatim:
 		return len(v)
 	case []any:
 		return itemSize * len(v)

@@ -31,7 +31,7 @@ type span struct{ start, end int }
 
 // refuseERB looks through the plain text outside raw blocks. hasJinja says whether there is any tag or comment.
 func (t *Template) refuseERB(plain []span, hasJinja bool) error {
-	if !strings.Contains(t.source, "<%") {
+	if !strings.Contains(t.source, "<%") || t.Settings.ansible && path.Ext(t.Name) != ".erb" {
 		return nil
 	}
 	name, lastClosing := strings.ToLower(path.Base(t.Name)), strings.LastIndex(t.source, "%>")

@@ -191,29 +191,35 @@ func (r *reader) filterChain(subject Expr) Expr {
 	return subject
 }
 
-func (r *reader) builtin(find func(name string) (*py.Builtin, error)) *py.Builtin {
+func (r *reader) builtin(find func(name string) (*py.Builtin, error), subject Expr) *Apply {
 	at, name := r.here(), r.name()
 	for r.take(".") {
 		r.deepen()
 		name += "." + r.name()
 	}
 	builtin, err := find(name)
-	if err != nil {
+	if err != nil && r.template.Settings.ansible {
+		r.template.Unknown = append(r.template.Unknown, Fault{at, err})
+		builtin = py.Table{}.Add("unknown * **", func(any, *py.Args) (any, error) { return nil, err })
+		builtin.Name, builtin.TakesUndefined = name, true
+	} else if err != nil {
 		r.failAt(at, "%w", err)
 	}
-	return builtin
+	return &Apply{At: at, Name: name, Builtin: builtin, Subject: subject}
 }
 
 func (r *reader) filter(subject Expr) Expr {
 	if r.at("|") {
 		r.failAt(r.here(), `unexpected "||"; the logical operators are "and", "or" and "not"`)
 	}
-	return &Apply{r.here(), r.builtin(filters.Filter), subject, r.arguments()}
+	filter := r.builtin(filters.Filter, subject)
+	filter.Arguments = r.arguments()
+	return filter
 }
 
 func (r *reader) test(subject Expr) Expr {
 	negated := r.take("not")
-	test := &Apply{At: r.here(), Builtin: r.builtin(filters.Test), Subject: subject}
+	test := r.builtin(filters.Test, subject)
 	switch kind := r.current().kind; {
 	case r.at("("):
 		test.Arguments = r.arguments()

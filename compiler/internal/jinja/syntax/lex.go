@@ -2,38 +2,17 @@ package syntax
 
 import (
 	"cmp"
-	"regexp"
+	"slices"
 	"strings"
 
 	"agentd/compiler/internal/jinja/py"
 )
 
-// delimiters are the marks that open and close one kind of tag.
-type delimiters struct{ open, close string }
-
-// dialect holds the settings of a Jinja2 environment that decide how text is split into tags.
-type dialect struct {
-	print, block, comment delimiters
-	// trimBlocks drops the line break that follows a block tag or a comment.
-	trimBlocks bool
-	// endRaw finds the start of the tag that ends a raw block.
-	endRaw *regexp.Regexp
-}
-
-// ansible is the dialect of Ansible's template module.
-var ansible = dialect{
-	print:      delimiters{"{{", "}}"},
-	block:      delimiters{"{%", "%}"},
-	comment:    delimiters{"{#", "#}"},
-	trimBlocks: true,
-	endRaw:     regexp.MustCompile(`\{%[-+]?[\s\v]*endraw`),
-}
-
 // lexer splits a template into a flat list of tokens. A tag becomes its name, the tokens inside it,
 // and an endOfTag. The lexer also applies whitespace control and drops comments and raw tags, so the
 // parser sees none of those.
 type lexer struct {
-	dialect
+	Settings
 	template *Template
 	// rest is the part of the source that is still to be read.
 	rest   string
@@ -42,10 +21,15 @@ type lexer struct {
 	brackets []byte
 	// plain holds the text outside tags, comments and raw blocks.
 	plain []span
+	// kinds holds the kinds of tag, the longest opening first.
+	kinds []delimiters
 }
 
-func lex(t *Template, d dialect) ([]token, error) {
-	l := &lexer{dialect: d, template: t, rest: t.source}
+// lex reads the source from the offset start.
+func lex(t *Template, start int) ([]token, error) {
+	l := &lexer{Settings: t.Settings, template: t, rest: t.source[start:]}
+	l.kinds = []delimiters{l.comment, l.print, l.block}
+	slices.SortStableFunc(l.kinds, func(a, b delimiters) int { return len(b.open) - len(a.open) })
 	err := l.run()
 	// ERB that happens to hold {{ or {# is better told that it is ERB.
 	hasJinja := err == nil && (len(l.plain) != 1 || l.plain[0] != span{0, len(t.source)})
@@ -70,9 +54,8 @@ func (l *lexer) run() (err error) {
 
 // nextTag finds the next tag or comment. If there is none, offset is the end of the text.
 func (l *lexer) nextTag() (offset int, kind delimiters) {
-	kinds := []delimiters{l.comment, l.print, l.block}
 	for offset := range len(l.rest) {
-		for _, kind := range kinds {
+		for _, kind := range l.kinds {
 			if l.rest[offset] == kind.open[0] && strings.HasPrefix(l.rest[offset:], kind.open) {
 				return offset, kind
 			}
@@ -85,7 +68,11 @@ func (l *lexer) here() At { return At(len(l.template.source) - len(l.rest)) }
 
 // emit makes a token of the next length bytes.
 func (l *lexer) emit(kind tokenKind, length int) {
-	l.tokens = append(l.tokens, token{kind, l.rest[:length], l.here()})
+	text := l.rest[:length]
+	if l.newline != "\n" {
+		text = strings.ReplaceAll(text, "\n", l.newline)
+	}
+	l.tokens = append(l.tokens, token{kind, text, l.here()})
 	l.rest = l.rest[length:]
 }
 
@@ -94,6 +81,12 @@ func (l *lexer) text(length int, opener string) {
 	text, rest := l.rest[:length], l.rest[length:]
 	if strings.HasPrefix(rest, opener+"-") {
 		text = strings.TrimRightFunc(text, py.IsSpace)
+	} else if l.lstripBlocks && opener != "" && opener != l.print.open && !strings.HasPrefix(rest, opener+"+") {
+		line := strings.LastIndexByte(text, '\n') + 1
+		startsLine := line > 0 || l.here() == 0 || l.template.source[l.here()-1] == '\n'
+		if startsLine && strings.TrimLeftFunc(text[line:], py.IsSpace) == "" {
+			text = text[:line]
+		}
 	}
 	if text != "" {
 		l.emit(plainText, len(text))
@@ -167,7 +160,7 @@ func (l *lexer) tag(kind delimiters) error {
 
 // raw emits the content of a raw block as text, and steps over the tag that ends it.
 func (l *lexer) raw(opened At) error {
-	if found := l.endRaw.FindStringIndex(l.rest); found != nil {
+	if found := l.endRaw().FindStringIndex(l.rest); found != nil {
 		l.text(found[0], l.block.open)
 		l.rest = strings.TrimLeft(l.rest[found[1]-found[0]:], blanks)
 		if closer := l.closer(l.block); strings.HasSuffix(closer, l.block.close) {

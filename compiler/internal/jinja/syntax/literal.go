@@ -94,7 +94,13 @@ func (r *reader) adjacentStrings(at At) Expr {
 	for r.current().kind == stringToken {
 		var err error
 		quoted := r.next().text
-		if text, err = appendUnescaped(text, quoted[1:len(quoted)-1]); err != nil {
+		// In a variable's {{ }}, Ansible doubles each backslash, so that none escapes anything.
+		if r.template.value.File != "" && r.open[len(r.open)-1] == printTag {
+			if strings.Contains(quoted[1:len(quoted)-1], quoted[:1]) {
+				r.failAt(at, "a backslash cannot escape a quote in the {{ }} of a variable; use the other kind of quotes")
+			}
+			text = append(text, quoted[1:len(quoted)-1]...)
+		} else if text, err = appendUnescaped(text, quoted[1:len(quoted)-1]); err != nil {
 			r.failAt(at, "%w", err)
 		}
 	}

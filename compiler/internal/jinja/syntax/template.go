@@ -24,22 +24,55 @@ type Template struct {
 	References []Reference
 	// Unported lists the calls of that function.
 	Unported []*Call
-	source   string
+	// Settings are those that it was read with, after its #jinja2: line if HasHeader.
+	Settings  Settings
+	HasHeader bool
+	// Frames is set in the ansible dialect. It has the frame of each statement with a body, and the top one under nil.
+	Frames map[Statement]*Frame
+	// Unknown lists the errors for filters and tests that do not exist. The ansible dialect raises one only if it is used.
+	Unknown []Fault
+
+	source        string
+	finalNewlines int
+	// value is where the source starts, if it is a string in a vars file.
+	value diag.Pos
 }
 
-// Parse parses text. name is used in errors.
+// Fault is an error at a spot in a template.
+type Fault struct {
+	At
+	Err error
+}
+
+// Parse parses text in the default dialect. name is used in errors.
 func Parse(name string, text []byte) (*Template, error) {
-	t := &Template{Name: name}
-	if err := t.decode(string(text)); err != nil {
+	return ParseWith(name, string(text), Options{Settings: Default})
+}
+
+// ParseWith is Parse with options.
+func ParseWith(name, text string, o Options) (*Template, error) {
+	t := &Template{Name: name, Settings: o.Settings, finalNewlines: finalNewlines(text), value: o.Value}
+	start, err := 0, t.decode(text)
+	if err == nil && o.Header {
+		start, err = t.readHeader()
+	}
+	if err != nil {
 		return nil, err
 	}
-	tokens, err := lex(t, ansible)
+	if !t.Settings.keepFinalNewline && len(t.source) > start {
+		t.source = strings.TrimSuffix(t.source, "\n")
+	}
+	tokens, err := lex(t, start)
 	if err != nil {
 		return nil, err
 	}
 	r := &reader{template: t, tokens: tokens}
 	if t.Body, _ = r.statements(); r.err != nil {
 		return nil, r.err
+	}
+	if o.ansible {
+		t.Frames = map[Statement]*Frame{}
+		(&analysis{frames: t.Frames}).open(nil, t.Body)
 	}
 	return t, nil
 }
@@ -55,7 +88,11 @@ func (t *Template) decode(text string) error {
 	if problem != nil {
 		return &diag.Error{Pos: diag.Pos{File: t.Name, Line: 1}, Err: problem}
 	}
-	t.source = charset.UnixLines(charset.TrimMark(text))
+	// Ansible copies a byte order mark to the file.
+	if !t.Settings.ansible {
+		text = charset.TrimMark(text)
+	}
+	t.source = charset.UnixLines(text)
 	if at := charset.FirstInvalid(t.source); at >= 0 {
 		return diag.Errorf(t.Position(At(at)), "the byte 0x%02x is not valid UTF-8; save the template as UTF-8", t.source[at])
 	}
@@ -76,6 +113,9 @@ func (t *Template) Source() string { return t.source }
 // Position is the line and column of a node.
 func (t *Template) Position(at At) diag.Pos {
 	before := t.source[:at]
+	if t.value.File != "" {
+		return diag.Pos{File: t.Name, Line: t.value.Line + strings.Count(before, "\n")}
+	}
 	return diag.Pos{File: t.Name, Line: 1 + strings.Count(before, "\n"), Column: len(before) - strings.LastIndexByte(before, '\n')}
 }
 
@@ -87,6 +127,9 @@ func (t *Template) Place(at At, err error) error {
 		called := *placed
 		called.Callers = append(slices.Clip(placed.Callers), t.Position(at))
 		return &called
+	}
+	if t.value.File != "" {
+		return &diag.Error{Pos: t.Position(at), Err: err}
 	}
 	return (&diag.Error{Pos: t.Position(at), Err: err}).Quote([]byte(t.source))
 }

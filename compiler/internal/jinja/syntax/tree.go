@@ -62,6 +62,8 @@ type (
 	// Apply passes Subject to a filter or test.
 	Apply struct {
 		At
+		// Name is the filter's or test's, as it is written.
+		Name      string
 		Builtin   *py.Builtin
 		Subject   Expr
 		Arguments []Argument
