@@ -140,7 +140,10 @@ func ipWrap(subject any, _ *py.Args) (any, error) {
 func nthHost(text string, a *py.Args) (any, error) {
 	n, ok := readNetwork(text, 0)
 	index, err := parseInt(a.Str("query", ""), 10)
-	if !ok || err != nil {
+	if err != nil {
+		return nil, py.Mismatch("an int as the index", a.Value("query"))
+	}
+	if !ok {
 		return false, nil
 	}
 	address, ok := n.nth(index)
@@ -173,7 +176,7 @@ func ipSubnet(text string, a *py.Args) (any, error) {
 	}
 	bits, err := strconv.Atoi(query)
 	if err != nil || bits > n.width() {
-		return false, nil
+		return false, err
 	}
 	_, hasIndex := a.Given("index")
 	index, err := parseInt(a.Str("index", "0"), 10)
