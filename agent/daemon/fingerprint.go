@@ -79,7 +79,9 @@ func inputRoots(s agent.Settings) []string {
 		roots = append(roots, filepath.Join(s.Repo, name))
 	}
 	for _, file := range s.Files {
-		roots = append(roots, filepath.Join(filepath.Dir(file), "templates"), filepath.Join(filepath.Dir(file), "files"))
+		for _, folder := range []string{"templates", "files", "defaults", "vars"} {
+			roots = append(roots, filepath.Join(filepath.Dir(file), folder))
+		}
 	}
 	for i, root := range roots {
 		if absolute, err := filepath.Abs(root); err == nil {

@@ -28,6 +28,8 @@ type change struct {
 	reordered bool
 	// keys is set if the change moves the keys of an attribute, adds one or removes one.
 	keys *keyOrder
+	// part is set for a default, of which was and now are then only that part.
+	part *part
 }
 
 func (c *change) isFile() bool {
@@ -37,6 +39,9 @@ func (c *change) isFile() bool {
 // showsAt reports whether the line at "file:line" itself holds the change, so that the line's commit is worth
 // showing. That is not so for a call whose result changed, or a declaration that changed by way of a variable.
 func (c *change) showsAt(at string) bool {
+	if c.part != nil {
+		return c.part.onLine
+	}
 	if !c.isFile() {
 		// Of two lines that change places, either may be the one that was edited.
 		return c.path != nil && !c.reordered
@@ -97,6 +102,11 @@ func (d *differ) input(key string, input *compiler.Input, stored storedInput, re
 			was = present(withheldMark + stored.Fingerprint)
 		}
 		d.tree(input.Kind, input.Path, was, now, nil)
+		return
+	}
+	before, wasMap := was.Value.(map[string]any)
+	if after, _ := now.Value.(map[string]any); isDefault(input) && wasMap {
+		d.defaultKeys(key, input, stored.At, part{then: before}, before, after)
 		return
 	}
 	c := &change{key: key, was: was, now: now, withheld: !known, reordered: reordered}

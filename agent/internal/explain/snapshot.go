@@ -33,6 +33,8 @@ type storedInput struct {
 	// Value is JSON. It is empty if the input is withheld or absent.
 	Value  string `json:"value,omitempty"`
 	Absent bool   `json:"absent,omitempty"`
+	// At is where a default was written, for when it is gone.
+	At string `json:"at,omitempty"`
 }
 
 const (
@@ -101,6 +103,9 @@ func (t *Tracker) takeSnapshot() (*snapshot, error) {
 		}
 		if input.Kind == event.CauseData && len(stored.Value) > largestValue {
 			stored.Value = ""
+		}
+		if isDefault(input) {
+			stored.At = input.At.String()
 		}
 		s.Inputs[t.secrets.Fingerprint(key)] = stored
 	}

@@ -196,7 +196,13 @@ func (q *causeSearch) asItRan(replayed *resource.Collection) *resource.Collectio
 func (q *causeSearch) inputsOf(values map[*change]compiler.Maybe) func(string) (any, bool) {
 	replaced := map[string]any{}
 	for c, v := range values {
-		if c.path == nil {
+		if c.part != nil {
+			whole, begun := replaced[c.key].(map[string]any)
+			if !begun {
+				whole, _ = q.Compilation.Inputs()[c.key].Value.(map[string]any)
+			}
+			replaced[c.key] = withPart(whole, c.part.then, c.part.path, v)
+		} else if c.path == nil {
 			replaced[c.key] = v.Value
 		}
 	}

@@ -60,7 +60,7 @@ func (s *scan) checkCall(call callSite) {
 		for _, term := range call.Args[1:] {
 			if name, ok := term.Value.(string); ok && strings.TrimPrefix(first, query.BuiltinPrefix) == "template" {
 				// One that is missing may be the caller's, or be excused by the option errors.
-				_ = s.findSource(s.own.Alone, "templates", name)
+				_ = s.findSource(s.own.Alone, "templates", name, templateUse{})
 			}
 		}
 	case "resource", "edit_resource", "find_resource", "at_end":
@@ -186,12 +186,16 @@ func (s *scan) checkSource(call callSite, typeName string, fields map[string]flo
 		return
 	}
 	if source := fields["source"]; folder == "templates" && source.Value == nil && strings.HasSuffix(source.Ending, erbExtension) {
-		s.checkTemplates(erbExtension)
+		s.checkTemplates(erbExtension, templateUse{})
 	}
 	names, at := sourceNames(call, fields, suffix)
 	from := s.own.Alone
 	if call.shared {
 		from = s.sharedSources()
+	}
+	use := useOf(fields, from)
+	if use.Dialect == "ansible" {
+		s.undeclared.Dialect, s.undeclared.computed = use.Dialect, true
 	}
 	if given, ok := fields["cookbook"]; ok {
 		name, _ := given.Value.(string)
@@ -203,7 +207,7 @@ func (s *scan) checkSource(call callSite, typeName string, fields map[string]flo
 	}
 	var absent []string
 	for _, name := range names {
-		err := s.findSource(from, folder, name)
+		err := s.findSource(from, folder, name, use)
 		// A recipe that is given as a file may name a file that only its host has.
 		if err == nil || path.IsAbs(name) && s.own.Name == "" {
 			return
@@ -216,15 +220,17 @@ func (s *scan) checkSource(call callSite, typeName string, fields map[string]flo
 }
 
 // findSource also checks a template that it finds, unless the check of its own cookbook does.
-func (s *scan) findSource(from *cookbook.Sources, folder, name string) error {
+func (s *scan) findSource(from *cookbook.Sources, folder, name string, use templateUse) error {
 	return from.Search(folder, name, func(b *cookbook.Cookbook, name string) error {
 		_, err := fs.Stat(b.FS, name)
 		switch {
 		case err != nil || folder != "templates":
 		case b == s.own:
-			s.checkTemplate(name)
-		case path.Ext(name) != templateExtension && !b.Embedded:
-			s.within(b.Cookbook).checkTemplate(name)
+			s.declared[b.Path(name)] = true
+			s.checkTemplate(name, use)
+		case (path.Ext(name) != templateExtension || use.Dialect != "" || use.VarsFiles != nil) && !b.Embedded:
+			s.declared[b.Path(name)] = true
+			s.within(b.Cookbook).checkTemplate(name, use)
 		}
 		return err
 	})

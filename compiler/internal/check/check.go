@@ -8,7 +8,6 @@ package check
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -77,7 +76,9 @@ type checker struct {
 	// taskNames is nil until a task is named.
 	taskNames *taskWords
 	// schemas is nil until an attribute is checked.
-	schemas  *schema.Set
+	schemas *schema.Set
+	// declared holds the templates that were checked as some declaration uses them.
+	declared map[string]bool
 	findings []Finding
 	texts    map[string][]string
 }
@@ -104,7 +105,7 @@ func Run(request Request) (_ []Finding, err error) {
 
 func newChecker(request Request) *checker {
 	c := request.Inert()
-	return &checker{Request: request, offers: c.Types.Offered(), everywhere: c.Books.All(), texts: map[string][]string{}}
+	return &checker{Request: request, offers: c.Types.Offered(), everywhere: c.Books.All(), texts: map[string][]string{}, declared: map[string]bool{}}
 }
 
 func (k *checker) checkRepo() error {
@@ -163,19 +164,8 @@ func (s *scan) checkCookbook() {
 			s.checkScript(folder + "/" + name + cookbook.ScriptExtension)
 		}
 	}
-	s.checkTemplates(templateExtension)
+	s.checkTemplates(templateExtension, s.undeclared)
 	s.checkTests()
-}
-
-// checkTemplates checks each of the cookbook's templates that has the extension.
-func (s *scan) checkTemplates(extension string) {
-	// A cookbook need not have the folder.
-	_ = fs.WalkDir(s.own.FS, "templates", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && path.Ext(name) == extension && entry.Name()[0] != '.' {
-			s.checkTemplate(name)
-		}
-		return nil
-	})
 }
 
 // checkFile checks a file as part of the cookbook that holds it, if one of the repo's does.
@@ -203,7 +193,9 @@ func (k *checker) checkFile(name string) error {
 	}
 	switch s := k.within(from); strings.ToLower(path.Ext(name)) {
 	case templateExtension, erbExtension:
-		s.checkTemplate(inner)
+		if !s.declared[s.own.Path(inner)] {
+			s.checkTemplate(inner, templateUse{})
+		}
 	case ".json", ".yaml", ".yml":
 		s.checkData(inner, inRepo)
 	default:
@@ -233,26 +225,4 @@ func (s *scan) checkData(name, inRepo string) {
 	if s.report(ruleData, diag.Pos{File: s.own.Path(name)}, err); err == nil {
 		s.checkAttributesOfFile(name, inRepo, root)
 	}
-}
-
-// checkTemplate takes the template's path in the cookbook.
-func (s *scan) checkTemplate(name string) {
-	shared := s.sharedSources()
-	load := func(wanted, from string) (string, []byte, error) {
-		if from != "" {
-			return shared.Load(wanted, from)
-		}
-		text, err := s.Books.ReadText(event.CauseSource, s.own, name)
-		s.remember(s.own.Path(name), text)
-		return s.own.Path(name), []byte(text), err
-	}
-	s.report(ruleTemplate, diag.Pos{File: s.own.Path(name)}, s.Books.Templates.Check(load, name))
-	for _, err := range s.Books.Templates.Unported(load, name) {
-		s.report(ruleUnported, diag.Pos{}, err)
-	}
-}
-
-// sharedSources looks in this cookbook, and then in any that might be the caller.
-func (s *scan) sharedSources() *cookbook.Sources {
-	return s.Books.Sources(append([]*cookbook.Cookbook{s.own}, s.everywhere...)...)
 }

@@ -34,12 +34,13 @@ const (
 	ruleInterpolation = "interpolation"
 	ruleUnported      = "unported"
 	ruleRuby          = "ruby-file"
+	ruleDefault       = "default"
 )
 
 // advisoryRules find what does not stop a run. Every new rule belongs here, so that a repo which could
 // be published before the rule existed still can.
 func advisoryRules() []string {
-	return []string{ruleFacts, ruleAttribute, ruleTest, ruleInterpolation, ruleUnported, ruleRuby}
+	return []string{ruleFacts, ruleAttribute, ruleTest, ruleInterpolation, ruleUnported, ruleRuby, ruleDefault}
 }
 
 func rules() []string {

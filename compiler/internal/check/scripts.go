@@ -22,6 +22,8 @@ type scan struct {
 	// trees holds nil for a script that does not parse.
 	trees   map[string]*script.Tree
 	defined map[*custom.Provider]customType
+	// undeclared is for the templates that no declaration names: parts of others, and those whose names are computed.
+	undeclared templateUse
 }
 
 // customType is what can be told of a provider without the host and the attributes.

@@ -11,8 +11,8 @@ import (
 
 	"agentd/compiler/internal/jinja"
 	"agentd/compiler/internal/jinja/varsfile"
+	"agentd/compiler/internal/world"
 	"agentd/converger/diag"
-	"agentd/converger/event"
 	"agentd/converger/resource"
 )
 
@@ -76,6 +76,7 @@ func (s *Sources) Options(o resource.TemplateOptions, load jinja.Loader, name st
 			return options, err
 		}
 	}
+	d.id = strings.Join(append([]string{home.Display}, d.paths[len(home.Templates.VarsFiles):]...), " ")
 	options.Defaults = d
 	return options, nil
 }
@@ -106,6 +107,8 @@ type defaults struct {
 	set   *Set
 	files []*varsfile.File
 	paths []string
+	// id names the list in the input log. It leaves out the metadata's files, so that a change among those shows as one of the defaults.
+	id string
 }
 
 // add takes a file from the first of the cookbooks that has it.
@@ -141,10 +144,24 @@ func (d *defaults) Names() (names []string) {
 
 // Read passes the default through the World, so that a replay can put an earlier value in its place.
 func (d *defaults) Read(name string) (*varsfile.Default, error) {
-	found := d.Peek(name)
-	if found == nil {
-		return nil, nil
+	found, now := d.Peek(name), map[string]any{}
+	if found != nil {
+		now[name] = found.Value
+	} else {
+		// A replay may recall one that is gone.
+		found = &varsfile.Default{At: diag.Pos{File: d.paths[0], Line: 1}}
 	}
-	v, err := d.set.World.File(event.CauseData, name+" in "+found.At.File, func() (any, error) { return found.Value, nil })
-	return found.With(v), err
+	if v, isSet := world.Default(d.set.World, d.id, name, now, d.locate)[name]; isSet {
+		return found.With(v), nil
+	}
+	return nil, nil
+}
+
+func (d *defaults) locate(path []string, line int) diag.Pos {
+	for _, file := range slices.Backward(d.files) {
+		if file.Default(path[0]) != nil {
+			return file.Locate(path, line)
+		}
+	}
+	return diag.Pos{}
 }

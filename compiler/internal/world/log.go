@@ -21,6 +21,8 @@ type Input struct {
 	// Path and Absent are for facts.
 	Path   []string
 	Absent bool
+	// Locate is for a default of a vars file. It says where the part at path is, or that line of it if it is a text.
+	Locate func(path []string, line int) diag.Pos
 }
 
 // Log holds a run's inputs. Their keys are stored in the history, so their spelling must not change.
@@ -67,6 +69,18 @@ func (l *Log) count(call string) (first, repeat string) {
 	first = inputKey(event.CauseData, call)
 	l.calls[first]++
 	return first, first + " #" + strconv.Itoa(l.calls[first])
+}
+
+// Default gives what a template's vars files hold under name: a map with that key alone, or an empty one. now is
+// the present answer, and files tells one list of vars files from another.
+func Default(w World, files, name string, now map[string]any, locate func(path []string, line int) diag.Pos) map[string]any {
+	id := name + " in " + files
+	v, _ := w.File(event.CauseAttribute, id, func() (any, error) { return now, nil })
+	if input := w.Log().Inputs[inputKey(event.CauseAttribute, id)]; input != nil && input.Locate == nil {
+		input.Name, input.At, input.Locate = name, locate([]string{name}, 0), locate
+	}
+	held, _ := v.(map[string]any)
+	return held
 }
 
 // AddFact records the value that a fact had when it was first read.
