@@ -13,7 +13,7 @@ import (
 	"agentd/converger/diag"
 )
 
-// In the ansible dialect the engine itself answers the lookups vars and template, since they read and render defaults.
+// In the ansible dialect the engine itself answers the lookups that read or render defaults, or keep the order of keys.
 
 func (f *boundFunction) isLookup() bool {
 	return f.name == "lookup" || f.name == "query" || f.name == "q"
@@ -48,19 +48,26 @@ func (s *scope) renderTerms(call *syntax.Call, args *py.Args) (err error) {
 	return nil
 }
 
-// ownLookup answers a lookup, if it is one of the two.
+// ownLookup answers a lookup, if it is one of those.
 func (f *boundFunction) ownLookup(args *py.Args) (v any, answered bool, err error) {
 	if len(args.Positional) == 0 {
 		return nil, false, nil
 	}
 	name, _ := py.Text(args.Positional[0])
-	var find func(string, *py.Args) (any, error)
+	var find func(term any, args *py.Args) ([]any, error)
 	known := []string{"wantlist"}
 	switch name = strings.TrimPrefix(name, "ansible.builtin."); name {
 	case "vars":
-		find, known = f.scope.lookupVariable, append(known, "default")
+		find, known = byName(f.scope.lookupVariable), append(known, "default")
 	case "template":
-		find, known = f.scope.lookupTemplate, append(known, "convert_data", "template_vars")
+		find, known = byName(f.scope.lookupTemplate), append(known, "convert_data", "template_vars")
+	case "varnames":
+		find = f.scope.lookupNames
+	case "dict":
+		find = lookupEntries
+	case "file":
+		inFilesFolder(args.Positional[1:])
+		return nil, false, nil
 	default:
 		return nil, false, nil
 	}
@@ -69,13 +76,12 @@ func (f *boundFunction) ownLookup(args *py.Args) (v any, answered bool, err erro
 			return nil, true, fmt.Errorf("the lookup %s has no option %q in the ansible dialect%s", name, keyword.Name, diag.SuggestOrList(keyword.Name, known))
 		}
 	}
-	items, err := py.Map(args.Positional[1:], func(term any) (any, error) {
-		text, ok := py.Text(term)
-		if !ok {
-			return nil, py.Mismatch("a name as the term of the lookup "+name, term)
-		}
-		return find(text, args)
-	})
+	var items []any
+	for i := 1; i < len(args.Positional) && err == nil; i++ {
+		var found []any
+		found, err = find(args.Positional[i], args)
+		items = append(items, found...)
+	}
 	wantList, optionErr := option(args, "wantlist", false)
 	if err = cmp.Or(err, optionErr); err != nil || wantList || f.name != "lookup" {
 		return py.NewList(items), true, err

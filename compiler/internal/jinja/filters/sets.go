@@ -2,6 +2,7 @@ package filters
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"agentd/compiler/internal/jinja/py"
@@ -14,12 +15,26 @@ func addSets(t py.Table) {
 		if err != nil {
 			return nil, err
 		}
+		// Python cannot hash a list or map, and Ansible then compares all the items as they are.
+		if a.Meter.Ansible && a.Value("attribute") == nil && slices.ContainsFunc(items, isUnhashable) {
+			keys = items
+		}
 		return list(distinct(a.Meter, items, keys, func(any) bool { return true }))
 	}))
 	t.Add("union other", setOperation(func(_, _ bool) bool { return true }))
 	t.Add("intersect other", setOperation(func(inLeft, inRight bool) bool { return inLeft && inRight }))
 	t.Add("difference other", setOperation(func(_, inRight bool) bool { return !inRight }))
 	t.Add("symmetric_difference other", setOperation(func(inLeft, inRight bool) bool { return inLeft != inRight }))
+}
+
+func isUnhashable(v any) bool {
+	shape, isList := py.ShapeOf(v)
+	return py.IsMap(v) || isList && shape == py.PlainList
+}
+
+func isView(v any) bool {
+	shape, _ := py.ShapeOf(v)
+	return shape == py.DictKeys || shape == py.DictItems
 }
 
 // distinct keeps the first item for each key whose identity is wanted.
@@ -58,6 +73,9 @@ func setOperation(keep func(inLeft, inRight bool) bool) py.Run {
 		right, inRight, rightErr := members(a.Meter, a.Value("other"))
 		if err := cmp.Or(leftErr, rightErr); err != nil {
 			return nil, err
+		}
+		if a.Meter.Ansible && !isUnhashable(subject) && !isUnhashable(a.Value("other")) && !isView(subject) && !isView(a.Value("other")) {
+			return nil, errors.New("of two tuples or ranges Ansible makes a set, which has no order; pass one through | list")
 		}
 		all := slices.Concat(left, right)
 		return list(distinct(a.Meter, all, all, func(identity any) bool { return keep(inLeft[identity], inRight[identity]) }))
