@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 
+	"agentd/compiler/internal/ansible"
 	"agentd/compiler/internal/attrs"
 	"agentd/compiler/internal/cookbook"
 	"agentd/compiler/internal/custom"
@@ -104,6 +105,7 @@ func (p *Program) assemble(ctx context.Context, w world.World, pins []node.Pin, 
 		maps.Copy(c.functions, more)
 	}
 	c.books.AddTypes, c.books.Variables = c.types.Add, c.attributes.InVariables
+	c.books.AnsibleHost = (&ansible.Host{Node: c.attributes, Run: globals{c, w}.thisRun(), World: w}).Variable
 	c.books.Globals = func(s *cookbook.Sources) map[string]any {
 		query := c.lookups.InTemplate(s, true)
 		return map[string]any{

@@ -88,11 +88,19 @@ func (s *scope) callee(expr syntax.Expr) (any, error) {
 		}
 		return &py.Method{Builtin: dataFunctions()[name.Name]}, s.fail(expr.Offset(), err)
 	}
+	if name, ok := expr.(*syntax.Name); ok && s.ansible && name.Name == "secret" {
+		if v, err := s.eval(expr); err == nil && s.isOwnGlobal(expr, "secret", v) {
+			return s.global("secret")
+		}
+	}
 	attribute, ok := expr.(*syntax.Attribute)
 	if !ok {
 		return s.defined(expr)
 	}
-	of, err := s.defined(attribute.Of)
+	of, err := s.parentOf(attribute.Of, s.ansible, s.defined)
+	if err == nil {
+		err = s.fail(attribute.Of.Offset(), py.Defined(of))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,18 @@ func (s *scope) parentOf(expr syntax.Expr, lenient bool, strict func(syntax.Expr
 	if name, ok := expr.(*syntax.Name); !lenient || ok && s.isImplicit(name.Name) {
 		return strict(expr)
 	}
-	return s.member(expr, true)
+	v, err := s.member(expr, true)
+	if err == nil && s.isOwnGlobal(expr, "node", v) {
+		return adopt(&s.meter, s.globals["node"])
+	}
+	return v, err
+}
+
+// isOwnGlobal reports whether expr, whose value is v, means the global of that name. Roles use node and secret
+// for their own variables and ask whether they are defined, so in their dialect the globals count only before a dot or a call.
+func (s *scope) isOwnGlobal(expr syntax.Expr, global string, v any) bool {
+	name, ok := expr.(*syntax.Name)
+	return ok && s.ansible && name.Name == global && py.IsUndefined(v) && s.globals[global] != nil && !s.binds(global) && s.vars.peek(global) == nil
 }
 
 func (s *scope) isImplicit(name string) bool {
@@ -60,7 +71,7 @@ func (s *scope) isImplicit(name string) bool {
 
 // Python's methods that templates lack. In the ansible dialect they must not pass for undefined.
 var (
-	otherMapMethods  = []string{"fromkeys", "popitem"}
+	otherMapMethods  = strings.Fields("fromkeys popitem __setitem__ __getitem__ __delitem__ __contains__ __len__ __class__")
 	otherTextMethods = strings.Fields("capitalize casefold center count encode endswith expandtabs find format format_map index isalnum " +
 		"isalpha isascii isdecimal isdigit isidentifier islower isnumeric isprintable isspace istitle isupper join ljust lower lstrip maketrans " +
 		"partition removeprefix removesuffix replace rfind rindex rjust rpartition rsplit rstrip split splitlines startswith strip swapcase " +

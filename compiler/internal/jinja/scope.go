@@ -108,7 +108,7 @@ func (s *scope) lookup(name string) (any, error) {
 		}
 	}
 	if v, found := s.page.variables[name]; found {
-		return py.Read(v)
+		return s.outside(name, v)
 	}
 	if s.vars != nil && s.page.seesVariables {
 		if d, err := s.vars.Defaults.Read(name); d != nil || err != nil {
@@ -121,7 +121,15 @@ func (s *scope) lookup(name string) (any, error) {
 
 func (s *scope) global(name string) (any, error) {
 	v, found := s.globals[name]
-	if _, implicit := v.(Implicit); !found || implicit {
+	if !found {
+		return s.builtinName(name), nil
+	}
+	return s.outside(name, v)
+}
+
+// outside gives a variable or a global as the template sees it.
+func (s *scope) outside(name string, v any) (any, error) {
+	if _, implicit := v.(Implicit); implicit {
 		return s.builtinName(name), nil
 	}
 	if function, ok := v.(Function); ok {

@@ -204,6 +204,9 @@ func (s *scope) lookupInFrames(name string) (any, error) {
 	if v := ansibleFunction(name); v != nil {
 		return v, nil
 	}
+	if name == "node" || name == "secret" {
+		return py.Missing("%q is undefined by itself in the ansible dialect; pass it in variables, or write node.hostname or secret('name')", name), nil
+	}
 	v, err := s.global(name)
 	if err != nil {
 		return nil, err

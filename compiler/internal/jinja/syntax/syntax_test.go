@@ -9,9 +9,9 @@ import (
 )
 
 // tokensOf shows the tokens of source with a bar between them.
-func tokensOf(t *testing.T, source string, d dialect) string {
+func tokensOf(t *testing.T, source string, s Settings) string {
 	t.Helper()
-	tokens, err := lex(&Template{source: source}, d)
+	tokens, err := lex(&Template{source: source, Settings: s}, 0)
 	if err != nil {
 		t.Fatalf("%q: %v", source, err)
 	}
@@ -35,14 +35,14 @@ func TestTokens(t *testing.T) {
 		"{{+ a//2**b<=-1\n}}":                "{{|a|//|2|**|b|<=|-|1|}}",
 		"{{ 1_0.5e-3 0x1F 1.real }}":         "{{|1_0.5e-3|0x1F|1|.|real|}}",
 	} {
-		if got := tokensOf(t, source, ansible); got != want {
+		if got := tokensOf(t, source, Default); got != want {
 			t.Errorf("%q gave %q, want %q", source, got, want)
 		}
 	}
 }
 
 func TestAnotherDialect(t *testing.T) {
-	brackets := dialect{print: delimiters{"[[", "]]"}, block: delimiters{"<?", "?>"}, comment: delimiters{"/*", "*/"}}
+	brackets := Settings{newline: "\n", print: delimiters{"[[", "]]"}, block: delimiters{"<?", "?>"}, comment: delimiters{"/*", "*/"}}
 	got := tokensOf(t, "{{ a }} [[- b[0]]]<? do c ?>\n/* d */", brackets)
 	if want := "{{ a }}|{{|b|[|0|]|]]|do|c|?>|\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
