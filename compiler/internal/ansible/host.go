@@ -81,9 +81,11 @@ func (h *Host) fact(name string) (v any, found bool, err error) {
 type allFacts struct{ *Host }
 
 func (f allFacts) Get(key string) (any, bool, error) {
-	if key == "local" {
+	// This is the one fact that keeps its prefix.
+	switch key {
+	case "local":
 		return nil, false, nil
-	} else if key == "ansible_local" {
+	case "ansible_local":
 		key = "local"
 	}
 	return f.fact(key)

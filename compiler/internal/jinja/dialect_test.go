@@ -21,7 +21,7 @@ func renderAsAnsible(vars, template string, files map[string]string) (string, er
 	if err != nil {
 		return "", err
 	}
-	var lookup Function = func([]any, map[string]any, func() map[string]any) (any, error) { return nil, errors.New("no lookup") }
+	lookup := func([]any, map[string]any, func() map[string]any) (any, error) { return nil, errors.New("no lookup") }
 	globals := map[string]any{"lookup": lookup, "query": lookup, "secret": lookup, "node": map[string]any{}}
 	return newEngine().RenderWith(Options{Ansible: true, Defaults: oneFile{file}}, loader(template, files), mainName, nil, globals)
 }
