@@ -164,7 +164,7 @@ func TestRecipesSeeAndChangeOnlyThePretendHost(t *testing.T) {
 			`"rocky","rhel","9.4","docker"]`,
 		"host": `["nobody real",false,"pretend",["$HOST/app.ini"]]`,
 		"lookups": `["cell","k","pretend","pretend","$HOST/table.csv","$HOST/text","entry","nobody real",12,"nobody real",` +
-			`"80 pretend\n","pretend","/page",80,"from the cookbook"]`,
+			`"80 pretend\n","pretend","/page",80,"a,b","c","d","e","g","1,2","h","j","from the cookbook"]`,
 		"text": `[[1],[2],"'a b'"]`,
 	} {
 		if got := string(seen[part]); got != want {
