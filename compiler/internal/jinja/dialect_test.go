@@ -79,3 +79,44 @@ func TestDefaultsCostLinearWork(t *testing.T) {
 	_, err = renderAsAnsible(vars, "{% for i in range(20) %}{{ big.append(i) }}{% endfor %}", nil)
 	wantError(t, err, "cannot be changed")
 }
+
+// The results are those of ansible-core 2.14.
+func TestMapsAndSpacesAsInAnsible(t *testing.T) {
+	for template, want := range map[string]string{
+		"{{ d | combine({'a': 2, 'b': true}) }}":                            "{'a': 2, 'b': True}",
+		"{{ {'k': d} | combine({'k': {'a': 2, 'b': 1}}, recursive=true) }}": "{'k': {'a': 2, 'b': 1}}",
+		"{{ d | combine({'a': 3, 'b': 1}) }}":                               "{'b': 1, 'a': 3}",
+		"{{ {} | combine({}) }}{{ [d] | combine }}":                         "{}{'b': 1, 'a': 2}",
+		"{{\u00a0d.a\u00a0}}":                                               "2",
+		`{{ '{<<: {a: "2020-01-01"}}' | from_yaml }}`:                       "{'a': '2020-01-01'}",
+	} {
+		if got, err := renderAsAnsible("d: {b: 1, a: 2}", template, nil); got != want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", template, got, err, want)
+		}
+	}
+	for template, want := range map[string]string{
+		"{{ 'a: 2020-01-01' | from_yaml }}":                "unquoted date",
+		"{{ text | from_yaml | to_yaml }}":                 "anchor",
+		"{% set m = {} %}{{ [m, m | combine] | to_yaml }}": "anchor",
+	} {
+		_, err := renderAsAnsible("text: 'k: [&x [1], *x]'", template, nil)
+		wantError(t, err, want)
+	}
+}
+
+func TestCheckFindsCallsWithoutSeed(t *testing.T) {
+	for call, want := range map[string]string{
+		"random": "without a seed", "ansible.builtin.random(1, 2)": "without a seed", "shuffle": "without a seed",
+		"password_hash('sha512', rounds=5000)": "without a salt",
+		"random(seed=s)":                       "", "random(1, 2, s)": "", "shuffle(s)": "", "random(**o)": "", "password_hash('sha512', s)": "",
+	} {
+		for _, ansible := range []bool{false, true} {
+			err := newEngine().CheckWith(Options{Ansible: ansible}, loader("{{ x | "+call+" }}", nil), mainName)
+			if want != "" {
+				wantError(t, err, want)
+			} else if err != nil {
+				t.Errorf("%s: %v", call, err)
+			}
+		}
+	}
+}

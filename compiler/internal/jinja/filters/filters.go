@@ -40,6 +40,30 @@ func Filter(name string) (*py.Builtin, error) {
 	return find(filterTable(), "filter", name)
 }
 
+// Unrepeatable returns the error that a filter is sure to give because its call has no seed or salt.
+// keywords has the name of each argument: "" for one given by position, and "*" or "**" for one that is unpacked.
+func Unrepeatable(filter *py.Builtin, keywords []string) error {
+	var parameter string
+	var position int
+	err := errNoSeed
+	switch filter.Name {
+	case "random":
+		parameter, position = "seed", 2
+	case "shuffle":
+		parameter = "seed"
+	case "password_hash":
+		parameter, position, err = "salt", 1, errNoSalt
+	default:
+		return nil
+	}
+	for i, keyword := range keywords {
+		if keyword == parameter || keyword == "*" || keyword == "**" || keyword == "" && i == position {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s: %w", filter.Name, err)
+}
+
 // Test finds a test. Its result is always a bool.
 func Test(name string) (*py.Builtin, error) { return find(testTable(), "test", name) }
 

@@ -101,6 +101,11 @@ func combine(subject any, a *py.Args) (any, error) {
 		return nil, fmt.Errorf("list_merge cannot be %q%s", m.lists, diag.SuggestOrList(m.lists, modes))
 	}
 	layers, err := flatten(nil, py.NewList(append([]any{subject}, a.Positional...)), 1, true, m.walk)
+	if err == nil && a.Meter.Ansible && len(layers) == 1 && py.IsMap(layers[0]) {
+		// Ansible returns a lone map itself, not a copy.
+		_, err = m.maps(layers[0], &py.Dict{})
+		return layers[0], err
+	}
 	merged := &py.Dict{}
 	for i := len(layers) - 1; i >= 0 && err == nil; i-- {
 		merged, err = m.maps(layers[i], merged)
@@ -121,9 +126,13 @@ func (m *merger) maps(low, high any) (*py.Dict, error) {
 			return nil, err
 		}
 	}
-	// Ansible does not join the lists of two equal maps.
-	if m.lists != "replace" {
-		if same, err := m.meter.Equal(low, high); same || err != nil {
+	// Of two equal maps Ansible copies the second, with its order of keys, and joins no lists.
+	if len(base) > 0 && (m.lists != "replace" || m.meter.Ansible) {
+		same, err := m.meter.Equal(low, high)
+		if same && m.meter.Ansible {
+			return m.maps(&py.Dict{}, high)
+		}
+		if same || err != nil {
 			return merged, err
 		}
 	}

@@ -21,12 +21,14 @@ const (
 	longestPassword = 4096
 )
 
+var errNoSalt = errors.New("without a salt the file would change on every run; give one, as in password_hash('sha512', salt)")
+
 // passwordHash gives what Ansible does with passlib installed.
 func passwordHash(password string, a *py.Args) (any, error) {
 	salt := a.Str("salt", "")
 	switch {
 	case !a.Bool("salt", false):
-		return nil, errors.New("without a salt the file would change on every run; give one, as in password_hash('sha512', salt)")
+		return nil, errNoSalt
 	case strings.Trim(salt, saltCharacters) != "":
 		return nil, errors.New("a salt can hold only letters, digits, . and /")
 	case len(password) > longestPassword || strings.Contains(password, "\x00"):

@@ -62,7 +62,7 @@ func fromYAML(subject any, a *py.Args) (any, error) {
 	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
 		return nil, cmp.Or(err, errors.New("the text holds more than one YAML document"))
 	}
-	return readYAML(document.Content[0], a.Meter, a.Meter.Walk())
+	return newYAMLReader(a.Meter).read(document.Content[0])
 }
 
 func fromYAMLAll(subject any, a *py.Args) (any, error) {
@@ -78,7 +78,7 @@ func fromYAMLAll(subject any, a *py.Args) (any, error) {
 			return py.NewList(documents), nil
 		} else if err == nil {
 			var v any
-			v, err = readYAML(document.Content[0], a.Meter, a.Meter.Walk())
+			v, err = newYAMLReader(a.Meter).read(document.Content[0])
 			documents = append(documents, v)
 		}
 	}
@@ -93,19 +93,44 @@ func syntaxError(text string, err error, parses func(string) bool) error {
 	return err
 }
 
-func readYAML(node *yaml.Node, meter *py.Meter, walk *py.Walk) (any, error) {
-	defer walk.Leave()
-	if err := cmp.Or(walk.Enter(len(node.Content)), meter.Spend(len(node.Content))); err != nil {
+type yamlReader struct {
+	meter *py.Meter
+	walk  *py.Walk
+	// anchored holds the values that aliases share in the ansible dialect. In the default dialect an alias is a copy.
+	anchored map[*yaml.Node]any
+}
+
+func newYAMLReader(meter *py.Meter) yamlReader {
+	return yamlReader{meter: meter, walk: meter.Walk(), anchored: map[*yaml.Node]any{}}
+}
+
+func (r yamlReader) read(node *yaml.Node) (any, error) {
+	if v, found := r.anchored[node]; found {
+		return v, nil
+	}
+	v, err := r.decode(node)
+	if r.meter.Ansible && node.Anchor != "" {
+		r.anchored[node] = v
+	}
+	return v, err
+}
+
+func (r yamlReader) decode(node *yaml.Node) (any, error) {
+	defer r.walk.Leave()
+	if err := cmp.Or(r.walk.Enter(len(node.Content)), r.meter.Spend(len(node.Content))); err != nil {
 		return nil, err
 	}
 	switch {
 	case node.Style&yaml.TaggedStyle != 0 && node.Tag != "!!str":
 		return nil, fmt.Errorf("the tag %s on line %d of the YAML is not supported", node.Tag, node.Line)
 	case node.Kind == yaml.AliasNode:
-		return readYAML(node.Alias, meter, walk)
+		return r.read(node.Alias)
 	case node.Kind == yaml.ScalarNode && node.Style == 0:
 		if err := diag.CheckPlainYAML(node.Value); err != nil {
 			return nil, fmt.Errorf("on line %d of the text, %w", node.Line, err)
+		}
+		if r.meter.Ansible && node.Value != "<<" && node.Value != "=" && implicitType(node.Value) == "other" {
+			return nil, fmt.Errorf("line %d of the YAML has an unquoted date, which Ansible would not keep as text; put it in quotes", node.Line)
 		}
 		return plainYAML(node.Value)
 	case node.Kind == yaml.ScalarNode:
@@ -114,7 +139,7 @@ func readYAML(node *yaml.Node, meter *py.Meter, walk *py.Walk) (any, error) {
 	items := make([]any, len(node.Content))
 	for i, child := range node.Content {
 		var err error
-		if items[i], err = readYAML(child, meter, walk); err != nil {
+		if items[i], err = r.read(child); err != nil {
 			return nil, err
 		}
 	}

@@ -214,6 +214,16 @@ func (r *reader) filter(subject Expr) Expr {
 	}
 	filter := r.builtin(filters.Filter, subject)
 	filter.Arguments = r.arguments()
+	if filter.Builtin == nil { // the parse has failed
+		return filter
+	}
+	keywords := make([]string, len(filter.Arguments))
+	for i, argument := range filter.Arguments {
+		keywords[i] = argument.Keyword
+	}
+	if err := filters.Unrepeatable(filter.Builtin, keywords); err != nil {
+		r.template.Unknown = append(r.template.Unknown, Fault{filter.At, err})
+	}
 	return filter
 }
 

@@ -175,6 +175,10 @@ func (l *lexer) raw(opened At) error {
 func (l *lexer) arguments(opened At, kind delimiters) (closer string, err error) {
 	for err == nil {
 		l.rest = strings.TrimLeft(l.rest, blanks)
+		if l.template.Settings.ansible {
+			// Jinja2 also skips a no-break space and the like.
+			l.rest = strings.TrimLeftFunc(l.rest, py.IsSpace)
+		}
 		switch closer = l.closer(kind); {
 		case l.rest == "":
 			err = l.template.Errorf(opened, "this tag is never closed; add %s", kind.close)

@@ -29,7 +29,8 @@ type Template struct {
 	HasHeader bool
 	// Frames is set in the ansible dialect. It has the frame of each statement with a body, and the top one under nil.
 	Frames map[Statement]*Frame
-	// Unknown lists the errors for filters and tests that do not exist. The ansible dialect raises one only if it is used.
+	// Unknown lists the errors that a render raises only if it gets there: a filter without its seed or salt and,
+	// in the ansible dialect, a filter or test that does not exist.
 	Unknown []Fault
 
 	source        string
