@@ -2,21 +2,20 @@ package ansible
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"strconv"
 	"strings"
-
-	"agentd/compiler/internal/world"
-	"agentd/converger/diag"
 )
 
 // gatherers make Ansible's facts. One returns nil or "" where the value is not known.
 var gatherers = map[string]func(*reader) any{
 	"hostname": func(r *reader) any { return firstPart(r.text("hostname")) },
-	"fqdn":     func(r *reader) any { return r.get("fqdn") },
+	"fqdn":     func(r *reader) any { return r.fqdn() },
 	"domain": func(r *reader) any {
-		_, domain, _ := strings.Cut(r.text("fqdn"), ".")
+		fqdn := r.fqdn()
+		if fqdn == "" {
+			return nil
+		}
+		_, domain, _ := strings.Cut(fqdn, ".")
 		return domain
 	},
 	"system":         func(r *reader) any { return r.get("kernel", "name") },
@@ -41,7 +40,7 @@ var gatherers = map[string]func(*reader) any{
 	"service_mgr":                func(r *reader) any { return map[string]string{"systemd": "systemd"}[r.text("init_package")] },
 	"local":                      (*reader).local,
 
-	"processor_vcpus":            func(r *reader) any { return r.get("cpu", "total") },
+	"processor_vcpus":            (*reader).vcpus,
 	"processor_count":            func(r *reader) any { return r.topology("real", "") },
 	"processor_cores":            func(r *reader) any { return r.topology("cores", "real") },
 	"processor_threads_per_core": func(r *reader) any { return r.topology("total", "cores") },
@@ -49,12 +48,8 @@ var gatherers = map[string]func(*reader) any{
 	"memfree_mb":                 func(r *reader) any { return r.megabytes("memory", "free") },
 	"swaptotal_mb":               func(r *reader) any { return r.megabytes("memory", "swap", "total") },
 	"swapfree_mb":                func(r *reader) any { return r.megabytes("memory", "swap", "free") },
-	"virtualization_role":        func(r *reader) any { return cmp.Or(r.text("virtualization", "role"), "NA") },
-	"virtualization_type": func(r *reader) any {
-		return map[string]string{
-			"": "NA", "kvm": "kvm", "xen": "xen", "docker": "docker", "podman": "podman", "lxc": "lxc", "vmware": "VMware", "vbox": "virtualbox",
-		}[r.text("virtualization", "system")]
-	},
+	"virtualization_role":        func(r *reader) any { _, role := r.virtualization(); return role },
+	"virtualization_type":        func(r *reader) any { kind, _ := r.virtualization(); return kind },
 
 	"interfaces":         (*reader).interfaces,
 	"default_ipv4":       (*reader).defaultIPv4,
@@ -84,24 +79,19 @@ func (r *reader) release() string {
 	return version
 }
 
-func (r *reader) look(function, path string, do func(world.Machine) (any, error)) any {
-	v, err := r.World.Look(world.CallText(function, path), diag.Pos{}, do)
-	r.err = cmp.Or(r.err, err)
-	return v
-}
+const pythonDistro = "/usr/lib/python3/dist-packages/distro"
 
 func (r *reader) version() any {
 	switch version := r.release(); r.text("platform") {
 	case "centos":
 		return nil
 	case "debian":
-		// Ansible adds the point release, which os-release lacks.
-		const path = "/etc/debian_version"
-		text, _ := r.look("read_file", path, func(m world.Machine) (any, error) {
-			data, err := m.System.ReadFile(path)
-			return string(data), err
-		}).(string)
-		if text = strings.TrimSpace(text); firstPart(text) != firstPart(version) {
+		// Ansible adds the point release only with python3-distro 1.8, which came with Debian 12. Its own copy is older.
+		if major, _ := strconv.Atoi(firstPart(version)); major < 12 || !r.exists(pythonDistro) {
+			return version
+		}
+		text := r.file("/etc/debian_version")
+		if firstPart(text) != firstPart(version) {
 			return nil
 		}
 		return text
@@ -118,6 +108,10 @@ func (r *reader) codename() any {
 }
 
 func (r *reader) lsb() any {
+	// Unlike node.lsb, Ansible does not fall back on os-release.
+	if !r.exists("/usr/bin/lsb_release") && !r.exists("/etc/lsb-release") {
+		return map[string]any{}
+	}
 	if r.codename() == nil {
 		return nil
 	}
@@ -132,6 +126,9 @@ func (r *reader) packageManager() any {
 	if family := distributions[platform].family; family != "RedHat" {
 		return map[string]string{"Debian": "apt", "Suse": "zypper", "Alpine": "apk", "Archlinux": "pacman"}[family]
 	}
+	if r.exists("/run/ostree-booted") {
+		return "atomic_container"
+	}
 	if major, _ := strconv.Atoi(firstPart(r.release())); major < 8 {
 		return "yum"
 	}
@@ -140,25 +137,30 @@ func (r *reader) packageManager() any {
 
 // local is empty on a host without Ansible's local facts.
 func (r *reader) local() any {
-	const path = "/etc/ansible/facts.d"
-	exists, _ := r.look("exists", path, func(m world.Machine) (any, error) {
-		_, err := m.System.Stat(path)
-		return !errors.Is(err, fs.ErrNotExist), nil
-	}).(bool)
-	if exists {
+	if r.exists("/etc/ansible/facts.d") {
 		return nil
 	}
 	return map[string]any{}
 }
 
-// topology divides one count of processors by another. Ansible knows sockets and cores only on x86.
+// vcpus is a product of whole numbers in Ansible, which falls short where only some cores have two threads.
+func (r *reader) vcpus() any {
+	total, _ := r.get("cpu", "total").(int64)
+	if cores, _ := r.get("cpu", "cores").(int64); cores > 0 && total%cores != 0 {
+		return nil
+	}
+	return r.get("cpu", "total")
+}
+
+// topology divides one count of processors by another. Ansible knows sockets and cores only on x86,
+// and counts them differently under Xen.
 func (r *reader) topology(count, per string) any {
 	n, _ := r.get("cpu", count).(int64)
 	divisor := int64(1)
 	if per != "" {
 		divisor, _ = r.get("cpu", per).(int64)
 	}
-	if n == 0 || divisor == 0 || r.text("kernel", "machine") != "x86_64" {
+	if n == 0 || divisor == 0 || n%divisor != 0 || r.text("virtualization", "system") == "xen" || r.text("kernel", "machine") != "x86_64" {
 		return nil
 	}
 	return n / divisor

@@ -14,9 +14,14 @@ import (
 	"agentd/converger/value"
 )
 
+// Attributes is the part of node.Node that facts are read from.
+type Attributes interface {
+	Find(path []string, at diag.Pos) (v any, depth int, err error)
+}
+
 // Host is the machine as Ansible describes it.
 type Host struct {
-	Node  *node.Node
+	Node  Attributes
 	Run   node.ThisRun
 	World world.World
 }
@@ -35,7 +40,8 @@ var (
 		fibre_channel_wwn fips form_factor hostnqn is_chroot iscsi_iqn loadavg lvm machine_id memory_mb mounts nodename proc_cmdline processor
 		processor_nproc product_name product_serial product_uuid product_version python python_version real_group_id real_user_id selinux
 		selinux_python_present system_capabilities system_capabilities_enforced system_vendor uptime_seconds user_dir user_gecos user_gid
-		user_id user_shell user_uid userspace_architecture virtualization_tech_guest virtualization_tech_host`)
+		user_id user_shell user_uid userspace_architecture virtualization_tech_guest virtualization_tech_host
+		gather_subset module_setup`)
 )
 
 // errUnknown is what a fact gives when this host's facts do not settle its value.
@@ -101,7 +107,15 @@ type partial struct {
 	fields map[string]any
 }
 
-func (p partial) Keys() ([]string, error) { return value.Keys(p.fields), nil }
+// Keys refuses a map with unknown entries, since Ansible may not have them at all.
+func (p partial) Keys() ([]string, error) {
+	for _, v := range p.fields {
+		if v == nil {
+			return nil, fmt.Errorf("the whole of ansible_%s %w", p.name, errUnknown)
+		}
+	}
+	return value.Keys(p.fields), nil
+}
 
 func (p partial) Get(key string) (any, bool, error) {
 	v, found := p.fields[key]

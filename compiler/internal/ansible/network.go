@@ -10,6 +10,24 @@ import (
 	"agentd/converger/value"
 )
 
+// fqdn is "" where only DNS could tell, which Ansible asks about a name that /etc/hosts lacks.
+func (r *reader) fqdn() string {
+	name := r.text("fqdn")
+	if strings.Contains(name, ".") {
+		return name
+	}
+	for line := range strings.Lines(r.file("/etc/hosts")) {
+		line, _, _ = strings.Cut(line, "#")
+		if fields := strings.Fields(line); len(fields) > 1 && slices.Contains(fields[1:], name) {
+			if fields[1] == name && !strings.Contains(strings.Join(fields[1:], " "), ".") {
+				return name
+			}
+			break
+		}
+	}
+	return ""
+}
+
 func (r *reader) deviceNames() []string { return value.Keys(r.fields("network", "interfaces")) }
 
 func (r *reader) interfaces() any {
@@ -17,7 +35,15 @@ func (r *reader) interfaces() any {
 	for _, name := range r.deviceNames() {
 		names = append(names, name)
 	}
-	return names
+	return unordered(names)
+}
+
+// unordered refuses a list of several items: Ansible has them in the order of /sys/class/net, which the facts do not keep.
+func unordered(items []any) any {
+	if len(items) > 1 {
+		return nil
+	}
+	return items
 }
 
 // addresses lists a device's addresses of one family.
@@ -36,7 +62,7 @@ func (r *reader) allAddresses(family string) any {
 			}
 		}
 	}
-	return all
+	return unordered(all)
 }
 
 // link has what a device shares with the default route through it.
@@ -88,6 +114,9 @@ func (r *reader) defaultIPv6() any {
 		fields["address"], fields["scope"] = global[0], "global"
 		fields["prefix"] = r.get("network", "interfaces", device, "addresses", global[0], "prefixlen")
 	}
+	if fields["gateway"] == "::" {
+		delete(fields, "gateway")
+	}
 	return partial{"default_ipv6", fields}
 }
 
@@ -98,7 +127,8 @@ func (r *reader) device(name string) (v any, found bool) {
 			continue
 		}
 		fields := r.link(device)
-		for _, key := range strings.Fields("active features hw_timestamp_filters module pciid phc_index promisc speed timestamping slaves interfaces") {
+		for _, key := range strings.Fields(`active features hw_timestamp_filters module pciid phc_index promisc speed timestamping
+			slaves interfaces id stp mode miimon lacp_rate primary all_slaves_active perm_macaddress`) {
 			fields[key] = nil
 		}
 		fields["device"] = device
@@ -113,5 +143,8 @@ func (r *reader) device(name string) (v any, found bool) {
 		}
 		return partial{name, fields}, true
 	}
-	return nil, false
+	// An address with a label such as eth0:1 is a fact of its own, and the node's facts have no labels.
+	return nil, slices.ContainsFunc(r.deviceNames(), func(device string) bool {
+		return strings.HasPrefix(name, strings.ReplaceAll(device, "-", "_")+"_") && len(r.addresses(device, "inet")) > 1
+	})
 }
