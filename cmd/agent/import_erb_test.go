@@ -98,6 +98,7 @@ JSON.parse(File.read("node.json"))["cases"].each do |name, variables|
 end`
 
 func TestImportAgreesWithERB(t *testing.T) {
+	t.Parallel()
 	for tool, library := range map[string]string{"chef": "erubis", "itamae": "erb"} {
 		t.Run(library, func(t *testing.T) {
 			if exec.CommandContext(t.Context(), "ruby", "-e", "require ARGV[0]", library).Run() != nil {

@@ -110,6 +110,7 @@ func writeItamaeCase(t *testing.T, folder string, files map[string]string) strin
 }
 
 func TestImportAgreesWithItamae(t *testing.T) {
+	t.Parallel()
 	if _, err := exec.LookPath("itamae"); err != nil {
 		t.Skip("there is no itamae")
 	}

@@ -87,6 +87,7 @@ ARGV.each { |path| load path }
 puts JSON.generate(node.default["out"])`
 
 func TestImportAgreesWithRuby(t *testing.T) {
+	t.Parallel()
 	if _, err := exec.LookPath("ruby"); err != nil {
 		t.Skip("there is no ruby")
 	}

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -11,6 +14,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// Many scripts wait for daemons and timeouts, so one test for each core leaves the cores idle. -parallel still wins.
+	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))); err != nil {
+		panic(err)
+	}
 	testscript.Main(m, map[string]func(){"agent": main, "agentd": main})
 }
 
