@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"agentd/converger/redact"
 	"agentd/converger/resource"
@@ -21,7 +22,9 @@ const keySeparator = " > "
 
 // boundary matches the end of one part, the separator and the start of the next part. A separator
 // that stands anywhere else, as in execute[cat a > b], belongs to a name.
-var boundary = regexp.MustCompile(`(?:\]|~[0-9a-f]{24})(?:#[0-9]+)?( > )(?:[^\s\[\]]+\[|` + regexp.QuoteMeta(redact.Mask) + `)`)
+var boundary = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:\]|~[0-9a-f]{24})(?:#[0-9]+)?( > )(?:[^\s\[\]]+\[|` + regexp.QuoteMeta(redact.Mask) + `)`)
+})
 
 var (
 	escapeName   = strings.NewReplacer(`\`, `\\`, ">", `\>`)
@@ -35,7 +38,7 @@ func keyPart(id string, secrets *redact.Redactor) string {
 	if masked := secrets.Text(id); masked != id {
 		id = masked + "~" + secrets.Fingerprint(id)
 	}
-	if strings.Contains(id, keySeparator) && boundary.MatchString(id) {
+	if strings.Contains(id, keySeparator) && boundary().MatchString(id) {
 		return strings.Replace(escapeName.Replace(id), "[", `\[`, 1)
 	}
 	return id
@@ -71,7 +74,7 @@ func joinKey(ownerKey, part string) string {
 func splitKey(key string) (parts []string) {
 	start := 0
 	if strings.Contains(key, keySeparator) {
-		for _, match := range boundary.FindAllStringSubmatchIndex(key, -1) {
+		for _, match := range boundary().FindAllStringSubmatchIndex(key, -1) {
 			parts, start = append(parts, key[start:match[2]]), match[3]
 		}
 	}

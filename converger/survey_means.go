@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/converger/resource"
 	"agentd/converger/value"
@@ -29,13 +30,15 @@ var (
 // properties holds, by the name of a property, the types for which it counts. "" is every type.
 type properties map[string][]string
 
-func propertySet(list string) properties {
-	set := properties{}
-	for _, entry := range strings.Fields(list) {
-		dot := strings.Index(entry, ".")
-		set[entry[dot+1:]] = append(set[entry[dot+1:]], entry[:max(dot, 0)])
-	}
-	return set
+func propertySet(list string) func() properties {
+	return sync.OnceValue(func() properties {
+		set := properties{}
+		for _, entry := range strings.Fields(list) {
+			dot := strings.Index(entry, ".")
+			set[entry[dot+1:]] = append(set[entry[dot+1:]], entry[:max(dot, 0)])
+		}
+		return set
+	})
 }
 
 func (set properties) has(t *resource.Type, property string) bool {
@@ -45,8 +48,8 @@ func (set properties) has(t *resource.Type, property string) bool {
 // noteUnwanted adds the means and targets among values, unless a want has said the same.
 func (r *Request) noteUnwanted(values []resource.Given) {
 	for _, given := range values {
-		isMeans := means.has(r.Type, given.Property.Name)
-		if !isMeans && !targets.has(r.Type, given.Property.Name) || r.isImplied(given) {
+		isMeans := means().has(r.Type, given.Property.Name)
+		if !isMeans && !targets().has(r.Type, given.Property.Name) || r.isImplied(given) {
 			continue
 		}
 		s := Setting{Property: given.Property.Name, Value: withoutPassword(settingText(given.Value)), Latent: isMeans}

@@ -6,10 +6,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // encrypting matches the names that git-crypt, transcrypt, git-agecrypt, sops and their kin give their filters.
-var encrypting = regexp.MustCompile(`(?i)crypt|secret|sops|vault|gpg|strongbox|openssl|\bage\b`)
+var encrypting = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)crypt|secret|sops|vault|gpg|strongbox|openssl|\bage\b`)
+})
 
 // WithholdEncrypted is for copies that were made from the working tree of repo, if that is in git.
 func (p *Pair) WithholdEncrypted(ctx context.Context, repo string) error {
@@ -24,7 +27,7 @@ func (p *Pair) WithholdEncrypted(ctx context.Context, repo string) error {
 }
 
 // copiedWhole matches the files that a cookbook copies without parsing them.
-var copiedWhole = regexp.MustCompile(`^cookbooks/[^/]+/files/`)
+var copiedWhole = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^cookbooks/[^/]+/files/`) })
 
 // withholdEncrypted keeps from both versions each file that git stores encrypted. The working tree has its plain
 // text, which a plan would show to people who have no key. A commit has bytes that would not parse, but which tell
@@ -48,7 +51,7 @@ func (p *Pair) withholdEncrypted(g *repository, isPlain bool) error {
 		// Each answer is a path, the attribute and its value.
 		for fields := strings.Split(answers, "\x00"); len(fields) >= 3; fields = fields[3:] {
 			name, _ := filepath.Rel(g.inner, fields[0]) // It was joined to that.
-			if !encrypting.MatchString(fields[2]) || !isPlain && copiedWhole.MatchString(name) {
+			if !encrypting().MatchString(fields[2]) || !isPlain && copiedWhole().MatchString(name) {
 				continue
 			}
 			if err := p.withhold(folder, name, "encrypted in git, so an edit of it does not show"); err != nil {

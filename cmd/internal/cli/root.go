@@ -5,6 +5,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -24,6 +25,11 @@ func Agent() {
 			Short: "Converge this host to its recipes, and explain what changed",
 			Example: `  agent run --once -o demo     converge the built-in demo
   agent why-changed            explain the last run that changed anything`,
+		}
+		if len(os.Args) > 1 && os.Args[1] == "run" {
+			// Defining the others' flags would take a twentieth of a small run.
+			root.AddCommand(runCommand())
+			return root
 		}
 		root.AddCommand(
 			attrsCommand(), bundleCommand(), checkCommand(), compileCommand(), docsCommand(), factsCommand(),

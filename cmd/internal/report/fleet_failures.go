@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -28,8 +29,8 @@ type failureGroup struct {
 }
 
 var (
-	failedRun = regexp.MustCompile(`^run \d+(, [^:]*,)? did not succeed: `)
-	runNumber = regexp.MustCompile(`\b([Rr]un) \d+\b`)
+	failedRun = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^run \d+(, [^:]*,)? did not succeed: `) })
+	runNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([Rr]un) \d+\b`) })
 )
 
 // groupByError groups the failed nodes, the largest group first. What a command printed does not divide a group,
@@ -49,7 +50,7 @@ func groupByError(nodes []*fleet.Node) (groups []*failureGroup) {
 		if shared[text] == 1 {
 			general = withoutName(text, n.Name)
 		}
-		general = runNumber.ReplaceAllString(general, "$1 N")
+		general = runNumber().ReplaceAllString(general, "$1 N")
 		key := general
 		if strings.HasSuffix(key, "...") {
 			key = fmt.Sprintf("%.*s", comparedWhenCut, key)
@@ -69,7 +70,7 @@ func groupByError(nodes []*fleet.Node) (groups []*failureGroup) {
 
 // errorOf takes a failed node's reason apart.
 func errorOf(n *fleet.Node) (text, output string) {
-	text, output, _ = strings.Cut(failedRun.ReplaceAllString(n.Reason, ""), "\nthe command printed:\n")
+	text, output, _ = strings.Cut(failedRun().ReplaceAllString(n.Reason, ""), "\nthe command printed:\n")
 	return text, output
 }
 

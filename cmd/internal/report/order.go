@@ -5,9 +5,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
-var digitRun = regexp.MustCompile(`\d+`)
+var digitRun = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+`) })
 
 // inNaturalOrder puts web2 before web10.
 func inNaturalOrder(names []string) []string {
@@ -18,7 +19,7 @@ func inNaturalOrder(names []string) []string {
 func byName[T any](items []T, name func(T) string) []T {
 	padded := make(map[string]string, len(items))
 	for _, item := range items {
-		padded[name(item)] = digitRun.ReplaceAllStringFunc(name(item), func(digits string) string { return fmt.Sprintf("%020s", digits) })
+		padded[name(item)] = digitRun().ReplaceAllStringFunc(name(item), func(digits string) string { return fmt.Sprintf("%020s", digits) })
 	}
 	return slices.SortedStableFunc(slices.Values(items), func(a, b T) int { return strings.Compare(padded[name(a)], padded[name(b)]) })
 }

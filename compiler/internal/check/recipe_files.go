@@ -8,17 +8,18 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/compiler/internal/cookbook"
 	"agentd/converger/diag"
 )
 
 // onlyRecipeFiles matches the line of agentd.yaml which says that no folder is a cookbook, whatever its layout.
-var onlyRecipeFiles = regexp.MustCompile(`(?m)^# agent:recipe-files\s*$`)
+var onlyRecipeFiles = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^# agent:recipe-files\s*$`) })
 
 func hasOnlyRecipeFiles(folder string) bool {
 	text, _ := cookbook.ReadLimited(os.DirFS(folder), "agentd.yaml") // the file is optional
-	return onlyRecipeFiles.Match(text)
+	return onlyRecipeFiles().Match(text)
 }
 
 // isRecipeFile reports whether a script, named from the repo's folder, is where only a path can reach it.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+	"sync"
 
 	"agentd/compiler/internal/jinja/syntax"
 	"agentd/converger/value"
@@ -13,12 +14,16 @@ const dialectAdvice = `; for a role's template, use dialect: "ansible" and vars_
 
 var (
 	// expression finds braces around a name, alone or followed by what only Jinja2 would put there.
-	expression = regexp.MustCompile(`\$?\{\{-?\s*[A-Za-z_][\w.]*\s*(?:(?:[|\[(~+*/]|- |(?:if|or|and|is) )[^{}]*)?-?\}\}`)
+	expression = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\$?\{\{-?\s*[A-Za-z_][\w.]*\s*(?:(?:[|\[(~+*/]|- |(?:if|or|and|is) )[^{}]*)?-?\}\}`)
+	})
 	// goTemplate finds the marks of Go's templates, whose "{{ end }}" would pass for a name.
-	goTemplate = regexp.MustCompile(`\{\{-?\s*(?:[.$]|(?:end|else)\s*-?\}\})|\{\{[^{}]*[\s(][.$][A-Za-z]`)
+	goTemplate = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\{\{-?\s*(?:[.$]|(?:end|else)\s*-?\}\})|\{\{[^{}]*[\s(][.$][A-Za-z]`)
+	})
 	// placeholder is how Grafana, Mustache and the like are written. The variables of roles have a prefix and an underscore.
-	placeholder = regexp.MustCompile(`^\{\{[A-Za-z0-9.]+\}\}$`)
-	silencer    = regexp.MustCompile(`\{#[-+]?\s*agent:ignore\s+dialect\b`)
+	placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\{\{[A-Za-z0-9.]+\}\}$`) })
+	silencer    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{#[-+]?\s*agent:ignore\s+dialect\b`) })
 )
 
 // warnOfHeader warns of a first line that Ansible would take for options.
@@ -34,7 +39,7 @@ func (s *scope) warnOfBraces(at syntax.At, printed []byte) {
 	if s.ansible || !bytes.Contains(printed, []byte("{{")) || s.warnedTemplates[s.top.Name] {
 		return
 	}
-	for _, found := range expression.FindAll(printed, -1) {
+	for _, found := range expression().FindAll(printed, -1) {
 		if s.expressionsInData()[string(found)] {
 			s.warnOfDialect(s.template, at, "a value with {{ … }} in it is written as it is, not rendered")
 			return
@@ -54,11 +59,11 @@ func (r *render) expressionsInData() map[string]bool {
 		data = append(data, r.Attributes())
 	}
 	value.MapText(data, func(text string) string {
-		if !strings.Contains(text, "{{") || goTemplate.MatchString(text) || r.secrets != nil && r.secrets.Holds(text) {
+		if !strings.Contains(text, "{{") || goTemplate().MatchString(text) || r.secrets != nil && r.secrets.Holds(text) {
 			return text
 		}
-		for _, found := range expression.FindAllString(text, -1) {
-			r.inData[found] = found[0] != '$' && !placeholder.MatchString(found)
+		for _, found := range expression().FindAllString(text, -1) {
+			r.inData[found] = found[0] != '$' && !placeholder().MatchString(found)
 		}
 		return text
 	})
@@ -71,7 +76,7 @@ func (r *render) warnOfDialect(t *syntax.Template, at syntax.At, text string) {
 		return
 	}
 	r.warnedTemplates[r.top.Name] = true
-	if !silencer.MatchString(r.top.Source()) && !silencer.MatchString(t.Source()) {
+	if !silencer().MatchString(r.top.Source()) && !silencer().MatchString(t.Source()) {
 		r.warn(t.Position(at), text+dialectAdvice)
 	}
 }

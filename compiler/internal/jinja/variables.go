@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/compiler/internal/jinja/py"
 	"agentd/compiler/internal/jinja/syntax"
@@ -86,7 +87,7 @@ func (v *variables) hasTags(name string) (found bool) {
 	if d := v.peek(name); d != nil {
 		_, _ = d.Decode(func(text string, _ diag.Pos) (any, error) { // a fault shows when the default is read
 			var plain any = text
-			if match := loneName.FindStringSubmatch(text); match != nil {
+			if match := loneName().FindStringSubmatch(text); match != nil {
 				if other := v.peek(match[1]); other != nil {
 					plain = other.Value
 				} else if given, ok := v.given[match[1]]; ok {
@@ -137,7 +138,7 @@ func (r *render) renderDefault(name string, d *varsfile.Default) (any, error) {
 }
 
 // loneName matches a string that is nothing but one variable.
-var loneName = regexp.MustCompile(`^\{\{\s*(\w+)\s*\}\}\n?$`)
+var loneName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\{\{\s*(\w+)\s*\}\}\n?$`) })
 
 // keepsType is for the value, as it is written, of a lone variable. Any other passes through text.
 func keepsType(v any) bool {
@@ -147,7 +148,7 @@ func keepsType(v any) bool {
 
 // renderText gives the value of a string with tags.
 func (r *render) renderText(text string, at diag.Pos) (any, error) {
-	if match := loneName.FindStringSubmatch(text); match != nil {
+	if match := loneName().FindStringSubmatch(text); match != nil {
 		d, plain, found, err := r.vars.source(match[1])
 		if d != nil {
 			plain = d.Value

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -38,15 +39,17 @@ func Marshal(v any) ([]byte, error) {
 }
 
 // escapes matches a byte's surrogate. It also matches pairs and other escapes, so as to step over them.
-var escapes = regexp.MustCompile(`\\u[dD][89abAB]..\\u....|\\udc([89a-f][0-9a-f])|\\.`)
+var escapes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\\u[dD][89abAB]..\\u....|\\udc([89a-f][0-9a-f])|\\.`)
+})
 
 // Unmarshal reads what Marshal or json.Marshal wrote.
 func Unmarshal(text []byte, v any) error {
 	if !bytes.Contains(text, []byte(`\udc`)) && utf8.Valid(text) {
 		return json.Unmarshal(text, v)
 	}
-	plain := escapes.ReplaceAllStringFunc(toStandIns(string(text)), func(escape string) string {
-		b, err := strconv.ParseUint(escapes.FindStringSubmatch(escape)[1], 16, 8)
+	plain := escapes().ReplaceAllStringFunc(toStandIns(string(text)), func(escape string) string {
+		b, err := strconv.ParseUint(escapes().FindStringSubmatch(escape)[1], 16, 8)
 		if err != nil {
 			return escape
 		}

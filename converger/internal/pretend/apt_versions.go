@@ -5,10 +5,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
-var debianVersionPart = regexp.MustCompile(`^(\D*)0*(\d*)`)
+var debianVersionPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\D*)0*(\d*)`) })
 
 // compareDebianVersions orders [epoch:]upstream[-revision] as deb-version(7) says.
 func compareDebianVersions(a, b string) int {
@@ -28,7 +29,7 @@ func compareDebianVersions(a, b string) int {
 // compareDebianParts takes turns between a run of other characters and a number.
 func compareDebianParts(a, b string) int {
 	for a != "" || b != "" {
-		x, y := debianVersionPart.FindStringSubmatch(a), debianVersionPart.FindStringSubmatch(b)
+		x, y := debianVersionPart().FindStringSubmatch(a), debianVersionPart().FindStringSubmatch(b)
 		if order := cmp.Or(slices.Compare(debianRanks(x[1]), debianRanks(y[1])), cmp.Compare(len(x[2]), len(y[2])), cmp.Compare(x[2], y[2])); order != 0 {
 			return order
 		}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/syntax"
 	"agentd/cmd/internal/importer/target"
@@ -87,7 +88,7 @@ func (l *libraryFile) sort(m *module, nodes []syntax.Node) {
 			l.refused[n] = patchesChef
 		case isDef && l.library.methods[def] == nil && m.standsFor[def.Name] != "":
 			continue
-		case isDef && !isPlainName(def.Name):
+		case isDef && !plainNamePattern().MatchString(def.Name):
 			l.lose(n, "a method is an operator or a setter; give it a plain name")
 			continue
 		case isDef:
@@ -105,7 +106,7 @@ func (l *libraryFile) sort(m *module, nodes []syntax.Node) {
 	}
 }
 
-var isPlainName = regexp.MustCompile(`^\w+[?!]?$`).MatchString
+var plainNamePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w+[?!]?$`) })
 
 func (l *libraryFile) lose(n syntax.Node, why string) {
 	if _, placed := l.above[n]; !placed {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/target"
 )
@@ -87,8 +88,8 @@ func writeValue(out *strings.Builder, lead string, item *target.Item, indent str
 	}
 }
 
-// isBlock matches whole lines that a literal block gives back unchanged.
-var isBlock = regexp.MustCompile(`\A[!-~][ -~\n]*\n[ -~]*[!-~]\n\z`).MatchString
+// blockPattern matches whole lines that a literal block gives back unchanged.
+var blockPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\A[!-~][ -~\n]*\n[ -~]*[!-~]\n\z`) })
 
 // oneLine spells a scalar, an empty map, or a list that the source has on one line.
 func oneLine(e target.Expr, inBrackets bool) (string, bool) {
@@ -98,7 +99,7 @@ func oneLine(e target.Expr, inBrackets bool) (string, bool) {
 		case nil:
 			return "null", true
 		case string:
-			return text(v, inBrackets), inBrackets || !isBlock(v)
+			return text(v, inBrackets), inBrackets || !blockPattern().MatchString(v)
 		case float64:
 			return float(v), true
 		}
@@ -132,13 +133,15 @@ func float(v float64) string {
 }
 
 var (
-	isPlain    = regexp.MustCompile(`\A[A-Za-z_/]([\w./@+=()\[\],-]|:+[\w/]| [\w(/])*\z`).MatchString
-	isReserved = regexp.MustCompile(`\A(?i:null|true|false|yes|no|on|off|y|n)\z`).MatchString
+	plainPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\A[A-Za-z_/]([\w./@+=()\[\],-]|:+[\w/]| [\w(/])*\z`)
+	})
+	reservedPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\A(?i:null|true|false|yes|no|on|off|y|n)\z`) })
 )
 
 // text quotes whatever any YAML reader could take for something else.
 func text(s string, inBrackets bool) string {
-	if isPlain(s) && !isReserved(s) && (!inBrackets || !strings.ContainsAny(s, "[],:")) {
+	if plainPattern().MatchString(s) && !reservedPattern().MatchString(s) && (!inBrackets || !strings.ContainsAny(s, "[],:")) {
 		return s
 	}
 	return strconv.Quote(s)

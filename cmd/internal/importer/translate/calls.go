@@ -4,12 +4,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/syntax"
 	"agentd/cmd/internal/importer/target"
 )
 
-var isName = regexp.MustCompile(`^[\pL_][\pL\d_]*$`).MatchString
+var namePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\d_]*$`) })
 
 // Defined returns the method of that name that the file defines, or nil.
 func (t *Translator) Defined(name string) *syntax.Def {
@@ -22,8 +23,8 @@ func (t *Translator) Defined(name string) *syntax.Def {
 
 // IsRubyMethod reports whether one of Ruby's own values has a method of that name, as far as the translator knows.
 func IsRubyMethod(name string) bool {
-	_, tabled := methods[name]
-	return tabled || !isName(strings.TrimRight(name, "?!")) || isLoop(&syntax.Call{Name: name, Receiver: &syntax.Word{}, Block: &syntax.Block{}}) ||
+	_, tabled := methods()[name]
+	return tabled || !namePattern().MatchString(strings.TrimRight(name, "?!")) || isLoop(&syntax.Call{Name: name, Receiver: &syntax.Word{}, Block: &syntax.Block{}}) ||
 		slices.Contains(strings.Fields("nil? empty? zero? positive? negative? even? odd? is_a? kind_of? dup clone freeze to_sym"), name)
 }
 
@@ -115,7 +116,7 @@ func (t *Translator) method(n *syntax.Call, receiver Value) Value {
 		return v
 	}
 	n = t.folding(n)
-	if m, ok := withBlock[n.Name]; ok && t.BlockOf(n) != nil {
+	if m, ok := withBlock()[n.Name]; ok && t.BlockOf(n) != nil {
 		return t.tabled(n, m, receiver, t.BlockOf(n))
 	}
 	if n.Block == nil && n.Pass == nil {
@@ -123,10 +124,10 @@ func (t *Translator) method(n *syntax.Call, receiver Value) Value {
 			return v
 		}
 	}
-	if m, ok := methods[n.Name]; ok {
+	if m, ok := methods()[n.Name]; ok {
 		return t.tabled(n, m, receiver, t.BlockOf(n))
 	}
-	if advice, ok := adviceFor[n.Name]; ok {
+	if advice, ok := adviceFor()[n.Name]; ok {
 		return t.Refuse(n, "%s", advice)
 	}
 	return t.Refuse(n, "the method %s has no translation; write what it does in Tengo", n.Name)
@@ -283,7 +284,7 @@ func (t *Translator) changeUnlessSame(n *syntax.Call, name string, v *variable, 
 		untouched = target.Op(t.Temporary("before", before.Expr), "==", before.Expr)
 	}
 	before.Type = Of(String)
-	if t.Assign(v.name, t.tabled(n, methods[name], before, t.BlockOf(n))); result != nil {
+	if t.Assign(v.name, t.tabled(n, methods()[name], before, t.BlockOf(n))); result != nil {
 		result(t.either(untouched, null(), t.lend(before, &syntax.Word{Span: syntax.Span{Start: n.End}})))
 	}
 }

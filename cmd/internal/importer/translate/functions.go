@@ -45,7 +45,7 @@ func (t *Translator) signature(def *syntax.Def) (s signature) {
 
 // Define translates a method into a function, which CallDefined can call.
 func (t *Translator) Define(def *syntax.Def) *target.Func {
-	if len(t.members[def.Name+"()"]) > 1 || !isName(Identifier(def.Name)) {
+	if len(t.members[def.Name+"()"]) > 1 || !namePattern().MatchString(Identifier(def.Name)) {
 		t.Refuse(def, "a method is defined twice in the file, or is an operator or setter; give it a plain name of its own")
 	}
 	var result sink

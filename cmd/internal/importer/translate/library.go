@@ -52,7 +52,7 @@ func (t *Translator) kernel(n *syntax.Call) Value {
 			return v
 		}
 	}
-	if advice, ok := adviceFor[n.Name]; ok {
+	if advice, ok := adviceFor()[n.Name]; ok {
 		return t.Refuse(n, "%s", advice)
 	}
 	return t.Refuse(n, "%s is not known; define it in a library, or write what it does in Tengo", n.Name)
@@ -225,7 +225,7 @@ func (t *Translator) library(class string, n *syntax.Call) Value {
 			return v
 		}
 	}
-	if advice, ok := adviceFor[class]; ok {
+	if advice, ok := adviceFor()[class]; ok {
 		return t.Refuse(n, "%s", advice)
 	}
 	return t.Refuse(n, "%s has no translation; write what it does in Tengo", name)

@@ -86,7 +86,7 @@ func (t *Translator) walkOf(n *syntax.Call, v Value) walk {
 	case "each_pair":
 		v.Type.Kind = Map
 	case "each_key", "each_value", "each_line", "each_char", "each_slice", "each_cons", "step":
-		v = t.tabled(n, methods[n.Name], v, nil)
+		v = t.tabled(n, methods()[n.Name], v, nil)
 	case "reverse_each":
 		w := t.enumerate(n, v)
 		w.list = target.Ruby("reverse", w.list)

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"strings"
+	"sync"
 
 	"agentd/cmd/internal/importer/target"
 )
@@ -214,14 +215,17 @@ var withBlock = byName(map[string]method{
 	"partition":        {collection, "partition", 0, 0, unknown(List), filter},
 })
 
-func byName[T any](table map[string]T) map[string]T {
-	all := map[string]T{}
-	for names, m := range table {
-		for _, name := range strings.Fields(names) {
-			all[name] = m
+// byName gives a table with one row for each name. It is built when first used, since few commands need it.
+func byName[T any](table map[string]T) func() map[string]T {
+	return sync.OnceValue(func() map[string]T {
+		all := map[string]T{}
+		for names, m := range table {
+			for _, name := range strings.Fields(names) {
+				all[name] = m
+			}
 		}
-	}
-	return all
+		return all
+	})
 }
 
 // listModule holds the functions that the list module has too, and that people would look for there.

@@ -22,7 +22,7 @@ func isObject(typ Type) bool { return typ.Kind&^Nil == Object }
 
 // ObjectMethod translates a call on a value that is known to be an Object. It leaves the methods that every value has.
 func (t *Translator) ObjectMethod(n *syntax.Call, v Value) (Value, bool) {
-	kind, known := objectMethods[n.Name]
+	kind, known := objectMethods()[n.Name]
 	switch {
 	case !isObject(v.Type) || n.Name == "to_s" || slices.Contains(strings.Fields("nil? ! freeze include? between? <=> == != < <= > >= ==="), n.Name):
 		return Value{}, false

@@ -68,7 +68,7 @@ func (t *Translator) replace(n syntax.Node, standIn Value, result sink) {
 		case *syntax.Assign:
 			names = append(names, assigned(inner.Target)...)
 		case *syntax.Def:
-			if isName(Identifier(inner.Name)) {
+			if namePattern().MatchString(Identifier(inner.Name)) {
 				names = append(names, inner.Name+"()")
 			}
 			return false

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"agentd/compiler/internal/jinja/py"
 )
@@ -130,8 +131,10 @@ func (p *python) dict() any {
 	return dict
 }
 
-var pythonNumber = regexp.MustCompile(strings.ReplaceAll(
-	`^(?:0[bB](?:_?[01])+|0[oO](?:_?[0-7])+|0[xX](?:_?[[:xdigit:]])+|(?:DIGITS\.?(?:DIGITS)?|\.DIGITS)(?:[eE][-+]?DIGITS)?)`, "DIGITS", `\d(?:_?\d)*`))
+var pythonNumber = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(strings.ReplaceAll(
+		`^(?:0[bB](?:_?[01])+|0[oO](?:_?[0-7])+|0[xX](?:_?[[:xdigit:]])+|(?:DIGITS\.?(?:DIGITS)?|\.DIGITS)(?:[eE][-+]?DIGITS)?)`, "DIGITS", `\d(?:_?\d)*`))
+})
 
 func (p *python) number() any {
 	sign := ""
@@ -141,7 +144,7 @@ func (p *python) number() any {
 		p.take("+")
 	}
 	p.skip()
-	text := pythonNumber.FindString(p.rest)
+	text := pythonNumber().FindString(p.rest)
 	p.rest = p.rest[len(text):]
 	digits := strings.ToLower(strings.ReplaceAll(text, "_", ""))
 	hasBase := strings.ContainsAny(digits, "box")

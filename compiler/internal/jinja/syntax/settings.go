@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"agentd/compiler/internal/jinja/py"
 	"agentd/converger/diag"
@@ -47,7 +48,7 @@ func HasTags(text string) bool {
 	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#")
 }
 
-var usualEndRaw = endRawPattern(Default.block)
+var usualEndRaw = sync.OnceValue(func() *regexp.Regexp { return endRawPattern(Default.block) })
 
 func endRawPattern(block delimiters) *regexp.Regexp {
 	return regexp.MustCompile(regexp.QuoteMeta(block.open) + `[-+]?[\s\v]*endraw`)
@@ -56,7 +57,7 @@ func endRawPattern(block delimiters) *regexp.Regexp {
 // endRaw finds the start of the tag that ends a raw block.
 func (s Settings) endRaw() *regexp.Regexp {
 	if s.block == Default.block {
-		return usualEndRaw
+		return usualEndRaw()
 	}
 	return endRawPattern(s.block)
 }

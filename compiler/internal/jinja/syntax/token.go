@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -86,12 +87,14 @@ func (l *lexer) quoted() error {
 
 // numberPattern matches Python's numbers. Its groups are the decimal digits before the point, and
 // the fraction and exponent that make a float of them.
-var numberPattern = regexp.MustCompile(strings.ReplaceAll(
-	`^(?:0[bB][01](?:_?[01])*|0[oO][0-7](?:_?[0-7])*|0[xX][[:xdigit:]](?:_?[[:xdigit:]])*|(DIGITS)((?:\.DIGITS)?(?:[eE][-+]?DIGITS)?))`,
-	"DIGITS", `\p{Nd}(?:_?\p{Nd})*`))
+var numberPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(strings.ReplaceAll(
+		`^(?:0[bB][01](?:_?[01])*|0[oO][0-7](?:_?[0-7])*|0[xX][[:xdigit:]](?:_?[[:xdigit:]])*|(DIGITS)((?:\.DIGITS)?(?:[eE][-+]?DIGITS)?))`,
+		"DIGITS", `\p{Nd}(?:_?\p{Nd})*`))
+})
 
 func (l *lexer) number() error {
-	match := numberPattern.FindStringSubmatch(l.rest)
+	match := numberPattern().FindStringSubmatch(l.rest)
 	length, isDecimal, isFloat := len(match[0]), match[1] != "", match[2] != ""
 	after := l.rest[length:]
 	// A dot is part of the number, if a faulty one, unless an attribute may follow it.

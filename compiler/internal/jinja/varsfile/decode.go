@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"agentd/compiler/internal/jinja/filters"
@@ -80,7 +81,9 @@ func (d *Default) dict(pairs []any, render Render) (any, error) {
 	}
 }
 
-var timestamp = regexp.MustCompile(`^(\d+)-(\d+)-(\d+)(?:[Tt \t]+(\d+):(\d+):(\d+)(?:\.(\d*))?[ \t]*(?:(Z)|([-+])(\d+)(?::(\d+))?)?)?$`)
+var timestamp = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d+)-(\d+)-(\d+)(?:[Tt \t]+(\d+):(\d+):(\d+)(?:\.(\d*))?[ \t]*(?:(Z)|([-+])(\d+)(?::(\d+))?)?)?$`)
+})
 
 func decodePlain(text string) (any, error) {
 	v, special, err := filters.PlainYAML(text)
@@ -88,7 +91,7 @@ func decodePlain(text string) (any, error) {
 		return v, err
 	}
 	invalid := fmt.Errorf("%s has a meaning in YAML 1.1, but is not a valid value; quote it", text)
-	match := timestamp.FindStringSubmatch(text)
+	match := timestamp().FindStringSubmatch(text)
 	if match == nil {
 		return nil, invalid
 	}

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -79,7 +80,7 @@ func Parse(name string, data []byte) (*File, error) {
 	return f, diag.At(top, err)
 }
 
-var lineOfError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+var lineOfError = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^yaml: (?:line (\d+): )?`) })
 
 func (f *File) document(text string) (*yaml.Node, error) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
@@ -100,7 +101,7 @@ func (f *File) document(text string) (*yaml.Node, error) {
 		return nil, cause
 	}
 	at, message := diag.Pos{File: f.name, Line: 1}, err.Error()
-	if match := lineOfError.FindStringSubmatch(message); match != nil {
+	if match := lineOfError().FindStringSubmatch(message); match != nil {
 		line, _ := strconv.Atoi(match[1])
 		at.Line, message = max(line, 1), message[len(match[0]):]
 	}
