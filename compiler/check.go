@@ -26,7 +26,7 @@ type Place check.Place
 // Inert returns a Compilation that has run nothing. It skips attribute files, and in the scripts
 // that it does run, such as a custom type's, every call that would reach the host fails.
 func (p *Program) Inert(ctx context.Context, secrets *redact.Redactor) *Compilation {
-	c := p.recorded(ctx, &Replay{}, secrets)
+	c := p.recorded(ctx, &Replay{}, nil, secrets)
 	c.books.RunAttributes = func([]*cookbook.Cookbook, bool) error { return nil }
 	return c
 }

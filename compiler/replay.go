@@ -16,6 +16,9 @@ import (
 // or the result of a call.
 type Input world.Input
 
+// RepeatKey is the key of the nth result of a call, from 2. Inputs has it only if that differs from the first.
+func RepeatKey(first string, n int) string { return world.RepeatKey(first, n) }
+
 // Maybe is a value that may be absent, which is not the same as null.
 type Maybe node.Maybe
 
@@ -89,12 +92,12 @@ type Replay struct {
 
 // Replay compiles again. Neither that nor the closures it makes run a command, look at the host or log.
 func (c *Compilation) Replay(ctx context.Context, replay *Replay) (*Compilation, error) {
-	again := c.recorded(ctx, replay, c.secrets)
+	again := c.recorded(ctx, replay, c.world.Log(), c.secrets)
 	return again, again.compile()
 }
 
-func (p *Program) recorded(ctx context.Context, replay *Replay, secrets *redact.Redactor) *Compilation {
-	w := world.Recorded(world.Recording{Recall: replay.Recall, Early: replay.Early}, p.options.System.Now, secrets)
+func (p *Program) recorded(ctx context.Context, replay *Replay, of *world.Log, secrets *redact.Redactor) *Compilation {
+	w := world.Recorded(world.Recording{Recall: replay.Recall, Of: of, Early: replay.Early}, p.options.System.Now, secrets)
 	pins := convertAll(replay.Pins, func(pin Pin) node.Pin {
 		return node.Pin{Path: pin.Path, When: node.Maybe(pin.When), Then: node.Maybe(pin.Then), Order: pin.Order}
 	})

@@ -5,7 +5,7 @@ import (
 
 	"agentd/compiler/internal/facts"
 	"agentd/compiler/internal/repo"
-	"agentd/converger/diag"
+	"agentd/compiler/internal/world"
 	"agentd/converger/resource"
 )
 
@@ -32,7 +32,7 @@ func FactsOutline(system resource.System) (map[string]any, error) { return facts
 // Search is the script function search. attributes are the dotted paths that results hold, or none for the usual ones.
 func (p *Program) Search(index, query string, attributes []string) ([]any, error) {
 	request := repo.Request{Index: index, Query: query, Attributes: attributes}
-	return p.repo.Results(request, func(_ string, _ diag.Pos, read func() (any, error)) (any, error) { return read() })
+	return p.repo.Results(request, func(_ string, _ world.Input, read func() (any, error)) (any, error) { return read() })
 }
 
 // AllFacts returns every fact, with those of cookbooks and those that scripts find only by name.

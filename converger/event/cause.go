@@ -2,6 +2,8 @@ package event
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
 	"time"
 )
 
@@ -34,6 +36,11 @@ type Cause struct {
 	Kind CauseKind `json:"kind"`
 	// Name is the attribute, fact, file, call, guard or notifying resource.
 	Name string `json:"name,omitempty"`
+	// Field is set if Name is an item of a data bag or a search, and leads to the key that changed. From and To are
+	// then the item with that key alone.
+	Field []string `json:"field,omitempty"`
+	// Item is one that the call Name has gained or lost. One of From and To is then a list of it, and the other empty.
+	Item string `json:"item,omitempty"`
 	// From and To are JSON, so that large integers stay exact. Each is missing where there was
 	// no value, or where it is secret.
 	From json.RawMessage `json:"from,omitempty"`
@@ -56,6 +63,23 @@ type Cause struct {
 	Key string `json:"key,omitempty"`
 	// Causes are the notifier's own. History fills them in when asked.
 	Causes []Cause `json:"causes,omitempty"`
+}
+
+// Subject is the same for two causes that are about the same thing.
+func (c *Cause) Subject() string { return fmt.Sprintf("%q %q %q %q", c.Kind, c.Name, c.Field, c.Item) }
+
+// Distinct drops each data cause that says the same as an earlier one, as when two calls have read one key.
+func Distinct(causes []Cause) []Cause {
+	seen := map[[4]string]bool{}
+	return slices.DeleteFunc(causes, func(c Cause) bool {
+		if c.Kind != CauseData || c.Certain != nil {
+			return false
+		}
+		said := [4]string{c.Subject(), c.At, string(c.From), string(c.To)}
+		repeated := seen[said]
+		seen[said] = true
+		return repeated
+	})
 }
 
 // Commit is a git commit, or says that a line is in none yet.

@@ -28,7 +28,7 @@ type change struct {
 	reordered bool
 	// keys is set if the change moves the keys of an attribute, adds one or removes one.
 	keys *keyOrder
-	// part is set for a default, of which was and now are then only that part.
+	// part is set for a default, an item or a listing, of which was and now are then only that part.
 	part *part
 }
 
@@ -58,7 +58,7 @@ func (t *Tracker) changesSince(then *snapshot) []*change {
 	if then == nil || t.Compilation == nil {
 		return nil
 	}
-	d := &differ{Tracker: t, wasRead: t.Compilation.WasRead(), listed: map[string]bool{}, ordered: then.Ordered}
+	d := &differ{Tracker: t, wasRead: t.Compilation.WasRead(), listed: map[string]bool{}, isRepeat: map[string]bool{}, then: then, ordered: then.Ordered}
 	if attributes, err := document.ParseJSON("snapshot", []byte(then.Attributes)); err == nil {
 		was, now := attributes.Plain(), t.Compilation.Attributes()
 		if !d.ordered {
@@ -67,15 +67,19 @@ func (t *Tracker) changesSince(then *snapshot) []*change {
 		d.tree(event.CauseAttribute, nil, present(was), present(now), nil)
 	}
 	inputs := t.Compilation.Inputs()
+	then.repeatsNow = map[string]any{}
 	for _, key := range value.Keys(inputs) {
-		input := inputs[key]
-		stored, readThen := then.Inputs[t.secrets.Fingerprint(key)]
-		if !readThen {
+		input, fingerprint := inputs[key], t.secrets.Fingerprint(key)
+		stored, readThen := then.input(fingerprint)
+		if !readThen || d.isRepeat[key] {
 			continue
 		}
-		if equal, reordered := d.compare(stored.Fingerprint, input.Value); !equal || reordered || stored.Absent != input.Absent {
-			d.input(key, input, stored, reordered)
+		if _, asNames := then.Searches[fingerprint]; input.Expanded != nil && !asNames {
+			// An older snapshot holds the search's results as one value.
+			input = &compiler.Input{Kind: input.Kind, Name: input.Name, At: input.At, Value: input.Expanded()}
 		}
+		d.input(key, input, stored)
+		d.repeats(key, input, stored)
 	}
 	return d.changes
 }
@@ -87,11 +91,41 @@ type differ struct {
 	wasRead func([]string) bool
 	listed  map[string]bool
 	changes []*change
+	then    *snapshot
+	// isRepeat holds the keys that have been compared as repeats of a call. They sort after the call's own.
+	isRepeat map[string]bool
 	// ordered is the snapshot's Ordered.
 	ordered bool
 }
 
-func (d *differ) input(key string, input *compiler.Input, stored storedInput, reordered bool) {
+// repeats compares the later results of a call. A run that lacks the key of one got its first result again. One that
+// is beyond the earlier run's is compared with the last of those.
+func (d *differ) repeats(first string, input *compiler.Input, firstStored storedInput) {
+	inputs, stored, storedThen := d.Compilation.Inputs(), firstStored, false
+	for i, at := range input.Repeats {
+		key := compiler.RepeatKey(first, i+2)
+		if firstStored.Calls == 0 || i+2 <= firstStored.Calls {
+			if stored, storedThen = d.then.Inputs[d.secrets.Fingerprint(key)]; !storedThen {
+				stored = firstStored
+			}
+		}
+		switch repeat := inputs[key]; {
+		case repeat != nil:
+			d.isRepeat[key] = true
+			d.input(key, repeat, stored)
+		case storedThen:
+			d.then.repeatsNow[key] = input.Value
+			d.input(key, &compiler.Input{Kind: input.Kind, Name: input.Name, Value: input.Value, At: at}, stored)
+		}
+	}
+}
+
+// input adds the changes of one input, if it has any.
+func (d *differ) input(key string, input *compiler.Input, stored storedInput) {
+	equal, reordered := d.compare(stored.Fingerprint, input.Value)
+	if equal && !reordered && stored.Absent == input.Absent {
+		return
+	}
 	was, known := stored.value()
 	now := compiler.Maybe{Value: input.Value, Present: !input.Absent}
 	if !d.ordered {
@@ -104,9 +138,14 @@ func (d *differ) input(key string, input *compiler.Input, stored storedInput, re
 		d.tree(input.Kind, input.Path, was, now, nil)
 		return
 	}
-	before, wasMap := was.Value.(map[string]any)
-	if after, _ := now.Value.(map[string]any); isDefault(input) && wasMap {
-		d.defaultKeys(key, input, stored.At, part{then: before}, before, after)
+	if before, wasMap := stored.fields(was); wasMap && hasKeys(input) {
+		after, _ := now.Value.(map[string]any)
+		keyDiffer{d, key, input, before, stored.At}.keys(nil, before, after)
+		return
+	}
+	if before, wasList := was.Value.([]any); wasList && isListing(input) {
+		after, _ := now.Value.([]any)
+		d.names(key, input, before, after)
 		return
 	}
 	c := &change{key: key, was: was, now: now, withheld: !known, reordered: reordered}

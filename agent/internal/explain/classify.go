@@ -110,14 +110,14 @@ func (r *report) causes() []event.Cause {
 	if r.appeared {
 		first, second = second, first
 	}
-	causes := slices.Concat(first, second)
+	causes := event.Distinct(slices.Concat(first, second))
 	if r.drift != nil {
 		causes = append(causes, *r.drift)
 	}
 	explained := slices.ContainsFunc(r.direct, func(c event.Cause) bool { return c.Kind != event.CauseGuard })
 	for i := 0; i < len(r.children) && !explained; i++ {
 		for _, cause := range r.children[i].causes() {
-			same := func(c event.Cause) bool { return c.Kind == cause.Kind && c.Name == cause.Name }
+			same := func(c event.Cause) bool { return c.Subject() == cause.Subject() }
 			if !converger.IsInside(cause.Key, r.action.key) && !slices.ContainsFunc(causes, same) && len(causes) < mostCauses {
 				causes = append(causes, cause)
 			}

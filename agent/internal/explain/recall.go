@@ -4,17 +4,17 @@ import "agentd/compiler"
 
 // inputsOf serves each input from the trial, else from this run, else from the earlier one.
 func (q *causeSearch) inputsOf(values map[*change]compiler.Maybe) func(string) (any, bool) {
-	replaced := map[string]any{}
+	replaced, parts, returning := map[string]any{}, map[string][]partValue{}, map[string]bool{}
 	for c, v := range values {
 		if c.part != nil {
-			whole, begun := replaced[c.key].(map[string]any)
-			if !begun {
-				whole, _ = q.Compilation.Inputs()[c.key].Value.(map[string]any)
-			}
-			replaced[c.key] = withPart(whole, c.part.then, c.part.path, v)
+			parts[c.key] = append(parts[c.key], partValue{c.part, v})
+			returning[c.part.itemKey] = true
 		} else if c.path == nil {
 			replaced[c.key] = v.Value
 		}
+	}
+	for key, some := range parts {
+		replaced[key] = withParts(q.Compilation.Inputs()[key].Value, some)
 	}
 	return func(key string) (any, bool) {
 		if v, ok := replaced[key]; ok {
@@ -23,7 +23,18 @@ func (q *causeSearch) inputsOf(values map[*change]compiler.Maybe) func(string) (
 		if input := q.Compilation.Inputs()[key]; input != nil {
 			return input.Value, true
 		}
-		was, known := q.then.Inputs[q.secrets.Fingerprint(key)].value()
+		if v, ok := q.then.repeatsNow[key]; ok {
+			return v, true
+		}
+		stored, _ := q.then.input(q.secrets.Fingerprint(key))
+		was, known := stored.value()
+		if !known && returning[key] {
+			// An item that comes back shows where it goes, even with masks for its secrets.
+			was.Value, known = stored.fields(was)
+		}
+		if known {
+			replaced[key] = was.Value
+		}
 		return was.Value, known
 	}
 }

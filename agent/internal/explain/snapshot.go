@@ -24,8 +24,22 @@ type snapshot struct {
 	Attributes string `json:"attributes"`
 	// Inputs is keyed by a fingerprint of the input's key, which may hold a secret.
 	Inputs map[string]storedInput `json:"inputs"`
+	// Searches is like Inputs, and holds the names that each search found. It is apart because earlier releases keep
+	// whole results under the same keys in Inputs.
+	Searches map[string]storedInput `json:"searches,omitempty"`
 	// Ordered says that values and fingerprints have the order of maps' keys, which earlier releases did not keep.
 	Ordered bool `json:"ordered"`
+
+	// repeatsNow holds what this run got from the repeats of a call for which only the snapshot has a result of their own.
+	repeatsNow map[string]any
+}
+
+// input finds an input by the fingerprint of its key.
+func (s *snapshot) input(fingerprint string) (stored storedInput, found bool) {
+	if stored, found = s.Searches[fingerprint]; !found {
+		stored, found = s.Inputs[fingerprint]
+	}
+	return stored, found
 }
 
 type storedInput struct {
@@ -33,13 +47,17 @@ type storedInput struct {
 	// Value is JSON. It is empty if the input is withheld or absent.
 	Value  string `json:"value,omitempty"`
 	Absent bool   `json:"absent,omitempty"`
-	// At is where a default was written, for when it is gone.
+	// Masked is set for an item that is withheld. It is JSON, in which each withheld value is as in Attributes.
+	Masked string `json:"masked,omitempty"`
+	// At is where a default or an item was written, for when it is gone.
 	At string `json:"at,omitempty"`
+	// Calls is how often a call was made. Earlier releases did not count.
+	Calls int `json:"calls,omitempty"`
 }
 
 const (
 	withheldMark = "\x00withheld:"
-	// largestValue bounds what is kept of one call's result; scripts and templates are kept whole.
+	// largestValue bounds what is kept of one call's result; what the repo holds is kept whole.
 	largestValue = 256 << 10
 )
 
@@ -59,6 +77,9 @@ func (t *Tracker) snapshotID() string {
 	inputs := t.Compilation.Inputs()
 	for _, key := range value.Keys(inputs) {
 		fmt.Fprintf(digest, "\x00%s\x00%s%t", key, t.exactFingerprint(inputs[key].Value), inputs[key].Absent)
+		if repeats := len(inputs[key].Repeats); repeats > 0 {
+			fmt.Fprint(digest, repeats)
+		}
 	}
 	return t.secrets.Fingerprint(string(digest.Sum(nil)))
 }
@@ -94,22 +115,53 @@ func (t *Tracker) mask(v any) any {
 
 func (t *Tracker) takeSnapshot() (*snapshot, error) {
 	attributes, err := document.ToOrderedJSON(t.mask(t.Compilation.Attributes()))
-	s := &snapshot{Attributes: attributes, Inputs: map[string]storedInput{}, Ordered: true}
+	s := &snapshot{Attributes: attributes, Inputs: map[string]storedInput{}, Searches: map[string]storedInput{}, Ordered: true}
 	for key, input := range t.Compilation.Inputs() {
-		stored := storedInput{Fingerprint: t.exactFingerprint(input.Value), Absent: input.Absent}
-		if !input.Absent && !t.withholds(input.Value) {
-			// A value that JSON cannot hold is withheld too.
-			stored.Value, _ = document.ToOrderedJSON(input.Value)
+		into := s.Inputs
+		if input.Expanded != nil {
+			into = s.Searches
 		}
-		if input.Kind == event.CauseData && len(stored.Value) > largestValue {
-			stored.Value = ""
-		}
-		if isDefault(input) {
-			stored.At = input.At.String()
-		}
-		s.Inputs[t.secrets.Fingerprint(key)] = stored
+		into[t.secrets.Fingerprint(key)] = t.keep(input)
 	}
 	return s, err
+}
+
+// keep gives what a snapshot holds of an input.
+func (t *Tracker) keep(input *compiler.Input) storedInput {
+	stored := storedInput{Fingerprint: t.exactFingerprint(input.Value), Absent: input.Absent}
+	// A value that JSON cannot hold is withheld too.
+	if !input.Absent && !t.withholds(input.Value) {
+		stored.Value = exactJSON(input.Value)
+	} else if hasKeys(input) && !isDefault(input) {
+		stored.Masked = exactJSON(t.mask(input.Value))
+	}
+	if hasKeys(input) {
+		stored.At = input.At.String()
+	}
+	if input.Kind == event.CauseData && input.Locate == nil {
+		if stored.Calls = 1 + len(input.Repeats); len(stored.Value) > largestValue {
+			stored.Value = ""
+		}
+	}
+	return stored
+}
+
+// exactJSON is "" for a value that JSON cannot hold.
+func exactJSON(v any) string {
+	text, err := document.ToOrderedJSON(v)
+	if err != nil {
+		return ""
+	}
+	return text
+}
+
+// fields is the map that the input was, given its value, with any withheld values masked.
+func (s storedInput) fields(was compiler.Maybe) (fields map[string]any, isMap bool) {
+	if s.Masked != "" {
+		was, _ = storedInput{Value: s.Masked}.value()
+	}
+	fields, isMap = was.Value.(map[string]any)
+	return fields, isMap
 }
 
 // value is the input as it was. known is false if it is withheld.

@@ -31,7 +31,7 @@ func (c *comparison) addCauses(findings []*finding) {
 		c.search(d.then, d.now, groups[d])
 	}
 	for _, f := range findings {
-		if len(f.change.Causes) == 0 {
+		if f.change.Causes = event.Distinct(f.change.Causes); len(f.change.Causes) == 0 {
 			f.change.Causes = f.otherCauses()
 		}
 		for i := range f.change.Causes {

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,7 +94,7 @@ func planCause(c event.Cause) string {
 	text := reason(c)
 	switch c.Kind {
 	case event.CauseAttribute, event.CauseData, event.CauseUpstream, event.CauseRunList:
-		text = cmp.Or(c.Name, "an input") + " " + strings.TrimPrefix(valueChange(c), "went ")
+		text = inputName(c) + " " + strings.TrimPrefix(valueChange(c), "went ")
 	case event.CauseRecipe:
 		if text = "a recipe" + strings.TrimPrefix(text, "its recipe"); strings.HasSuffix(c.Name, ".tengo") {
 			text = c.Name + " was edited"

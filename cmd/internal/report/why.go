@@ -162,7 +162,7 @@ func reason(c event.Cause) string {
 		}
 		return "something else changed the host" + detail
 	case event.CauseAttribute, event.CauseData, event.CauseUpstream:
-		return cmp.Or(c.Name, "an input") + " " + valueChange(c)
+		return inputName(c) + " " + valueChange(c)
 	case event.CauseFact:
 		return "the fact " + c.Name + " " + valueChange(c)
 	case event.CauseRecipe:
@@ -181,8 +181,32 @@ func reason(c event.Cause) string {
 	return "of a cause of kind " + string(c.Kind) + detail
 }
 
+func inputName(c event.Cause) string {
+	if len(c.Field) > 0 {
+		return strings.Join(c.Field, ".") + " of " + c.Name
+	}
+	return cmp.Or(c.Name, "an input")
+}
+
+// valueAt returns the part of v at path, or nil.
+func valueAt(v json.RawMessage, path []string) json.RawMessage {
+	for _, key := range path {
+		var fields map[string]json.RawMessage
+		_ = json.Unmarshal(v, &fields) // What is no map has no such part.
+		v = fields[key]
+	}
+	return v
+}
+
 func valueChange(c event.Cause) string {
+	c.From, c.To = valueAt(c.From, c.Field), valueAt(c.To, c.Field)
 	switch {
+	case c.Item != "" && string(c.From) == "[]":
+		return "gained " + c.Item
+	case c.Item != "" && string(c.To) == "[]":
+		return "lost " + c.Item
+	case c.Item != "":
+		return "gained or lost " + c.Item
 	case c.From == nil && c.To == nil:
 		return "changed"
 	case c.From == nil:

@@ -27,10 +27,11 @@ func (f *Functions) dataBag(call *script.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.World.Data(world.CallText(call.Name, args[0]), call.At, func() (any, error) {
-		ids, err := f.Repo.DataBag(args[0])
-		return script.ListOf(ids), err
-	})
+	return f.Repo.RecordedBag(args[0], call.At, f.record)
+}
+
+func (f *Functions) record(call string, like world.Input, read func() (any, error)) (any, error) {
+	return world.FromRepo(f.World, call, like, read)
 }
 
 func (f *Functions) dataBagItem(call *script.Call) (any, error) {
@@ -38,18 +39,7 @@ func (f *Functions) dataBagItem(call *script.Call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	item, err := f.Repo.DataBagItem(args[0], args[1])
-	at := call.At
-	if err == nil {
-		at = item.At
-	}
-	// A replay may ask for an item that has since been deleted, so the World answers first.
-	return f.World.Data(world.CallText(call.Name, args[0], args[1]), at, func() (any, error) {
-		if err != nil {
-			return nil, err
-		}
-		return item.Plain(), nil
-	})
+	return f.Repo.RecordedItem(args[0], args[1], f.record)
 }
 
 func (f *Functions) search(call *script.Call) (any, error) {
@@ -75,7 +65,7 @@ func (f *Functions) search(call *script.Call) (any, error) {
 		}
 	}
 	request := repo.Request{Index: texts[0], Query: texts[1], Attributes: texts[2:], Call: world.CallText(call.Name, args...), At: call.At}
-	return f.Repo.Results(request, f.World.Data)
+	return f.Repo.Results(request, f.record)
 }
 
 func (f *Functions) secret(call *script.Call) (any, error) {

@@ -11,8 +11,58 @@ import (
 	"agentd/converger/value"
 )
 
-// matcher tests the fields of one record.
-type matcher func(fields fieldSource) bool
+// query is a term, FIELD:VALUE, or an operator with its operands.
+type query struct {
+	operator      operator
+	operands      []*query
+	field, wanted *pattern
+}
+
+type operator int
+
+const (
+	isTerm operator = iota
+	and
+	or
+	not
+)
+
+// matches tests the fields of one record.
+func (q *query) matches(source fieldSource) bool {
+	switch q.operator {
+	case and:
+		return !slices.ContainsFunc(q.operands, func(operand *query) bool { return !operand.matches(source) })
+	case or:
+		return slices.ContainsFunc(q.operands, func(operand *query) bool { return operand.matches(source) })
+	case not:
+		return !q.operands[0].matches(source)
+	case isTerm:
+	}
+	fields := source(q.field, q.wanted)
+	if q.field.wildcard == nil {
+		return slices.ContainsFunc(fields[q.field.text], q.wanted.matches)
+	}
+	for name, texts := range fields {
+		if q.field.matches(name) && slices.ContainsFunc(texts, q.wanted.matches) {
+			return true
+		}
+	}
+	return false
+}
+
+// deciding returns the terms that give q its outcome for a record. If that was once another, so was one of theirs.
+func (q *query) deciding(source fieldSource) (terms []*query) {
+	if q.operator == isTerm {
+		return []*query{q}
+	}
+	outcome := q.matches(source)
+	for _, operand := range q.operands {
+		if q.operator == not || operand.matches(source) == outcome {
+			terms = append(terms, operand.deciding(source)...)
+		}
+	}
+	return terms
+}
 
 // fieldSource returns the texts that each field name of a record matches, as far as a term needs them.
 type fieldSource func(field, wanted *pattern) map[string][]string
@@ -24,16 +74,16 @@ type queryParser struct {
 }
 
 // parseQuery reads a search query. An empty one matches everything.
-func parseQuery(query string) (matcher, error) {
-	p := &queryParser{rest: []rune(strings.TrimSpace(query))}
+func parseQuery(text string) (*query, error) {
+	p := &queryParser{rest: []rune(strings.TrimSpace(text))}
 	if len(p.rest) == 0 {
 		p.rest = []rune("*:*")
 	}
-	matches, err := p.expression(nil)
+	q, err := p.expression(nil)
 	if err == nil && len(p.rest) > 0 {
 		err = errors.New("a ) has no (; remove it")
 	}
-	return matches, err
+	return q, err
 }
 
 // take consumes the first of the spellings that comes next. A word must stand alone.
@@ -59,9 +109,9 @@ func (p *queryParser) skipSpace() {
 }
 
 // expression reads operands that are joined all by AND or all by OR. Inside field:( ), field is set.
-func (p *queryParser) expression(field *pattern) (matcher, error) {
-	var operands []matcher
-	var and, or bool
+func (p *queryParser) expression(field *pattern) (*query, error) {
+	var operands []*query
+	var hasAnd, hasOr bool
 	for {
 		operand, err := p.operand(field)
 		if err != nil {
@@ -73,31 +123,27 @@ func (p *queryParser) expression(field *pattern) (matcher, error) {
 		}
 		switch before := p.rest; {
 		case p.take("AND", "&&"):
-			and = true
+			hasAnd = true
 		case p.take("OR", "||"):
-			or = true
+			hasOr = true
 		case p.take("NOT", "!"):
 			// "a NOT b" is "a AND NOT b".
-			and, p.rest = true, before
+			hasAnd, p.rest = true, before
 		default:
 			return nil, fmt.Errorf("AND or OR, in capitals, is missing before %q; add it, or put a value with spaces in double quotes", string(p.rest))
 		}
 	}
 	// Lucene gives a mixture a meaning that few expect.
-	if and && or {
+	if hasAnd && hasOr {
 		return nil, errors.New("AND and OR are mixed; add parentheses")
 	}
-	return func(fields fieldSource) bool {
-		for _, operand := range operands {
-			if operand(fields) == or {
-				return or
-			}
-		}
-		return !or
-	}, nil
+	if hasOr {
+		return &query{operator: or, operands: operands}, nil
+	}
+	return &query{operator: and, operands: operands}, nil
 }
 
-func (p *queryParser) operand(field *pattern) (matcher, error) {
+func (p *queryParser) operand(field *pattern) (*query, error) {
 	defer func() { p.depth-- }()
 	if p.depth++; p.depth > value.MaxDepth {
 		return nil, fmt.Errorf("terms nest more than %d deep; simplify it", value.MaxDepth)
@@ -105,7 +151,7 @@ func (p *queryParser) operand(field *pattern) (matcher, error) {
 	switch {
 	case p.take("NOT", "!"):
 		inner, err := p.operand(field)
-		return func(fields fieldSource) bool { return !inner(fields) }, err
+		return &query{operator: not, operands: []*query{inner}}, err
 	case p.take("("):
 		inner, err := p.expression(field)
 		if err == nil && !p.take(")") {
@@ -131,7 +177,7 @@ func (p *queryParser) operand(field *pattern) (matcher, error) {
 }
 
 // term reads a value. In a group a colon ends it, since field:(a OR other:b) must not read as text.
-func (p *queryParser) term(field *pattern, grouped bool) (matcher, error) {
+func (p *queryParser) term(field *pattern, grouped bool) (*query, error) {
 	wanted, err := p.pattern(grouped)
 	if err != nil {
 		return nil, err
@@ -139,24 +185,15 @@ func (p *queryParser) term(field *pattern, grouped bool) (matcher, error) {
 	if len(p.rest) > 0 && p.rest[0] == ':' {
 		return nil, errors.New(`a colon stands inside FIELD:( ); write it as \:, or move the term out`)
 	}
-	return func(source fieldSource) bool {
-		fields := source(field, wanted)
-		if field.wildcard == nil {
-			return slices.ContainsFunc(fields[field.text], wanted.matches)
-		}
-		for name, texts := range fields {
-			if field.matches(name) && slices.ContainsFunc(texts, wanted.matches) {
-				return true
-			}
-		}
-		return false
-	}, nil
+	return &query{field: field, wanted: wanted}, nil
 }
 
 // pattern is a field name or a value. Wildcard is nil unless it holds * or ?.
 type pattern struct {
 	text     string
 	wildcard *regexp.Regexp
+	// prefix is the text before the first wildcard, or all of it.
+	prefix string
 }
 
 func (p *pattern) matches(text string) bool {
@@ -171,7 +208,7 @@ func (p *queryParser) pattern(endsAtColon bool) (*pattern, error) {
 		return p.quoted()
 	}
 	var text, expression strings.Builder
-	wild := false
+	wild, plain := false, 0
 	for ; len(p.rest) > 0; p.rest = p.rest[1:] {
 		r := p.rest[0]
 		if unicode.IsSpace(r) || r == ')' || (r == ':' && endsAtColon) {
@@ -192,8 +229,11 @@ func (p *queryParser) pattern(endsAtColon bool) (*pattern, error) {
 		}
 		text.WriteRune(r)
 		expression.WriteString(literal)
+		if !wild {
+			plain = text.Len()
+		}
 	}
-	result := &pattern{text: text.String()}
+	result := &pattern{text: text.String(), prefix: text.String()[:plain]}
 	if result.text == "" {
 		return nil, errors.New("a field or its value is missing; write FIELD:VALUE with no space, or FIELD:* for any value")
 	}
@@ -209,7 +249,7 @@ func (p *queryParser) quoted() (*pattern, error) {
 	for i := 1; i < len(p.rest); i++ {
 		if p.rest[i] == '"' {
 			p.rest = p.rest[i+1:]
-			return &pattern{text: text.String()}, nil
+			return &pattern{text: text.String(), prefix: text.String()}, nil
 		}
 		if p.rest[i] == '\\' && i+1 < len(p.rest) {
 			i++

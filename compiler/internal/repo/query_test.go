@@ -6,6 +6,10 @@ import (
 	"unicode/utf8"
 )
 
+func only(fields map[string][]string) fieldSource {
+	return func(_, _ *pattern) map[string][]string { return fields }
+}
+
 // FuzzQuery checks that no query panics, that one which parses keeps its meaning inside others, and
 // that any text can be searched for in quotes.
 func FuzzQuery(f *testing.F) {
@@ -19,18 +23,18 @@ func FuzzQuery(f *testing.F) {
 	f.Fuzz(func(t *testing.T, query string) {
 		if utf8.ValidString(query) {
 			quoted := `a:"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(query) + `"`
-			if matches, err := parseQuery(quoted); err != nil || !matches(record{fields: map[string][]string{"a": {query}}}.ownFields) {
+			if q, err := parseQuery(quoted); err != nil || !q.matches(only(map[string][]string{"a": {query}})) {
 				t.Errorf("%q does not find its own text: %v", quoted, err)
 			}
 		}
-		matches, err := parseQuery(query)
+		q, err := parseQuery(query)
 		if err != nil || strings.TrimSpace(query) == "" {
 			return
 		}
-		for outer, want := range map[string]bool{"NOT (" + query + ")": !matches(record{fields: fields}.ownFields), "(" + query + ") AND *:*": matches(record{fields: fields}.ownFields)} {
+		for outer, want := range map[string]bool{"NOT (" + query + ")": !q.matches(only(fields)), "(" + query + ") AND *:*": q.matches(only(fields))} {
 			if again, err := parseQuery(outer); err != nil && !strings.Contains(err.Error(), "deep") {
 				t.Errorf("%q parses, but %q does not: %v", query, outer, err)
-			} else if err == nil && again(record{fields: fields}.ownFields) != want {
+			} else if err == nil && again.matches(only(fields)) != want {
 				t.Errorf("%q gives %t", outer, !want)
 			}
 		}

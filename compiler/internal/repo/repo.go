@@ -32,9 +32,9 @@ type Repo struct {
 	roles        map[string]*role
 	environments map[string]*environment
 	items        map[string]*document.Node
-	indexes      map[string][]record
-	matched      map[[2]string][]bool
+	indexes      map[string]*index
 	facts        map[string]map[string]any
+	locatedFacts *document.Node
 }
 
 // Open returns the repo in dir, which need not exist. Embedded, which may be nil, holds a folder for
@@ -50,8 +50,7 @@ func Open(dir string, embedded fs.FS) *Repo {
 		roles:        map[string]*role{},
 		environments: map[string]*environment{},
 		items:        map[string]*document.Node{},
-		indexes:      map[string][]record{},
-		matched:      map[[2]string][]bool{},
+		indexes:      map[string]*index{},
 		facts:        map[string]map[string]any{},
 	}
 }

@@ -3,6 +3,7 @@ package repo
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"agentd/compiler/document"
 	"agentd/compiler/internal/attrs"
@@ -14,6 +15,7 @@ const longestQuery = 1 << 20
 
 // record is one thing that a search can find.
 type record struct {
+	name   string
 	result map[string]any
 	// fields holds the texts that each field name matches.
 	fields map[string][]string
@@ -22,52 +24,55 @@ type record struct {
 	withFacts map[string][]string
 }
 
-func (rec record) ownFields(_, _ *pattern) map[string][]string { return rec.fields }
+// indexFolders holds the indexes that are no data bag.
+var indexFolders = map[string]string{"node": nodesFolder, "role": rolesFolder, "environment": environmentsFolder}
 
-// Search returns the nodes, roles, environments or items of a data bag that match query, sorted by name.
+func isBag(index string) bool { return indexFolders[index] == "" }
+
+// matching returns the nodes, roles, environments or items of a data bag that match a query, sorted by name.
 // A query sees the files in facts/, but only Results adds them to what it finds.
-func (r *Repo) Search(index, query string) ([]any, error) {
-	if len(query) > longestQuery {
+func (r *Repo) matching(name, text string) ([]*record, error) {
+	if len(text) > longestQuery {
 		return nil, fmt.Errorf("the search query is longer than %d MiB; search for less, and filter the results", longestQuery>>20)
 	}
-	matches, err := parseQuery(query)
+	q, err := parseQuery(text)
 	if err != nil {
-		return nil, fmt.Errorf("in the search query %q, %w", query, err)
+		return nil, fmt.Errorf("in the search query %q, %w", text, err)
 	}
-	records, err := cached(r.indexes, index, func() ([]record, error) { return r.buildIndex(index) })
+	x, err := cached(r.indexes, name, func() (*index, error) {
+		records, err := r.buildIndex(name)
+		return newIndex(r, records), err
+	})
 	if err != nil {
 		return nil, err
 	}
-	// The nodes of a plan ask the same queries, and matching each anew would cost the square of their number.
+	// The nodes of a plan ask the same queries, and not every query can be narrowed.
 	const mostKept, longestKept = 4096, 1024
-	key := [2]string{index, query}
-	matched, known := r.matched[key]
+	matched, known := x.matched[text]
 	if !known {
-		if matched, err = r.match(records, matches); err != nil {
-			return nil, err
-		} else if len(r.matched) < mostKept && len(query) <= longestKept {
-			r.matched[key] = matched
+		if matched, err = x.match(q); err == nil && len(x.matched) < mostKept && len(text) <= longestKept {
+			x.matched[text] = matched
 		}
-	}
-	results := []any{}
-	for i, isMatch := range matched {
-		if isMatch {
-			results = append(results, records[i].result)
-		}
-	}
-	return results, nil
-}
-
-func (r *Repo) match(records []record, matches matcher) (matched []bool, err error) {
-	matched = make([]bool, len(records))
-	for i := 0; i < len(records) && err == nil; i++ {
-		fields := records[i].ownFields
-		if records[i].hasFacts {
-			fields = r.fieldsWithFacts(&records[i], &err)
-		}
-		matched[i] = matches(fields)
 	}
 	return matched, err
+}
+
+// named returns a record of an index that has been built, or nil.
+func (r *Repo) named(index, name string) *record {
+	records := r.indexes[index].records
+	i, found := slices.BinarySearchFunc(records, name, func(rec record, name string) int { return strings.Compare(rec.name, name) })
+	if !found {
+		return nil
+	}
+	return &records[i]
+}
+
+// fieldsOf gives a query the fields of a record, and keeps the first error in failure.
+func (r *Repo) fieldsOf(rec *record, failure *error) fieldSource {
+	if rec.hasFacts {
+		return r.fieldsWithFacts(rec, failure)
+	}
+	return func(_, _ *pattern) map[string][]string { return rec.fields }
 }
 
 func (r *Repo) buildIndex(index string) ([]record, error) {
@@ -112,6 +117,7 @@ func (r *Repo) records(folder string, load func(name string) (record, error)) ([
 	records := make([]record, len(names))
 	for i := 0; i < len(names) && err == nil; i++ {
 		records[i], err = load(names[i])
+		records[i].name = names[i]
 	}
 	return records, err
 }
@@ -161,16 +167,12 @@ func (r *Repo) nodeRecord(name string) (record, error) {
 	} else if err != nil {
 		return record{}, err
 	}
-	automatic := source.automatic
-	if factsFile != "" {
-		automatic = nil
-	}
 	node, err := r.expand(name, source)
 	if err != nil {
 		return record{}, err
 	}
 	tree := attrs.New(nil, nil)
-	for _, layer := range append(node.Layers, layers(Layer{attrs.Fact, automatic})...) {
+	for _, layer := range append(node.Layers, r.savedLayer(name, source)...) {
 		if err := tree.Merge(layer.Level, layer.Data); err != nil {
 			return record{}, err
 		}
@@ -186,6 +188,14 @@ func (r *Repo) nodeRecord(name string) (record, error) {
 		rec.result[factsFileKey] = factsFile
 	}
 	return rec, nil
+}
+
+// savedLayer holds the facts in a node's own file, unless it has one in facts/.
+func (r *Repo) savedLayer(name string, source *nodeFile) []Layer {
+	if r.factsPath(name) != "" {
+		return nil
+	}
+	return layers(Layer{attrs.Fact, source.automatic})
 }
 
 // describe sets the node's own fields. They replace attributes of the same name at any depth, so that

@@ -3,12 +3,10 @@ package repo
 import (
 	"encoding/json"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"agentd/compiler/document"
-	"agentd/converger/diag"
 	"agentd/converger/value"
 )
 
@@ -17,57 +15,6 @@ const factsFileKey = "facts_file"
 
 // ownFields describe the node itself, so no attribute or fact is found under these names.
 var ownFields = []string{"name", "chef_environment", "run_list", "roles", "role", "recipes", "recipe", "tags"}
-
-// Request is a search whose results are to hold saved facts.
-type Request struct {
-	Index, Query string
-	// Attributes, if set, are the dotted paths that results hold beside their name.
-	Attributes []string
-	// Call and At say how and where a script asked.
-	Call string
-	At   diag.Pos
-}
-
-// Results is Search with each node's saved facts. The matches go through record as one input, and each
-// node's facts as another, so that no input grows with both and a cause names the file that changed.
-func (r *Repo) Results(s Request, record func(name string, at diag.Pos, read func() (any, error)) (any, error)) ([]any, error) {
-	paths, chosen := make([][]string, len(s.Attributes)), ""
-	for i, dotted := range s.Attributes {
-		paths[i] = splitPath(dotted)
-	}
-	if len(paths) > 0 {
-		chosen = " (" + strings.Join(s.Attributes, ", ") + ")"
-	}
-	identity := [][]string{{"id"}}
-	if slices.Contains([]string{"node", "role", "environment"}, s.Index) {
-		identity = [][]string{{"name"}, {factsFileKey}}
-	}
-	found, err := record(s.Call, s.At, func() (any, error) {
-		matches, err := r.Search(s.Index, s.Query)
-		for i := 0; i < len(matches) && len(paths) > 0; i++ {
-			matches[i] = pick(matches[i].(map[string]any), slices.Concat(identity, paths))
-		}
-		return matches, err
-	})
-	matches, _ := found.([]any)
-	results := slices.Clone(matches)
-	for i := 0; i < len(results) && err == nil && s.Index == "node"; i++ {
-		result, _ := results[i].(map[string]any)
-		name, _ := result["name"].(string)
-		file, _ := result[factsFileKey].(string)
-		if strings.TrimSuffix(file, path.Ext(file)) != factsFolder+"/"+name {
-			continue
-		}
-		var saved any
-		saved, err = record(file+chosen, diag.Pos{File: file}, func() (any, error) { return r.factsAt(name, paths) })
-		facts, _ := saved.(map[string]any)
-		if result = overlay(result, facts); len(paths) > 0 && !slices.Contains(s.Attributes, factsFileKey) {
-			delete(result, factsFileKey)
-		}
-		results[i] = result
-	}
-	return results, err
-}
 
 // splitPath reads "a.b", in which \. is a dot within a key.
 func splitPath(dotted string) []string {

@@ -1,9 +1,14 @@
 package repo
 
 import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
+	"agentd/compiler/internal/world"
 	"agentd/converger/value"
 )
 
@@ -21,8 +26,12 @@ func fleet(t *testing.T) *Repo {
 	})
 }
 
+func searchIn(r *Repo, index, query string) ([]any, error) {
+	return r.Results(Request{Index: index, Query: query}, func(_ string, _ world.Input, read func() (any, error)) (any, error) { return read() })
+}
+
 func found(r *Repo, index, query, key string) ([]string, error) {
-	results, err := r.Search(index, query)
+	results, err := searchIn(r, index, query)
 	var names []string
 	for _, result := range results {
 		names = append(names, result.(map[string]any)[key].(string))
@@ -48,7 +57,7 @@ func TestSearchNodes(t *testing.T) {
 			t.Errorf("%s finds %v, %v; want %s", query, names, err, want)
 		}
 	}
-	results, err := r.Search("node", "name:web2")
+	results, err := searchIn(r, "node", "name:web2")
 	wantTexts(t, []string{value.Show(results)}, err, `[{"app": {"port": 80, "tls": true}, "chef_environment": "_default", "ipaddress": "10.0.1.2", `+
 		`"name": "web2", "recipes": ["b::users", "a::default"], "roles": ["web", "base"], "run_list": ["role[web]"], "tags": []}]`)
 }
@@ -61,7 +70,7 @@ func TestSearchOtherIndexes(t *testing.T) {
 	wantTexts(t, names, err, "web")
 	names, err = found(r, "environment", "*:*", "name")
 	wantTexts(t, names, err, "prod")
-	_, err = r.Search("nodes", "*:*")
+	_, err = searchIn(r, "nodes", "*:*")
 	wantError(t, err, `search reads "node"`)
 }
 
@@ -75,7 +84,46 @@ func TestUnsupportedQueriesAreRefused(t *testing.T) {
 		"port:>80": "not supported", "name:/w.b/": "not supported", "role:'web'": "not supported", "a:b&&c:d": "not supported",
 		strings.Repeat("(", 500): "100 deep", strings.Repeat("a:* OR ", 200_000): "longer than 1 MiB",
 	} {
-		_, err := r.Search("node", query)
+		_, err := searchIn(r, "node", query)
 		wantError(t, err, want)
+	}
+}
+
+func TestNarrowingFindsWhatTryingEveryRecordDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	one := func(of ...string) string { return of[random.IntN(len(of))] }
+	word := func() string { return one("a", "ab", "abc", "b", "ba", "é") }
+	files := fstest.MapFS{}
+	for i := range 30 {
+		files[fmt.Sprintf("nodes/n%d.yaml", i)] = &fstest.MapFile{Data: fmt.Appendf(nil, "x: %s\ny: [%s, %s]\n", word(), word(), word())}
+		if i%3 == 0 {
+			files[fmt.Sprintf("facts/n%d.json", i)] = &fstest.MapFile{Data: fmt.Appendf(nil, `{"x": %q, "z": %q}`, word(), word())}
+		}
+	}
+	r := Open("", nil)
+	r.files = files
+	var generate func(depth int) string
+	generate = func(depth int) string {
+		if depth == 0 || random.IntN(3) == 0 {
+			return one("x", "y", "z", "name") + ":" + one(word(), word(), word()+"*", "?b", "*", "n1", "n1*", `"ab"`)
+		}
+		return one("", "", "NOT ") + "(" + generate(depth-1) + one(" AND ", " OR ") + generate(depth-1) + ")"
+	}
+	for range 500 {
+		text := generate(3)
+		got, err := r.matching("node", text)
+		q, _ := parseQuery(text)
+		var want []*record
+		for i := range r.indexes["node"].records {
+			if rec := &r.indexes["node"].records[i]; q.matches(r.fieldsOf(rec, &err)) {
+				want = append(want, rec)
+			}
+		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Fatalf("%s finds %d nodes (%v), want %d", text, len(got), err, len(want))
+		}
+	}
+	if sorted := len(r.indexes["node"].postings); sorted != 4 {
+		t.Errorf("%d fields were sorted, want 4", sorted)
 	}
 }

@@ -51,17 +51,27 @@ func (w *live) File(kind event.CauseKind, name string, read func() (any, error))
 
 // Data records a repeated call only if its result differs from the first.
 func (w *live) Data(call string, at diag.Pos, do func() (any, error)) (any, error) {
-	first, repeat := w.log.count(call)
+	first, n := w.log.count(call)
 	v, err := do()
 	if err != nil {
 		return nil, err
 	}
-	input := &Input{Kind: event.CauseData, Name: call, Value: v, At: at}
-	if earlier := w.log.Inputs[first]; earlier == nil {
-		w.log.Inputs[first] = input
-	} else if !value.Equal(earlier.Value, v) || !value.SameOrder(earlier.Value, v) {
-		w.log.Inputs[repeat] = input
+	key := first
+	if earlier := w.log.Inputs[first]; earlier != nil {
+		if earlier.Locate != nil {
+			// FromRepo has given the same value again.
+			return v, nil
+		}
+		// A use that failed has its number too.
+		for len(earlier.Repeats) < n-1 {
+			earlier.Repeats = append(earlier.Repeats, at)
+		}
+		if value.Equal(earlier.Value, v) && value.SameOrder(earlier.Value, v) {
+			return v, nil
+		}
+		key = RepeatKey(first, n)
 	}
+	w.log.Inputs[key] = &Input{Kind: event.CauseData, Name: call, Value: v, At: at}
 	return v, nil
 }
 

@@ -21,8 +21,15 @@ type Input struct {
 	// Path and Absent are for facts.
 	Path   []string
 	Absent bool
-	// Locate is for a default of a vars file. It says where the part at path is, or that line of it if it is a text.
+	// Locate is set for what the repo holds in parts: a default of a vars file, an item, or a list of items' names.
+	// It says where the part at path is, or that line of it if it is a text. A list's path is one name.
 	Locate func(path []string, line int) diag.Pos
+	// ItemKey is set for a list of items' names. It gives the key of the input that holds an item.
+	ItemKey func(name string) string
+	// Expanded is set for a search. It gives the items in place of their names, as older snapshots hold them.
+	Expanded func() any
+	// Repeats says where a call was made again. RepeatKey(key, i+2) is the key of Repeats[i].
+	Repeats []diag.Pos
 }
 
 // Log holds a run's inputs. Their keys are stored in the history, so their spelling must not change.
@@ -64,11 +71,32 @@ func (l *Log) file(kind event.CauseKind, name string, read func() (any, error)) 
 	return v, err
 }
 
-// count notes one more use of a call. It returns the key of the first use, and the key of this one.
-func (l *Log) count(call string) (first, repeat string) {
-	first = inputKey(event.CauseData, call)
+// DataKey is the key of a call's first result.
+func DataKey(call string) string { return inputKey(event.CauseData, call) }
+
+// RepeatKey is the key of the nth result of a call, from 2. A Log has it only if that differs from the first.
+func RepeatKey(first string, n int) string { return first + " #" + strconv.Itoa(n) }
+
+// count notes one more use of a call. It returns the key of the first use, and the number of this one.
+func (l *Log) count(call string) (first string, n int) {
+	first = DataKey(call)
 	l.calls[first]++
-	return first, first + " #" + strconv.Itoa(l.calls[first])
+	return first, l.calls[first]
+}
+
+// FromRepo is Data for an item of the repo or a list of items, which is the same all through a run. The Log's entry
+// takes its name, place and functions from like.
+func FromRepo(w World, call string, like Input, read func() (any, error)) (any, error) {
+	key := DataKey(call)
+	if known := w.Log().Inputs[key]; known != nil {
+		return w.Data(call, like.At, func() (any, error) { return known.Value, nil })
+	}
+	v, err := w.Data(call, like.At, read)
+	if input := w.Log().Inputs[key]; input != nil {
+		like.Kind, like.Value = input.Kind, input.Value
+		*input = like
+	}
+	return v, err
 }
 
 // Default gives what a template's vars files hold under name: a map with that key alone, or an empty one. now is

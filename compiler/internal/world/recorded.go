@@ -21,6 +21,8 @@ var ErrFailedThen = errors.New("the lookup failed in the run that is replayed")
 type Recording struct {
 	// Recall returns the value for a key of Log.Inputs. A file that it lacks is read from the repo.
 	Recall func(key string) (any, bool)
+	// Of is the Log of the run that is replayed, if there is one.
+	Of *Log
 	// Early is given each compile_time resource.
 	Early func(*resource.Collection, *resource.Declaration) error
 }
@@ -30,6 +32,8 @@ type recorded struct {
 	now     func() time.Time
 	log     *Log
 	secrets *redact.Redactor
+	// uses holds, for each repeated call, the numbers of the real run's uses that are still to come at each place.
+	uses map[string]map[diag.Pos][]int
 }
 
 // Recorded returns the World that answers from a recording. It runs no command, reads nothing of the
@@ -38,7 +42,7 @@ func Recorded(recording Recording, now func() time.Time, secrets *redact.Redacto
 	if recording.Recall == nil {
 		recording.Recall = func(string) (any, bool) { return nil, false }
 	}
-	return &recorded{Recording: recording, now: now, log: newLog(), secrets: secrets}
+	return &recorded{Recording: recording, now: now, log: newLog(), secrets: secrets, uses: map[string]map[diag.Pos][]int{}}
 }
 
 func (w *recorded) Log() *Log { return w.log }
@@ -52,12 +56,38 @@ func (w *recorded) File(kind event.CauseKind, name string, read func() (any, err
 	return w.log.file(kind, name, read)
 }
 
-func (w *recorded) Data(call string, _ diag.Pos, _ func() (any, error)) (any, error) {
-	first, repeat := w.log.count(call)
-	for _, key := range []string{repeat, first} {
-		if v, found := w.Recall(key); found {
+// count is Log.count, but gives a use the number that the real run's use at the same place had. A replay runs no
+// guards, and takes notified resources in another order, so its own count would get the result of another use.
+func (w *recorded) count(call string, at diag.Pos) (first string, n int) {
+	first, n = w.log.count(call)
+	if w.Of == nil {
+		return first, n
+	}
+	input := w.Of.Inputs[first]
+	if input == nil || len(input.Repeats) == 0 {
+		return first, n
+	}
+	if n == 1 {
+		w.uses[first] = map[diag.Pos][]int{input.At: {1}}
+		for i, place := range input.Repeats {
+			w.uses[first][place] = append(w.uses[first][place], i+2)
+		}
+	}
+	if numbers := w.uses[first][at]; len(numbers) > 0 {
+		n, w.uses[first][at] = numbers[0], numbers[1:]
+	}
+	return first, n
+}
+
+func (w *recorded) Data(call string, at diag.Pos, _ func() (any, error)) (any, error) {
+	first, n := w.count(call, at)
+	if n > 1 {
+		if v, found := w.Recall(RepeatKey(first, n)); found {
 			return v, nil
 		}
+	}
+	if v, found := w.Recall(first); found {
+		return v, nil
 	}
 	return nil, ErrNotRecorded
 }
