@@ -40,6 +40,8 @@ type Compilation struct {
 	sink    event.Sink
 	// inputs is the World's log as Inputs last returned it.
 	inputs map[string]*Input
+	// keepGoing is a Replay's KeepGoing.
+	keepGoing bool
 
 	books      *cookbook.Set
 	scope      *scope.Scope
@@ -140,10 +142,15 @@ func (c *Compilation) compile() error {
 			return err
 		}
 	}
-	for _, recipe := range c.node.Recipes {
-		if err := c.collector.Include(cookbook.Recipe{Cookbook: recipe.Cookbook, Name: recipe.Name}); err != nil {
-			return c.books.Quote(diag.At(recipe.At, err))
+	var failure error
+	for i := 0; i < len(c.node.Recipes) && (failure == nil || c.keepGoing); i++ {
+		recipe := c.node.Recipes[i]
+		if err := c.collector.Include(cookbook.Recipe{Cookbook: recipe.Cookbook, Name: recipe.Name}); err != nil && failure == nil {
+			failure = c.books.Quote(diag.At(recipe.At, err))
 		}
+	}
+	if failure != nil {
+		return failure
 	}
 	if err := c.options.Test.declareOwn(c); err != nil {
 		return err

@@ -88,11 +88,14 @@ type Replay struct {
 	Pins   []Pin
 	// Early is given each compile_time resource.
 	Early func(*resource.Collection, *resource.Declaration) error
+	// KeepGoing runs the rest of the run list after a recipe has failed. The error is still returned.
+	KeepGoing bool
 }
 
 // Replay compiles again. Neither that nor the closures it makes run a command, look at the host or log.
 func (c *Compilation) Replay(ctx context.Context, replay *Replay) (*Compilation, error) {
 	again := c.recorded(ctx, replay, c.world.Log(), c.secrets)
+	again.keepGoing = replay.KeepGoing
 	return again, again.compile()
 }
 

@@ -25,7 +25,7 @@ type Observation struct {
 	Found []event.Change
 	// Modified is the mtime that Result.Path had before it was changed, if it was there.
 	Modified time.Time
-	// Rewrite is set if a resource.Rewriter changed a text.
+	// Rewrite is set if a resource.Rewriter changed a text. The ledger may empty it, to free the texts.
 	Rewrite *Rewrite
 	// Edits is not redacted. It is valid only while the action is being observed.
 	Edits []resource.Edit

@@ -23,7 +23,8 @@ type change struct {
 	// withheld means that the old value was not kept, as for a secret, so it cannot be put back.
 	withheld bool
 	// derived marks an attribute that changed only because a script computes it from another change.
-	derived bool
+	// moved marks one that putting back a pool of others has affected.
+	derived, moved bool
 	// reordered means that nothing but the order of keys has changed.
 	reordered bool
 	// keys is set if the change moves the keys of an attribute, adds one or removes one.

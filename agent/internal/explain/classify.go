@@ -18,9 +18,13 @@ func (t *Tracker) classify(r *report) {
 	if r.direct = notifications(r.Senders); len(r.direct) > 0 {
 		return
 	}
+	t.classifyAgainst(r, t.loadMemory().records[r.action.key])
+}
+
+// classifyAgainst is classify for an action that was not notified. last is nil if no run has seen the resource.
+func (t *Tracker) classifyAgainst(r *report, last *record) {
 	// Code that changes the host, with no current value to compare, is like a command.
 	imperative := r.Type.IsImperative(r.action.name) || r.ChangedItself && !r.Differed
-	last := t.loadMemory().records[r.action.key]
 	isNew := last == nil || len(last.Actions) == 0
 	if isNew {
 		r.direct = append(r.direct, event.Cause{Kind: event.CauseNew})

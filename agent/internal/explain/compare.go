@@ -7,6 +7,7 @@ import (
 	"agentd/converger"
 	"agentd/converger/event"
 	"agentd/converger/redact"
+	"agentd/converger/resource"
 )
 
 // Comparison is two compilations of one node that are both in memory, and the resources in which they differ.
@@ -31,6 +32,8 @@ type Replayed struct {
 	Compilation *compiler.Compilation
 	// Digest gives "" for a resource that was not declared.
 	Digest func(key string) string
+	// Spell gives what a digest sums up, with the text of a file in full.
+	Spell func(key string) []resource.Want
 	// Broken holds the keys that could not be evaluated.
 	Broken map[string]bool
 }
@@ -41,7 +44,7 @@ func (c *Comparison) Causes(ctx context.Context) ([][]event.Cause, error) {
 	if err != nil {
 		return nil, err
 	}
-	limited, cancel := context.WithTimeout(ctx, replayTimeLimit)
+	limited, cancel := context.WithTimeout(ctx, timeLimit(len(c.Now.Collection.Items)))
 	defer cancel()
 	q := (&Tracker{secrets: c.Secrets, Compilation: c.Now}).newSearch(limited, ctx, then)
 	q.evaluate = func(replay *compiler.Replay, t *trial) (*compiler.Compilation, error) {
@@ -50,29 +53,32 @@ func (c *Comparison) Causes(ctx context.Context) ([][]event.Cause, error) {
 			return nil, err
 		}
 		t.broken = replayed.Broken
-		for id, asked := range q.asked {
-			if wants := replayed.Digest(id.Key); wants != "" && asked.appeared {
-				t.wants[id] = asked.now
-			} else if wants != "" && !t.broken[id.Key] {
-				t.wants[id] = wants
+		for _, r := range q.questions {
+			if r.answered {
+				continue
+			} else if wants := replayed.Digest(r.action.key); wants != "" && r.appeared {
+				t.wants[r.number] = r.now
+			} else if wants != "" && !t.broken[r.action.key] {
+				t.wants[r.number] = wants
+				q.keepText(r, wants, func() []resource.Want { return replayed.Spell(r.action.key) })
 			}
 		}
 		return replayed.Compilation, nil
 	}
-	questions := make([]*question, len(c.Edits))
-	for i, edit := range c.Edits {
+	for _, edit := range c.Edits {
 		declared := &converger.Observation{Result: &event.Result{DeclaredAt: edit.DeclaredAt}}
-		r := &report{Observation: declared, action: action{key: edit.Key}, appeared: edit.Then == ""}
-		questions[i] = &question{report: r, now: edit.Now, before: edit.Then}
-		q.asked[r.id()] = questions[i]
+		r := q.add(&report{Observation: declared, action: action{key: edit.Key}, appeared: edit.Then == ""})
+		r.now, r.before = edit.Now, edit.Then
 	}
-	q.dropDerived()
-	causes := make([][]event.Cause, len(questions))
-	for i, r := range questions {
-		// If the earlier inputs would declare it too, the reason is the run list.
-		if wants, known := q.allBack().outcome(r.id()); !r.appeared || !known || wants == "" {
-			causes[i] = q.explain(r)
+	causes := make([][]event.Cause, len(c.Edits))
+	q.answerAll(func(r *question) {
+		if r.appeared {
+			// If the earlier inputs would declare it too, the reason is the run list.
+			if wants, known := q.allBack().outcome(r); known && wants != "" {
+				return
+			}
 		}
-	}
+		causes[r.number] = q.explain(r)
+	})
 	return causes, nil
 }

@@ -1,12 +1,10 @@
 package explain
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"agentd/converger/event"
-	"agentd/converger/resource"
 	"agentd/converger/value"
 )
 
@@ -81,39 +79,4 @@ func (t *Tracker) foreign(r *report, last *record, all bool) (list []event.Forei
 		}
 	}
 	return list
-}
-
-// settleRewrite tells drift from an edit for a resource that rewrites part of a file. It replays the last run's
-// declaration on the text that this run found: if that would have changed it too, the file has drifted. It reports
-// whether the declaration may have changed.
-func (q *causeSearch) settleRewrite(r *question) (edited bool) {
-	if r.anyBefore || q.then == nil || r.edited.Path != r.action.path {
-		return true
-	}
-	then, known := r.now, r.sameWants
-	if len(q.changes) > 0 {
-		then, known = q.allBack().outcome(r.id())
-	}
-	if !known || then == "" {
-		return true
-	}
-	r.before = then
-	// An input that cannot be put back leaves the answer open, unless it does not reach this resource.
-	causing, untested, _ := q.tryEach(r, filter(q.changes, isWithheld))
-	if len(causing)+len(untested) > 0 {
-		return true
-	}
-	wanted, untouched := maps.Clone(r.edited.Actions[r.action.name]), resource.Rewritten(r.Rewrite.Before)
-	wanted[untouched.Property] = q.secrets.Fingerprint(untouched.Value)
-	var foreign []event.Foreign
-	if r.drift != nil {
-		foreign = r.drift.Foreign
-	}
-	if then == digest(wanted) {
-		r.drift, foreign = nil, slices.DeleteFunc(foreign, func(f event.Foreign) bool { return !isAccess(f) })
-	}
-	if then != digest(wanted) || len(foreign) > 0 {
-		r.drift = r.newDrift(r.edited, foreign)
-	}
-	return !r.sameWants || then != r.now
 }

@@ -137,7 +137,7 @@ func TestPoolsFindTwoCausesAmongManyChanges(t *testing.T) {
 	const recipe = `all := to_json(node.app); file("a", {content: string(node.app.n7 + node.app.n31)})`
 	attributes := func(version int) string {
 		var members []string
-		for i := range 2 * fewChanges {
+		for i := range 64 {
 			members = append(members, fmt.Sprintf(`"n%d": %d`, i, version))
 		}
 		return `{"app": {` + strings.Join(members, ",") + `}}`

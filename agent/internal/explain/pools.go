@@ -11,23 +11,27 @@ import (
 
 const (
 	// Up to this many changes, a replay for each costs no more than pools do.
-	fewChanges = 32
+	fewChanges = 12
 	// Each round splits the changes at random into this many pools.
 	poolsPerRound = 8
 	mostRounds    = 20
+	// After this many rounds that tell nothing of a resource, more are unlikely to.
+	fruitlessRounds    = 3
+	roundsAfterFailure = 2
 )
 
-// poolSearch is group testing. It puts a whole pool of changes back in one replay, so that the number of replays
-// grows only with the logarithm of the number of changes. If the resource still asks for the same, no member of
-// that pool is a cause.
-type poolSearch struct {
+// group is changes of one kind. If they are many, it puts a whole pool of them back in one replay, so that the number
+// of replays grows only with the logarithm of the number of changes. This is known as group testing.
+type group struct {
 	*causeSearch
-	members, others []*change
-	// tried starts with two pools for each bit of a member's shuffled index, so that any two members are apart in
-	// at least one pool. bitPools counts those. Random rounds follow as they are needed.
-	tried    []pool
-	bitPools int
-	random   *rand.Rand
+	members []*change
+	// tried starts with the pools of coded, which hold half of the members each. Rounds of smaller pools follow as
+	// they are needed.
+	tried  []pool
+	coded  *design
+	random *rand.Rand
+	// readings holds what coded has told of the questions that are still open.
+	readings map[*question]reading
 }
 
 // pool is a set of members, one bit each, and the replay that put them back.
@@ -36,124 +40,192 @@ type pool struct {
 	*trial
 }
 
-// An old script is tried alone, because it changes how attributes are pinned.
-func poolable(c *change) bool { return !c.withheld && c.cause.Kind != event.CauseRecipe }
-
-func (q *causeSearch) newPoolSearch() *poolSearch {
-	members := filter(q.changes, poolable)
-	if len(members) <= fewChanges {
-		return nil
+// divide keeps apart the kinds of change that are likely to break a compile, so that they spoil no pool of the others.
+func (q *causeSearch) divide(changes []*change) (groups []*group) {
+	for _, isKind := range []func(*change) bool{
+		func(c *change) bool { return c.withheld && c.isAlterable() },
+		isWithheld,
+		func(c *change) bool { return c.cause.Kind == event.CauseRecipe },
+		(*change).isFile,
+		isStructural,
+		replayable,
+	} {
+		if members := filter(changes, isKind); len(members) > 0 {
+			groups, changes = append(groups, q.newGroup(members)), without(changes, members)
+		}
 	}
-	return &poolSearch{
-		causeSearch: q, members: members, others: filter(q.changes, func(c *change) bool { return !poolable(c) }),
+	return groups
+}
+
+func (q *causeSearch) newGroup(members []*change) *group {
+	return &group{
+		causeSearch: q, members: members, readings: map[*question]reading{},
 		random: rand.New(rand.NewPCG(1, 1)), //nolint:gosec // The same changes must get the same answer.
 	}
 }
 
-// tryPools splits the members into count pools, and replays each. place gives the pool of a member.
-func (p *poolSearch) tryPools(count int, place func(member int) int) {
-	for n := range count {
-		set := new(big.Int)
-		for i := range p.members {
-			if place(i) == n {
-				set.SetBit(set, i, 1)
-			}
-		}
-		p.tried = append(p.tried, pool{set, p.putBack(p.list(set)...)})
-	}
+func (g *group) isPooled() bool {
+	return len(g.members) > fewChanges && (!g.members[0].withheld || g.members[0].isAlterable())
 }
 
-func (p *poolSearch) tryBitPools() {
-	if p.bitPools > 0 {
+// vary puts members back or, if their old values were withheld, alters them.
+func (g *group) vary(members []*change) *trial {
+	if g.members[0].withheld {
+		return g.alter(members...)
+	}
+	return g.putBack(members...)
+}
+
+func (g *group) tryPool(holds func(member int) bool) *trial {
+	set := new(big.Int)
+	for i := range slices.Backward(g.members) {
+		if holds(i) {
+			set.SetBit(set, i, 1)
+		}
+	}
+	p := pool{set, g.vary(g.list(set))}
+	g.tried = append(g.tried, p)
+	return p.trial
+}
+
+// whole is the first pool, which holds every member.
+func (g *group) whole() *trial {
+	if g.tried == nil {
+		g.tryPool(func(int) bool { return true })
+	}
+	return g.tried[0].trial
+}
+
+func (g *group) tryCodedPools() {
+	if g.coded != nil {
 		return
 	}
-	order := p.random.Perm(len(p.members))
-	for bit := range bits.Len(uint(len(order) - 1)) {
-		p.tryPools(2, func(i int) int { return order[i] >> bit & 1 })
+	codes, width := drawCodes(len(g.members), g.random)
+	whole, trials := g.whole(), make([]*trial, width)
+	for bit := range trials {
+		trials[bit] = g.tryPool(func(i int) bool { return codes[i]>>bit&1 == 1 })
 	}
-	p.bitPools = len(p.tried)
+	g.coded = g.newDesign(g.members, codes, trials, whole)
+	g.coded.mostPerPiece = mostPerPiece
 }
 
-func (p *poolSearch) addRound() bool {
-	if len(p.tried) >= p.bitPools+mostRounds*poolsPerRound || p.ctx.Err() != nil {
-		return false
+// tryRounds returns the coded pools and those of the first so many rounds.
+func (g *group) tryRounds(rounds int) []pool {
+	count := len(g.coded.trials) + rounds*poolsPerRound
+	for len(g.tried) < count {
+		order := g.random.Perm(len(g.members))
+		for n := range poolsPerRound {
+			g.tryPool(func(i int) bool { return order[i]%poolsPerRound == n })
+		}
 	}
-	order := p.random.Perm(len(p.members))
-	p.tryPools(poolsPerRound, func(i int) int { return order[i] % poolsPerRound })
-	return true
+	return g.tried[:count]
 }
 
-func (p *poolSearch) list(set *big.Int) (changes []*change) {
+func (g *group) list(set *big.Int) (changes []*change) {
 	for i, word := range set.Bits() {
 		for rest := uint(word); rest != 0; rest &= rest - 1 {
-			changes = append(changes, p.members[i*bits.UintSize+bits.TrailingZeros(rest)])
+			changes = append(changes, g.members[i*bits.UintSize+bits.TrailingZeros(rest)])
 		}
 	}
 	return changes
 }
 
-// markDerived finds the attributes that go back by themselves when other changes are put back.
-func (p *poolSearch) markDerived() {
-	p.tryBitPools()
-	moved := map[*change]bool{}
-	note := func(t *trial) {
-		for _, c := range t.moved {
-			moved[c], c.derived = true, c.derived || c.withheld || t.restored[c]
-		}
-	}
-	for _, tried := range p.tried {
-		note(tried.trial)
-	}
-	if slices.ContainsFunc(p.tried, func(tried pool) bool { return tried.failed }) {
-		// Some member breaks the compile, and hides what the rest of its pool would show. Smaller pools avoid it.
-		for range poolsPerRound / 2 {
-			p.addRound()
-		}
-		for _, small := range p.tried[p.bitPools:] {
-			note(small.trial)
-		}
-	}
-	if len(moved) > 0 {
-		note(p.putBack(filter(p.members, func(c *change) bool { return !moved[c] })...))
-	}
+// clears reports whether a pool leaves the resource as it is. An old script that fails may have been about to alter it.
+func (g *group) clears(t *trial, r *question) bool {
+	return t.clears(r) && (!t.failed || g.members[0].cause.Kind != event.CauseRecipe)
 }
 
-// narrow returns the changes that no pool clears. They are sure if each is shown to reach the
-// resource, and together they account for every replay.
-func (p *poolSearch) narrow(r *question) (suspects []*change, sure bool) {
-	p.tryBitPools()
-	open, proven := p.decode(r)
-	for open.Cmp(proven) != 0 && len(p.list(open)) > len(p.list(proven))+1 && p.addRound() {
-		open, proven = p.decode(r)
+// read tells what the trials that all questions share say of one.
+func (g *group) read(r *question) reading {
+	if g.clears(g.whole(), r) {
+		return reading{complete: true}
 	}
-	if p.ctx.Err() != nil && open.Cmp(proven) != 0 {
-		return slices.Concat(p.list(open), p.others), false
+	found, known := g.readings[r]
+	if !known {
+		g.tryCodedPools()
+		found = g.coded.read(r)
+		g.readings[r] = found
 	}
-	causing, untested, _ := p.tryEach(r, slices.Concat(p.list(new(big.Int).AndNot(open, proven)), p.others))
-	for _, c := range causing {
-		if i := slices.Index(p.members, c); i >= 0 {
-			proven.SetBit(proven, i, 1)
+	return found
+}
+
+// isPlain reports whether the shared trials answer a question.
+func (q *causeSearch) isPlain(r *question) bool {
+	q.prepare()
+	return !slices.ContainsFunc(q.groups, func(g *group) bool {
+		return g.isPooled() && !(isStructural(g.members[0]) && q.isOnlyRefactored(r)) && !g.read(r).complete
+	})
+}
+
+// try finds the members that alter what a resource asks for.
+func (g *group) try(r *question) verdict {
+	if !g.isPooled() {
+		v := g.tryEach(r, g.members)
+		v.complete = true
+		return v
+	}
+	found := g.read(r)
+	delete(g.readings, r)
+	switch {
+	case found.complete:
+		return verdict{causing: found.causes, complete: true}
+	case g.ctx.Err() != nil || !g.isRepeatable(r):
+		return verdict{causing: found.causes, untested: without(g.members[:min(len(g.members), mostCauses)], found.causes)}
+	case len(found.causes) <= fewChanges:
+		return g.narrow(r, found.causes)
+	}
+	// With so many causes, no pool is free of them. The other members need pools of their own.
+	v := verdict{complete: true}
+	if rest := without(g.members, found.causes); len(rest) > 0 {
+		v = g.newGroup(rest).try(r)
+	}
+	v.causing = append(v.causing, found.causes...)
+	return v
+}
+
+// narrow tries small pools. One that leaves the resource as it is clears all its members.
+func (g *group) narrow(r *question, known []*change) verdict {
+	var pools []pool
+	var open, proven *big.Int
+	unsettled := func() []*change { return without(g.list(new(big.Int).AndNot(open, proven)), known) }
+	// While many questions are left, they share the cost of a round, and each would pay for a trial of its own.
+	tolerated := fewChanges / 2
+	if g.unanswered > fewChanges {
+		tolerated = 0
+	}
+	left, fruitless := len(g.members)+1, 0
+	for rounds := 0; left > tolerated && fruitless < fruitlessRounds && rounds <= mostRounds; rounds++ {
+		pools = g.tryRounds(rounds)
+		open, proven = g.decode(r, pools)
+		if count := len(unsettled()); count < left {
+			left, fruitless = count, 0
+		} else {
+			fruitless++
 		}
 	}
-	alone := slices.DeleteFunc(causing, poolable)
-	suspects = slices.Concat(p.list(proven), alone)
-	slices.SortFunc(suspects, func(a, b *change) int { return p.index[a] - p.index[b] })
-	consistent, restored := p.verify(r, proven)
-	sure = len(suspects) > 0 && len(untested) == 0 && consistent && (restored && len(alone) == 0 || p.restores(r, suspects))
-	return append(suspects, untested...), sure
+	if g.ctx.Err() != nil {
+		return verdict{causing: known, untested: without(g.list(open), known)}
+	}
+	v := g.tryEach(r, bisect(unsettled(), func(some []*change) bool { return g.clears(g.vary(some), r) }))
+	inferred := without(g.list(proven), known)
+	if all := slices.Concat(known, inferred, v.causing); g.accountFor(r, pools, all) {
+		return verdict{causing: all, untested: v.untested, complete: true}
+	}
+	// Some changes hide each other, so a pool may have altered the resource by way of members that seem clear.
+	again := g.tryEach(r, inferred)
+	return verdict{causing: slices.Concat(known, again.causing, v.causing), untested: slices.Concat(again.untested, v.untested)}
 }
 
 // decode returns the members that no pool clears, as open. Those are proven that are the only open member of some
 // pool which changed what the resource asks for.
-func (p *poolSearch) decode(r *question) (open, proven *big.Int) {
-	open, proven = new(big.Int), new(big.Int)
-	open.Sub(open.SetBit(open, len(p.members), 1), big.NewInt(1))
+func (g *group) decode(r *question, pools []pool) (open, proven *big.Int) {
+	open, proven = new(big.Int).Set(pools[0].set), new(big.Int)
 	var affecting []*big.Int
-	for _, tried := range p.tried {
-		if wants, known := tried.outcome(r.id()); known && wants == r.now {
-			open.AndNot(open, tried.set)
-		} else if known {
-			affecting = append(affecting, tried.set)
+	for _, p := range pools {
+		if g.clears(p.trial, r) {
+			open.AndNot(open, p.set)
+		} else if _, known := p.outcome(r); known {
+			affecting = append(affecting, p.set)
 		}
 	}
 	var left big.Int
@@ -165,23 +237,22 @@ func (p *poolSearch) decode(r *question) (open, proven *big.Int) {
 	return open, proven
 }
 
-// verify tests a set of causes against all replays. They are consistent if pools that hold the same causes always
-// gave the same outcome, which is not so when changes hide each other. restored means that a pool with all of them
-// gave the earlier run's outcome.
-func (p *poolSearch) verify(r *question, causing *big.Int) (consistent, restored bool) {
-	outcomes := map[string]string{"": r.now}
-	var part big.Int
-	for _, tried := range p.tried {
-		wants, known := tried.outcome(r.id())
-		if !known {
-			continue
-		}
-		key := string(part.And(tried.set, causing).Bytes())
-		if earlier, seen := outcomes[key]; seen && earlier != wants {
-			return false, false
-		}
-		outcomes[key] = wants
-		restored = restored || part.Cmp(causing) == 0 && (r.anyBefore || wants == r.before)
+// accountFor reports whether pools that hold the same of these causes always gave the same outcome.
+func (g *group) accountFor(r *question, pools []pool, causing []*change) bool {
+	var set, held big.Int
+	for _, c := range causing {
+		place, _ := slices.BinarySearchFunc(g.members, c, func(a, b *change) int { return g.index[a] - g.index[b] })
+		set.SetBit(&set, place, 1)
 	}
-	return true, restored
+	outcomes := map[string]string{"": r.now}
+	for _, p := range pools {
+		if wants, known := p.outcome(r); known {
+			key := string(held.And(p.set, &set).Bytes())
+			if earlier, seen := outcomes[key]; seen && earlier != wants {
+				return false
+			}
+			outcomes[key] = wants
+		}
+	}
+	return true
 }

@@ -2,19 +2,19 @@ package explain
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"agentd/compiler"
-	"agentd/converger"
 	"agentd/converger/event"
 	"agentd/converger/resource"
 )
 
-// replayTimeLimit bounds the replays of one run. What they leave untested is reported as uncertain.
-const replayTimeLimit = 20 * time.Second
+// timeLimit bounds the replays of one run. What they leave untested is reported as uncertain.
+func timeLimit(actions int) time.Duration {
+	return 20*time.Second + time.Duration(actions)*2*time.Millisecond
+}
 
 // causeSearch finds which changed inputs reached the edited resources, by compiling again with inputs put back. It
 // covers the resources that last converged under one snapshot.
@@ -25,169 +25,91 @@ type causeSearch struct {
 	// evaluate compiles again, and fills in what the resources then ask for.
 	evaluate func(*compiler.Replay, *trial) (*compiler.Compilation, error)
 	then     *snapshot
-	changes  []*change
-	asked    map[converger.Action]*question
-	texts    map[converger.Action]string
-	trials   map[string]*trial
-	index    map[*change]int
-	// pooled is nil unless the changes are too many to try one by one.
-	pooled *poolSearch
-	whole  *trial
+
+	questions  []*question
+	unanswered int
+	// textRoom is how many more bytes keepText may keep.
+	textRoom int
+
+	// changes holds all that differ. The other lists are parts of it, and groups divides it.
+	changes, withheld, removed, structural []*change
+	groups                                 []*group
+	index                                  map[*change]int
+	// unread lists the changed attributes that only an old file may read.
+	unread       func() []*change
+	knowsDerived bool
+
+	trials map[string]*trial
+	// whole, refactored and solo are the results of allBack, structureBack and soloDesign.
+	whole, refactored *trial
+	solo              *design
 }
 
-// question is one action whose change is to be explained. Its wants are those of this run.
+// question is one action whose change is to be explained.
 type question struct {
 	*report
-	wants []resource.Want
+	number int
+	// wants are those of this run. unstated means that they end in what a function made of a file.
+	wants    []resource.Want
+	unstated bool
 	// now and before are digests of what it asked for in the two runs. anyBefore means that it took another action
 	// in the earlier run, so there is nothing to compare a replay with.
 	now, before string
 	anyBefore   bool
-}
-
-func (r *report) id() converger.Action {
-	return converger.Action{Key: r.action.key, Name: r.action.name}
-}
-
-// snapshotWithout names, for a new resource, the inputs of the last run that could have declared it and did not.
-// That is the last converge or, in a task, that task's last run.
-func (t *Tracker) snapshotWithout(r *report) string {
-	if !r.appeared {
-		return ""
-	} else if !t.Tasks {
-		return t.loadMemory().latest
-	}
-	if last := t.loadMemory().records[outermost(r.action.key)]; last != nil {
-		return last.Snapshot
-	}
-	return ""
-}
-
-// outermost is the key of the top-level resource that is, or holds, the one with this key.
-func outermost(key string) string {
-	if owners := converger.Owners(key); len(owners) > 0 {
-		return owners[len(owners)-1]
-	}
-	return key
-}
-
-// searchCauses finds the causes of all edited and new resources, with one search for each earlier snapshot.
-func (t *Tracker) searchCauses(stop context.Context, newShadow NewShadow) {
-	bySnapshot := map[string][]*report{}
-	for _, r := range t.keptReports {
-		if r.edited != nil {
-			bySnapshot[r.edited.Snapshot] = append(bySnapshot[r.edited.Snapshot], r)
-		} else if id := t.snapshotWithout(r); id != "" {
-			bySnapshot[id] = append(bySnapshot[id], r)
-		}
-	}
-	if len(bySnapshot) == 0 {
-		return
-	}
-	ctx, cancel := context.WithTimeout(stop, replayTimeLimit)
-	defer cancel()
-	ran := map[string][]string{}
-	for i := range t.actions {
-		if a := &t.actions[i]; a.outcome != event.Skipped && !slices.Contains(ran[a.key], a.name) {
-			ran[a.key] = append(ran[a.key], a.name)
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(bySnapshot)) {
-		q := t.newSearch(ctx, stop, t.loadSnapshot(id))
-		q.evaluate = func(replay *compiler.Replay, outcome *trial) (*compiler.Compilation, error) {
-			return q.evaluateIn(newShadow(ctx, ran), replay, outcome)
-		}
-		questions := make([]*question, len(bySnapshot[id]))
-		for i, r := range bySnapshot[id] {
-			questions[i] = q.ask(r)
-		}
-		q.dropDerived()
-		for _, asked := range questions {
-			q.answer(asked)
-		}
-	}
+	// texts holds, by digest, what it has asked for in the trials, with the text of its file spelled out.
+	texts map[string][]resource.Want
+	// answered spares later trials the work of evaluating it.
+	answered bool
 }
 
 func (t *Tracker) newSearch(ctx, stop context.Context, then *snapshot) *causeSearch {
-	q := &causeSearch{
-		Tracker: t, ctx: ctx, stop: stop, then: then, changes: t.changesSince(then),
-		asked: map[converger.Action]*question{}, texts: map[converger.Action]string{},
-		trials: map[string]*trial{}, index: map[*change]int{},
-	}
+	q := &causeSearch{Tracker: t, ctx: ctx, stop: stop, then: then, trials: map[string]*trial{}, index: map[*change]int{}, textRoom: textRoom}
+	q.unread = t.unreadSince(then)
+	q.setChanges(t.changesSince(then))
 	for i, c := range q.changes {
 		q.index[c] = i
 	}
 	return q
 }
 
-func (q *causeSearch) ask(r *report) *question {
-	asked := &question{report: r, wants: r.action.wants}
-	if r.Rewrite != nil && !r.appeared {
-		q.texts[r.id()] = r.Rewrite.Before
-		asked.wants = append(slices.Clip(asked.wants), resource.Rewritten(r.Rewrite.After))
-	}
-	asked.now = digest(q.fingerprints(asked.wants))
-	if !r.appeared {
-		before, sameAction := r.edited.Actions[r.action.name]
-		asked.before, asked.anyBefore = digest(before), !sameAction
-	}
-	q.asked[r.id()] = asked
+func (q *causeSearch) setChanges(changes []*change) {
+	q.changes, q.withheld, q.structural = changes, filter(changes, isWithheld), filter(changes, isStructural)
+	q.removed = filter(changes, func(c *change) bool { return c.path != nil && !c.now.Present && !c.withheld })
+	q.groups, q.refactored = q.divide(changes), nil
+}
+
+func (q *causeSearch) add(r *report) *question {
+	asked := &question{report: r, number: len(q.questions)}
+	q.questions, q.unanswered, q.textRoom = append(q.questions, asked), q.unanswered+1, q.textRoom+textRoomEach
 	return asked
 }
 
-func (q *causeSearch) answer(r *question) {
-	switch {
-	case r.appeared:
-		r.found = q.explainAppearance(r)
-	case r.Rewrite != nil && !q.settleRewrite(r):
-		r.found = nil
-	default:
-		r.found = orUnknown(q.explain(r), r.report)
+// answerAll calls answer for each question. Those that need no trials of their own come first, so that the trials
+// of the others have few resources to evaluate.
+func (q *causeSearch) answerAll(answer func(*question)) {
+	finish := func(r *question) {
+		answer(r)
+		r.answered, r.texts = true, nil
+		q.unanswered--
 	}
-}
-
-// allBack puts back every input that can be, which gives the trial that is most like the earlier run.
-func (q *causeSearch) allBack() *trial {
-	if q.whole == nil {
-		q.whole = q.putBack(filter(q.changes, replayable)...)
-	}
-	return q.whole
-}
-
-// explainAppearance names the values that made a new resource be declared. It names none unless a replay of the
-// earlier run lacks the resource, since otherwise the reason was another run list or a failure, and not an input.
-func (q *causeSearch) explainAppearance(r *question) []event.Cause {
-	if !slices.ContainsFunc(q.changes, func(c *change) bool { return !c.isFile() }) {
-		return nil
-	}
-	if wants, known := q.allBack().outcome(r.id()); !known || wants != "" || q.allBack().ranNewScript {
-		return nil
-	}
-	return slices.DeleteFunc(q.explain(r), func(c event.Cause) bool { return c.Kind == event.CauseRecipe || c.Certain != nil })
-}
-
-// dropDerived removes the changes that follow from others. If url is built from host, a new host is the cause, and
-// url is not.
-func (q *causeSearch) dropDerived() {
-	q.pooled = q.newPoolSearch()
-	sources := map[*change][]*change{}
-	for _, c := range q.changes {
-		if !c.isFile() && len(q.changes) > 1 && (q.pooled == nil || !poolable(c)) {
-			for _, moved := range q.probe(c).moved {
-				sources[moved] = append(sources[moved], c)
-			}
+	for _, r := range q.questions {
+		if r.appeared || len(q.changes) <= fewChanges || q.isPlain(r) {
+			finish(r)
 		}
 	}
-	for c, from := range sources {
-		unknown := c.withheld || slices.ContainsFunc(from, func(s *change) bool { return s.withheld })
-		c.derived = unknown || q.putBack(from...).restored[c]
+	for _, r := range q.questions {
+		if !r.answered {
+			finish(r)
+		}
 	}
-	if q.pooled != nil {
-		q.pooled.markDerived()
-	}
-	if roots := filter(q.changes, func(c *change) bool { return !c.derived }); len(roots) < len(q.changes) {
-		q.changes = roots
-		q.pooled = q.newPoolSearch()
+}
+
+// prepare leaves only the changes that could be a cause. It waits for the first question that needs it.
+func (q *causeSearch) prepare() {
+	if !q.knowsDerived {
+		q.undoRenames()
+		q.dropDerived()
+		q.knowsDerived = true
 	}
 }
 
@@ -200,52 +122,95 @@ func filter(changes []*change, keep func(*change) bool) (kept []*change) {
 	return kept
 }
 
-// tryEach puts back each change alone, and sorts them by whether the resource then asks for something else.
-func (q *causeSearch) tryEach(r *question, changes []*change) (causing, untested, cleared []*change) {
-	id, now := r.id(), r.now
-	for _, c := range changes {
-		wants, known := q.probe(c).outcome(id)
-		if !known {
-			wants, known = q.fallback(c).outcome(id)
-		}
-		switch {
-		case !known:
-			untested = append(untested, c)
-		case wants != now:
-			causing = append(causing, c)
-		default:
-			cleared = append(cleared, c)
-		}
+// without returns the changes that are in none of the lists.
+func without(changes []*change, lists ...[]*change) []*change {
+	listed := map[*change]bool{}
+	for _, c := range slices.Concat(lists...) {
+		listed[c] = true
 	}
-	return causing, untested, cleared
+	return filter(changes, func(c *change) bool { return !listed[c] })
 }
 
-// explain returns the causes of one edit. It tries pools if there are many changes, then each change alone, and
-// last looks for changes that hide each other.
+func isWithheld(c *change) bool { return c.withheld }
+func replayable(c *change) bool { return !c.withheld }
+
+// verdict is what trials say of the changes, for one question.
+type verdict struct {
+	causing, untested []*change
+	// complete means that the causes account for every trial, so none can be hidden.
+	complete bool
+}
+
+// tryEach puts back each change alone, and sees whether the resource then asks for something else.
+func (q *causeSearch) tryEach(r *question, changes []*change) (v verdict) {
+	for _, c := range changes {
+		wants, known := q.probe(c).outcome(r)
+		if !known {
+			wants, known = q.fallback(c).outcome(r)
+		}
+		if !known {
+			v.untested = append(v.untested, c)
+		} else if wants != r.now {
+			v.causing = append(v.causing, c)
+		}
+	}
+	return v
+}
+
+func (q *causeSearch) tryGroups(r *question, groups []*group) (v verdict) {
+	complete := true
+	for _, g := range groups {
+		found := g.try(r)
+		v.causing, v.untested, complete = append(v.causing, found.causing...), append(v.untested, found.untested...), complete && found.complete
+	}
+	slices.SortFunc(v.causing, func(a, b *change) int { return q.index[a] - q.index[b] })
+	// To put back each question's own set of causes could take a trial for each question.
+	if slices.ContainsFunc(groups, (*group).isPooled) {
+		v.complete = complete
+	} else if len(q.questions) > fewChanges && len(v.causing) > 0 && len(v.untested) == 0 {
+		v.complete = q.soloDesign().read(r).complete
+	}
+	return v
+}
+
+// explain returns the causes of one edit.
 func (q *causeSearch) explain(r *question) []event.Cause {
-	if q.pooled != nil {
-		suspects, sure := q.pooled.narrow(r)
-		if sure {
-			return q.certainCauses(r, suspects)
+	if q.prepare(); len(q.changes) == 0 {
+		return nil
+	}
+	if q.isOnlyRefactored(r) {
+		values := slices.DeleteFunc(slices.Clone(q.groups), func(g *group) bool { return isStructural(g.members[0]) })
+		if v := q.tryGroups(r, values); len(v.causing)+len(v.untested) > 0 || q.allBack().gives(r, r.now) {
+			return q.conclude(r, v, q.structural)
+		} else if hidden := q.hidingEachOther(r, without(q.changes, q.structural, q.withheld)); len(hidden) > 0 {
+			return q.certainCauses(r, hidden)
 		}
-		if q.ctx.Err() != nil {
-			return uncertainCauses(suspects)
+	}
+	v := q.tryGroups(r, q.groups)
+	harmless := q.harmlessAmong(r, v)
+	v.causing, v.untested = without(v.causing, harmless), without(v.untested, harmless)
+	return q.conclude(r, v, harmless)
+}
+
+// conclude makes sure that a verdict lacks no cause. It tries none of the harmless changes again.
+func (q *causeSearch) conclude(r *question, v verdict, harmless []*change) []event.Cause {
+	causing, untested := v.causing, v.untested
+	if !v.complete || len(causing) == 0 {
+		if len(causing) > 0 && q.restores(r, causing) {
+			return q.certainCauses(r, causing)
+		} else if !q.isRepeatable(r) {
+			return uncertainCauses(q.changes)
+		} else if !q.allBack().gives(r, r.now) {
+			causing = append(causing, q.hidingEachOther(r, without(q.changes, causing, untested, harmless, q.withheld))...)
 		}
 	}
-	id, now := r.id(), r.now
-	causing, untested, cleared := q.tryEach(r, q.changes)
-	if len(q.changes) == 0 || len(causing) > 0 && q.restores(r, causing) {
-		return q.certainCauses(r, causing)
-	}
-	if again, known := q.putBack().outcome(id); !known || again != now {
-		// With nothing put back it still asks for something else, as when it uses the time, so no trial can be
-		// trusted.
-		return uncertainCauses(q.changes)
-	}
-	causing = append(causing, q.hidingEachOther(id, now, filter(cleared, replayable))...)
-	if len(causing) == 0 || !slices.ContainsFunc(causing, isWithheld) && !q.restores(r, filter(q.changes, replayable)) {
+	switch {
+	case len(q.withheld) == 0 || slices.ContainsFunc(causing, isWithheld):
+	case len(causing) > 0 && q.allBack().restores(r):
+		untested = filter(untested, replayable)
+	default:
 		// An altered value can miss what the old one would have shown.
-		untested = append(untested, filter(cleared, isWithheld)...)
+		untested = append(filter(untested, replayable), q.withheld...)
 	}
 	if len(causing) == 0 && len(untested) == 1 && !r.appeared && !r.sameWants {
 		return q.certainCauses(r, untested)
@@ -253,34 +218,41 @@ func (q *causeSearch) explain(r *question) []event.Cause {
 	return append(q.certainCauses(r, causing), uncertainCauses(untested)...)
 }
 
-func isWithheld(c *change) bool { return c.withheld }
-func replayable(c *change) bool { return !c.withheld }
+// isRepeatable is false if the resource asks for something else with nothing put back, as when it uses the time.
+// No trial can then be trusted.
+func (q *causeSearch) isRepeatable(r *question) bool { return q.putBack().gives(r, r.now) }
 
 // restores reports whether putting these back makes the resource ask for what it did before.
 func (q *causeSearch) restores(r *question, changes []*change) bool {
-	if slices.ContainsFunc(changes, isWithheld) {
-		return false
-	}
-	wants, known := q.putBack(changes...).outcome(r.id())
-	return known && (r.anyBefore || wants == r.before)
+	return !slices.ContainsFunc(changes, isWithheld) && q.putBack(changes...).restores(r)
 }
 
-// hidingEachOther finds changes that hide each other, as a and b do in a || b.
-func (q *causeSearch) hidingEachOther(id converger.Action, now string, cleared []*change) (causing []*change) {
+// hidingEachOther finds changes that hide each other, as a and b do in a || b. Each is needed for the rest to matter.
+func (q *causeSearch) hidingEachOther(r *question, cleared []*change) (causing []*change) {
 	if len(cleared) < 2 {
 		return nil
 	}
-	without, known := q.putBack(cleared...).outcome(id)
-	if !known || without == now {
+	together, known := q.putBack(cleared...).outcome(r)
+	if !known || together == r.now {
 		return nil
 	}
-	for _, c := range cleared {
-		others := filter(cleared, func(o *change) bool { return o != c })
-		if wants, known := q.putBack(others...).outcome(id); known && wants != without {
+	for _, c := range bisect(cleared, func(some []*change) bool { return q.putBack(without(cleared, some)...).gives(r, together) }) {
+		if wants, known := q.putBack(without(cleared, []*change{c})...).outcome(r); known && wants != together {
 			causing = append(causing, c)
 		}
 	}
 	return causing
+}
+
+// bisect returns the changes that are worth a trial each, having left out every large part that is clear.
+func bisect(changes []*change, isClear func([]*change) bool) []*change {
+	if len(changes) <= fewChanges {
+		return changes
+	} else if isClear(changes) {
+		return nil
+	}
+	half := len(changes) / 2
+	return slices.Concat(bisect(changes[:half], isClear), bisect(changes[half:], isClear))
 }
 
 func (q *causeSearch) certainCauses(r *question, changes []*change) (causes []event.Cause) {

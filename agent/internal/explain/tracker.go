@@ -13,6 +13,7 @@ import (
 	"encoding/hex"
 	"hash"
 	"io"
+	"maps"
 	"slices"
 
 	"agentd/agent/internal/blame"
@@ -55,6 +56,10 @@ type Tracker struct {
 	common map[string]string
 	// takenBack holds the keys whose changes in this run a transaction has put back.
 	takenBack map[string]bool
+	// texts holds, by path, each text that a resource.Rewriter found or left there.
+	texts map[string]*versions
+	// suspects holds, by snapshot, the causes that an edit is stored with until it is explained.
+	suspects map[string][]event.Cause
 }
 
 // action is what the next run needs to know of one action.
@@ -77,6 +82,10 @@ type report struct {
 	edited *record
 	found  []event.Cause
 	drift  *event.Cause
+	// rewrite stands in for the texts of the Observation's Rewrite.
+	rewrite *rewrite
+	// former is the key under which the last run knew the resource, if it has been renamed since.
+	former string
 	// appeared means that no run has seen the resource before. sameWants means that it asks for what it last did.
 	appeared, sameWants bool
 }
@@ -86,6 +95,7 @@ func New(store *state.Store, secrets *redact.Redactor, key []byte, commits *blam
 	return &Tracker{
 		store: store, secrets: secrets, key: key, commits: commits, warn: warn, digest: sha256.New(),
 		children: map[*converger.Observation][]*report{}, takenBack: map[string]bool{}, common: map[string]string{},
+		texts: map[string]*versions{}, suspects: map[string][]event.Cause{},
 	}
 }
 
@@ -118,6 +128,7 @@ func (t *Tracker) Observe(o *converger.Observation) {
 			t.children[o.Parent] = append(t.children[o.Parent], entry)
 		}
 	}
+	t.takeTexts(entry)
 	t.reported = append(t.reported, entry)
 }
 
@@ -152,16 +163,17 @@ func (t *Tracker) HeldSecret(path string) bool {
 // Pending returns the results that history does not have yet. The run may not live to explain
 // them, so an edit carries as its causes whatever might have caused it, marked as uncertain.
 func (t *Tracker) Pending() []state.Record {
-	suspects := map[string][]event.Cause{}
+	// A list that is not full may have grown, since the run has read more.
+	maps.DeleteFunc(t.suspects, func(_ string, causes []event.Cause) bool { return len(causes) < mostCauses })
 	for _, r := range t.reported[t.stored:] {
 		if r.edited == nil {
 			continue
 		}
 		id := r.edited.Snapshot
-		if _, known := suspects[id]; !known {
-			suspects[id] = uncertainCauses(t.changesSince(t.loadSnapshot(id)))
+		if _, known := t.suspects[id]; !known {
+			t.suspects[id] = uncertainCauses(t.changesSince(t.loadSnapshot(id)))
 		}
-		r.found = orUnknown(suspects[id], r)
+		r.found = orUnknown(t.suspects[id], r)
 	}
 	records := make([]state.Record, 0, t.Unstored())
 	for seq := t.stored; seq < len(t.reported); seq++ {
@@ -205,7 +217,7 @@ func (t *Tracker) Finish(ctx context.Context, run uint64, newShadow NewShadow) (
 }
 
 func (r *report) wasEdited() bool {
-	return r.edited != nil || len(r.found) > 0 || slices.ContainsFunc(r.children, (*report).wasEdited)
+	return r.edited != nil || r.former != "" || len(r.found) > 0 || slices.ContainsFunc(r.children, (*report).wasEdited)
 }
 
 // fingerprints hashes each want with the host's key, since any of them may be secret.

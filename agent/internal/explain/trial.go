@@ -9,32 +9,52 @@ import (
 	"agentd/compiler"
 	"agentd/converger"
 	"agentd/converger/event"
-	"agentd/converger/resource"
 	"agentd/converger/value"
 )
 
 // trial is one replay.
 type trial struct {
+	// failed means that it did not compile, or was stopped. Its wants, if any, are those of the recipes that ran.
 	failed bool
 	// ranNewScript means that it ran a script that the earlier run did not.
 	ranNewScript bool
-	// wants holds a digest for each action asked about. broken holds the keys that could not be evaluated.
-	wants  map[converger.Action]string
+	// wants holds a digest for each question, by its number. broken holds the keys that could not be evaluated.
+	wants  []string
 	broken map[string]bool
+	// rewrites is set only in the trial that puts everything back. It tells whether each resource.Rewriter would
+	// have changed the text that this run found.
+	rewrites map[*question]bool
 	// moved lists the other changed attributes that it affected. restored tells which of them got their old value.
 	moved    []*change
 	restored map[*change]bool
 }
 
 // outcome is what an action asks for in the trial, "" if it is not declared there.
-func (t *trial) outcome(id converger.Action) (wants string, known bool) {
-	wants, reached := t.wants[id]
-	isBroken := func(key string) bool { return t.broken[key] }
-	if !reached && (isBroken(id.Key) || slices.ContainsFunc(converger.Owners(id.Key), isBroken)) {
+func (t *trial) outcome(r *question) (wants string, known bool) {
+	if t.failed {
 		return "", false
 	}
-	return wants, !t.failed
+	isBroken := func(key string) bool {
+		return t.broken[key] || slices.ContainsFunc(converger.Owners(key), func(owner string) bool { return t.broken[owner] })
+	}
+	wants = t.wants[r.number]
+	return wants, wants != "" || len(t.broken) == 0 || !isBroken(r.action.key) && (r.former == "" || !isBroken(r.former))
 }
+
+// gives reports whether the action is known to ask for just that.
+func (t *trial) gives(r *question, wants string) bool {
+	found, known := t.outcome(r)
+	return known && found == wants
+}
+
+// restores reports whether the action asks for what it did in the earlier run.
+func (t *trial) restores(r *question) bool {
+	wants, known := t.outcome(r)
+	return known && (r.anyBefore || wants == r.before)
+}
+
+// clears reports whether the action still asks for what it does now, even if some other recipe failed.
+func (t *trial) clears(r *question) bool { return t.wants != nil && t.wants[r.number] == r.now }
 
 // digest is short, since each trial holds one for each resource.
 func digest(fingerprints map[string]string) string {
@@ -46,14 +66,31 @@ func digest(fingerprints map[string]string) string {
 	return string(sum[:16])
 }
 
+// inputs gives some changes another value than this run had.
+type inputs = map[*change]compiler.Maybe
+
+func asTheyWere(changes []*change) inputs {
+	values := make(inputs, len(changes))
+	for _, c := range changes {
+		values[c] = c.was
+	}
+	return values
+}
+
 // putBack replays with these inputs as they were.
 func (q *causeSearch) putBack(changes ...*change) *trial {
-	values, numbers := make(map[*change]compiler.Maybe, len(changes)), make([]string, len(changes))
-	for i, c := range changes {
-		values[c], numbers[i] = c.was, strconv.Itoa(q.index[c])
+	return q.once(q.nameOf(changes), func() inputs { return asTheyWere(changes) })
+}
+
+// allBack puts back every input that can be, which gives the trial that is most like the earlier run.
+func (q *causeSearch) allBack() *trial {
+	if q.whole == nil {
+		changes := filter(q.changes, replayable)
+		q.whole = &trial{rewrites: map[*question]bool{}}
+		q.replay(q.whole, asTheyWere(changes))
+		q.trials[q.nameOf(changes)] = q.whole
 	}
-	slices.Sort(numbers)
-	return q.once(strings.Join(numbers, " "), values)
+	return q.whole
 }
 
 // probe puts one change back. Where that cannot be done, or breaks the compile, it alters the
@@ -69,26 +106,33 @@ func (q *causeSearch) probe(c *change) *trial {
 
 // fallback is the trial for a change that cannot simply be put back.
 func (q *causeSearch) fallback(c *change) *trial {
-	if !c.isFile() {
+	switch {
+	case c.isAlterable():
 		return q.alter(c)
-	}
-	if c.withheld {
+	case !c.isFile() || c.withheld:
 		return &trial{failed: true}
 	}
 	// The old file may need attributes that went with it.
-	return q.putBack(append(filter(q.changes, func(o *change) bool { return o.path != nil && !o.now.Present && !o.withheld }), c)...)
+	return q.putBack(append(slices.Clip(q.removed), c)...)
 }
 
-// alter replays with one input changed a little from what it is now.
-func (q *causeSearch) alter(c *change) *trial {
-	if !c.now.Present || value.IsLate(c.now.Value) || c.movesKeys() {
-		return &trial{failed: true}
-	}
-	changed := altered
-	if c.reordered {
-		changed = reversed
-	}
-	return q.once("~"+strconv.Itoa(q.index[c]), map[*change]compiler.Maybe{c: present(changed(c.now.Value))})
+func (c *change) isAlterable() bool {
+	return !c.isFile() && c.now.Present && !value.IsLate(c.now.Value) && !c.movesKeys()
+}
+
+// alter replays with these inputs changed a little from what they are now.
+func (q *causeSearch) alter(changes ...*change) *trial {
+	return q.once("~"+q.nameOf(changes), func() inputs {
+		values := make(inputs, len(changes))
+		for _, c := range changes {
+			if c.reordered {
+				values[c] = present(reversed(c.now.Value))
+			} else {
+				values[c] = present(altered(c.now.Value))
+			}
+		}
+		return values
+	})
 }
 
 func altered(v any) any {
@@ -119,18 +163,33 @@ func altered(v any) any {
 	return v
 }
 
-func (q *causeSearch) once(name string, values map[*change]compiler.Maybe) *trial {
+// nameOf is the same for the same changes, in whatever order.
+func (q *causeSearch) nameOf(changes []*change) string {
+	numbers := make([]int, len(changes))
+	for i, c := range changes {
+		numbers[i] = q.index[c]
+	}
+	slices.Sort(numbers)
+	var name []byte
+	for _, n := range numbers {
+		name = append(strconv.AppendInt(name, int64(n), 36), ' ')
+	}
+	return string(name)
+}
+
+func (q *causeSearch) once(name string, values func() inputs) *trial {
 	if q.trials[name] == nil {
-		q.trials[name] = q.replay(values)
+		q.trials[name] = q.replay(new(trial), values())
 	}
 	return q.trials[name]
 }
 
-func (q *causeSearch) replay(values map[*change]compiler.Maybe) *trial {
-	if q.ctx.Err() != nil || q.then == nil {
-		return &trial{failed: true}
+// replay fills in t, and returns it.
+func (q *causeSearch) replay(t *trial, values inputs) *trial {
+	if t.failed = q.ctx.Err() != nil || q.then == nil; t.failed {
+		return t
 	}
-	t := &trial{wants: map[converger.Action]string{}, broken: map[string]bool{}, restored: map[*change]bool{}}
+	t.wants, t.broken, t.restored = make([]string, len(q.questions)), map[string]bool{}, map[*change]bool{}
 	recall := q.inputsOf(values)
 	watched := func(key string) (any, bool) {
 		if strings.HasPrefix(key, string(event.CauseRecipe)+" ") {
@@ -140,10 +199,9 @@ func (q *causeSearch) replay(values map[*change]compiler.Maybe) *trial {
 		return recall(key)
 	}
 	again, err := q.evaluate(&compiler.Replay{Recall: watched, Pins: q.pins(values)}, t)
-	if err != nil {
-		return &trial{failed: true}
+	if t.failed = err != nil || q.ctx.Err() != nil; t.failed || q.knowsDerived {
+		return t
 	}
-	t.failed = q.ctx.Err() != nil
 	for _, c := range q.changes {
 		if _, set := values[c]; !set && c.path != nil {
 			if there := again.Stored(c.path); !c.finds(there, c.now) {
@@ -154,50 +212,12 @@ func (q *causeSearch) replay(values map[*change]compiler.Maybe) *trial {
 	return t
 }
 
-// evaluateIn is evaluate for a real run, whose actions the shadow takes again.
-func (q *causeSearch) evaluateIn(shadow *converger.Shadow, replay *compiler.Replay, t *trial) (*compiler.Compilation, error) {
-	shadow.Texts, replay.Early = q.texts, shadow.Early
-	again, err := q.Compilation.Replay(q.ctx, replay)
-	if err != nil {
-		return nil, err
-	}
-	shadow.Converge(q.asItRan(again.Collection))
-	for id, asked := range q.asked {
-		wants, reached := shadow.Wants[id]
-		switch {
-		case !reached:
-		case asked.appeared || slices.Equal(wants, asked.wants):
-			t.wants[id] = asked.now
-		default:
-			t.wants[id] = digest(q.fingerprints(wants))
-		}
-	}
-	for id := range shadow.Errors {
-		t.broken[id.Key] = true
-	}
-	return again, nil
-}
-
-// asItRan puts a replay's tasks in the real run's order. The collection has each on_failure task before the steps
-// whose variables it reads. One with other tasks, as from an older script, stays as it is.
-func (q *causeSearch) asItRan(replayed *resource.Collection) *resource.Collection {
-	sameName := func(a, b *resource.Declaration) bool { return a.Name == b.Name }
-	if !q.Tasks || !slices.EqualFunc(replayed.Items, q.Compilation.Collection.Items, sameName) {
-		return replayed
-	}
-	ran := new(resource.Collection)
-	for _, place := range q.Bodies {
-		ran.Items = append(ran.Items, replayed.Items[place])
-	}
-	return ran
-}
-
 // pins sets the trial's attributes. With an old script, it holds the others at their new values,
 // so that a script is blamed only for what it did apart from setting attributes.
-func (q *causeSearch) pins(values map[*change]compiler.Maybe) (pins []compiler.Pin) {
-	oldScript := false
+func (q *causeSearch) pins(values inputs) (pins []compiler.Pin) {
+	oldScript, oldFile := false, false
 	for c := range values {
-		oldScript = oldScript || c.cause.Kind == event.CauseRecipe
+		oldScript, oldFile = oldScript || c.cause.Kind == event.CauseRecipe, oldFile || c.isFile()
 	}
 	for _, c := range q.changes {
 		if c.movesKeys() {
@@ -207,6 +227,15 @@ func (q *causeSearch) pins(values map[*change]compiler.Maybe) (pins []compiler.P
 			pins = append(pins, compiler.Pin{Path: c.path, When: c.now, Then: v})
 		} else if oldScript && c.path != nil && !c.withheld && !value.IsLate(c.now.Value) {
 			pins = append(pins, compiler.Pin{Path: c.path, When: c.was, Then: c.now})
+		}
+	}
+	if oldFile {
+		for _, c := range q.unread() {
+			v, set := values[c]
+			if !set {
+				v = c.was
+			}
+			pins = append(pins, compiler.Pin{Path: c.path, When: c.now, Then: v})
 		}
 	}
 	return append(pins, q.orderPins(values, oldScript)...)

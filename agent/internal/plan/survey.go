@@ -15,6 +15,7 @@ import (
 	"agentd/converger"
 	"agentd/converger/command"
 	"agentd/converger/event"
+	"agentd/converger/resource"
 )
 
 // version is one node at one version of the repo.
@@ -159,6 +160,19 @@ func (s *survey) digest(key string) string {
 	return string(sum.Sum(nil))
 }
 
+// spell gives what digest sums up, with the text of a file in place of its digest.
+func (s *survey) spell(key string) (wants []resource.Want) {
+	r := s.active(key)
+	for _, setting := range slices.Concat(r.Controls, r.Settings) {
+		text, isText := setting.Text()
+		if !isText {
+			text = setting.Value
+		}
+		wants = append(wants, resource.Want{Property: setting.Property, Value: text})
+	}
+	return wants
+}
+
 // replay is explain.Comparison's, with s as the later compilation.
 func (c *comparison) replay(ctx context.Context, s *survey, replay *compiler.Replay) (_ *explain.Replayed, err error) {
 	again := &survey{version: s.version, standIns: s.standIns, engine: c.newEngine(ctx, s), failures: map[string]string{}}
@@ -172,7 +186,7 @@ func (c *comparison) replay(ctx context.Context, s *survey, replay *compiler.Rep
 	for key := range again.failures {
 		broken[key] = true
 	}
-	return &explain.Replayed{Compilation: again.compilation, Digest: again.digest, Broken: broken}, nil
+	return &explain.Replayed{Compilation: again.compilation, Digest: again.digest, Spell: again.spell, Broken: broken}, nil
 }
 
 // texts gives the scripts and templates that it read, by name.

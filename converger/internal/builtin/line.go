@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"agentd/converger/event"
 	"agentd/converger/internal/textedit"
@@ -86,7 +87,8 @@ func (l *fileLine) edit(action, text string) (_ string, changes []event.Change) 
 		document.RemoveLines(l.matches)
 	} else if old := document.SetLine(l.matches, string(l.Line)); old != "" {
 		// An added line has no From: the last run's line may well still be there.
-		changes = []event.Change{{Property: "line", From: old, To: string(l.Line)}}
+		// The change outlives the action, and without a copy it would keep the whole text in memory.
+		changes = []event.Change{{Property: "line", From: strings.Clone(old), To: string(l.Line)}}
 	}
 	return document.String(), changes
 }

@@ -30,6 +30,9 @@ func Stream(digest string, size int64, open func() (io.ReadCloser, error)) Conte
 	return Content{Digest: digest, Size: size, open: open}
 }
 
+// InMemory returns the content if Text made it, and otherwise "".
+func (c Content) InMemory() string { return c.text }
+
 // Open reads the content from its start.
 func (c Content) Open() (io.ReadCloser, error) {
 	if c.open != nil {

@@ -1,0 +1,131 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"agentd/compiler/document"
+	"agentd/converger/event"
+)
+
+// A refactoring is several changes that need each other: a declaration leaves one recipe and enters another, or an
+// attribute gets a new name and so does its use. To put back one of them alters the resource, although together they
+// altered nothing. This file keeps them from being blamed.
+
+// mostPaired bounds the suspects that are tried two by two.
+const mostPaired = 8
+
+// isStructural reports whether a change could be part of a refactoring.
+func isStructural(c *change) bool {
+	return !c.withheld && (c.isFile() || c.was.Present != c.now.Present)
+}
+
+// unreadSince lists, when it is first asked, the changed attributes that this run did not read. A trial with an old
+// file puts them all back, since that file may read one by a name that is gone.
+func (t *Tracker) unreadSince(then *snapshot) func() []*change {
+	return sync.OnceValue(func() []*change {
+		attributes, err := document.ParseJSON("snapshot", []byte(then.Attributes))
+		if err != nil {
+			return nil
+		}
+		wasRead := t.Compilation.WasRead()
+		d := &differ{Tracker: t, wasRead: func(path []string) bool { return !wasRead(path) }, listed: map[string]bool{}, ordered: then.Ordered}
+		d.tree(event.CauseAttribute, nil, present(attributes.Plain()), present(t.Compilation.Attributes()), nil)
+		return filter(d.changes, func(c *change) bool { return !c.withheld && !c.reordered })
+	})
+}
+
+func (q *causeSearch) mayBeRefactored(r *question) bool {
+	return !r.appeared && slices.ContainsFunc(q.groups, func(g *group) bool { return isStructural(g.members[0]) && g.members[0].isFile() })
+}
+
+// isOnlyRefactored reports whether the resource asks for the same with all old files and the old set of attributes.
+func (q *causeSearch) isOnlyRefactored(r *question) bool {
+	if len(q.structural) < 2 || !q.mayBeRefactored(r) {
+		return false
+	} else if q.refactored == nil {
+		q.refactored = q.putBack(q.structural...)
+	}
+	return q.refactored.gives(r, r.now)
+}
+
+// harmlessAmong returns the suspects that are only part of a refactoring, where some other edit is real.
+func (q *causeSearch) harmlessAmong(r *question, v verdict) (harmless []*change) {
+	if !q.mayBeRefactored(r) {
+		return nil
+	}
+	suspects, broken := filter(slices.Concat(v.causing, v.untested), isStructural), filter(v.untested, isStructural)
+	if len(broken) > 2 && q.putBack(broken...).gives(r, r.now) {
+		harmless, suspects = broken, without(suspects, broken)
+	}
+	if len(suspects) > mostPaired {
+		return harmless
+	}
+	harmless = append(harmless, q.harmlessPairs(r, suspects)...)
+	harmless = append(harmless, q.renamedAttributes(r, without(suspects, harmless))...)
+	// A declaration that came from a recipe which has left the run list has no other half to be put back with.
+	arrived := filter(without(suspects, harmless), func(c *change) bool { return q.broughtDeclaration(r, c) })
+	if others := without(v.causing, harmless, arrived); len(arrived) > 0 && len(others) > 0 && q.restores(r, others) {
+		harmless = append(harmless, arrived...)
+	}
+	return harmless
+}
+
+// broughtDeclaration reports whether c is a script whose old text does not declare the resource.
+func (q *causeSearch) broughtDeclaration(r *question, c *change) bool {
+	return c.cause.Kind == event.CauseRecipe && q.probe(c).gives(r, "")
+}
+
+func (q *causeSearch) harmlessPairs(r *question, suspects []*change) (harmless []*change) {
+	for i, a := range suspects {
+		for _, b := range suspects[:i] {
+			wants, known := q.putBack(a, b).outcome(r)
+			switch {
+			case !known || wants == "":
+			case wants == r.now:
+				harmless = append(harmless, a, b)
+			// The declaration moved and was edited, so the edit is in the script that it moved to.
+			case q.broughtDeclaration(r, a) && b.isFile() && !q.broughtDeclaration(r, b):
+				harmless = append(harmless, b)
+			case q.broughtDeclaration(r, b) && a.isFile() && !q.broughtDeclaration(r, a):
+				harmless = append(harmless, a)
+			}
+		}
+	}
+	return harmless
+}
+
+// renamedAttributes finds the new attributes that an edited file reads in place of one that is gone. If such a one has
+// the old value, it is harmless. If it has another, and the old files would have made the same of that, they are.
+func (q *causeSearch) renamedAttributes(r *question, suspects []*change) (harmless []*change) {
+	files := filter(suspects, (*change).isFile)
+	added := filter(suspects, func(c *change) bool { return c.path != nil && !c.was.Present })
+	if len(files) == 0 || len(added) == 0 {
+		return nil
+	}
+	gone := filter(slices.Concat(q.removed, q.unread()), func(c *change) bool { return !c.now.Present })
+	for _, c := range added {
+		if slices.ContainsFunc(gone, func(old *change) bool { return old.was.Equal(c.now) }) {
+			harmless = append(harmless, c)
+			continue
+		}
+		akin := filter(gone, func(old *change) bool { return areAkin(old.path, c.path) })
+		for _, old := range akin[:min(len(akin), mostPaired)] {
+			withNewValue := q.once(fmt.Sprintf("%s%q as %q", q.nameOf(files), old.path, c.path), func() inputs {
+				values := asTheyWere(slices.Concat(files, q.removed))
+				values[old] = c.now
+				return values
+			})
+			if withNewValue.gives(r, r.now) {
+				return append(harmless, files...)
+			}
+		}
+	}
+	return harmless
+}
+
+// areAkin reports whether two paths are in the same map, or end in the same key.
+func areAkin(a, b []string) bool {
+	return slices.Equal(a[:len(a)-1], b[:len(b)-1]) || a[len(a)-1] == b[len(b)-1]
+}

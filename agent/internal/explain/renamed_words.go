@@ -1,0 +1,103 @@
+package explain
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// undoRenames handles a helper or a variable that was renamed in several files. None of those can be put back alone,
+// which would hide any real edit in them. So it gives their old texts the new name, if that alters no outcome.
+func (q *causeSearch) undoRenames() {
+	files := filter(q.structural, func(c *change) bool {
+		_, isText := c.was.Value.(string)
+		return c.isFile() && isText
+	})
+	if len(files) < 2 {
+		return
+	}
+	candidates, accepted := q.renamedWords(files), map[string]string{}
+	if len(candidates) == 0 {
+		return
+	}
+	old := slices.Concat(files, q.removed)
+	asItWas := q.putBack(old...)
+	renamed := asTheyWere(old)
+	for _, words := range candidates[:min(len(candidates), mostPaired)] {
+		accepted[words[0]] = words[1]
+		values := asTheyWere(old)
+		for _, c := range files {
+			values[c] = present(replaceWords(c.was.Value.(string), accepted))
+		}
+		t := q.replay(new(trial), values)
+		differs := func(r *question) bool { return !r.answered && t.wants[r.number] != asItWas.wants[r.number] }
+		if !t.failed && !asItWas.failed && !slices.ContainsFunc(q.questions, differs) {
+			renamed = values
+		} else {
+			delete(accepted, words[0])
+		}
+	}
+	if len(accepted) == 0 {
+		return
+	}
+	for _, c := range files {
+		c.was = renamed[c]
+		c.cause.At = c.cause.Name + firstDifference(c.was.Value, c.now.Value)
+	}
+	clear(q.trials)
+	q.setChanges(filter(q.changes, func(c *change) bool { return !c.isFile() || c.withheld || !c.was.Equal(c.now) }))
+}
+
+// renamedWords pairs each word that has left the files with one that has entered the same of them, in order.
+func (q *causeSearch) renamedWords(files []*change) (pairs [][2]string) {
+	before, inBefore := wordsIn(files, func(c *change) any { return c.was.Value })
+	after, inAfter := wordsIn(files, func(c *change) any { return c.now.Value })
+	// An attribute's name is not only in these files.
+	isKey := map[string]bool{}
+	for _, c := range q.structural {
+		for _, key := range c.path {
+			isKey[key] = true
+		}
+	}
+	entered := map[string][]string{}
+	for _, word := range after {
+		if inBefore[word] == "" && !isKey[word] {
+			entered[inAfter[word]] = append(entered[inAfter[word]], word)
+		}
+	}
+	for _, word := range before {
+		if where := inBefore[word]; inAfter[word] == "" && strings.Count(where, " ") > 1 && len(entered[where]) > 0 {
+			pairs, entered[where] = append(pairs, [2]string{word, entered[where][0]}), entered[where][1:]
+		}
+	}
+	return pairs
+}
+
+// wordsIn lists the words of the files in order. where spells, for each, the numbers of the files that hold it.
+func wordsIn(files []*change, textOf func(*change) any) (list []string, where map[string]string) {
+	where = map[string]string{}
+	for i, c := range files {
+		text, _ := textOf(c).(string)
+		number := " " + strconv.Itoa(i)
+		for _, word := range words(text) {
+			if word == "" || word[0] != '_' && !unicode.IsLetter(rune(word[0])) || strings.HasSuffix(where[word], number) {
+				continue
+			} else if where[word] == "" {
+				list = append(list, word)
+			}
+			where[word] += number
+		}
+	}
+	return list, where
+}
+
+func replaceWords(text string, replacements map[string]string) string {
+	pieces := words(text)
+	for i, word := range pieces {
+		if other, found := replacements[word]; found {
+			pieces[i] = other
+		}
+	}
+	return strings.Join(pieces, "")
+}
