@@ -27,10 +27,15 @@ type dpkgEntry struct {
 	held            bool
 }
 
+// listDpkg has a pattern, since without one a package that is held but not installed is left out.
+var listDpkg = []string{"dpkg-query", "--show", "--showformat", `${Package} ${Architecture} ${Status} ${Version}\n`, "*"}
+
 func (d dpkg) database() (dpkgDatabase, error) {
 	return remember(d.Host, "dpkg-query", func() (dpkgDatabase, error) {
-		// Without a pattern, a package that is held but not installed is left out.
-		text, err := d.Host.Query(d, host.Tool("dpkg-query", "--show", "--showformat", `${Package} ${Architecture} ${Status} ${Version}\n`, "*"))
+		if text, ok := readDpkgStatus(d.Host.System, dpkgFolder); ok {
+			return parseDpkg(text)
+		}
+		text, err := d.Host.Query(d, host.Tool(listDpkg...))
 		if err != nil {
 			return dpkgDatabase{}, err
 		}

@@ -53,7 +53,7 @@ func Native(h *host.Host) (Kind, error) {
 
 // HasApt looks for dpkg's database, since a host of either family can have the other's tools.
 func HasApt(h *host.Host) bool {
-	status, err := h.System.Stat("/var/lib/dpkg/status")
+	status, err := h.System.Stat(dpkgFolder + "/status")
 	return !errors.Is(err, fs.ErrNotExist) && (err != nil || status.Size() > 0)
 }
 
