@@ -239,7 +239,7 @@ func changesSomething(step resource.Step) bool { return len(step.Changes) > 0 }
 
 func (e *Engine) apply(ex *execution, step *resource.Step) error {
 	e.steps++
-	e.host.UsePrefetched(nil)
+	e.host.BeginChange()
 	for _, text := range step.Text {
 		e.Secrets.Recall(text)
 		ex.observed.Secret = ex.observed.Secret || e.Secrets.Contains(text)

@@ -67,7 +67,7 @@ func (s *scope) Change(c resource.OwnChange) error {
 // so its notifications must stay owed.
 func (e *Engine) noteOwnChange(ex *execution, c resource.OwnChange) {
 	e.steps++
-	e.host.UsePrefetched(nil)
+	e.host.BeginChange()
 	e.Sink(&event.Working{Resource: e.Secrets.Text(ex.ID()), Action: ex.action})
 	if ex.observed.Guard == nil {
 		ex.observed.Guard = &event.Cause{Kind: event.CauseGuard, Name: e.Secrets.Message(c.Reason), At: c.At.String()}

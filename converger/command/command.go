@@ -23,6 +23,9 @@ type Command struct {
 	Env   map[string]string
 	Umask *fs.FileMode
 	Input string
+	// KeepOpen, if set, is a line of input that makes the program print Mark. The program may then be kept, to take
+	// the Input of the next command that is otherwise the same. Its stdout is kept whole, and it takes no Script.
+	KeepOpen string
 	// Script is offered as a file that only the command can reach. Its path ends Args.
 	Script string
 	// Timeout ends the whole process group. Zero means DefaultTimeout.
@@ -35,6 +38,9 @@ type Command struct {
 	// Reads, unless it is nil, lists all the files and folders on which the command's answer depends. Only a dry run uses it.
 	Reads []string
 }
+
+// Mark stands in KeepOpen for the word that ends one answer.
+const Mark = "%{mark}"
 
 // Path is the agent's name for a path that the command would take from its working folder.
 func (c Command) Path(path string) string {

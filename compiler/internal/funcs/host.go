@@ -40,12 +40,16 @@ type shellOptions struct {
 	Input       string                   `prop:"input"`
 	Timeout     time.Duration            `prop:"timeout"`
 	Reads       []string                 `prop:"reads"`
+	KeepOpen    string                   `prop:"keep_open"`
 }
 
 func (o *shellOptions) command(given any) (command.Command, error) {
 	cmd := command.Command{
 		User: string(o.User), Group: string(o.Group), Dir: o.Dir, Umask: o.Umask.Umask(), Input: o.Input,
-		Timeout: o.Timeout, Env: map[string]string{}, Whole: true, NoLogin: !o.Login, Reads: o.Reads,
+		Timeout: o.Timeout, Env: map[string]string{}, Whole: true, NoLogin: !o.Login, Reads: o.Reads, KeepOpen: o.KeepOpen,
+	}
+	if o.KeepOpen != "" && !strings.Contains(o.KeepOpen, command.Mark) {
+		return cmd, fmt.Errorf(`shell: keep_open has no %s; give the line of input that makes the program print it, such as "echo %[1]s"`, command.Mark)
 	}
 	for name, text := range o.Environment {
 		cmd.Env[name] = string(text)

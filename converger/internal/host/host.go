@@ -55,6 +55,7 @@ type Host struct {
 	kept        map[reflect.Type]any
 	postponed   []Postponed
 	prefetched  *Prefetched
+	session     system.Session
 	transaction transaction
 	// ownLinks has an entry for each further name that the current change has given to a file.
 	ownLinks []system.Inode
@@ -133,8 +134,17 @@ func (h *Host) Exists(path string) (bool, error) {
 // Sync waits until everything written so far is on disk.
 func (h *Host) Sync() error { return h.unsynced.wait() }
 
-// Close waits until everything written is on disk.
-func (h *Host) Close() error { return h.unsynced.wait() }
+// BeginChange drops what would be out of date after a change: prefetched files, and a program that was kept open.
+func (h *Host) BeginChange() {
+	h.prefetched = nil
+	h.session.End()
+}
+
+// Close ends a program that was kept open, and waits until everything written is on disk.
+func (h *Host) Close() error {
+	h.session.End()
+	return h.unsynced.wait()
+}
 
 // trusts reports whether what uid controls is as safe as what the agent controls.
 func (h *Host) trusts(uid uint32) bool { return uid == 0 || uid == h.self.UID }

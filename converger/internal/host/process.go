@@ -37,7 +37,7 @@ func (h *Host) start(ctx context.Context, c command.Command) (command.Result, er
 	if h.checking && c.Purpose == command.Question {
 		c.Purpose = command.Check
 	}
-	return h.System.Run(ctx, system.Process{Command: c, Login: login, Secrets: h.Secrets})
+	return h.session.Run(ctx, h.System, system.Process{Command: c, Login: login, Secrets: h.Secrets})
 }
 
 // FolderOf returns a command's working folder. A user's home counts only if it exists, as for a login.

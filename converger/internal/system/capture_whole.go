@@ -23,31 +23,71 @@ type wholeCapture struct {
 	reader, writer *os.File
 	data           bytes.Buffer
 	done           chan struct{}
+	// mark, unless it is empty, ends the reading when the data ends with it.
+	mark []byte
 	// err and sawEnd may be read once done is closed.
 	err    error
 	sawEnd bool
 }
 
 func newWholeCapture() (capture, error) {
+	c, err := newWholePipe()
+	if err != nil {
+		return nil, err
+	}
+	c.listen("")
+	return c, nil
+}
+
+// newWholePipe reads nothing until listen is called.
+func newWholePipe() (*wholeCapture, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	c := &wholeCapture{reader: reader, writer: writer, done: make(chan struct{})}
+	c := &wholeCapture{reader: reader, writer: writer}
 	// The command's user may open /dev/stdout only if the pipe's mode allows it.
 	if err := writer.Chmod(0o622); err != nil {
 		c.Close()
 		return nil, err
 	}
+	return c, nil
+}
+
+// listen starts to read afresh. An earlier reading must be done.
+func (c *wholeCapture) listen(mark string) {
+	c.data.Reset()
+	c.mark, c.done = []byte(mark), make(chan struct{})
 	go func() {
 		defer close(c.done)
 		c.collect(value.MaxText + 1)
 	}()
-	return c, nil
+}
+
+// Read reads the pipe up to the mark.
+func (c *wholeCapture) Read(buffer []byte) (int, error) {
+	if c.endsWithMark() {
+		return 0, io.EOF
+	}
+	return c.reader.Read(buffer)
+}
+
+func (c *wholeCapture) endsWithMark() bool {
+	return len(c.mark) > 0 && bytes.HasSuffix(c.data.Bytes(), c.mark)
+}
+
+// sawMark reports whether the reading is done, and ended at the mark.
+func (c *wholeCapture) sawMark() bool {
+	select {
+	case <-c.done:
+		return c.endsWithMark()
+	default:
+		return false
+	}
 }
 
 func (c *wholeCapture) collect(most int64) {
-	count, err := c.data.ReadFrom(io.LimitReader(c.reader, most))
+	count, err := c.data.ReadFrom(io.LimitReader(c, most))
 	c.err, c.sawEnd = err, err == nil && count < most
 	if c.data.Len() > value.MaxText {
 		c.err = errTooMuchOutput

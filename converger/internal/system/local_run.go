@@ -29,6 +29,9 @@ type job struct {
 	process        *exec.Cmd
 	stdout, stderr capture
 	opened         []io.Closer
+	// exited is closed once the process has ended. waitErr may then be read.
+	exited  chan struct{}
+	waitErr error
 }
 
 func (l local) Run(ctx context.Context, p Process) (command.Result, error) {
@@ -42,14 +45,31 @@ func (l local) Run(ctx context.Context, p Process) (command.Result, error) {
 	if err := j.attach(c, p.Secrets); err != nil {
 		return command.Result{}, fmt.Errorf("cannot set up a command's input and output: %w", err)
 	}
-	if err := process.Start(); err != nil {
-		return command.Result{}, startError(c, process.Path, err)
+	if err := j.start(c); err != nil {
+		return command.Result{}, err
 	}
-	stopped := j.wait(ctx, cmp.Or(c.Timeout, command.DefaultTimeout))
+	return j.result(ctx, j.wait(ctx, timeoutOf(c), nil))
+}
 
+func timeoutOf(c command.Command) time.Duration { return cmp.Or(c.Timeout, command.DefaultTimeout) }
+
+func (j *job) start(c command.Command) error {
+	if err := j.process.Start(); err != nil {
+		return startError(c, j.process.Path, err)
+	}
+	j.exited = make(chan struct{})
+	go func() {
+		defer close(j.exited)
+		j.waitErr = j.process.Wait()
+	}()
+	return nil
+}
+
+// result is for a job that has exited. stopped is what wait returned.
+func (j *job) result(ctx context.Context, stopped error) (command.Result, error) {
 	stdout, stdoutErr := j.stdout.text()
 	stderr, stderrErr := j.stderr.text()
-	result := command.Result{Stdout: stdout, Stderr: stderr, Status: status(process.ProcessState)}
+	result := command.Result{Stdout: stdout, Stderr: stderr, Status: status(j.process.ProcessState)}
 	if err := cmp.Or(stopped, stdoutErr, stderrErr); err != nil {
 		failed := &command.Error{Reason: err.Error(), Output: result.Output()}
 		if ctx.Err() != nil {
@@ -104,18 +124,20 @@ func (j *job) close() {
 	}
 }
 
-// wait returns why it had to end the command, if it did.
-func (j *job) wait(ctx context.Context, timeout time.Duration) (reason error) {
-	exited := make(chan error, 1)
-	go func() { exited <- j.process.Wait() }()
+// wait returns why it had to end the command, if it did. If answered is closed first, it leaves the command running.
+func (j *job) wait(ctx context.Context, timeout time.Duration, answered <-chan struct{}) (reason error) {
 	deadline, ticks := time.After(timeout), time.Tick(tick)
 	for reason == nil {
 		select {
-		case err := <-exited:
-			if _, hasStatus := errors.AsType[*exec.ExitError](err); hasStatus {
+		case <-j.exited:
+			if _, hasStatus := errors.AsType[*exec.ExitError](j.waitErr); hasStatus {
 				return nil
 			}
-			return err
+			return j.waitErr
+		case <-answered:
+			if reason = j.tend(); reason == nil {
+				return nil
+			}
 		case <-ticks:
 			reason = j.tend()
 		case <-deadline:
@@ -125,7 +147,7 @@ func (j *job) wait(ctx context.Context, timeout time.Duration) (reason error) {
 		}
 	}
 	j.endGroup(ticks)
-	<-exited //nolint:errcheck // it would only name the signal just sent
+	<-j.exited
 	return reason
 }
 
