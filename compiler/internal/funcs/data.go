@@ -64,7 +64,12 @@ func (f *Functions) search(call *script.Call) (any, error) {
 			return nil, fmt.Errorf(`search takes an index, a query and a list of attributes, all as strings, not %s; write search("node", "role:web", ["ipaddress"])`, value.Kind(word))
 		}
 	}
-	request := repo.Request{Index: texts[0], Query: texts[1], Attributes: texts[2:], Call: world.CallText(call.Name, args...), At: call.At}
+	if f.found == nil {
+		f.found = repo.Found{}
+	}
+	request := repo.Request{
+		Index: texts[0], Query: texts[1], Attributes: texts[2:], Call: world.CallText(call.Name, args...), At: call.At, Earlier: f.found,
+	}
 	return f.Repo.Results(request, f.record)
 }
 

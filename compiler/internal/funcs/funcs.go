@@ -1,8 +1,8 @@
 // Package funcs holds the script functions that read the repo or the machine, or work on text.
 //
 // To add one, write it in host.go, data.go or text.go, and name it in the table at the top of that file.
-// It must read the machine inside World.Look and the repo inside World.Data. That is what puts its result
-// in the input log, where why-changed finds it, and what keeps it from running in a replay or a check.
+// It must read the machine inside World.Look and the repo inside World.Data or world.FromRepo. That is what puts
+// its result in the input log, where why-changed finds it, and what keeps it from running in a replay or a check.
 package funcs
 
 import (
@@ -27,6 +27,7 @@ type Functions struct {
 	Decrypt   func(name string) ([]byte, error)
 
 	decrypted map[string]any
+	found     repo.Found
 }
 
 // All returns the functions by the names that scripts call them by.

@@ -56,7 +56,14 @@ type Request struct {
 	// Call and At say how and where a script asked.
 	Call string
 	At   diag.Pos
+	// Earlier, if set, is shared by the searches of one Recorder, which then build each result once.
+	Earlier Found
 }
+
+// Found holds the results of searches.
+type Found map[foundKey]any
+
+type foundKey struct{ index, chosen, name string }
 
 // search is a Request that is being answered.
 type search struct {
@@ -71,11 +78,14 @@ type search struct {
 // Results returns what a search finds, sorted by name, with each node's saved facts.
 func (r *Repo) Results(request Request, record Recorder) ([]any, error) {
 	s := &search{Request: request, repo: r, record: record}
+	var spelled []string
 	for _, dotted := range s.Attributes {
 		s.paths = append(s.paths, splitPath(dotted))
+		// A key with a comma must not read as two.
+		spelled = append(spelled, strings.ReplaceAll(dotted, ",", ",,"))
 	}
 	if len(s.paths) > 0 {
-		s.chosen = " (" + strings.Join(s.Attributes, ", ") + ")"
+		s.chosen = " (" + strings.Join(spelled, ", ") + ")"
 	}
 	like := world.Input{
 		Name: s.Call, At: s.At, Expanded: s.expanded,
@@ -93,15 +103,28 @@ func (r *Repo) Results(request Request, record Recorder) ([]any, error) {
 	names, _ := found.([]any)
 	results := slices.Clone(names)
 	for i := 0; i < len(results) && err == nil; i++ {
-		// An older snapshot gives the item itself.
-		if name, isName := results[i].(string); isName {
-			results[i], err = s.item(name)
-		}
-		if result, _ := results[i].(map[string]any); err == nil && s.Index == "node" {
-			results[i], err = s.withFacts(result)
-		}
+		results[i], err = s.result(results[i])
 	}
 	return results, err
+}
+
+// result takes the name of a match or, from an older snapshot, the item itself.
+func (s *search) result(match any) (v any, err error) {
+	name, isName := match.(string)
+	key := foundKey{s.Index, s.chosen, name}
+	if known := s.Earlier[key]; known != nil {
+		return known, nil
+	}
+	if v = match; isName {
+		v, err = s.item(name)
+	}
+	if item, _ := v.(map[string]any); err == nil && s.Index == "node" {
+		v, err = s.withFacts(item)
+	}
+	if err == nil && isName && s.Earlier != nil {
+		s.Earlier[key] = v
+	}
+	return v, err
 }
 
 func (s *search) itemName(name string) string {
