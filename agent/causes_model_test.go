@@ -57,6 +57,8 @@ func choose(format string, condition, yes, no term) term {
 const (
 	attributesFile = "cookbooks/app/attributes/default.tengo"
 	recipeFile     = "cookbooks/app/recipes/default.tengo"
+	// otherRecipe is included by recipeFile.
+	otherRecipe = "cookbooks/app/recipes/other.tengo"
 )
 
 // model is a generated repo.
@@ -75,6 +77,33 @@ type model struct {
 	names   int
 	// steadyHost keeps the files that recipes read from the host as they are. With noHost, they read none.
 	steadyHost, noHost bool
+	// refactors is the odds that a name changes or a declaration moves. With 0, none does.
+	refactors int
+	// recipe is where the resource being generated stands in each run. elsewhere is the text of otherRecipe.
+	recipe, elsewhere pair
+}
+
+// refactored returns before and, at the model's odds, after for the second run.
+func (m *model) refactored(before, after string) pair {
+	if m.refactors > 0 && m.IntN(m.refactors) == 0 {
+		return pair{before, after}
+	}
+	return same(before)
+}
+
+// renamed is a new name, which a refactoring may replace.
+func (m *model) renamed(prefix string) pair {
+	name := m.name(prefix)
+	return m.refactored(name, "new_"+name)
+}
+
+// addFile gives a file its text under the name that it has in each run. The other name has none.
+func (m *model) addFile(name, text pair) {
+	for run := range name {
+		both := m.files[name[run]]
+		both[run] += text[run] + "\n"
+		m.files[name[run]] = both
+	}
 }
 
 func (m *model) name(prefix string) string {
@@ -104,32 +133,32 @@ func (m *model) literal(file string) term {
 }
 
 // set gives an attribute a value, as JSON, at some level, perhaps over a default that changes unseen.
-func (m *model) set(name string, text pair) {
+func (m *model) set(name, text pair) {
 	level := pick(m, "default", "override", "role default", "role override", "environment", "json")
 	if level == "default" || level == "override" {
-		m.add(attributesFile, spell(level+".app."+name+" = %s", text))
+		m.add(attributesFile, spell(level+".app.%s = %s", name, text))
 		return
 	}
 	for run := range text {
 		if run == 1 || text[0][0] != '"' || m.IntN(4) > 0 {
-			m.levels[level][run] = append(m.levels[level][run], fmt.Sprintf("%q: %s", name, text[run]))
+			m.levels[level][run] = append(m.levels[level][run], fmt.Sprintf("%q: %s", name[run], text[run]))
 			continue
 		}
 		// Only the second run has this level.
-		m.add(attributesFile, same("default.app."+name+" = "+text[0]))
-		m.levels[level][1] = append(m.levels[level][1], fmt.Sprintf("%q: %s", name, text[1]))
+		m.add(attributesFile, spell("default.app.%s = %s", name, same(text[0])))
+		m.levels[level][1] = append(m.levels[level][1], fmt.Sprintf("%q: %s", name[1], text[1]))
 		return
 	}
 	if text[0][0] == '"' {
-		m.add(attributesFile, spell("default.app."+name+" = %q", m.input("", 2).value))
+		m.add(attributesFile, spell("default.app.%s = %q", name, m.input("", 2).value))
 	}
 }
 
 func (m *model) attribute(odds int) term {
-	name := m.name("a")
-	t := m.input("attribute:app."+name, odds)
+	name := m.renamed("a")
+	t := m.input("attribute:app."+name[1], odds)
 	m.set(name, spell("%q", t.value))
-	t.code = same("node.app." + name)
+	t.code = spell("node.app.%s", name)
 	return t
 }
 
@@ -139,7 +168,7 @@ func (m *model) bit() term {
 	if m.IntN(3) == 0 {
 		t.value[1], t.causes = strconv.FormatBool(!value), []string{"attribute:app." + name}
 	}
-	m.set(name, t.value)
+	m.set(same(name), t.value)
 	return t
 }
 
@@ -207,7 +236,7 @@ func (m *model) condition() term {
 func (m *model) expression(depth int) term {
 	if depth == 0 {
 		if m.IntN(6) == 0 {
-			return m.literal(recipeFile)
+			return m.literal(m.recipe[1])
 		}
 		return pick(m, pick(m, m.attributes, m.attributes, m.data)...)
 	}
@@ -224,22 +253,25 @@ func (m *model) expression(depth int) term {
 		return term{same(name), t.value, t.causes}
 	case 3:
 		item := m.input("attribute:app."+name, 3)
-		m.set(name, spell(`["-", %q]`, item.value))
+		m.set(same(name), spell(`["-", %q]`, item.value))
 		m.before(spell(name+" := %s\nfor item in node.app."+name+" { "+name+" += item }", inner.code))
 		return term{same(name), spell("%s-%s", inner.value, item.value), slices.Concat(inner.causes, item.causes)}
 	case 4:
-		own := m.literal(recipeFile)
-		m.before(spell(name+" := func(text, unused) { return text + %s }", own.code))
+		own := m.literal(m.recipe[1])
+		helper := m.renamed("f")
+		m.before(spell("%s := func(text, unused) { return text + %s }", helper, own.code))
 		t := concat("%s%.0s", inner, own)
-		t.code = spell(name+"(%s, %s)", t.code, m.expression(0).code)
+		t.code = spell("%s(%s, %s)", helper, t.code, m.expression(0).code)
 		return t
 	case 5:
-		file := "cookbooks/app/libraries/" + name + ".tengo"
-		own := concat("%s + %s", m.literal(file), pick(m, m.attributes...))
-		m.add(file, m.comment())
-		m.add(file, spell("export {wrap: func(text) { return text + %s }}", own.code))
-		m.before(same(name + ` := import("app/` + name + `")`))
-		return concat(name+".wrap(%s)%.0s", inner, own)
+		library, helper := m.renamed("lib"), m.renamed("wrap")
+		file := spell("cookbooks/app/libraries/%s.tengo", library)
+		own := concat("%s + %s", m.literal(file[1]), pick(m, m.attributes...))
+		m.addFile(file, spell("%sexport {%s: func(text) { return text + %s }}", m.comment(), helper, own.code))
+		m.before(spell(name+` := import("app/%s")`, library))
+		t := concat("%s%.0s", inner, own)
+		t.code = spell(name+".%s(%s)", helper, t.code)
+		return t
 	}
 	return concat("(%s + %s)", inner, m.expression(depth-1))
 }

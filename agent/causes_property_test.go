@@ -17,7 +17,7 @@ import (
 	"agentd/state"
 )
 
-var repos = flag.Int("repos", 32, "how many repos TestCausesAreExact generates")
+var repos = flag.Int("repos", 32, "how many repos each TestCausesAreExact generates")
 
 func newModel(root string, seed uint64) *model {
 	return &model{
@@ -47,10 +47,19 @@ func (m *model) generate(seed uint64) {
 		}
 	}
 	for range 20 {
-		m.prelude = m.comment()
+		m.prelude, m.recipe = m.comment(), m.refactored(recipeFile, otherRecipe)
+		if m.recipe[1] == otherRecipe && m.IntN(2) == 0 {
+			m.recipe = pair{otherRecipe, recipeFile}
+		}
 		m.before(m.resource(filepath.Join(m.root, m.name("out"))))
+		for run, file := range m.recipe {
+			if file == otherRecipe {
+				m.elsewhere[run], m.prelude[run] = m.elsewhere[run]+m.prelude[run], ""
+			}
+		}
 		m.blocks = append(m.blocks, m.prelude)
 	}
+	m.blocks, m.files[otherRecipe] = append(m.blocks, same(`include_recipe("app::other")`)), spell("%s\n", m.elsewhere)
 	var recipe pair
 	for run := range recipe {
 		for _, i := range m.Perm(len(m.blocks)) {
@@ -73,7 +82,7 @@ func (m *model) resource(path string) (code pair) {
 	case 0:
 		code = spell("file(%s, {content: func() { return %s }})", quoted, t.code)
 	case 1:
-		code = spell(`transaction("`+name+`", {verify: "true"}, func() { file(%s, {content: %s}) })`, quoted, t.code)
+		code = spell(`transaction(%q, {verify: "true"}, func() { file(%s, {content: %s}) })`, m.renamed("t"), quoted, t.code)
 	case 2:
 		file := "cookbooks/app/resources/" + name + ".tengo"
 		own := concat("%s + %s", m.literal(file), pick(m, m.attributes...))
@@ -83,11 +92,12 @@ func (m *model) resource(path string) (code pair) {
 		code = spell("app_"+name+"(%s, {text: %s, unused: %s})", quoted, t.code, m.expression(0).code)
 		t = concat("%s%s", t, own)
 	case 3, 4:
-		file := "cookbooks/app/templates/" + name + ".j2"
-		text := m.input("source:"+file, 3)
+		source, variable := m.renamed("page"), m.renamed("text")
+		file := spell("cookbooks/app/templates/%s.j2", source)
+		text := m.input("source:"+file[1], 3)
 		branch := choose("{%% if %s %%}{{ %s }}{%% else %%}{{ %s }}{%% endif %%}", pick(m, m.bits...), pick(m, m.attributes...), pick(m, m.attributes...))
-		m.files[file] = spell("%s{{ text }}%s%s", pair{"", pick(m, "", "{# a remark #}")}, branch.code, text.value)
-		code = spell(`template(%s, {source: "`+name+`.j2", variables: {text: %s, unused: %s}})`, quoted, t.code, m.expression(0).code)
+		m.addFile(file, spell("%s{{ %s }}%s%s{{ '' -}}", pair{"", pick(m, "", "{# a remark #}")}, variable, branch.code, text.value))
+		code = spell(`template(%s, {source: "%s.j2", variables: {%s: %s, unused: %s}})`, quoted, source, variable, t.code, m.expression(0).code)
 		t = concat("%s%s", concat("%s%s", t, branch), text)
 	case 5:
 		code = spell(name+` := ""`+"\n"+`block("`+name+`", func() { `+name+" = %s })\nfile(%s, {content: func() { return "+name+" }})", t.code, quoted)
@@ -101,7 +111,7 @@ func (m *model) resource(path string) (code pair) {
 			t.value[0], t.causes = "", append([]string{"new:"}, condition.causes...)
 		}
 	default:
-		code = spell("file(%s, {content: %s})", quoted, t.code)
+		code = spell("file(%s, content: %s})", m.refactored(quoted[0]+", {mode: \"0600\"", fmt.Sprintf(`%q, {mode: "0600", path: %q`, name, path)), t.code)
 	}
 	m.outputs[path] = t
 	return code
@@ -114,6 +124,18 @@ func write(t testing.TB, path, text string) {
 	}
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
+	}
+}
+
+// save writes the files of one run, and removes those that it lacks.
+func (m *model) save(t *testing.T, repo string, run int) {
+	t.Helper()
+	for name, text := range m.files {
+		if path := filepath.Join(repo, name); text[run] != "" {
+			write(t, path, text[run])
+		} else if err := os.RemoveAll(path); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 
@@ -162,9 +184,7 @@ func spelled(causes []event.Cause) (names []string, certain bool) {
 // change converges a model, edits it and the host, and converges again.
 func (m *model) change(t *testing.T) (causes map[string][]event.Cause) {
 	for run := range 2 {
-		for name, text := range m.files {
-			write(t, filepath.Join(m.root, name), text[run])
-		}
+		m.save(t, m.root, run)
 		for _, path := range slices.Sorted(maps.Keys(m.outputs)) {
 			out := m.outputs[path]
 			if run == 1 && out.value[0] == out.value[1] {
@@ -186,11 +206,17 @@ func (m *model) change(t *testing.T) (causes map[string][]event.Cause) {
 	return causes
 }
 
-func TestCausesAreExact(t *testing.T) {
+func TestCausesAreExact(t *testing.T) { checkCauses(t, 0) }
+
+// One in eight names changes too, and as many declarations move.
+func TestCausesAreExactAfterRefactoring(t *testing.T) { checkCauses(t, 8) }
+
+func checkCauses(t *testing.T, refactors int) {
 	answers, exact := 0, 0
 	for seed := range uint64(*repos) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			m := newModel(t.TempDir(), seed)
+			m.refactors = refactors
 			m.generate(seed)
 			causes := m.change(t)
 			for path, out := range m.outputs {

@@ -47,9 +47,7 @@ func (m *model) planned(t *testing.T) map[string]told {
 	var versions [2]agent.Settings
 	for run := range versions {
 		repo := t.TempDir()
-		for name, text := range m.files {
-			write(t, filepath.Join(repo, name), text[run])
-		}
+		m.save(t, repo, run)
 		versions[run] = agent.Settings{
 			Repo: repo, RunList: []string{"role[web]"}, JSON: []string{filepath.Join(repo, "node.json")}, Environment: "live", NodeName: "test",
 		}
@@ -78,9 +76,7 @@ func (m *model) planned(t *testing.T) map[string]told {
 // recorded really runs the two versions of a model, and reads the second run's history.
 func (m *model) recorded(t *testing.T) map[string]told {
 	for run := range 2 {
-		for name, text := range m.files {
-			write(t, filepath.Join(m.root, name), text[run])
-		}
+		m.save(t, m.root, run)
 		converge(t, m.root)
 	}
 	changes, err := state.Open(filepath.Join(m.root, "state"), func(text string) { t.Error(text) }).Changes(state.Query{Run: 2})

@@ -31,6 +31,8 @@ type Pin struct {
 	When, Then Maybe
 	// Order, if set, is all that is pinned: the map at Path has those of these keys that it holds in this order.
 	Order []string
+	// Always makes the pin hold whatever the attribute would read as.
+	Always bool
 }
 
 // Inputs returns what the run has read so far, by a key that is the same in every run.
@@ -102,7 +104,7 @@ func (c *Compilation) Replay(ctx context.Context, replay *Replay) (*Compilation,
 func (p *Program) recorded(ctx context.Context, replay *Replay, of *world.Log, secrets *redact.Redactor) *Compilation {
 	w := world.Recorded(world.Recording{Recall: replay.Recall, Of: of, Early: replay.Early}, p.options.System.Now, secrets)
 	pins := convertAll(replay.Pins, func(pin Pin) node.Pin {
-		return node.Pin{Path: pin.Path, When: node.Maybe(pin.When), Then: node.Maybe(pin.Then), Order: pin.Order}
+		return node.Pin{Path: pin.Path, When: node.Maybe(pin.When), Then: node.Maybe(pin.Then), Order: pin.Order, Always: pin.Always}
 	})
 	return p.assemble(ctx, w, pins, secrets, func(event.Event) {})
 }

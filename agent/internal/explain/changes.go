@@ -31,6 +31,10 @@ type change struct {
 	keys *keyOrder
 	// part is set for a default, an item or a listing, of which was and now are then only that part.
 	part *part
+	// renamedFrom is set for a new attribute that takes the place of one that is gone. was is then that one's value.
+	// isRenamed is set for the one that is gone.
+	renamedFrom *change
+	isRenamed   bool
 }
 
 func (c *change) isFile() bool {

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
@@ -63,7 +62,6 @@ func (q *causeSearch) harmlessAmong(r *question, v verdict) (harmless []*change)
 		return harmless
 	}
 	harmless = append(harmless, q.harmlessPairs(r, suspects)...)
-	harmless = append(harmless, q.renamedAttributes(r, without(suspects, harmless))...)
 	// A declaration that came from a recipe which has left the run list has no other half to be put back with.
 	arrived := filter(without(suspects, harmless), func(c *change) bool { return q.broughtDeclaration(r, c) })
 	if others := without(v.causing, harmless, arrived); len(arrived) > 0 && len(others) > 0 && q.restores(r, others) {
@@ -94,38 +92,4 @@ func (q *causeSearch) harmlessPairs(r *question, suspects []*change) (harmless [
 		}
 	}
 	return harmless
-}
-
-// renamedAttributes finds the new attributes that an edited file reads in place of one that is gone. If such a one has
-// the old value, it is harmless. If it has another, and the old files would have made the same of that, they are.
-func (q *causeSearch) renamedAttributes(r *question, suspects []*change) (harmless []*change) {
-	files := filter(suspects, (*change).isFile)
-	added := filter(suspects, func(c *change) bool { return c.path != nil && !c.was.Present })
-	if len(files) == 0 || len(added) == 0 {
-		return nil
-	}
-	gone := filter(slices.Concat(q.removed, q.unread()), func(c *change) bool { return !c.now.Present })
-	for _, c := range added {
-		if slices.ContainsFunc(gone, func(old *change) bool { return old.was.Equal(c.now) }) {
-			harmless = append(harmless, c)
-			continue
-		}
-		akin := filter(gone, func(old *change) bool { return areAkin(old.path, c.path) })
-		for _, old := range akin[:min(len(akin), mostPaired)] {
-			withNewValue := q.once(fmt.Sprintf("%s%q as %q", q.nameOf(files), old.path, c.path), func() inputs {
-				values := asTheyWere(slices.Concat(files, q.removed))
-				values[old] = c.now
-				return values
-			})
-			if withNewValue.gives(r, r.now) {
-				return append(harmless, files...)
-			}
-		}
-	}
-	return harmless
-}
-
-// areAkin reports whether two paths are in the same map, or end in the same key.
-func areAkin(a, b []string) bool {
-	return slices.Equal(a[:len(a)-1], b[:len(b)-1]) || a[len(a)-1] == b[len(b)-1]
 }

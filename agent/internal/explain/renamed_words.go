@@ -5,15 +5,15 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"agentd/converger/value"
 )
 
-// undoRenames handles a helper or a variable that was renamed in several files. None of those can be put back alone,
+// followRenamedWords handles a helper or a variable that was renamed in several files. None of those can be put back alone,
 // which would hide any real edit in them. So it gives their old texts the new name, if that alters no outcome.
-func (q *causeSearch) undoRenames() {
-	files := filter(q.structural, func(c *change) bool {
-		_, isText := c.was.Value.(string)
-		return c.isFile() && isText
-	})
+func (q *causeSearch) followRenamedWords() {
+	files := q.editedTexts()
 	if len(files) < 2 {
 		return
 	}
@@ -45,8 +45,24 @@ func (q *causeSearch) undoRenames() {
 		c.was = renamed[c]
 		c.cause.At = c.cause.Name + firstDifference(c.was.Value, c.now.Value)
 	}
+	q.restart(without(q.changes, filter(files, isUnchanged)))
+}
+
+func isUnchanged(c *change) bool {
+	return c.was.Equal(c.now) && value.SameOrder(c.was.Value, c.now.Value)
+}
+
+// restart is setChanges for when a change has come to mean something else, which outdates the trials.
+func (q *causeSearch) restart(changes []*change) {
 	clear(q.trials)
-	q.setChanges(filter(q.changes, func(c *change) bool { return !c.isFile() || c.withheld || !c.was.Equal(c.now) }))
+	q.setChanges(changes)
+}
+
+func (q *causeSearch) editedTexts() []*change {
+	return filter(q.structural, func(c *change) bool {
+		_, isText := c.was.Value.(string)
+		return c.isFile() && isText
+	})
 }
 
 // renamedWords pairs each word that has left the files with one that has entered the same of them, in order.
@@ -55,7 +71,7 @@ func (q *causeSearch) renamedWords(files []*change) (pairs [][2]string) {
 	after, inAfter := wordsIn(files, func(c *change) any { return c.now.Value })
 	// An attribute's name is not only in these files.
 	isKey := map[string]bool{}
-	for _, c := range q.structural {
+	for _, c := range slices.Concat(q.structural, q.renamedAttributes) {
 		for _, key := range c.path {
 			isKey[key] = true
 		}
@@ -81,7 +97,7 @@ func wordsIn(files []*change, textOf func(*change) any) (list []string, where ma
 		text, _ := textOf(c).(string)
 		number := " " + strconv.Itoa(i)
 		for _, word := range words(text) {
-			if word == "" || word[0] != '_' && !unicode.IsLetter(rune(word[0])) || strings.HasSuffix(where[word], number) {
+			if !isName(word) || strings.HasSuffix(where[word], number) {
 				continue
 			} else if where[word] == "" {
 				list = append(list, word)
@@ -90,6 +106,11 @@ func wordsIn(files []*change, textOf func(*change) any) (list []string, where ma
 		}
 	}
 	return list, where
+}
+
+func isName(word string) bool {
+	first, _ := utf8.DecodeRuneInString(word)
+	return first == '_' || unicode.IsLetter(first)
 }
 
 func replaceWords(text string, replacements map[string]string) string {

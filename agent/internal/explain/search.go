@@ -38,6 +38,9 @@ type causeSearch struct {
 	// unread lists the changed attributes that only an old file may read.
 	unread       func() []*change
 	knowsDerived bool
+	// renamedAttributes holds even those whose value stayed. renamedFiles is keyed by the key that each file had.
+	renamedAttributes []*change
+	renamedFiles      map[string]*change
 
 	trials map[string]*trial
 	// whole, refactored and solo are the results of allBack, structureBack and soloDesign.
@@ -66,15 +69,17 @@ func (t *Tracker) newSearch(ctx, stop context.Context, then *snapshot) *causeSea
 	q := &causeSearch{Tracker: t, ctx: ctx, stop: stop, then: then, trials: map[string]*trial{}, index: map[*change]int{}, textRoom: textRoom}
 	q.unread = t.unreadSince(then)
 	q.setChanges(t.changesSince(then))
-	for i, c := range q.changes {
-		q.index[c] = i
-	}
 	return q
 }
 
 func (q *causeSearch) setChanges(changes []*change) {
 	q.changes, q.withheld, q.structural = changes, filter(changes, isWithheld), filter(changes, isStructural)
 	q.removed = filter(changes, func(c *change) bool { return c.path != nil && !c.now.Present && !c.withheld })
+	for _, c := range changes {
+		if _, known := q.index[c]; !known {
+			q.index[c] = len(q.index)
+		}
+	}
 	q.groups, q.refactored = q.divide(changes), nil
 }
 
@@ -107,7 +112,9 @@ func (q *causeSearch) answerAll(answer func(*question)) {
 // prepare leaves only the changes that could be a cause. It waits for the first question that needs it.
 func (q *causeSearch) prepare() {
 	if !q.knowsDerived {
-		q.undoRenames()
+		q.followRenamedAttributes()
+		q.followRenamedFiles()
+		q.followRenamedWords()
 		q.dropDerived()
 		q.knowsDerived = true
 	}
@@ -258,6 +265,10 @@ func bisect(changes []*change, isClear func([]*change) bool) []*change {
 func (q *causeSearch) certainCauses(r *question, changes []*change) (causes []event.Cause) {
 	for _, c := range changes {
 		cause := c.cause
+		// Where a file is a cause too, its edit may have been more than a new name.
+		if c.renamedFrom != nil && cause.To != nil && !slices.ContainsFunc(changes, (*change).isFile) {
+			cause.From = c.renamedFrom.cause.From
+		}
 		if cause.Kind == event.CauseRecipe && strings.HasPrefix(r.Result.DeclaredAt, cause.Name+":") {
 			cause.At = r.Result.DeclaredAt
 		}

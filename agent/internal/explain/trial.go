@@ -24,6 +24,10 @@ type trial struct {
 	// rewrites is set only in the trial that puts everything back. It tells whether each resource.Rewriter would
 	// have changed the text that this run found.
 	rewrites map[*question]bool
+	// recalled, if it is set, collects the keys of the inputs that the trial asks for.
+	recalled map[string]bool
+	// fromRepo is the key of a file that the trial reads from the repo, as it is now.
+	fromRepo string
 	// moved lists the other changed attributes that it affected. restored tells which of them got their old value.
 	moved    []*change
 	restored map[*change]bool
@@ -192,9 +196,18 @@ func (q *causeSearch) replay(t *trial, values inputs) *trial {
 	t.wants, t.broken, t.restored = make([]string, len(q.questions)), map[string]bool{}, map[*change]bool{}
 	recall := q.inputsOf(values)
 	watched := func(key string) (any, bool) {
+		if t.recalled != nil {
+			t.recalled[key] = true
+		}
+		if key == t.fromRepo {
+			return nil, false
+		}
 		if strings.HasPrefix(key, string(event.CauseRecipe)+" ") {
 			_, ranThen := q.then.Inputs[q.secrets.Fingerprint(key)]
 			t.ranNewScript = t.ranNewScript || !ranThen
+		}
+		if c := q.renamedFiles[key]; c != nil {
+			key = c.key
 		}
 		return recall(key)
 	}
@@ -220,7 +233,7 @@ func (q *causeSearch) pins(values inputs) (pins []compiler.Pin) {
 		oldScript, oldFile = oldScript || c.cause.Kind == event.CauseRecipe, oldFile || c.isFile()
 	}
 	for _, c := range q.changes {
-		if c.movesKeys() {
+		if c.movesKeys() || oldFile && (c.renamedFrom != nil || c.isRenamed) {
 			continue
 		}
 		if v, set := values[c]; set && c.path != nil {
@@ -230,13 +243,7 @@ func (q *causeSearch) pins(values inputs) (pins []compiler.Pin) {
 		}
 	}
 	if oldFile {
-		for _, c := range q.unread() {
-			v, set := values[c]
-			if !set {
-				v = c.was
-			}
-			pins = append(pins, compiler.Pin{Path: c.path, When: c.now, Then: v})
-		}
+		pins = append(pins, q.pinsForOldFiles(values)...)
 	}
 	return append(pins, q.orderPins(values, oldScript)...)
 }

@@ -29,7 +29,8 @@ type Pin struct {
 	Path       []string
 	When, Then Maybe
 	// Order, if set, is all that is pinned: the order of the keys of the map at Path.
-	Order []string
+	Order  []string
+	Always bool
 }
 
 // pinned finds a replay's pins by path, since there may be thousands.
@@ -59,7 +60,7 @@ func newPinned(pins []Pin) *pinned {
 
 // holds reports whether a pin applies now. What is to be absent is so however far it has been built up.
 func (n *Node) holds(pin Pin) (bool, error) {
-	if pin.Order != nil {
+	if pin.Order != nil || pin.Always {
 		return true, nil
 	}
 	current, present, err := n.tree.Get(pin.Path)
