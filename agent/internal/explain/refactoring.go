@@ -6,6 +6,7 @@ import (
 
 	"agentd/compiler/document"
 	"agentd/converger/event"
+	"agentd/converger/value"
 )
 
 // A refactoring is several changes that need each other: a declaration leaves one recipe and enters another, or an
@@ -31,7 +32,7 @@ func (t *Tracker) unreadSince(then *snapshot) func() []*change {
 		wasRead := t.Compilation.WasRead()
 		d := &differ{Tracker: t, wasRead: func(path []string) bool { return !wasRead(path) }, listed: map[string]bool{}, ordered: then.Ordered}
 		d.tree(event.CauseAttribute, nil, present(attributes.Plain()), present(t.Compilation.Attributes()), nil)
-		return filter(d.changes, func(c *change) bool { return !c.withheld && !c.reordered })
+		return filter(d.changes, func(c *change) bool { return c.was.Present && !c.withheld && !c.reordered && !value.IsLate(c.now.Value) })
 	})
 }
 

@@ -120,7 +120,7 @@ func (q *causeSearch) pinsForOldFiles(values inputs) (pins []compiler.Pin) {
 	}
 	for _, c := range q.unread() {
 		if !c.isRenamed {
-			pins = append(pins, compiler.Pin{Path: c.path, When: c.now, Then: c.was})
+			pins = append(pins, compiler.Pin{Path: c.path, Then: c.was, Always: true})
 		}
 	}
 	return pins

@@ -234,19 +234,29 @@ func (q *causeSearch) restores(r *question, changes []*change) bool {
 	return !slices.ContainsFunc(changes, isWithheld) && q.putBack(changes...).restores(r)
 }
 
-// hidingEachOther finds changes that hide each other, as a and b do in a || b. Each is needed for the rest to matter.
+// hidingEachOther finds changes that hide each other, as a and b do in a || b. It names only the smallest sets that
+// alter the resource, since what the earlier run read in a branch that is no longer taken is no cause.
 func (q *causeSearch) hidingEachOther(r *question, cleared []*change) (causing []*change) {
 	if len(cleared) < 2 {
 		return nil
 	}
-	together, known := q.putBack(cleared...).outcome(r)
-	if !known || together == r.now {
+	alters := func(changes []*change) bool {
+		wants, known := q.putBack(changes...).outcome(r)
+		return known && wants != r.now
+	}
+	together, _ := q.putBack(cleared...).outcome(r)
+	if !alters(cleared) {
 		return nil
 	}
-	for _, c := range bisect(cleared, func(some []*change) bool { return q.putBack(without(cleared, some)...).gives(r, together) }) {
-		if wants, known := q.putBack(without(cleared, []*change{c})...).outcome(r); known && wants != together {
-			causing = append(causing, c)
+	needless := func(some []*change) bool { return q.putBack(without(cleared, some)...).gives(r, together) }
+	for left := bisect(cleared, needless); len(left) > 1 && alters(left); left = without(left, causing) {
+		smallest := left
+		for _, c := range left {
+			if fewer := without(smallest, []*change{c}); alters(fewer) {
+				smallest = fewer
+			}
 		}
+		causing = append(causing, smallest...)
 	}
 	return causing
 }
