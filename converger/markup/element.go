@@ -22,8 +22,10 @@ type Element struct {
 	content    []piece
 	// tagEnd is what followed the attributes, and endTag is "" for <a/>. Both are "" in a new element.
 	tagEnd, endTag string
+	lookups
 }
 
+// attribute is the zero value once it is removed, so that the others keep their positions.
 type attribute struct {
 	name, value string
 	// head is all before the quoted value, and typed that value. Each is "" if new.
@@ -37,6 +39,9 @@ type piece struct {
 	// added is set for an element that was appended, and so has no indentation yet.
 	added       bool
 	text, typed string
+	// gone is set in the place of a removed piece, so that the others keep their positions. It says
+	// how far back to look for one that is still there. The last piece of an element is never gone.
+	gone int
 }
 
 func (p piece) isSpace() bool { return p.isText && strings.Trim(p.text, " \t\r\n") == "" }
@@ -79,7 +84,9 @@ func (e *Element) Text() string {
 func (e *Element) Attributes() map[string]any {
 	fields := map[string]any{}
 	for _, a := range e.attributes {
-		fields[a.name] = a.value
+		if a.name != "" {
+			fields[a.name] = a.value
+		}
 	}
 	return fields
 }
@@ -100,10 +107,13 @@ func (e *Element) Size() int { return len(e.content) }
 // SetAttributes sets each to a string, number or bool. Null removes one.
 func (e *Element) SetAttributes(fields map[string]any) error {
 	for _, name := range value.Keys(fields) {
-		named := func(a attribute) bool { return a.name == name }
+		at, found := e.attributeAt(name)
 		text, isScalar := value.Scalar(fields[name])
 		if fields[name] == nil {
-			e.attributes = slices.DeleteFunc(e.attributes, named)
+			if found {
+				e.attributes[at] = attribute{}
+				delete(e.attributesByName, name)
+			}
 			continue
 		} else if !isScalar {
 			return fmt.Errorf("the attribute %s must be a string, number or bool, not %s", name, value.Kind(fields[name]))
@@ -111,29 +121,33 @@ func (e *Element) SetAttributes(fields map[string]any) error {
 		if err := errors.Join(checkName(name), checkText(text)); err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(e.attributes, named); i < 0 {
-			e.attributes = append(e.attributes, attribute{name: name, value: text})
-		} else if a := &e.attributes[i]; a.value != text {
+		if !found {
+			e.addAttribute(attribute{name: name, value: text})
+		} else if a := &e.attributes[at]; a.value != text {
 			a.value, a.typed = text, ""
 		}
+		e.announce(name, text)
 	}
 	return nil
 }
 
 // SetText replaces the text, and keeps any comments.
 func (e *Element) SetText(text string) error {
-	if len(e.Children()) > 0 {
+	if e.work += len(e.content); len(e.Children()) > 0 {
 		return fmt.Errorf(`<%s> holds elements, so it cannot be given text; pick a child with / "name", or remove them with - "name"`, e.name)
 	} else if text == e.Text() {
 		return nil
 	}
-	e.content = append(slices.DeleteFunc(e.content, func(p piece) bool { return p.isText }), piece{isText: true, text: text})
+	e.content = append(slices.DeleteFunc(e.content, func(p piece) bool { return p.isText || p.gone > 0 }), piece{isText: true, text: text})
+	e.announce(textTrait, text)
 	return checkText(text)
 }
 
 // Append adds a last child.
 func (e *Element) Append(child *Element) error {
-	if child.holds(e, map[*Element]bool{}) {
+	seen := map[*Element]bool{}
+	circular := child.holds(e, seen)
+	if e.work += len(seen); circular {
 		return fmt.Errorf("<%s> cannot be put inside itself; append a copy() of it", child.name)
 	}
 	at := len(e.content)
@@ -141,6 +155,7 @@ func (e *Element) Append(child *Element) error {
 		at--
 	}
 	e.content = slices.Insert(e.content, at, piece{element: child, added: true})
+	e.watchNew(child, at)
 	return nil
 }
 
@@ -154,12 +169,12 @@ func (e *Element) holds(other *Element, seen map[*Element]bool) bool {
 
 // Find returns the first child that is like pattern. If none is, it appends a copy of pattern.
 func (e *Element) Find(pattern *Element) (*Element, error) {
-	for _, p := range e.content {
-		if p.element != nil && p.element.isLike(pattern) {
-			return p.element, nil
+	for _, child := range e.candidates(pattern) {
+		if child.isLike(pattern) {
+			return child, nil
 		}
 	}
-	for _, child := range e.Children() {
+	for _, child := range e.candidates(pattern) {
 		if err := child.looksLike(pattern); err != nil {
 			return nil, fmt.Errorf("a new <%s> would stand beside one that looks the same, in which %w", pattern.name, err)
 		}
@@ -215,9 +230,8 @@ func (l likeness) of(e, pattern *Element) bool {
 	if e.name != pattern.name {
 		return false
 	}
-	own := e.Attributes()
 	for _, a := range pattern.attributes {
-		if own[a.name] != a.value {
+		if at, found := e.attributeAt(a.name); a.name != "" && (!found || e.attributes[at].value != a.value) {
 			return false
 		}
 	}
@@ -232,24 +246,51 @@ func (l likeness) of(e, pattern *Element) bool {
 
 // Remove takes out pattern if it is a child, and else every child that is like it.
 func (e *Element) Remove(pattern *Element) {
-	isChild := slices.Contains(e.Children(), pattern)
-	var kept []piece
-	for _, p := range e.content {
-		if p.element != pattern && (isChild || p.element == nil || !p.element.isLike(pattern)) {
-			kept = append(kept, p)
-		} else if last := len(kept) - 1; last >= 0 && kept[last].isSpace() {
-			kept = kept[:last]
+	places := e.placesOf(pattern)
+	if places == nil {
+		for at, child := range e.candidates(pattern) {
+			if child.isLike(pattern) {
+				places = append(places, at)
+			}
 		}
 	}
-	if e.content = kept; len(kept) == 1 && kept[0].isSpace() && strings.Contains(kept[0].text, "\n") {
-		e.content = nil
+	for _, at := range places {
+		e.unwatch(e.content[at].element)
+		e.content[at] = piece{gone: 1}
+		if before := e.pieceBefore(at); before >= 0 && e.content[before].isSpace() {
+			e.content[before] = piece{gone: 1}
+		}
 	}
+	last := e.pieceBefore(len(e.content))
+	if last >= 0 && e.pieceBefore(last) < 0 && e.content[last].isSpace() && strings.Contains(e.content[last].text, "\n") {
+		last = -1
+	}
+	e.content = e.content[:last+1]
+}
+
+// pieceBefore is the position of the last piece before at that is not gone, or -1.
+func (e *Element) pieceBefore(at int) int {
+	found := at - 1
+	for found >= 0 && e.content[found].gone > 0 {
+		found -= e.content[found].gone
+	}
+	// The next search gets there in one step.
+	for at--; at > found; {
+		step := e.content[at].gone
+		e.content[at].gone = at - found
+		at -= step
+	}
+	return found
+}
+
+// pieces returns a copy of the content, without what is gone.
+func (e *Element) pieces() []piece {
+	return slices.DeleteFunc(slices.Clone(e.content), func(p piece) bool { return p.gone > 0 })
 }
 
 // Copy returns a deep copy.
 func (e *Element) Copy() *Element {
-	c := *e
-	c.attributes, c.content = slices.Clone(e.attributes), slices.Clone(e.content)
+	c := Element{name: e.name, attributes: slices.Clone(e.attributes), content: e.pieces(), tagEnd: e.tagEnd, endTag: e.endTag}
 	for i, p := range c.content {
 		if p.element != nil {
 			c.content[i].element = p.element.Copy()
@@ -275,15 +316,15 @@ func (e *Element) writeMeaning(b *strings.Builder) {
 	for _, name := range value.Keys(fields) {
 		b.WriteString(" " + name + "=" + value.Show(fields[name]))
 	}
-	text := ""
+	var text strings.Builder
 	flush := func(keepSpace bool) {
-		if keepSpace || strings.Trim(text, " \t\r\n") != "" {
-			b.WriteString(strconv.Quote(text))
+		if keepSpace || strings.Trim(text.String(), " \t\r\n") != "" {
+			b.WriteString(strconv.Quote(text.String()))
 		}
-		text = ""
+		text.Reset()
 	}
 	for _, p := range e.content {
-		if text += p.text; p.element != nil {
+		if text.WriteString(p.text); p.element != nil {
 			flush(false)
 			p.element.writeMeaning(b)
 		}

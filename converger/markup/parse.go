@@ -17,7 +17,7 @@ import (
 // Document is a root element and the text around it.
 type Document struct {
 	Root          *Element
-	before, after string
+	before, after []byte
 	// ascii is set if the declared encoding is not UTF-8.
 	ascii bool
 }
@@ -35,8 +35,9 @@ var (
 
 type parser struct {
 	Document
-	open []*Element
-	err  error
+	open       []*Element
+	err        error
+	hasDoctype bool
 }
 
 // Parse reads XML 1.0 or 1.1. It never fetches or expands a DOCTYPE's entities.
@@ -108,9 +109,9 @@ func (p *parser) add(token xml.Token, typed string) {
 	case next.element != nil || next.isText && !next.isSpace():
 		p.err = errors.New("this stands outside the root element")
 	case p.Root == nil:
-		p.before += typed
+		p.before, p.hasDoctype = append(p.before, typed...), p.hasDoctype || strings.Contains(typed, "<!DOCTYPE")
 	default:
-		p.after += typed
+		p.after = append(p.after, typed...)
 	}
 	if next.element != nil {
 		p.open = append(p.open, next.element)
@@ -145,7 +146,7 @@ func (p *parser) unescape(text string) string {
 		if code, err := strconv.ParseInt(digits, base, 32); err == nil {
 			return string(rune(code))
 		}
-		if !strings.Contains(p.before, "<!DOCTYPE") {
+		if !p.hasDoctype {
 			p.err = fmt.Errorf("XML has no entity %s; write & as &amp;", found)
 		}
 		return found

@@ -17,18 +17,18 @@ type writer struct {
 
 // Write returns the text. New elements get lines of their own, which end in eol.
 func (d *Document) Write(eol string) (string, error) {
-	w := &writer{eol: eol, unit: cmp.Or(d.Root.childIndent(), "  "), ascii: d.ascii}
+	w := &writer{eol: eol, unit: cmp.Or(childIndent(d.Root.pieces()), "  "), ascii: d.ascii}
 	w.element(d.Root, "")
 	if w.Len() > value.MaxText {
 		return "", fmt.Errorf("the document has grown past %d MiB", value.MaxText>>20)
 	}
-	return d.before + w.String() + d.after, nil
+	return string(d.before) + w.String() + string(d.after), nil
 }
 
 // childIndent is the indentation of the first child that starts a line, or "".
-func (e *Element) childIndent() string {
-	for i, p := range e.content[:max(len(e.content)-1, 0)] {
-		if at := strings.LastIndexByte(p.text, '\n'); at >= 0 && p.isSpace() && !e.content[i+1].isText {
+func childIndent(content []piece) string {
+	for i, p := range content[:max(len(content)-1, 0)] {
+		if at := strings.LastIndexByte(p.text, '\n'); at >= 0 && p.isSpace() && !content[i+1].isText {
 			return p.text[at+1:]
 		}
 	}
@@ -41,7 +41,9 @@ func (w *writer) element(e *Element, indent string) {
 	}
 	w.WriteString("<" + e.name)
 	for _, a := range e.attributes {
-		w.WriteString(cmp.Or(a.head, " "+a.name+"=") + cmp.Or(a.typed, `"`+w.escape(a.value, "\"\n\t")+`"`))
+		if a.name != "" {
+			w.WriteString(cmp.Or(a.head, " "+a.name+"=") + cmp.Or(a.typed, `"`+w.escape(a.value, "\"\n\t")+`"`))
+		}
 	}
 	switch {
 	case e.endTag != "":
@@ -52,15 +54,15 @@ func (w *writer) element(e *Element, indent string) {
 	default:
 		w.WriteString(">")
 	}
-	w.content(e, indent)
+	w.content(e.pieces(), indent)
 	w.WriteString(cmp.Or(e.endTag, "</"+e.name+">"))
 }
 
-func (w *writer) content(e *Element, indent string) {
-	inner := cmp.Or(e.childIndent(), indent+w.unit)
+func (w *writer) content(content []piece, indent string) {
+	inner := cmp.Or(childIndent(content), indent+w.unit)
 	// If the element also holds text, a new child gets no line of its own, since that would change the text.
-	mixed := slices.ContainsFunc(e.content, func(p piece) bool { return p.isText && !p.isSpace() })
-	for i, p := range e.content {
+	mixed := slices.ContainsFunc(content, func(p piece) bool { return p.isText && !p.isSpace() })
+	for i, p := range content {
 		if p.element == nil {
 			w.WriteString(cmp.Or(p.typed, w.escape(p.text, "")))
 			continue
@@ -69,7 +71,7 @@ func (w *writer) content(e *Element, indent string) {
 		if isNew {
 			w.WriteString(w.eol + inner)
 		}
-		if w.element(p.element, inner); isNew && i == len(e.content)-1 {
+		if w.element(p.element, inner); isNew && i == len(content)-1 {
 			w.WriteString(w.eol + indent)
 		}
 	}

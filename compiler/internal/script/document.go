@@ -63,7 +63,7 @@ func (e *element) Equals(other object) bool {
 
 func (rt *Runtime) indexElement(e *element, key object) (object, error) {
 	name, err := rt.mapKey(key)
-	if err == nil {
+	if err == nil && (name == "text" || name == "children") {
 		err = rt.charge(e.xml.Size() / 8)
 	}
 	switch name {
@@ -85,9 +85,15 @@ func (rt *Runtime) indexElement(e *element, key object) (object, error) {
 }
 
 func (rt *Runtime) elementOperator(operator token.Token, e *element, right object) (object, error) {
-	if err := rt.charge(4 + e.xml.Size()/8); err != nil {
+	result, err := rt.applyToElement(operator, e, right)
+	if err != nil {
 		return nil, err
 	}
+	const stepsPerOperator, partsPerStep = 16, 16
+	return result, rt.charge(stepsPerOperator + e.xml.TakeWork()/partsPerStep)
+}
+
+func (rt *Runtime) applyToElement(operator token.Token, e *element, right object) (object, error) {
 	switch operator {
 	case token.Shl:
 		return e, rt.put(e.xml, right)

@@ -1,6 +1,7 @@
 package structured
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -75,22 +76,28 @@ type tomlBody struct {
 
 func (t tomlBody) root() any { return t.top.value() }
 
+// parseTOML does not give the library a sound text to decode, since that compares each key with every other.
 func parseTOML(text string) (body, error) {
 	text = wholeLines(text)
-	if err := toml.Unmarshal([]byte(text), new(map[string]any)); err != nil {
-		if placed, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := placed.Position()
-			return nil, fmt.Errorf("line %d: %s", line, strings.TrimPrefix(err.Error(), "toml: "))
-		}
-		return nil, err
+	if top, sound := readTOML(text); sound {
+		return tomlBody{text, top}, nil
 	}
+	err := toml.Unmarshal([]byte(text), new(map[string]any))
+	if placed, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := placed.Position()
+		return nil, fmt.Errorf("line %d: %s", line, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	return nil, cmp.Or(err, errors.New("this form of TOML cannot be edited in place; use file or template"))
+}
+
+func readTOML(text string) (top *table, sound bool) {
 	var parser unstable.Parser
 	parser.Reset([]byte(text))
-	r, top := tomlReader{cursor{text: text}}, newTable()
+	r, top := tomlReader{cursor: cursor{text: text}}, newTable()
 	top.headed = true
 	open := []*table{top}
 	var line statement
-	for parser.NextExpression() {
+	for !r.clashed && parser.NextExpression() {
 		e := parser.Expression()
 		keys, start := r.key(e)
 		first := lineStart(text, start)
@@ -100,12 +107,12 @@ func parseTOML(text string) (body, error) {
 		}
 		line.span, line.rest = span{first, r.at + strings.IndexByte(text[r.at:], '\n') + 1}, r.at
 		if line.node != nil {
-			open[len(open)-1].assign(keys, line, indentAt(text, start))
+			r.assign(open[len(open)-1], keys, line, indentAt(text, start))
 		} else {
 			if top.next < 0 {
 				top.next = line.above
 			}
-			open = top.open(keys, e.Kind == unstable.ArrayTable, line.span)
+			open = r.open(top, keys, e.Kind == unstable.ArrayTable, line.span)
 		}
 		for _, t := range open {
 			t.lines = append(t.lines, line)
@@ -114,16 +121,31 @@ func parseTOML(text string) (body, error) {
 	if top.next < 0 {
 		top.next = len(text)
 	}
-	return tomlBody{text, top}, parser.Error()
+	return top, !r.clashed && parser.Error() == nil &&
+		toml.Unmarshal([]byte("v = ["+strings.Join(r.unchecked, ",")+"]"), new(map[string]any)) == nil
 }
 
-// open follows a header, and returns the tables on the way.
-func (t *table) open(keys []string, isArray bool, line span) []*table {
+type tomlReader struct {
+	cursor
+	// clashed is set once a key or table is defined twice.
+	clashed bool
+	// unchecked holds the numbers and dates, whose ranges the library's parser leaves to its decoder.
+	unchecked []string
+}
+
+// open follows a header from t, and returns the tables on the way.
+func (r *tomlReader) open(t *table, keys []string, isArray bool, line span) []*table {
 	path := []*table{t}
 	for i, key := range keys {
-		if isArray && i == len(keys)-1 {
-			t.arrays[key] = append(t.arrays[key], newTable())
+		_, taken := t.values[key]
+		switch old := t.tables[key]; {
+		case i < len(keys)-1:
+		case isArray:
+			taken, t.arrays[key] = taken || old != nil, append(t.arrays[key], newTable())
+		default:
+			taken = taken || t.arrays[key] != nil || old != nil && (old.headed || old.dotted)
 		}
+		r.clashed = r.clashed || taken
 		t = t.child(key)
 		path = append(path, t)
 	}
@@ -131,18 +153,20 @@ func (t *table) open(keys []string, isArray bool, line span) []*table {
 	return path
 }
 
-func (t *table) assign(keys []string, a statement, prefix string) {
+func (r *tomlReader) assign(t *table, keys []string, a statement, prefix string) {
 	t.next, t.prefix = a.end, prefix
+	_, isValue := t.values[keys[0]]
+	if old := t.tables[keys[0]]; isValue || t.arrays[keys[0]] != nil || old != nil && (len(keys) == 1 || !old.dotted) {
+		r.clashed = true
+	}
 	if len(keys) == 1 {
 		t.values[keys[0]] = a
 		return
 	}
 	inner := t.child(keys[0])
 	inner.dotted, inner.lines = true, append(inner.lines, a)
-	inner.assign(keys[1:], a, prefix+tomlKey(keys[0])+".")
+	r.assign(inner, keys[1:], a, prefix+tomlKey(keys[0])+".")
 }
-
-type tomlReader struct{ cursor }
 
 func (r *tomlReader) key(e *unstable.Node) (keys []string, start int) {
 	for parts := e.Key(); parts.Next(); {
@@ -170,9 +194,9 @@ func (r *tomlReader) node(e *unstable.Node) *node {
 	case unstable.Bool:
 		n.value = text == "true"
 	case unstable.Integer, unstable.Float:
-		n.value = number(text)
+		n.value, r.unchecked = number(text), append(r.unchecked, text)
 	default:
-		n.value = value.Spelled{Value: text, Text: text}
+		n.value, r.unchecked = value.Spelled{Value: text, Text: text}, append(r.unchecked, text)
 	}
 	return n
 }
@@ -190,7 +214,7 @@ func (r *tomlReader) collection(n *node, e *unstable.Node) {
 			keys, _ := r.key(child)
 			m.key, m.head, n.dotted = keys[0], r.at, n.dotted || len(keys) > 1
 			m.node = r.node(child.Value())
-			fields.assign(keys, statement{node: m.node}, "")
+			r.assign(fields, keys, statement{node: m.node}, "")
 		}
 		m.end = r.at
 		n.members = append(n.members, m)

@@ -101,7 +101,11 @@ func (r *yamlReader) properties(y *yaml.Node) (tag string) {
 			anchor = false
 			continue
 		}
-		r.at += strings.IndexAny(r.text[r.at:]+" ", " \t\r\n")
+		if length := strings.IndexAny(r.text[r.at:], " \t\r\n"); length >= 0 {
+			r.at += length
+		} else {
+			r.at = len(r.text)
+		}
 		if tag = r.text[start:r.at] + " "; !tagged {
 			break
 		}
