@@ -15,9 +15,8 @@ import (
 // execution is one action of one resource while it runs, from its guards to its immediate notifications.
 type execution struct {
 	*item
-	action   string
-	result   event.Result
-	observed Observation
+	action string
+	*findings
 	// options is nil until needed, because guards come before any lazy value.
 	options    *resource.Options
 	planner    resource.Planner
@@ -47,6 +46,17 @@ type execution struct {
 	// compares means that a custom action has a current value to hold the host to.
 	compares bool
 	certainty
+}
+
+// findings are what the Ledger may keep of an execution until the run ends. They are allocated apart
+// from it, so that they do not keep its scope, its declaration and its planner's content as well.
+type findings struct {
+	result   event.Result
+	observed Observation
+}
+
+func newExecution(it *item, action string) *execution {
+	return &execution{item: it, action: action, findings: &findings{}}
 }
 
 // act runs one action. senders is who notified it, if anyone.
@@ -95,7 +105,7 @@ func (e *Engine) execute(ex *execution) error {
 }
 
 func (e *Engine) begin(it *item, action string, senders []event.Sender) *execution {
-	ex := &execution{item: it, action: action}
+	ex := newExecution(it, action)
 	ex.result = event.Result{
 		Run: e.Run, Time: e.now(), Resource: it.ID(), Key: it.key, Action: action, DeclaredAt: it.At.String(),
 	}

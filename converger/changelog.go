@@ -18,6 +18,10 @@ import (
 
 const changeLogName = "pending-changes"
 
+// mostRepeated is the longest list of recipes that each appended line spells out. Older builds know no other
+// form, but a long run list on every line would cost its length times the number of changes.
+const mostRepeated = 32
+
 // pendingChange is a change to which a resource that is not declared yet may subscribe.
 type pendingChange struct {
 	event.Sender
@@ -45,6 +49,9 @@ type changeLog struct {
 	// path is empty if nothing is to be stored.
 	path    string
 	runList []string
+	listed  map[string]bool
+	// lastRecipes are those of the last change that this run has written to the open file.
+	lastRecipes []string
 	// byKey holds each resource's changes, oldest first. Subscribers are told only of the last one.
 	byKey map[string][]*pendingChange
 	file  system.File
@@ -59,19 +66,30 @@ type changeLine struct {
 	Change   *event.Sender     `json:"change,omitempty"`
 	Key      string            `json:"key,omitempty"`
 	Notified []notificationKey `json:"notified,omitempty"`
+	// SameRecipes stands for the Recipes of the change before it.
+	SameRecipes bool `json:"same_recipes,omitempty"`
 	waiting
 }
 
 func openChangeLog(options Options) *changeLog {
-	l := &changeLog{files: options.System, byKey: map[string][]*pendingChange{}, runList: options.RunList}
+	l := &changeLog{files: options.System, byKey: map[string][]*pendingChange{}, runList: options.RunList, listed: map[string]bool{}}
+	for _, recipe := range l.runList {
+		l.listed[recipe] = true
+	}
 	if options.StateDir == "" {
 		return l
 	}
 	path := filepath.Join(options.StateDir, changeLogName)
 	text, err := l.files.ReadFile(path)
+	var recipes []string
 	for text := range bytes.Lines(text) {
 		// A line that was cut short is about a change which was never made.
 		if line := (changeLine{}); exactjson.Unmarshal(text, &line) == nil {
+			if line.SameRecipes {
+				line.Recipes = recipes
+			} else if line.Change != nil {
+				recipes = line.Recipes
+			}
 			l.apply(line)
 		}
 	}
@@ -114,11 +132,13 @@ func (l *changeLog) pending(key string) *pendingChange {
 	return c
 }
 
-func (l *changeLog) inRunList(recipe string) bool { return slices.Contains(l.runList, recipe) }
+func (l *changeLog) inRunList(recipe string) bool { return l.listed[recipe] }
 
 // runSucceeded forgets a resource's changes, unless they wait for recipes that this run lacked.
 func (l *changeLog) runSucceeded(key string) {
-	if c := l.last(key); c != nil {
+	if c := l.last(key); c != nil && slices.Equal(c.Recipes, l.runList) {
+		delete(l.byKey, key)
+	} else if c != nil {
 		if c.waiting = (waiting{slices.DeleteFunc(slices.Clone(c.Recipes), l.inRunList), true}); len(c.Recipes) == 0 {
 			delete(l.byKey, key)
 		}
@@ -128,7 +148,7 @@ func (l *changeLog) runSucceeded(key string) {
 // add stores a change that is about to be made.
 func (l *changeLog) add(sender event.Sender, notified []notificationKey) (*pendingChange, error) {
 	recipes := l.runList
-	if earlier := l.last(sender.Key); earlier != nil {
+	if earlier := l.last(sender.Key); earlier != nil && !slices.Equal(earlier.Recipes, recipes) {
 		recipes = slices.Concat(recipes, slices.DeleteFunc(slices.Clone(earlier.Recipes), l.inRunList))
 	}
 	err := l.append(changeLine{Change: &sender, Notified: notified, waiting: waiting{Recipes: recipes}})
@@ -138,6 +158,14 @@ func (l *changeLog) add(sender event.Sender, notified []notificationKey) (*pendi
 func (l *changeLog) append(line changeLine) error {
 	if l.apply(line); l.path == "" {
 		return nil
+	}
+	if l.file == nil {
+		l.lastRecipes = nil
+	}
+	if len(line.Recipes) > mostRepeated && slices.Equal(line.Recipes, l.lastRecipes) {
+		line.Recipes, line.SameRecipes = nil, true
+	} else if line.Change != nil {
+		l.lastRecipes = line.Recipes
 	}
 	text, err := exactjson.Marshal(line)
 	if err = cmp.Or(err, l.readErr); err == nil && l.file == nil {

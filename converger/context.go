@@ -53,7 +53,7 @@ func (e *Engine) newContext() *resource.Context {
 // current is the innermost action in progress. Before and after converge, it is an empty one.
 func (e *Engine) current() *execution {
 	if len(e.acting) == 0 {
-		return &execution{item: &item{Declaration: &resource.Declaration{}}}
+		return newExecution(&item{Declaration: &resource.Declaration{}}, "")
 	}
 	return e.acting[len(e.acting)-1]
 }

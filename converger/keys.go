@@ -1,11 +1,10 @@
 package converger
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+	"unicode/utf8"
 
 	"agentd/converger/redact"
 	"agentd/converger/resource"
@@ -20,11 +19,43 @@ import (
 // for a duplicate.
 const keySeparator = " > "
 
-// boundary matches the end of one part, the separator and the start of the next part. A separator
-// that stands anywhere else, as in execute[cat a > b], belongs to a name.
-var boundary = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:\]|~[0-9a-f]{24})(?:#[0-9]+)?( > )(?:[^\s\[\]]+\[|` + regexp.QuoteMeta(redact.Mask) + `)`)
-})
+// fingerprintLength is the number of hex digits after a "~".
+const fingerprintLength = 24
+
+// boundaries gives the position of each separator that stands between the end of one part and the start
+// of the next. A separator that stands anywhere else, as in execute[cat a > b], belongs to a name.
+func boundaries(key string) (positions []int) {
+	for at := 0; ; at++ {
+		found := strings.Index(key[at:], keySeparator)
+		if found < 0 {
+			return positions
+		}
+		if at += found; isBoundary(key, at) {
+			positions = append(positions, at)
+		}
+	}
+}
+
+func isBoundary(key string, at int) bool {
+	rest, separated := strings.CutPrefix(key[at:], keySeparator)
+	return separated && endsPart(key[:at]) && startsPart(rest)
+}
+
+func endsPart(text string) bool {
+	if bare := strings.TrimRight(text, "0123456789"); len(bare) < len(text) && strings.HasSuffix(bare, "#") {
+		text = bare[:len(bare)-1]
+	}
+	if strings.HasSuffix(text, "]") {
+		return true
+	}
+	bare := strings.TrimRight(text, "0123456789abcdef")
+	return len(text)-len(bare) == fingerprintLength && strings.HasSuffix(bare, "~")
+}
+
+func startsPart(text string) bool {
+	end := strings.IndexAny(text, "[] \t\n\f\r")
+	return end > 0 && text[end] == '[' || strings.HasPrefix(text, redact.Mask)
+}
 
 var (
 	escapeName   = strings.NewReplacer(`\`, `\\`, ">", `\>`)
@@ -38,7 +69,7 @@ func keyPart(id string, secrets *redact.Redactor) string {
 	if masked := secrets.Text(id); masked != id {
 		id = masked + "~" + secrets.Fingerprint(id)
 	}
-	if strings.Contains(id, keySeparator) && boundary().MatchString(id) {
+	if len(boundaries(id)) > 0 {
 		return strings.Replace(escapeName.Replace(id), "[", `\[`, 1)
 	}
 	return id
@@ -73,28 +104,23 @@ func joinKey(ownerKey, part string) string {
 // splitKey gives the parts of a stored key, outermost first.
 func splitKey(key string) (parts []string) {
 	start := 0
-	if strings.Contains(key, keySeparator) {
-		for _, match := range boundary().FindAllStringSubmatchIndex(key, -1) {
-			parts, start = append(parts, key[start:match[2]]), match[3]
-		}
+	for _, at := range boundaries(key) {
+		parts, start = append(parts, key[start:at]), at+len(keySeparator)
 	}
 	return append(parts, key[start:])
 }
 
 // Owners lists the keys of the custom resources around a key, innermost first.
 func Owners(key string) (owners []string) {
-	parts, owner := splitKey(key), ""
-	for _, part := range parts[:len(parts)-1] {
-		owner = joinKey(owner, part)
-		owners = append(owners, owner)
+	for _, at := range slices.Backward(boundaries(key)) {
+		owners = append(owners, key[:at])
 	}
-	slices.Reverse(owners)
 	return owners
 }
 
 // IsInside reports whether a key is that of a resource within the custom resource ownerKey.
 func IsInside(key, ownerKey string) bool {
-	return strings.HasPrefix(key, ownerKey) && slices.Contains(Owners(key), ownerKey)
+	return strings.HasPrefix(key, ownerKey) && isBoundary(key, len(ownerKey))
 }
 
 // FormerKey is a key as older builds stored it: with no name escaped, and with U+FFFD for each byte
@@ -121,4 +147,9 @@ func formerOwner(targetKey, target string) string {
 	return strings.TrimSuffix(key[:max(0, strings.LastIndex(key, lossy(target)))], keySeparator)
 }
 
-func lossy(text string) string { return string([]rune(text)) }
+func lossy(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return string([]rune(text))
+}

@@ -141,7 +141,7 @@ func (e *Engine) replayAction(it *item, id Action) error {
 			list = append(list, resource.Rewritten(text))
 		}
 	case resolved.Planner == nil:
-		owner := &execution{item: it, action: id.Name}
+		owner := newExecution(it, id.Name)
 		inner := e.newScope(owner)
 		err = it.Type.Body(it.Declaration, id.Name, resolved.Values, inner)
 		e.replayNotified(inner)

@@ -88,7 +88,7 @@ func (s *Survey) askGuards(r *Request, kind string, guards []resource.Guard, pas
 			continue
 		}
 		before := len(s.hostCalls())
-		answer, err := s.shadow.engine.ask(&execution{item: r.item}, guards[i])
+		answer, err := s.shadow.engine.ask(newExecution(r.item, ""), guards[i])
 		calls := s.hostCalls()[before:]
 		switch {
 		case err != nil:
