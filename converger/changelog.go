@@ -123,6 +123,13 @@ func (l *changeLog) last(key string) *pendingChange {
 	return nil
 }
 
+// has reports whether a resource's last change is of the sender's run, and has had just these notifications.
+func (l *changeLog) has(sender event.Sender, notified []notificationKey) bool {
+	c := l.last(sender.Key)
+	return c != nil && c.Run == sender.Run && len(c.notified) == len(notified) &&
+		!slices.ContainsFunc(notified, func(n notificationKey) bool { return !c.notified[n] })
+}
+
 // pending is last, but passes over a change that is kept only for recipes which this run lacks.
 func (l *changeLog) pending(key string) *pendingChange {
 	c := l.last(key)

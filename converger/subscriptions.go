@@ -216,6 +216,10 @@ func (e *Engine) logChange(ex *execution) error {
 		notified = append(notified, ex.deliveries[i].owed.key())
 	}
 	for _, sender := range senders {
+		// A rollback names an owner for each of the resources inside it, and once is enough.
+		if sender.Key != ex.key && e.changes.has(sender, notified) {
+			continue
+		}
 		c, err := e.changes.add(sender, notified)
 		if ex.logged = append(ex.logged, c); err != nil {
 			return err
