@@ -87,7 +87,11 @@ func (h *Host) adjust(p place, kind Kind, work func(system.File, Entry) error) e
 	if kind != Symlink {
 		file, old, err := h.openExisting(p, kind, forReading)
 		if err == nil {
-			defer h.unsynced.add(file)
+			if kind == Directory {
+				defer h.unsynced.hold(file)
+			} else {
+				defer h.unsynced.add(file)
+			}
 			return work(file, old)
 		}
 		if !errors.Is(err, unix.EACCES) {

@@ -34,6 +34,7 @@ func (h *Host) MakeDirectory(entry Entry, access Access) error {
 			return err
 		})
 		if err != nil {
+			h.unsynced.releaseFolders()
 			_ = p.folder.RmdirAt(p.name) // the first failure is the one to report
 		}
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
+	"runtime"
 	"sync"
 
 	"agentd/converger/internal/system"
@@ -11,11 +12,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Together these bound the descriptors that wait for the disk.
 const (
-	mostSyncs       = 128
+	// Together these bound the descriptors that wait for the disk.
+	mostSyncs       = 3 * syncsPerBatch
 	mostHeldFolders = 16
+
+	// Files that are made together share blocks of metadata, which a batch writes only once.
+	syncsPerBatch   = 128
+	syncersPerBatch = 16
 )
+
+// makeRoomForSyncers lets Go run more threads. A goroutine keeps its place for a while after it begins to wait for the
+// disk, so with one place for each core the syncers would keep the run itself waiting.
+var makeRoomForSyncers = sync.OnceFunc(func() { runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), syncersPerBatch+4)) })
 
 // syncer overlaps fsyncs, so that many share one commit of the file system's journal.
 type syncer struct {
@@ -39,7 +48,8 @@ func (s *syncer) add(file system.File) {
 		return
 	}
 	s.slots <- struct{}{}
-	if s.batch = append(s.batch, file); len(s.batch) == mostSyncs/2 {
+	if s.batch = append(s.batch, file); len(s.batch) == syncsPerBatch {
+		makeRoomForSyncers()
 		s.start()
 	}
 }
@@ -50,13 +60,18 @@ func (s *syncer) start() {
 		return
 	}
 	s.running.Go(func() {
+		queue := make(chan system.File, len(batch))
 		for _, file := range batch {
 			file.StartSync()
+			queue <- file
 		}
-		for _, file := range batch {
+		close(queue)
+		for range min(len(batch), syncersPerBatch) {
 			s.running.Go(func() {
-				s.record(file.Name(), syncAndClose(file))
-				<-s.slots
+				for file := range queue {
+					s.record(file.Name(), syncAndClose(file))
+					<-s.slots
+				}
 			})
 		}
 	})
@@ -71,9 +86,6 @@ func (s *syncer) addFolder(p place) {
 	if s.folders[path] != nil {
 		return
 	}
-	if len(s.folders) == mostHeldFolders {
-		s.releaseFolders()
-	}
 	folder, err := place{p.folder, ".", path}.open(unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		// An ordinary user has no way to sync a folder that they may not read.
@@ -82,7 +94,19 @@ func (s *syncer) addFolder(p place) {
 		}
 		return
 	}
-	s.folders[path] = folder
+	s.hold(folder)
+}
+
+// hold is add for a folder, which is synced once for all the changes that follow closely.
+func (s *syncer) hold(folder system.File) {
+	if s.noDisk || s.folders[folder.Name()] != nil {
+		s.add(folder)
+		return
+	}
+	if len(s.folders) == mostHeldFolders {
+		s.releaseFolders()
+	}
+	s.folders[folder.Name()] = folder
 }
 
 // releaseFolders must also precede a folder's removal, after which its path may name another.

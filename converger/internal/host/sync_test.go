@@ -74,7 +74,7 @@ func TestWaitingDescriptorsAreBoundedAndReleased(t *testing.T) {
 		return len(entries)
 	}
 	before := open()
-	for i := range 200 {
+	for i := range mostSyncs {
 		folder := strconv.Itoa(i)
 		must(t, h.MakeDirectory(inspect(t, h, folder), Access{}))
 		must(t, write(h, folder+"/f", Write{Content: Text("x")}))
@@ -98,4 +98,19 @@ func TestAFailedSyncStopsCommandsAndFailsTheRun(t *testing.T) {
 	wantError(t, err, "cannot save to disk f")
 	wantError(t, h.Close(), "cannot save to disk f")
 	sh(t, `test ! -e ran`)
+}
+
+func TestAFolderThatIsMadeAgainIsSyncedAgain(t *testing.T) {
+	h := sandbox(t, "")
+	must(t, h.MakeDirectory(inspect(t, h, "d"), Access{}))
+	must(t, h.Remove(inspect(t, h, "d")))
+	must(t, h.MakeDirectory(inspect(t, h, "d"), Access{}))
+	must(t, write(h, "d/f", Write{Content: Text("x")}))
+	folder := inspect(t, h, "d")
+	held, err := describe(h.unsynced.folders[folder.Path])
+	must(t, err)
+	if held.Inode != folder.Inode {
+		t.Error("the folder that waits to be synced is the deleted one")
+	}
+	must(t, h.Close())
 }

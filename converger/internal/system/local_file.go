@@ -8,12 +8,14 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// localFile is a descriptor. Most are only looked at and closed, so the os.File, which costs
+// localFile is a descriptor. Most are only read or written once, and closed, so the os.File, which costs
 // system calls of its own, is made when it is first needed.
 type localFile struct {
 	fd   int
@@ -25,8 +27,25 @@ func opened(fd int, path string, err error) (File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if fd >= manyDescriptors {
+		growDescriptorTable()
+	}
 	return &localFile{fd: fd, path: path}, nil
 }
+
+// A run that has manyDescriptors has files that wait to be synced, and may soon have hundreds.
+const manyDescriptors, descriptorTableSize = 24, 512
+
+// growDescriptorTable makes room for them in one step, in the background. The kernel's table starts with 64 places,
+// and each doubling holds up an open for about 10 ms, until every core has left the old table.
+var growDescriptorTable = sync.OnceFunc(func() {
+	go func() {
+		// A failure only loses the head start.
+		if fd, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, descriptorTableSize-1); err == nil {
+			unix.Close(fd)
+		}
+	}()
+})
 
 func fdOf(file *os.File) int { return int(file.Fd()) }
 
@@ -41,12 +60,39 @@ func (f *localFile) Name() string                               { return f.path 
 func (f *localFile) Stat() (fs.FileInfo, error)                 { return f.os().Stat() }
 func (f *localFile) ReadDir(n int) ([]fs.DirEntry, error)       { return f.os().ReadDir(n) }
 func (f *localFile) ReadAt(into []byte, at int64) (int, error)  { return f.os().ReadAt(into, at) }
-func (f *localFile) Write(data []byte) (int, error)             { return f.os().Write(data) }
-func (f *localFile) WriteString(text string) (int, error)       { return f.os().WriteString(text) }
 func (f *localFile) WriteAt(data []byte, at int64) (int, error) { return f.os().WriteAt(data, at) }
 func (f *localFile) Seek(offset int64, from int) (int64, error) { return f.os().Seek(offset, from) }
 func (f *localFile) Truncate(size int64) error                  { return f.os().Truncate(size) }
-func (f *localFile) Sync() error                                { return f.os().Sync() }
+
+func (f *localFile) WriteString(text string) (int, error) {
+	return f.Write(unsafe.Slice(unsafe.StringData(text), len(text)))
+}
+
+func (f *localFile) Write(data []byte) (int, error) {
+	written := 0
+	if f.file == nil {
+		if count, err := unix.Write(f.fd, data); err == nil && count == len(data) {
+			return count, nil
+		} else if err == nil {
+			written = count
+		}
+	}
+	// This also waits for a pipe, and words an error.
+	count, err := f.os().Write(data[written:])
+	return written + count, err
+}
+
+// Sync must not try again after a failure, because the kernel reports a lost write only once.
+func (f *localFile) Sync() error {
+	err := unix.Fsync(f.fd)
+	for errors.Is(err, unix.EINTR) {
+		err = unix.Fsync(f.fd)
+	}
+	if err != nil {
+		return &fs.PathError{Op: "sync", Path: f.path, Err: err}
+	}
+	return nil
+}
 
 func (f *localFile) Read(buffer []byte) (int, error) {
 	if f.file == nil {
