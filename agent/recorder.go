@@ -13,8 +13,9 @@ import (
 	"agentd/state"
 )
 
-// resultsPerCommit is how many results may wait in memory before they are stored.
-const resultsPerCommit = 512
+// resultsPerCommit is how many results make a batch. One batch is stored while the next is gathered, so at most
+// twice as many are only in memory.
+const resultsPerCommit = 256
 
 // recorder is the run's converger.Ledger. It passes what the engine reports to the three parts that
 // follow a run, which know nothing of each other, and it alone commits their output to history.
@@ -52,8 +53,19 @@ func (r *recorder) Observe(o *converger.Observation) {
 	if !r.isTask {
 		r.inventory.Observe(o)
 	}
-	// After a failure the results wait for the next commit, which reports its own error.
-	if waiting := r.causes.Unstored(); waiting >= resultsPerCommit+2*r.failedAt && r.Flush() != nil {
+	if waiting := r.causes.Unstored(); r.run != 0 && waiting >= resultsPerCommit+2*r.failedAt {
+		r.storeBatch(waiting)
+	}
+}
+
+// storeBatch stores the waiting results, in the background unless notifications or a failed batch must go with them.
+func (r *recorder) storeBatch(waiting int) {
+	if r.owed.isEmpty() && !r.store.Behind() {
+		r.backups.Flush()
+		r.store.StartCommit(r.run, r.causes.Pending())
+		r.causes.MarkStored()
+	} else if r.Flush() != nil {
+		// The results wait for the next commit, which reports its own error.
 		r.failedAt = waiting
 	}
 }
@@ -90,7 +102,7 @@ func (r *recorder) Flush() error {
 		return nil
 	}
 	r.backups.Flush()
-	if r.causes.Unstored() == 0 && r.owed.isEmpty() {
+	if r.causes.Unstored() == 0 && r.owed.isEmpty() && !r.store.Behind() {
 		return nil
 	}
 	if err := r.commit(state.Batch{Results: r.causes.Pending()}); err != nil {

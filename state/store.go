@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 
 	"go.etcd.io/bbolt"
@@ -28,8 +29,9 @@ type Store struct {
 	run       *storedRun
 	owed      map[owedKey]*storedOwed
 	lastOrder uint64
-	// unstored holds the results that CommitAhead could not store.
+	// unstored holds the results that StartCommit has not stored. It belongs to started while that runs.
 	unstored []Record
+	started  sync.WaitGroup
 	extent   extent
 }
 
@@ -102,7 +104,7 @@ func (s *Store) Begin(run *event.RunFinished) ([]event.Owed, error) {
 
 // Commit stores all of b, or none of it, and returns when it is on disk.
 func (s *Store) Commit(run uint64, b Batch) error {
-	if s.run == nil || run == 0 || run > s.run.Run {
+	if !s.hasBegun(run) {
 		return fmt.Errorf("cannot store anything for run %d, which has not begun", run)
 	}
 	var record *storedRun
@@ -113,6 +115,7 @@ func (s *Store) Commit(run uint64, b Batch) error {
 			record.Tenure = s.run.Tenure
 		}
 	}
+	s.started.Wait()
 	b.Results = slices.Concat(s.unstored, b.Results)
 	owing := s.planOwed(b.Settle, b.Owe)
 	err := s.use(writing, func(tx *bbolt.Tx) error {
@@ -140,17 +143,38 @@ func (s *Store) Commit(run uint64, b Batch) error {
 
 // CommitAhead stores results. If that fails, they go with the next Commit, which reports its own failure.
 func (s *Store) CommitAhead(run uint64, results []Record) {
+	s.started.Wait()
 	if s.Commit(run, Batch{Results: results}) != nil {
 		s.unstored = append(s.unstored, results...)
 	}
 }
 
-// Behind reports whether CommitAhead has left results for a Commit.
-func (s *Store) Behind() bool { return len(s.unstored) > 0 }
+// StartCommit is CommitAhead in the background. Whatever uses the store next waits for it, and until then the
+// results must not be changed. It leaves the mending of damage to the next Commit.
+func (s *Store) StartCommit(run uint64, results []Record) {
+	s.started.Wait()
+	if s.unstored = append(s.unstored, results...); !s.hasBegun(run) {
+		return
+	}
+	s.started.Go(func() {
+		if transact(s.path, writing, func(tx *bbolt.Tx) error { return putRecords(tx, run, s.unstored) }) == nil {
+			s.unstored = nil
+		}
+	})
+}
+
+// Behind reports whether CommitAhead or StartCommit has left results for a Commit.
+func (s *Store) Behind() bool {
+	s.started.Wait()
+	return len(s.unstored) > 0
+}
+
+func (s *Store) hasBegun(run uint64) bool { return s.run != nil && run != 0 && run <= s.run.Run }
 
 // use runs work in a transaction. A writer that finds damage runs it again on a fresh file; a
 // reader that finds no file does not run it at all.
 func (s *Store) use(how access, work func(*bbolt.Tx) error) error {
+	s.started.Wait()
 	err := transact(s.path, how, work)
 	missing := errors.Is(err, fs.ErrNotExist)
 	reason, damaged := errors.AsType[damage](err)
