@@ -171,7 +171,7 @@ func (r *run) compile(ctx context.Context, program *compiler.Program, engine *co
 		return abandonedErr, err
 	}
 	engine.StartOver()
-	rec.inventory.StartOver(r.runListIdentity()...)
+	rec.startOver(r.runListIdentity())
 	if !r.settings.DryRun {
 		// If the run is killed, its record must name the commit that it was converging.
 		if err := r.store.Commit(r.record.Run, state.Batch{Run: &r.record}); err != nil {

@@ -10,6 +10,7 @@ import (
 	"agentd/agent/internal/undo"
 	"agentd/converger"
 	"agentd/converger/event"
+	"agentd/converger/redact"
 	"agentd/state"
 )
 
@@ -33,6 +34,8 @@ type recorder struct {
 	causes    *explain.Tracker
 	inventory *inventory.Inventory
 	backups   *undo.Backups
+	journal   *journal
+	secrets   *redact.Redactor
 	// isTask keeps the run out of the inventory, since a task's resources belong to no run list.
 	isTask bool
 	// test is nil outside a host_test.
@@ -42,12 +45,46 @@ type recorder struct {
 }
 
 // markAsTask is called before a run of tasks begins to act.
-func (r *recorder) markAsTask() { r.isTask, r.causes.Tasks = true, true }
+func (r *recorder) markAsTask() { r.isTask, r.causes.Tasks, r.causes.List = true, true, "" }
+
+// startOver is called when another run list takes the place of one that did not compile.
+func (r *recorder) startOver(list []string) {
+	r.inventory.StartOver(list...)
+	r.causes.List = r.inventory.Lists().Anywhere
+}
+
+func (r *recorder) journalStart() *journalStart {
+	start := &journalStart{Run: r.run, KeyID: r.causes.KeyID()}
+	if !r.isTask {
+		start.Lists = r.inventory.Lists()
+	}
+	return start
+}
+
+// Intends implements converger.Journal.
+func (r *recorder) Intends(o *converger.Observation, changes []event.Change) {
+	if intent := r.causes.Intent(o, changes); intent != nil {
+		r.journal.add(&journalLine{Intent: intent, Declared: inventory.Declares(o, r.secrets.Text)})
+	}
+	// A change to a path is written with its attempt.
+	if o.Result.Path == "" {
+		r.journal.flush()
+	}
+}
+
+// Attempts implements converger.Journal.
+func (r *recorder) Attempts(attempt converger.Attempt) {
+	r.journal.add(&journalLine{Attempt: &attempt})
+	r.journal.flush()
+}
 
 // Observe implements converger.Ledger.
 func (r *recorder) Observe(o *converger.Observation) {
 	if r.test != nil {
 		r.test.Observe(o)
+	}
+	if outcome := o.Result.Outcome; (outcome == event.Failed || outcome == event.Ignored) && r.journal.hasBegun() {
+		r.journal.add(&journalLine{Failed: o.Result.Key})
 	}
 	r.causes.Observe(o)
 	if !r.isTask {
@@ -72,6 +109,11 @@ func (r *recorder) storeBatch(waiting int) {
 
 func (r *recorder) did(deed converger.Deed) {
 	r.backups.Add(deed)
+	if r.journal.hasBegun() {
+		done := &journalDeed{deed, deed.Whole, deed.Reversal, deed.Cancels}
+		done.Author = converger.Author{Key: deed.Key}
+		r.journal.add(&journalLine{Done: done})
+	}
 	r.provisional.did(deed)
 	if !r.isTask {
 		r.inventory.Did(deed)
@@ -102,6 +144,7 @@ func (r *recorder) Flush() error {
 		return nil
 	}
 	r.backups.Flush()
+	r.journal.flush()
 	if r.causes.Unstored() == 0 && r.owed.isEmpty() && !r.store.Behind() {
 		return nil
 	}

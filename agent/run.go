@@ -170,12 +170,16 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 	ctx, cancel := r.deadline(stop)
 	defer cancel()
 	rec := r.newRecorder(owed)
-	engine := r.newEngine(ctx, converger.Options{
+	options := converger.Options{
 		Run: r.record.Run, DryRun: r.settings.DryRun, Owed: owed, Ledger: rec, Secrets: r.secrets, Sink: r.noteSlowAndEmit, Stop: stop.Done(),
 		StateDir: r.settings.StateDir, Did: rec.did, Idle: rec.inventory.Idle, Ran: r.profile.commandTimer(), Prunes: r.settings.Prune,
 		RunList: r.record.RunList, System: r.sys, Unattended: r.settings.Unattended && r.record.By == nil,
-	})
-	failure := engine.Recover()
+	}
+	if !r.settings.DryRun {
+		options.Journal = rec
+	}
+	engine := r.newEngine(ctx, options)
+	failure := r.recoverKilled(engine, rec)
 	if failure == nil {
 		failure = do(ctx, engine, rec)
 	}
@@ -191,10 +195,15 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 	r.conclude(summary, errors.Join(failure, err))
 
 	if !r.settings.DryRun {
+		rec.journal.flush()
 		batch := r.finish(stop, engine, rec)
 		r.record.Seconds, batch.Run = r.sys.Now().Sub(r.started).Seconds(), &r.record
-		if err := rec.commit(batch); err != nil {
-			r.conclude(summary, errors.Join(failure, err))
+		commitErr := rec.commit(batch)
+		if err := rec.journal.close(commitErr == nil); err != nil {
+			r.warn("cannot keep the run's journal: " + err.Error())
+		}
+		if commitErr != nil {
+			r.conclude(summary, errors.Join(failure, commitErr))
 		} else {
 			r.retain(stop)
 		}
@@ -221,12 +230,16 @@ func (r *run) newRecorder(owed []event.Owed) *recorder {
 	s := &r.settings
 	commits := blame.New(r.sys, s.Repo, slices.Concat(s.Files, s.JSON))
 	commits.Run = &r.record
-	return &recorder{
-		store: r.store, run: r.record.Run, owed: newOwedUpdates(owed), test: s.test, provisional: s.provisional,
+	rec := &recorder{
+		secrets: r.secrets,
+		store:   r.store, run: r.record.Run, owed: newOwedUpdates(owed), test: s.test, provisional: s.provisional,
 		causes:    explain.New(r.store, r.secrets, r.key, commits, r.warn),
 		inventory: inventory.New(r.sys, r.store, r.runListIdentity()...),
 		backups:   undo.Begin(r.sys, s.StateDir, r.record.Run, r.origin()),
 	}
+	rec.journal = newJournal(r.sys, s.StateDir, rec.journalStart)
+	rec.causes.Run, rec.causes.List = &r.record, rec.inventory.Lists().Anywhere
+	return rec
 }
 
 // afterRecord does what may end the agent, and amends the record if that fails.

@@ -235,6 +235,7 @@ func (e *Engine) planAndApply(ex *execution, resolved resource.Resolved) error {
 		}
 		e.noteModified(ex, steps)
 		e.keepWayBack(ex, steps)
+		e.announceSteps(ex, steps)
 		e.Sink(&event.Working{Resource: e.Secrets.Text(ex.ID()), Action: ex.action})
 	}
 	for i := range steps {

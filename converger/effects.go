@@ -157,6 +157,11 @@ func (e *Engine) hideSecrets(ex *execution, effect *Effect) {
 			effect.Old, effect.Lost = "", "secret content is never backed up"
 		}
 	}
+	e.hideNames(effect)
+}
+
+// hideNames replaces an effect's digests by fingerprints, and blanks it if its name or target is secret.
+func (e *Engine) hideNames(effect *Effect) {
 	effect.Before.Digest, effect.After.Digest = e.fingerprint(effect.Before.Digest), e.fingerprint(effect.After.Digest)
 	if targets := effect.Before.Target + effect.After.Target; e.Secrets.Contains(effect.Path+targets) || e.Secrets.Holds(targets) {
 		*effect = Effect{Path: e.Secrets.Text(effect.Path), Lost: "its name or target is secret"}

@@ -59,6 +59,8 @@ type Options struct {
 	Stop <-chan struct{}
 	// Did, if set, is told what each action did to the host.
 	Did func(Deed)
+	// Journal, if set, is told of each change before it is made.
+	Journal Journal
 	// Ran, if set, is told how long each command took. The command is not redacted.
 	Ran func(resource, command string, took time.Duration)
 	// Idle, if set, is told of each resource that waits for a notification or is skipped.
@@ -133,6 +135,9 @@ func (e *Engine) start(ctx context.Context, options Options) {
 	*e = Engine{Options: options, ctx: ctx, host: host.New(options.System), triggers: triggers{}, changes: openChangeLog(options)}
 	e.host.BeforeCommand, e.context = e.flush, e.newContext()
 	e.host.Secrets, e.host.KeepsAll = options.Secrets, options.Provisional
+	if options.Journal != nil {
+		e.host.BeforeChange = e.announceAttempt
+	}
 	if options.Ran != nil {
 		e.host.Timed = e.timeCommand
 	}

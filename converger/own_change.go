@@ -50,7 +50,9 @@ func (s *scope) Change(c resource.OwnChange) error {
 	if _, err := e.prepareChange(ex); err != nil {
 		return err
 	}
-	e.noteOwnChange(ex, c)
+	if e.noteOwnChange(ex, c); c.Differs {
+		e.announce(ex, c.Changes)
+	}
 	if e.DryRun && !c.DryRunSafe {
 		e.dry.pretend(ex, &resource.Step{Changes: c.Changes})
 		// Like a block, the function may set variables.

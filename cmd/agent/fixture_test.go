@@ -98,7 +98,7 @@ func useFixture(s site) {
 	s.write("node.json", `{"port": "7070", "late": "a"}`)
 	run()
 	has(s.agent("why-changed", "app.conf", "--run", "7", "--json"), `"attribute"`, `"7070"`)
-	if late := s.agent("why-changed", "late", "--run", "7", "--json"); strings.Contains(late, `"drift"`) || !strings.Contains(late, "file[late]") {
+	if late := s.agent("why-changed", "late", "--run", "7", "--json"); strings.Contains(late, `"drift"`) || !strings.Contains(late, `"killed": true`) {
 		s.Fatal(late)
 	}
 

@@ -27,6 +27,8 @@ const (
 	CausePrune        CauseKind = "prune"
 	// CauseDeclaration is a resource that adds to a file which several build together.
 	CauseDeclaration CauseKind = "declaration"
+	// CauseOtherRun is drift that is surely the work of a killed run, or of a run of another run list.
+	CauseOtherRun CauseKind = "other_run"
 	// CauseRunList is only in a plan. A run calls such a resource new.
 	CauseRunList CauseKind = "run_list"
 )
@@ -56,6 +58,10 @@ type Cause struct {
 	Modified time.Time `json:"mtime,omitzero"`
 	// Task is one whose resource asks for just what drift did, and so is its likely origin.
 	Task string `json:"task,omitempty"`
+	// Writer is set if what the resource found is, or may be, the work of one of the agent's own runs.
+	Writer *Writer `json:"writer,omitempty"`
+	// KeyLost is set on a resource that counts as new because its fingerprints were made with another key.
+	KeyLost bool `json:"key_lost,omitempty"`
 	// Certain is set, to false, only on a cause that could not be established for sure.
 	Certain *bool `json:"certain,omitempty"`
 	// Run and Key identify the change that sent a notification.
@@ -80,6 +86,18 @@ func Distinct(causes []Cause) []Cause {
 		seen[said] = true
 		return repeated
 	})
+}
+
+// Writer is a run that changed what a resource manages, after that resource had last converged.
+type Writer struct {
+	Run    uint64 `json:"run"`
+	Killed bool   `json:"killed,omitempty"`
+	// RunList, Tasks and By are the run's, unless history has dropped it.
+	RunList []string  `json:"run_list,omitempty"`
+	Tasks   []string  `json:"tasks,omitempty"`
+	By      *Operator `json:"by,omitempty"`
+	// Key is that of the resource which made the change, if that is another one.
+	Key string `json:"key,omitempty"`
 }
 
 // Commit is a git commit, or says that a line is in none yet.

@@ -15,10 +15,11 @@ const mostCauses = 20
 
 // classify finds the causes that need no replay, by comparing an action with the resource's last record.
 func (t *Tracker) classify(r *report) {
+	t.noteFirstText(r)
 	if r.direct = notifications(r.Senders); len(r.direct) > 0 {
 		return
 	}
-	t.classifyAgainst(r, t.loadMemory().records[r.action.key])
+	t.classifyAgainst(r, t.lastRecord(r))
 }
 
 // classifyAgainst is classify for an action that was not notified. last is nil if no run has seen the resource.
@@ -27,7 +28,7 @@ func (t *Tracker) classifyAgainst(r *report, last *record) {
 	imperative := r.Type.IsImperative(r.action.name) || r.ChangedItself && !r.Differed
 	isNew := last == nil || len(last.Actions) == 0
 	if isNew {
-		r.direct = append(r.direct, event.Cause{Kind: event.CauseNew})
+		r.direct = append(r.direct, event.Cause{Kind: event.CauseNew, KeyLost: last != nil && last.KeyLost})
 	}
 	if r.Guard != nil && (imperative || last != nil && last.Skipped) {
 		r.direct = append(r.direct, *r.Guard)
@@ -110,18 +111,16 @@ func notifications(senders []event.Sender) (causes []event.Cause) {
 
 // causes is the whole answer. A custom resource changed for the reasons that its resources did.
 func (r *report) causes() []event.Cause {
-	first, second := r.found, r.direct
+	found, drift := r.withDrift()
+	first, second := found, r.direct
 	if r.appeared {
 		first, second = second, first
 	}
-	causes := event.Distinct(slices.Concat(first, second))
-	if r.drift != nil {
-		causes = append(causes, *r.drift)
-	}
+	causes := append(event.Distinct(slices.Concat(first, second)), drift...)
 	explained := slices.ContainsFunc(r.direct, func(c event.Cause) bool { return c.Kind != event.CauseGuard })
 	for i := 0; i < len(r.children) && !explained; i++ {
 		for _, cause := range r.children[i].causes() {
-			same := func(c event.Cause) bool { return c.Subject() == cause.Subject() }
+			same := func(c event.Cause) bool { return c.Subject() == cause.Subject() && sameWriter(c, cause) }
 			if !converger.IsInside(cause.Key, r.action.key) && !slices.ContainsFunc(causes, same) && len(causes) < mostCauses {
 				causes = append(causes, cause)
 			}

@@ -5,13 +5,18 @@ import (
 	"strings"
 
 	"agentd/converger/event"
-	"agentd/converger/value"
 )
 
 // noteDrift names drift as a cause if the host was not as the last run left it, or if nothing else explains the
 // change.
 func (t *Tracker) noteDrift(r *report, last *record, unexplained bool) {
 	foreign := t.foreign(r, last, unexplained && r.edited == nil)
+	if r.edited != nil {
+		r.origins.last = t.originOfLast(r, last)
+	}
+	if unexplained || len(foreign) > 0 || r.Rewrite != nil {
+		t.findOrigins(r, last)
+	}
 	if !unexplained && (last.Path != r.action.path || len(foreign) == 0) {
 		return
 	}
@@ -25,22 +30,13 @@ func (t *Tracker) noteDrift(r *report, last *record, unexplained bool) {
 
 // responsibleTask names a task whose own resource last asked for just what was found at the path.
 func (t *Tracker) responsibleTask(r *report, foreign []event.Foreign) string {
-	m := t.loadMemory()
-	if m.ofTasks == nil {
-		m.ofTasks = map[string][]*record{}
-		for _, key := range value.Keys(m.records) {
-			if other := m.records[key]; strings.HasPrefix(key, "task[") && other.Path != "" {
-				m.ofTasks[other.Path] = append(m.ofTasks[other.Path], other)
-			}
-		}
-	}
-	for _, other := range m.ofTasks[r.action.path] {
+	for _, other := range t.recordsOf(&r.action) {
 		notByTask := func(f event.Foreign) bool {
 			return !slices.ContainsFunc(r.Found, func(c event.Change) bool {
 				return c.Property == f.Property && other.Actions[r.action.name][c.Property] == t.secrets.Fingerprint(c.From)
 			})
 		}
-		if other.Key != r.action.key && other.RolledBack == 0 && len(foreign) > 0 && !slices.ContainsFunc(foreign, notByTask) {
+		if strings.HasPrefix(other.Key, "task[") && other.Key != r.action.key && other.RolledBack == 0 && len(foreign) > 0 && !slices.ContainsFunc(foreign, notByTask) {
 			task := strings.TrimPrefix(outermost(other.Key), "task[")
 			return task[:max(0, strings.LastIndex(task, "]"))]
 		}
@@ -64,7 +60,7 @@ func (t *Tracker) foreign(r *report, last *record, all bool) (list []event.Forei
 		if said, follows := last.Upstream[found.Property]; follows {
 			left, managed = said.Value, true
 		}
-		if managed && left == t.secrets.Fingerprint(found.From) || !managed && !all {
+		if managed && left == t.secrets.Fingerprint(found.From) && !t.killedRunChanged(last, found.Property, left) || !managed && !all {
 			continue
 		}
 		shown := r.Result.Changes[i]
@@ -79,4 +75,16 @@ func (t *Tracker) foreign(r *report, last *record, all bool) (list []event.Forei
 		}
 	}
 	return list
+}
+
+// killedRunChanged reports whether a killed run surely left a property otherwise than the last record did. If it is
+// as in that record again, something has changed it back.
+func (t *Tracker) killedRunChanged(last *record, property, left string) bool {
+	stored := t.loadMemory().records[last.Key]
+	if stored == nil || len(stored.Others) == 0 {
+		return false
+	}
+	v := stored.newest()
+	theirs, stated := v.stated(property)
+	return v.Killed && !v.Unsure && v.RolledBack == 0 && stated && theirs != left
 }

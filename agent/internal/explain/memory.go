@@ -2,7 +2,6 @@ package explain
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"agentd/converger/event"
@@ -24,6 +23,8 @@ type head struct {
 	Digest string `json:"digest"`
 	// Snapshot names the inputs of the last converge.
 	Snapshot string `json:"snapshot,omitempty"`
+	// KeyID names the key of the fingerprints.
+	KeyID string `json:"key_id,omitempty"`
 }
 
 // record is what a resource asked for when it last converged.
@@ -40,6 +41,22 @@ type record struct {
 	Skipped  bool   `json:"skipped,omitempty"`
 	// RolledBack is the run that has since taken its work back.
 	RolledBack uint64 `json:"rolled_back,omitempty"`
+	// Run is the run that stored the record, and List identifies its run list. Changed is the last run in which the
+	// resource changed the host to what it asks for here.
+	Run     uint64 `json:"run,omitempty"`
+	List    string `json:"list,omitempty"`
+	Changed uint64 `json:"changed,omitempty"`
+	// Text is a fingerprint of the whole text that its edit of part of a file left.
+	Text string `json:"text,omitempty"`
+	// Others holds its records from other run lists and from killed runs, newest first.
+	Others []*record `json:"others,omitempty"`
+	// Killed marks a change by a killed run, and Unsure one that it may not have finished. Partial lists the
+	// properties that it may then have left half set.
+	Killed  bool     `json:"killed,omitempty"`
+	Unsure  bool     `json:"unsure,omitempty"`
+	Partial []string `json:"partial,omitempty"`
+	// KeyLost means that its fingerprints were dropped, because they were made with another key.
+	KeyLost bool `json:"key_lost,omitempty"`
 }
 
 // followed is a resource.Upstream as fingerprints.
@@ -51,7 +68,7 @@ type followed struct {
 // memory is what each resource asked for when it last converged. It is read only when something changes.
 //
 // A run stores the memory as it ends. In case the run is killed before that, each result that it stores on the way
-// carries a memo, which is that resource's new record.
+// carries a memo, which is that resource's new record. The run's journal says more, but a power cut can lose that.
 type memory struct {
 	records     map[string]*record
 	secretPaths map[string]bool
@@ -60,8 +77,8 @@ type memory struct {
 	latest string
 	// isStale means that the stored memory lacks a killed run's changes, or a reversal.
 	isStale bool
-	// ofTasks holds the records of tasks' resources by path, once drift has asked for them.
-	ofTasks map[string][]*record
+	// bySubject holds all records by what they manage, once drift has asked for them.
+	bySubject map[string][]*record
 }
 
 func (t *Tracker) loadMemory() *memory {
@@ -69,7 +86,8 @@ func (t *Tracker) loadMemory() *memory {
 		return t.memory
 	}
 	m := &memory{records: map[string]*record{}, secretPaths: map[string]bool{}, snapshots: map[string]*snapshot{}}
-	if err := m.load(t.store); err != nil {
+	t.memory = m
+	if err := t.load(m); err != nil {
 		t.warn(fmt.Sprintf("cannot read what earlier runs converged, so changes will show as new: %v", err))
 	}
 	for _, r := range m.records {
@@ -77,12 +95,11 @@ func (t *Tracker) loadMemory() *memory {
 			m.secretPaths[r.Path] = true
 		}
 	}
-	t.memory = m
 	return m
 }
 
-func (m *memory) load(store *state.Store) error {
-	blobs, err := store.Blobs(headBlob, resourcesBlob)
+func (t *Tracker) load(m *memory) error {
+	blobs, err := t.store.Blobs(headBlob, resourcesBlob)
 	if err != nil {
 		return err
 	}
@@ -100,10 +117,16 @@ func (m *memory) load(store *state.Store) error {
 	for _, r := range records {
 		m.records[r.Key] = r
 	}
-	later, err := store.RecordsAfter(last.Run)
+	later, err := t.store.RecordsAfter(last.Run)
 	for _, stored := range later {
-		if memo := new(record); event.Unmarshal(stored.Memo, memo) == nil {
-			m.adopt(memo)
+		if memo := new(record); stored.Result.Run != t.Run.Run && event.Unmarshal(stored.Memo, memo) == nil {
+			m.adopt(memo, stored.Result.Run)
+		}
+	}
+	if t.hasOtherKey(last) {
+		m.latest, m.isStale = "", true
+		for _, r := range m.records {
+			r.loseKey()
 		}
 	}
 	return err
@@ -121,21 +144,12 @@ func Covered(store *state.Store) (uint64, error) {
 	return last.Run, err
 }
 
-// adopt takes in a change by a run that was killed before it could store its memory.
-func (m *memory) adopt(memo *record) {
-	if earlier := m.records[memo.Key]; earlier != nil {
-		memo.Snapshot, memo.Secret = earlier.Snapshot, memo.Secret || earlier.Secret
-		actions := map[string]map[string]string{}
-		maps.Copy(actions, earlier.Actions)
-		maps.Copy(actions, memo.Actions)
-		memo.Actions = actions
-	}
-	m.records[memo.Key], m.isStale = memo, true
-}
-
 // remember adds a converged action to r, and returns r.
 func (t *Tracker) remember(r *record, a *action) *record {
 	r.Path, r.Secret = a.path, r.Secret || a.secret
+	if a.text != "" {
+		r.Text = t.secrets.Fingerprint(a.text)
+	}
 	for _, u := range a.upstream {
 		if r.Upstream == nil {
 			r.Upstream = map[string]followed{}
@@ -163,28 +177,46 @@ func (t *Tracker) save(run uint64, digest, snapshotID string) (map[string][]byte
 		return nil, nil
 	}
 	blobs := map[string][]byte{}
-	next := head{Run: run, Digest: digest, Snapshot: snapshotID}
+	next := head{Run: run, Digest: digest, Snapshot: snapshotID, KeyID: t.KeyID()}
 	if t.Tasks {
-		next.Snapshot = last.Snapshot
+		next.Snapshot = t.latestSnapshot(last)
 	}
 	if blobs[headBlob], err = event.Marshal(next); same || err != nil {
 		return blobs, err
 	}
 	m := t.loadMemory()
-	t.updateMemory(m, snapshotID)
-	records, named := make([]*record, 0, len(m.records)), map[string]bool{}
-	for _, key := range value.Keys(m.records) {
-		r := m.records[key]
-		records, named[r.Snapshot] = append(records, r), true
-	}
-	if blobs[resourcesBlob], err = event.Marshal(records); err != nil {
+	t.updateMemory(m, run, snapshotID)
+	var named map[string]bool
+	if blobs[resourcesBlob], named, err = m.encode(); err != nil {
 		return nil, err
 	}
 	return blobs, t.saveSnapshots(blobs, snapshotID, named)
 }
 
+// latestSnapshot names the inputs of the last converge, unless they went with a lost key.
+func (t *Tracker) latestSnapshot(stored head) string {
+	if stored.KeyID == t.KeyID() {
+		return stored.Snapshot
+	}
+	return t.loadMemory().latest
+}
+
+// encode returns the blob of the records, and the snapshots that they name.
+func (m *memory) encode() (blob []byte, named map[string]bool, err error) {
+	records, named := make([]*record, 0, len(m.records)), map[string]bool{}
+	for _, key := range value.Keys(m.records) {
+		r := m.records[key]
+		records, named[r.Snapshot] = append(records, r), true
+		for _, other := range r.Others {
+			named[other.Snapshot] = true
+		}
+	}
+	blob, err = event.Marshal(records)
+	return blob, named, err
+}
+
 // updateMemory replaces the records of the resources that this run converged.
-func (t *Tracker) updateMemory(m *memory, snapshotID string) {
+func (t *Tracker) updateMemory(m *memory, run uint64, snapshotID string) {
 	fresh, incomplete, rewritten := map[string]*record{}, map[string]bool{}, map[string]bool{}
 	for i := range t.actions {
 		a := &t.actions[i]
@@ -194,7 +226,10 @@ func (t *Tracker) updateMemory(m *memory, snapshotID string) {
 			continue
 		}
 		if fresh[a.key] == nil {
-			fresh[a.key] = &record{Key: a.key, Snapshot: snapshotID}
+			fresh[a.key] = &record{Key: a.key, Snapshot: snapshotID, Run: run, List: t.List}
+		}
+		if a.outcome == event.Changed {
+			fresh[a.key].Changed = run
 		}
 		t.remember(fresh[a.key], a)
 		if slices.ContainsFunc(a.wants, resource.Want.IsContent) {
@@ -221,7 +256,10 @@ func (r *record) inherit(earlier *record, incomplete bool) {
 	r.Secret = r.Secret || earlier.Secret
 	if r.Actions == nil {
 		r.Actions, r.Snapshot, r.Skipped = earlier.Actions, earlier.Snapshot, earlier.Skipped
+		r.Run, r.List, r.Changed, r.Others, r.KeyLost = earlier.Run, earlier.List, earlier.Changed, earlier.Others, earlier.KeyLost
+		return
 	}
+	r.succeed(earlier, incomplete)
 	for name, wants := range earlier.Actions {
 		if _, done := r.Actions[name]; !done && incomplete {
 			r.Actions[name] = wants

@@ -24,7 +24,11 @@ func (t *Tracker) observeReversal(o *converger.Observation) {
 	case len(r.Within) > 0:
 		// It is this run's own transaction, so the memory of the last run still holds.
 		t.takenBack[r.Key] = true
-	case last != nil:
-		last.RolledBack = r.Run
+	case last == nil:
+	case last.newest().Killed && o.Reversal.Run == 0:
+		// It is the transaction or health check in which that run was killed, so the record before it holds again.
+		last.newest().Unsure = true
+	default:
+		last.newest().RolledBack = r.Run
 	}
 }

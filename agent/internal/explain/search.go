@@ -111,7 +111,7 @@ func (q *causeSearch) answerAll(answer func(*question)) {
 
 // prepare leaves only the changes that could be a cause. It waits for the first question that needs it.
 func (q *causeSearch) prepare() {
-	if !q.knowsDerived {
+	if !q.knowsDerived && q.then != nil {
 		q.followRenamedAttributes()
 		q.followRenamedFiles()
 		q.followRenamedWords()

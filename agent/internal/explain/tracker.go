@@ -34,6 +34,9 @@ type Tracker struct {
 	// commits finds the commits of causes. If it is nil, they have none.
 	commits *blame.Finder
 
+	// Run is the run's record. List identifies its repo, environment and run list, and is empty in a task run.
+	Run  *event.RunFinished
+	List string
 	// Compilation is set once the recipes have compiled.
 	Compilation *compiler.Compilation
 	// Tasks marks a task run, whose inputs are no baseline for the next converge.
@@ -60,6 +63,9 @@ type Tracker struct {
 	texts map[string]*versions
 	// suspects holds, by snapshot, the causes that an edit is stored with until it is explained.
 	suspects map[string][]event.Cause
+	// firstTexts holds, by path, the digest of each edited file before this run's first edit.
+	firstTexts map[string]string
+	writers    map[uint64]event.Writer
 }
 
 // action is what the next run needs to know of one action.
@@ -69,6 +75,8 @@ type action struct {
 	wants            []resource.Want
 	upstream         []resource.Upstream
 	secret, notified bool
+	// text is the digest of the whole text that an edit of part of a file left.
+	text string
 }
 
 // report is a change or failure on its way into history.
@@ -88,6 +96,9 @@ type report struct {
 	former string
 	// appeared means that no run has seen the resource before. sameWants means that it asks for what it last did.
 	appeared, sameWants bool
+	// followsKill means that a killed run has changed the resource since its last record.
+	followsKill bool
+	origins     origins
 }
 
 // New returns a Tracker. key seals what it stores.
@@ -96,6 +107,7 @@ func New(store *state.Store, secrets *redact.Redactor, key []byte, commits *blam
 		store: store, secrets: secrets, key: key, commits: commits, warn: warn, digest: sha256.New(),
 		children: map[*converger.Observation][]*report{}, takenBack: map[string]bool{}, common: map[string]string{},
 		texts: map[string]*versions{}, suspects: map[string][]event.Cause{},
+		Run: new(event.RunFinished), firstTexts: map[string]string{}, writers: map[uint64]event.Writer{},
 	}
 }
 
@@ -109,7 +121,7 @@ func (t *Tracker) Observe(o *converger.Observation) {
 	delete(t.takenBack, r.Key)
 	a := action{
 		key: r.Key, name: r.Action, path: r.Path, outcome: r.Outcome, wants: o.Wants, upstream: o.Upstream,
-		secret: o.Secret || o.Sensitive, notified: len(o.Senders) > 0,
+		secret: o.Secret || o.Sensitive, notified: len(o.Senders) > 0, text: textAfter(o, o.Found),
 	}
 	t.actions = append(t.actions, a)
 	if !a.notified || a.secret {

@@ -46,9 +46,12 @@ func (inv *Inventory) loadCatalog() error {
 	if inv.catalog != nil {
 		return nil
 	}
-	loaded := &catalog{Resources: make(map[string]*managed, len(inv.seen)), Made: map[string]*made{}}
-	if err := load(inv.store, catalogBlob, loaded); err != nil {
-		return err
+	loaded := inv.afterKill
+	if loaded == nil {
+		loaded = &catalog{Resources: make(map[string]*managed, len(inv.seen)), Made: map[string]*made{}}
+		if err := load(inv.store, catalogBlob, loaded); err != nil {
+			return err
+		}
 	}
 	inv.catalog = loaded
 	loaded.upgrade(inv.sys, inv.seen)
@@ -62,9 +65,9 @@ func (inv *Inventory) loadCatalog() error {
 			m = new(managed)
 			loaded.Resources[seen.Key] = m
 		}
-		list := inv.list
+		list := inv.lists.Anywhere
 		if seen.relative {
-			list = inv.listHere
+			list = inv.lists.Here
 		}
 		m.Item, m.Lists = Item{Resource: seen.Resource, At: seen.At, Path: seen.Path}, append(slices.DeleteFunc(m.Lists, inv.isThisList), list)
 	}

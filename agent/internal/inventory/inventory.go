@@ -42,15 +42,21 @@ type Item struct {
 	Path     string `json:"path,omitempty"`
 }
 
+// Lists identifies a run list from run to run.
+type Lists struct {
+	// Anywhere covers the repo, environment and run list. Here adds the working folder, and is used for resources
+	// with a relative path, which means the same only in that folder.
+	Anywhere string `json:"anywhere"`
+	Here     string `json:"here"`
+}
+
 // Inventory follows one run, and compares it with the stored catalog.
 type Inventory struct {
-	sys   resource.System
-	store *state.Store
-	// list identifies the repo, environment and run list. listHere adds the working folder, and is used for
-	// resources with a relative path, which means the same only in that folder.
-	list, listHere string
-	digest         hash.Hash
-	line           []byte
+	sys    resource.System
+	store  *state.Store
+	lists  Lists
+	digest hash.Hash
+	line   []byte
 
 	seen   []convergedAction
 	edited editLog
@@ -62,6 +68,8 @@ type Inventory struct {
 
 	head, storedHead head
 	catalog          *catalog
+	// afterKill takes the place of the stored catalog once a killed run's work has been added to that.
+	afterKill *catalog
 }
 
 // convergedAction is an action that converged.
@@ -80,24 +88,29 @@ type convergedAction struct {
 // New begins a run's inventory. Two runs are compared only if they have the same list.
 func New(sys resource.System, store *state.Store, list ...string) *Inventory {
 	folder, _ := sys.Getwd()
-	inv := &Inventory{sys: sys, store: store, list: listID(list), listHere: listID(append(list, folder)), digest: sha256.New(), idle: map[string]string{}}
-	_, _ = io.WriteString(inv.digest, inv.list)
+	inv := &Inventory{sys: sys, store: store, lists: Lists{listID(list), listID(append(list, folder))}, digest: sha256.New(), idle: map[string]string{}}
+	_, _ = io.WriteString(inv.digest, inv.lists.Anywhere)
 	return inv
 }
 
 // StartOver forgets what has been declared so far, but not what has been made.
 func (inv *Inventory) StartOver(list ...string) {
-	applied := inv.applied
+	applied, afterKill := inv.applied, inv.afterKill
 	*inv = *New(inv.sys, inv.store, list...)
-	inv.applied = applied
+	inv.applied, inv.afterKill = applied, afterKill
 }
+
+// Lists identifies the run list.
+func (inv *Inventory) Lists() Lists { return inv.lists }
 
 func listID(parts []string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:6])
 }
 
-func (inv *Inventory) isThisList(id string) bool { return id == inv.list || id == inv.listHere }
+func (inv *Inventory) isThisList(id string) bool {
+	return id == inv.lists.Anywhere || id == inv.lists.Here
+}
 
 // Observe notes one action.
 func (inv *Inventory) Observe(o *converger.Observation) {
@@ -109,13 +122,11 @@ func (inv *Inventory) Observe(o *converger.Observation) {
 		inv.Idle(r.Key, r.Path)
 		return
 	}
-	for around := o; around != nil; around = around.Parent {
-		if len(around.Senders) > 0 {
-			return
-		}
+	if isNotified(o) {
+		return
 	}
 	seen := convergedAction{Item: Item{r.Resource, r.Key, r.DeclaredAt, r.Path}, wants: o.Wants, parent: o.Parent, relative: o.Relative, guarded: o.Guard != nil}
-	seen.describesState = o.Type.Body == nil && !o.Type.IsImperative(r.Action)
+	seen.describesState = describesState(o)
 	if r.Outcome == event.Changed {
 		inv.changed = true
 		seen.mayFlap = seen.describesState || o.Type.Body == nil && !o.Type.Replayed && o.Guard != nil && stopsOnceDone(o.Guard.Name)
@@ -127,6 +138,14 @@ func (inv *Inventory) Observe(o *converger.Observation) {
 	inv.seen = append(inv.seen, seen)
 	inv.line = append(append(append(append(inv.line[:0], r.Key...), 0), r.Path...), 0)
 	inv.digest.Write(inv.line)
+}
+
+func isNotified(o *converger.Observation) bool {
+	return o != nil && (len(o.Senders) > 0 || isNotified(o.Parent))
+}
+
+func describesState(o *converger.Observation) bool {
+	return o.Type.Body == nil && !o.Type.IsImperative(o.Result.Action)
 }
 
 // Idle notes a resource that is declared, but was not planned.
@@ -175,7 +194,7 @@ func (inv *Inventory) Review(whole bool) (undeclared []Item, err error) {
 		return nil, nil
 	}
 	digest := hex.EncodeToString(inv.digest.Sum(nil)[:12])
-	if !whole || digest != inv.head.Digest || inv.touchedPaths() || slices.ContainsFunc(inv.head.Undeclared, inv.isGone) {
+	if !whole || digest != inv.head.Digest || inv.afterKill != nil || inv.touchedPaths() || slices.ContainsFunc(inv.head.Undeclared, inv.isGone) {
 		if err := inv.loadCatalog(); err != nil {
 			return nil, err
 		}

@@ -18,7 +18,7 @@ import (
 )
 
 var causeKinds = []string{
-	string(event.CauseNew), string(event.CauseDrift), string(event.CauseAttribute), string(event.CauseFact),
+	string(event.CauseNew), string(event.CauseDrift), string(event.CauseOtherRun), string(event.CauseAttribute), string(event.CauseFact),
 	string(event.CauseData), string(event.CauseRecipe), string(event.CauseSource), string(event.CauseUpstream),
 	string(event.CauseNotification), string(event.CauseGuard), string(event.CauseAlways), string(event.CauseRollback), string(event.CausePrune),
 	string(event.CauseDeclaration),

@@ -62,8 +62,11 @@ func (g *causeGroup) addOrigins(cause event.Cause, change fleet.Change) {
 		g.origins[fmt.Sprintf(`commit %.7s "%s"`, c.ID, c.Subject)] = true
 	}
 	// A publisher has no part in drift.
-	if by := change.PublishedBy; by != nil && cause.Kind != event.CauseDrift {
+	if by := change.PublishedBy; by != nil && cause.Kind != event.CauseDrift && cause.Writer == nil {
 		g.origins["published by "+by.String()], g.publishers[by.String()] = true, true
+	}
+	if w := cause.Writer; w != nil && w.By != nil {
+		g.origins["written by "+w.By.String()] = true
 	}
 	if by := change.By; by != nil {
 		who := (&event.Operator{User: by.User, Machine: by.Machine}).String()
@@ -92,10 +95,14 @@ func causeLabel(c event.Cause) string {
 	switch c.Kind {
 	case "":
 		return "no cause is recorded"
-	case event.CauseDrift, event.CauseRollback:
-		text, c.At = string(c.Kind), ""
+	case event.CauseDrift, event.CauseOtherRun, event.CauseRollback:
+		if text, c.At = string(c.Kind), ""; c.Writer != nil {
+			text = "changed by " + writerLabel(c.Writer)
+		}
 	case event.CauseNew, event.CausePrune, event.CauseAlways:
-		c.At = ""
+		if c.At = ""; c.KeyLost {
+			text += ", as the host's key was lost or replaced"
+		}
 	case event.CauseAttribute:
 		text = c.Name + " " + strings.TrimPrefix(valueChange(c), "went ")
 	default:
@@ -110,6 +117,18 @@ func causeLabel(c event.Cause) string {
 		text = "perhaps " + text
 	}
 	return text
+}
+
+func writerLabel(w *event.Writer) string {
+	switch {
+	case w.Killed:
+		return "a killed run"
+	case len(w.Tasks) > 0:
+		return "the task " + strings.Join(w.Tasks, ", ")
+	case len(w.RunList) > 0:
+		return "a run of " + strings.Join(w.RunList, ", ")
+	}
+	return "an earlier run"
 }
 
 func someOf(set map[string]bool) string {

@@ -85,6 +85,9 @@ func appendReasons(rows []row, depth int, change *state.Explained) []row {
 	for i, cause := range change.Causes {
 		notifier := change.Notifiers[i]
 		rows = append(rows, causeRow(depth, cause, notifier, change.Run))
+		if w := cause.Writer; w != nil && w.Key != "" {
+			rows = append(rows, row{depth: depth + 1, text: "through " + w.Key})
+		}
 		for _, foreign := range cause.Foreign {
 			rows = append(rows, row{depth: depth + 1, text: foreignChange(foreign)})
 		}
@@ -145,6 +148,9 @@ func reason(c event.Cause) string {
 	}
 	switch c.Kind {
 	case event.CauseNew:
+		if c.KeyLost {
+			return "it counts as new: the state folder's key was lost or replaced, so nothing can be compared with earlier runs"
+		}
 		return "it had never been converged here"
 	case event.CauseRollback:
 		if c.Name != "" {
@@ -153,14 +159,14 @@ func reason(c event.Cause) string {
 		return fmt.Sprintf("run %d was rolled back", c.Run)
 	case event.CausePrune:
 		return "it is no longer declared"
-	case event.CauseDrift:
+	case event.CauseDrift, event.CauseOtherRun:
 		if c.Run != 0 {
 			return fmt.Sprintf("run %d rolled it back", c.Run)
 		}
 		if c.Task != "" {
-			return "something else changed the host, probably the task " + c.Task + detail
+			detail = ", probably the task " + c.Task + detail
 		}
-		return "something else changed the host" + detail
+		return writerName(c.Writer) + " changed the host" + detail
 	case event.CauseAttribute, event.CauseData, event.CauseUpstream:
 		return inputName(c) + " " + valueChange(c)
 	case event.CauseFact:
@@ -196,6 +202,29 @@ func valueAt(v json.RawMessage, path []string) json.RawMessage {
 		v = fields[key]
 	}
 	return v
+}
+
+// writerName names who is behind drift, as in "run 7 (killed; run list web; by ana@laptop)".
+func writerName(w *event.Writer) string {
+	if w == nil {
+		return "something else"
+	}
+	var notes []string
+	if w.Killed {
+		notes = append(notes, "killed")
+	}
+	if len(w.Tasks) > 0 {
+		notes = append(notes, "task "+strings.Join(w.Tasks, ", "))
+	} else if len(w.RunList) > 0 {
+		notes = append(notes, "run list "+strings.Join(w.RunList, ", "))
+	}
+	if w.By != nil {
+		notes = append(notes, "by "+w.By.String())
+	}
+	if len(notes) == 0 {
+		return fmt.Sprintf("run %d", w.Run)
+	}
+	return fmt.Sprintf("run %d (%s)", w.Run, strings.Join(notes, "; "))
 }
 
 func valueChange(c event.Cause) string {

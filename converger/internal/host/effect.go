@@ -56,6 +56,9 @@ type intent struct {
 	adjusts, inPlace, removes, onlyIfEmpty bool
 	// digest is that of the new content, if it is known.
 	digest string
+	// makes is set for a new folder or link, and target for a link.
+	makes  Kind
+	target string
 }
 
 // TakeEffects returns the changes to paths since it was last called.
@@ -71,6 +74,7 @@ func (h *Host) recordChange(p place, how intent, work func(place) error) error {
 		return err
 	}
 	effects := []Effect{h.backUp(before, how)}
+	h.announce(effects[0], how)
 	if before.Kind == Directory && !how.adjusts && !how.onlyIfEmpty {
 		effects = h.backUpTree(before)
 	}

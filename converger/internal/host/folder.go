@@ -18,7 +18,7 @@ func (h *Host) MakeDirectory(entry Entry, access Access) error {
 			return err
 		}
 	}
-	return h.change(intent{}, "create the folder", entry.Path, func(p place) error {
+	return h.change(intent{makes: Directory}, "create the folder", entry.Path, func(p place) error {
 		mode := uint32(0o777)
 		if access.Mode.Given {
 			mode = 0o700

@@ -32,6 +32,8 @@ type Host struct {
 
 	// BeforeCommand, if set, is called before any command starts.
 	BeforeCommand func() error
+	// BeforeChange, if set, is called before any path changes.
+	BeforeChange func(Attempt)
 	// Timed, if set, is told how long each command took.
 	Timed func(command.Command, time.Duration)
 	// UndoJournal tells Atomically where to keep its journal, and on whose behalf.

@@ -16,7 +16,7 @@ func (h *Host) Symlink(entry Entry, target string, access Access) error {
 		access = access.Over(entry)
 	}
 	create := func(p place) error { return p.folder.SymlinkAt(p.name, target) }
-	return h.change(intent{}, "create the link", entry.Path, func(p place) error {
+	return h.change(intent{makes: Symlink, target: target}, "create the link", entry.Path, func(p place) error {
 		if entry.Kind == Absent && access == (Access{}) {
 			return create(p)
 		}
