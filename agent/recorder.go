@@ -78,6 +78,12 @@ func (r *recorder) Attempts(attempt converger.Attempt) {
 	r.journal.flush()
 }
 
+// expect makes room for so many more actions, which is cheaper than growing step by step.
+func (r *recorder) expect(actions int) {
+	r.causes.Expect(actions)
+	r.inventory.Expect(actions)
+}
+
 // Observe implements converger.Ledger.
 func (r *recorder) Observe(o *converger.Observation) {
 	if r.test != nil {

@@ -62,6 +62,7 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 			return err
 		}
 		r.converged = true
+		rec.expect(len(rec.causes.Compilation.Collection.Items))
 		err = engine.Converge(rec.causes.Compilation.Collection)
 		r.whole = err == nil && !engine.EndsEarly()
 		return errors.Join(abandonedErr, err)

@@ -178,7 +178,7 @@ func (e *Engine) attempt(ex *execution) error {
 		err = ex.loadOptions()
 	}
 	if err == nil {
-		resolved, err = ex.Resolve()
+		resolved, err = ex.ResolveInto(e.takeSpareValues())
 	}
 	if err != nil {
 		return e.dry.unknownIfPending(ex, err, inRecipe)
@@ -200,6 +200,11 @@ func (e *Engine) attempt(ex *execution) error {
 		return e.dry.unknownIfPending(ex, e.runBody(ex, resolved.Values), inRecipe)
 	}
 	return e.planAndApply(ex, resolved)
+}
+
+func (e *Engine) takeSpareValues() (spare []resource.Given) {
+	spare, e.spareValues = e.spareValues, nil
+	return spare
 }
 
 func (e *Engine) planAndApply(ex *execution, resolved resource.Resolved) error {

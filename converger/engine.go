@@ -109,6 +109,8 @@ type Engine struct {
 	// steps counts those that were applied or pretended.
 	steps      int
 	prefetcher prefetcher
+	// spareValues is the memory of an ended action's properties, for the next action.
+	spareValues []resource.Given
 	// shadow is set if the engine only replays another run.
 	shadow *Shadow
 }

@@ -43,9 +43,10 @@ func (e *Engine) prefetch(items []*resource.Declaration, i int) {
 	}
 	p := &e.prefetcher
 	if i%prefetchBatchSize == 0 {
+		paths := p.current.spentPaths()
 		p.current, p.next = p.next, nil
 		if rest := items[min(i+prefetchBatchSize, len(items)):]; len(rest) > 0 && p.activity == e.activity() {
-			p.next = startPrefetch(e.host, rest[:min(prefetchBatchSize, len(rest))], e.activity())
+			p.next = startPrefetch(e.host, rest[:min(prefetchBatchSize, len(rest))], paths, e.activity())
 		}
 		p.activity = e.activity()
 	}
@@ -55,13 +56,31 @@ func (e *Engine) prefetch(items []*resource.Declaration, i int) {
 	}
 }
 
-// await reports whether the batch has been read. It gives up once the result would be too old, since
-// a later path may be on a dead mount that an earlier resource is there to mend.
-func (b *prefetchBatch) await(h *host.Host) bool {
+// spentPaths gives up the batch's memory for a later batch, unless it is still being read into. b may be nil.
+func (b *prefetchBatch) spentPaths() []host.Prefetched {
+	if b == nil || !b.isRead() {
+		return nil
+	}
+	for i := range b.paths {
+		b.paths[i].Reset()
+	}
+	return b.paths
+}
+
+func (b *prefetchBatch) isRead() bool {
 	select {
 	case <-b.done:
 		return true
 	default:
+		return false
+	}
+}
+
+// await reports whether the batch has been read. It gives up once the result would be too old, since
+// a later path may be on a dead mount that an earlier resource is there to mend.
+func (b *prefetchBatch) await(h *host.Host) bool {
+	if b.isRead() {
+		return true
 	}
 	select {
 	case <-b.done:
@@ -71,12 +90,16 @@ func (b *prefetchBatch) await(h *host.Host) bool {
 	}
 }
 
-func startPrefetch(h *host.Host, items []*resource.Declaration, activity int) *prefetchBatch {
-	b := &prefetchBatch{paths: make([]host.Prefetched, len(items)), done: make(chan struct{}), activity: activity, expires: h.System.Now().Add(prefetchLifetime)}
+// startPrefetch reads into paths, which may be nil.
+func startPrefetch(h *host.Host, items []*resource.Declaration, paths []host.Prefetched, activity int) *prefetchBatch {
+	if paths == nil {
+		paths = make([]host.Prefetched, prefetchBatchSize)
+	}
+	b := &prefetchBatch{paths: paths, done: make(chan struct{}), activity: activity, expires: h.System.Now().Add(prefetchLifetime)}
 	for i, d := range items {
 		// A guard may be there to keep the agent away from the path, and lazy values may take long.
 		if d.Type.Peek != resource.NoPeek && d.Actions[0] == "create" && len(d.OnlyIf)+len(d.NotIf) == 0 && !d.IsLate() {
-			b.paths[i] = host.Prefetched{Path: d.PlainPath(), WithContent: readsContent(d), Expires: b.expires}
+			paths[i].Path, paths[i].WithContent, paths[i].Expires = d.PlainPath(), readsContent(d), b.expires
 		}
 	}
 	go func() {

@@ -152,6 +152,9 @@ func (e *Engine) report(ex *execution, err error) {
 	}
 	ex.observed.Declaration = ex.Declaration
 	e.Ledger.Observe(&ex.observed)
+	if ex.Type.Body == nil && ex.reversal == nil {
+		e.spareValues = ex.observed.Properties
+	}
 	// The Ledger may keep the observation, and each edit holds a whole text.
 	ex.observed.Edits, ex.observed.Properties, ex.observed.Declaration = nil, nil, nil
 	if err != nil || !ex.isCovered() {

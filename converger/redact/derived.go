@@ -154,16 +154,18 @@ func (r *Redactor) maskAll(text string) string {
 	return mask(text, r.spans(text), r.derived.find(text))
 }
 
+func (r *Redactor) textHolds(text string) bool { return r.Contains(text) || r.derived.isIn(text) }
+
 // Holds reports whether any string or number in v holds a secret or derived text.
 func (r *Redactor) Holds(v any) bool {
 	switch v := v.(type) {
 	case string:
-		return r.Contains(v) || r.derived.isIn(v)
+		return r.textHolds(v)
 	case []any:
 		return slices.ContainsFunc(v, r.Holds)
 	case map[string]any:
 		for key, item := range v {
-			if r.Holds(key) || r.Holds(item) {
+			if r.textHolds(key) || r.Holds(item) {
 				return true
 			}
 		}

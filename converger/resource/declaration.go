@@ -88,7 +88,13 @@ func (t *Type) Declare(name string, properties map[string]any, at diag.Pos, keyA
 // Edit sets more properties. Guards and notifications are added to those already there;
 // null takes a property away.
 func (d *Declaration) Edit(properties map[string]any, at diag.Pos, keyAt func(string) diag.Pos) error {
-	for _, key := range value.Keys(properties) {
+	// Unlike value.Keys, this keeps a few keys on the stack.
+	keys := make([]string, 0, 8)
+	for key := range properties {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	for _, key := range keys {
 		where := at
 		if keyAt != nil {
 			if found := keyAt(key); found.Line > 0 {

@@ -20,9 +20,12 @@ type Resolved struct {
 }
 
 // Resolve calls the declaration's lazy values.
-func (d *Declaration) Resolve() (Resolved, error) {
+func (d *Declaration) Resolve() (Resolved, error) { return d.ResolveInto(nil) }
+
+// ResolveInto is Resolve, with the memory of spare for the result's Values.
+func (d *Declaration) ResolveInto(spare []Given) (Resolved, error) {
 	s := d.Type.schema()
-	values, err := d.evaluate(s, d.Given)
+	values, err := d.evaluate(s, d.Given, spare)
 	if err != nil {
 		return Resolved{}, err
 	}
@@ -55,7 +58,7 @@ func (d *Declaration) Value(p *Property) (any, error) {
 	if g := find(d.Given, p); g != nil {
 		given = append(given, *g)
 	}
-	values, err := d.evaluate(&schema{implied: []*Property{p}}, given)
+	values, err := d.evaluate(&schema{implied: []*Property{p}}, given, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +71,7 @@ func (d *Declaration) Options() (Options, error) {
 		return Options{}, nil
 	}
 	var options Options
-	values, err := d.evaluate(optionSchema(), d.options)
+	values, err := d.evaluate(optionSchema(), d.options, nil)
 	if err == nil {
 		err = fill(reflect.ValueOf(&options), values)
 	}
@@ -92,15 +95,18 @@ func (d *Declaration) GuardCommand(line string) (command.Command, error) {
 	}
 	isOwn := func(g Given) bool { return !g.Property.forGuards }
 	inherited := &schema{implied: slices.DeleteFunc(slices.Clone(s.implied), func(p *Property) bool { return !p.forGuards })}
-	values, err := d.evaluate(inherited, slices.DeleteFunc(slices.Clone(d.Given), isOwn))
+	values, err := d.evaluate(inherited, slices.DeleteFunc(slices.Clone(d.Given), isOwn), nil)
 	if err == nil {
 		err = fill(filled, values)
 	}
 	return guarded.GuardCommand(line), err
 }
 
-func (d *Declaration) evaluate(s *schema, given []Given) ([]Given, error) {
-	values := make([]Given, 0, len(given)+len(s.implied))
+func (d *Declaration) evaluate(s *schema, given, spare []Given) ([]Given, error) {
+	values := spare[:0]
+	if size := len(given) + len(s.implied); spare == nil || cap(spare) < size {
+		values = make([]Given, 0, size)
+	}
 	for _, g := range given {
 		if g.Late {
 			if err := d.call(&g); err != nil {
@@ -115,9 +121,11 @@ func (d *Declaration) evaluate(s *schema, given []Given) ([]Given, error) {
 		if find(values, p) != nil {
 			continue
 		}
-		g := Given{Property: p, Value: d.Name, At: d.At}
+		g := Given{Property: p, At: d.At}
 		var err error
-		if !p.IsName || p.Coerce != nil {
+		if p.IsName && p.Coerce == nil {
+			g.Value = d.Name
+		} else {
 			g.Value, err = d.implied(p)
 		}
 		if err == nil && !p.IsFunction && value.IsLate(g.Value) {

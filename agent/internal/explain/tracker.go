@@ -166,6 +166,9 @@ func (a *action) appendTo(line []byte) []byte {
 	return line
 }
 
+// Expect makes room for so many more actions.
+func (t *Tracker) Expect(actions int) { t.actions = slices.Grow(t.actions, actions) }
+
 // HeldSecret reports whether an earlier run put a secret at path.
 func (t *Tracker) HeldSecret(path string) bool {
 	// Older builds stored U+FFFD for each byte that is not UTF-8.

@@ -148,6 +148,9 @@ func describesState(o *converger.Observation) bool {
 	return o.Type.Body == nil && !o.Type.IsImperative(o.Result.Action)
 }
 
+// Expect makes room for so many more actions.
+func (inv *Inventory) Expect(actions int) { inv.seen = slices.Grow(inv.seen, actions) }
+
 // Idle notes a resource that is declared, but was not planned.
 func (inv *Inventory) Idle(key, path string) {
 	if _, noted := inv.idle[key]; !noted {

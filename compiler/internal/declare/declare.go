@@ -49,6 +49,7 @@ func (c *Collector) declare(call *script.Call, typeName string, first int) (any,
 	if err != nil {
 		return nil, err
 	}
+	call.Recycle(args.Properties)
 	return d.ID(), nil
 }
 

@@ -175,6 +175,12 @@ func (c *Call) Properties(i int) (map[string]any, error) {
 	return c.mapArgument(i, &valueSize{isProperties: true})
 }
 
+// Recycle takes back a result of Properties that nothing refers to any more, for a later call to fill.
+func (c *Call) Recycle(properties map[string]any) {
+	clear(properties)
+	c.rt.spareProperties = properties
+}
+
 func (c *Call) mapArgument(i int, total *valueSize) (map[string]any, error) {
 	if i >= len(c.args) {
 		return nil, nil

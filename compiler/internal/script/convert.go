@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -95,8 +96,9 @@ func (rt *Runtime) listValue(l *list, depth int, total *valueSize) (any, error) 
 	err := cmp.Or(rt.descend(len(l.items), depth), total.add(len(l.items), 0))
 	items := make([]any, len(l.items))
 	for i := 0; i < len(items) && err == nil; i++ {
-		items[i], err = rt.toValueAt(l.items[i], depth+1, total)
-		within(strconv.Itoa(i), err)
+		if items[i], err = rt.toValueAt(l.items[i], depth+1, total); err != nil {
+			within(strconv.Itoa(i), err)
+		}
 	}
 	return items, err
 }
@@ -108,8 +110,18 @@ func (rt *Runtime) mapValue(d *dict, depth int, total *valueSize) (any, error) {
 	if err := cmp.Or(rt.descend(2*len(d.fields), depth), total.add(stepsPerMap+2*len(d.fields), 0)); err != nil {
 		return nil, err
 	}
-	fields := make(map[string]any, len(d.fields))
-	for _, key := range d.keys() {
+	isProperties := depth == 0 && total.isProperties
+	fields := rt.spareProperties
+	if isProperties && fields != nil {
+		rt.spareProperties = nil
+	} else {
+		fields = make(map[string]any, len(d.fields))
+	}
+	// Unlike d.keys, this keeps a few keys on the stack.
+	written := d.orderedKeys()
+	keys := append(make([]string, 0, 8), written...)
+	slices.Sort(keys)
+	for _, key := range keys {
 		v, err := rt.toValueAt(d.fields[key], depth+1, total)
 		if err = cmp.Or(err, total.add(0, len(key))); err != nil {
 			within(key, err)
@@ -117,10 +129,10 @@ func (rt *Runtime) mapValue(d *dict, depth int, total *valueSize) (any, error) {
 		}
 		fields[key] = v
 	}
-	if depth == 0 && total.isProperties {
+	if isProperties {
 		return fields, nil
 	}
-	return value.WithOrder(fields, d.orderedKeys()), nil
+	return value.WithOrder(fields, written), nil
 }
 
 func within(key string, err error) {

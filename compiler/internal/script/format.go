@@ -19,7 +19,7 @@ func format(c *Call) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	var out []byte
+	out := make([]byte, 0, 128)
 	next, indexed := 1, false
 	for {
 		literal, rest, more := strings.Cut(pattern, "%")

@@ -73,7 +73,9 @@ type Runtime struct {
 	libraries map[string]object
 	words     map[*tengo.String]value.Word
 	joiner    joiner
-	mentions  mentions
+	// spareProperties is nil, or an empty map from Call.Recycle.
+	spareProperties map[string]any
+	mentions        mentions
 	// indexed holds the long strings whose characters have been charged for.
 	indexed map[weak.Pointer[tengo.String]]bool
 	// spelled is set only while a document enters or leaves a configure block.

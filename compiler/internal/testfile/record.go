@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -48,7 +49,7 @@ func (r *Record) Declared(d *resource.Declaration, _ *script.Call, _ declare.Arg
 // Observe notes one action. values is nil if it ended before its properties were evaluated.
 func (r *Record) Observe(d *resource.Declaration, action string, values []resource.Given, acted bool) {
 	if _, declared := r.values[d]; declared && values != nil {
-		r.values[d] = values
+		r.values[d] = slices.Clone(values)
 	}
 	if acted {
 		r.actions = append(r.actions, action+" "+d.ID())

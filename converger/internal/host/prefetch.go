@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -22,15 +23,17 @@ type Prefetched struct {
 	content []byte
 }
 
+// Reset empties p for another path, and keeps its buffer.
+func (p *Prefetched) Reset() { *p = Prefetched{content: p.content[:0]} }
+
 // Prefetch reads each of the paths. It skips any that is not a plain case, such as a large file or
 // a path through a link, which Inspect then reads as usual. It may run on any goroutine.
 func (h *Host) Prefetch(paths []Prefetched) {
-	buffer := make([]byte, largestPrefetched+1)
 	for i := range paths {
 		switch p := &paths[i]; {
 		case !filepath.IsAbs(p.Path) || p.Path != filepath.Clean(p.Path):
 		case p.WithContent:
-			h.prefetchContent(p, buffer)
+			h.prefetchContent(p)
 		default:
 			if entry, err := h.lookAt(p.Path); err == nil {
 				p.entry = entry
@@ -39,7 +42,7 @@ func (h *Host) Prefetch(paths []Prefetched) {
 	}
 }
 
-func (h *Host) prefetchContent(p *Prefetched, buffer []byte) {
+func (h *Host) prefetchContent(p *Prefetched) {
 	file, err := h.System.OpenDirect(p.Path, forReading)
 	if err != nil {
 		return
@@ -49,8 +52,10 @@ func (h *Host) prefetchContent(p *Prefetched, buffer []byte) {
 	if err != nil || entry.Kind != File || entry.Size > largestPrefetched {
 		return
 	}
+	// The extra byte shows whether the file has grown.
+	buffer := slices.Grow(p.content[:0], int(entry.Size)+1)[:entry.Size+1]
 	if count, err := file.Read(buffer); (err == nil || errors.Is(err, io.EOF)) && int64(count) == entry.Size {
-		p.entry, p.content = entry, append([]byte{}, buffer[:count]...)
+		p.entry, p.content = entry, buffer[:count]
 	}
 }
 
