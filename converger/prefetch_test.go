@@ -12,7 +12,7 @@ import (
 func TestAPathThatHangsDoesNotHoldUpEarlierResources(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := New(t.Context(), Options{Ledger: &memoryLedger{}})
-		e.prefetcher.next = startPrefetch(e.host, nil, 0)
+		e.prefetcher.next = startPrefetch(e.host, nil, nil, 0)
 		synctest.Wait()
 		e.prefetcher.next.done = make(chan struct{})
 		start := time.Now()
