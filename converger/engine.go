@@ -228,6 +228,8 @@ func (e *Engine) Converge(collection *resource.Collection) error {
 
 // Release empties the collection, after which no resource can act. A provisional run keeps it.
 func (e *Engine) Release() {
+	// The last files can reach the disk while the caller reviews the run.
+	e.host.StartSync()
 	if e.Provisional {
 		return
 	}

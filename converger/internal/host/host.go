@@ -133,6 +133,9 @@ func (h *Host) Exists(path string) (bool, error) {
 	return err == nil, err
 }
 
+// StartSync begins what Sync waits for.
+func (h *Host) StartSync() { h.unsynced.startAll() }
+
 // Sync waits until everything written so far is on disk.
 func (h *Host) Sync() error { return h.unsynced.wait() }
 

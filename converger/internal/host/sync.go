@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
-	"runtime"
 	"sync"
 
 	"agentd/converger/internal/system"
@@ -21,10 +20,6 @@ const (
 	syncsPerBatch   = 128
 	syncersPerBatch = 16
 )
-
-// makeRoomForSyncers lets Go run more threads. A goroutine keeps its place for a while after it begins to wait for the
-// disk, so with one place for each core the syncers would keep the run itself waiting.
-var makeRoomForSyncers = sync.OnceFunc(func() { runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), syncersPerBatch+4)) })
 
 // syncer overlaps fsyncs, so that many share one commit of the file system's journal.
 type syncer struct {
@@ -49,7 +44,7 @@ func (s *syncer) add(file system.File) {
 	}
 	s.slots <- struct{}{}
 	if s.batch = append(s.batch, file); len(s.batch) == syncsPerBatch {
-		makeRoomForSyncers()
+		system.AllowWaiting(syncersPerBatch)
 		s.start()
 	}
 }
@@ -125,9 +120,13 @@ func (s *syncer) record(path string, err error) {
 	}
 }
 
-func (s *syncer) wait() error {
+func (s *syncer) startAll() {
 	s.releaseFolders()
 	s.start()
+}
+
+func (s *syncer) wait() error {
+	s.startAll()
 	s.running.Wait()
 	return s.failed
 }

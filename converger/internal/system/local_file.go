@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unsafe"
 
@@ -32,20 +31,6 @@ func opened(fd int, path string, err error) (File, error) {
 	}
 	return &localFile{fd: fd, path: path}, nil
 }
-
-// A run that has manyDescriptors has files that wait to be synced, and may soon have hundreds.
-const manyDescriptors, descriptorTableSize = 24, 512
-
-// growDescriptorTable makes room for them in one step, in the background. The kernel's table starts with 64 places,
-// and each doubling holds up an open for about 10 ms, until every core has left the old table.
-var growDescriptorTable = sync.OnceFunc(func() {
-	go func() {
-		// A failure only loses the head start.
-		if fd, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, descriptorTableSize-1); err == nil {
-			unix.Close(fd)
-		}
-	}()
-})
 
 func fdOf(file *os.File) int { return int(file.Fd()) }
 
