@@ -109,8 +109,21 @@ func notifications(senders []event.Sender) (causes []event.Cause) {
 	return causes
 }
 
+// answers holds the causes of nested custom resources for one pass over the reports, since each owner asks for them again.
+type answers map[*report][]event.Cause
+
+func (known answers) of(r *report) []event.Cause {
+	causes, found := known[r]
+	if !found {
+		if causes = r.causes(known); r.Parent != nil && len(r.children) > 0 {
+			known[r] = causes
+		}
+	}
+	return causes
+}
+
 // causes is the whole answer. A custom resource changed for the reasons that its resources did.
-func (r *report) causes() []event.Cause {
+func (r *report) causes(known answers) []event.Cause {
 	found, drift := r.withDrift()
 	first, second := found, r.direct
 	if r.appeared {
@@ -119,7 +132,7 @@ func (r *report) causes() []event.Cause {
 	causes := append(event.Distinct(slices.Concat(first, second)), drift...)
 	explained := slices.ContainsFunc(r.direct, func(c event.Cause) bool { return c.Kind != event.CauseGuard })
 	for i := 0; i < len(r.children) && !explained; i++ {
-		for _, cause := range r.children[i].causes() {
+		for _, cause := range known.of(r.children[i]) {
 			same := func(c event.Cause) bool { return c.Subject() == cause.Subject() && sameWriter(c, cause) }
 			if !converger.IsInside(cause.Key, r.action.key) && !slices.ContainsFunc(causes, same) && len(causes) < mostCauses {
 				causes = append(causes, cause)

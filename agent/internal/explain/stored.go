@@ -12,14 +12,14 @@ func (t *Tracker) Unstored() int { return len(t.reported) - t.stored }
 // MarkStored says that history has what Pending returned. Of a result whose causes are final, only those causes
 // are kept, so that memory does not grow with the size of a run's diffs.
 func (t *Tracker) MarkStored() {
-	for ; t.stored < len(t.reported); t.stored++ {
+	for known := (answers{}); t.stored < len(t.reported); t.stored++ {
 		r := t.reported[t.stored]
 		if t.awaitsSearch(r) {
 			continue
 		}
 		isOld := func(c event.Cause) bool { return c.Kind != event.CauseNew }
 		if r.Reversal == nil && (!r.appeared || slices.ContainsFunc(r.direct, isOld)) {
-			t.final = append(t.final, finalCauses{r.action.key, r.causes()})
+			t.final = append(t.final, finalCauses{r.action.key, known.of(r)})
 		}
 		t.reported[t.stored] = nil
 	}
@@ -52,8 +52,9 @@ func (t *Tracker) Changes(yield func(string, []event.Cause) bool) {
 			return
 		}
 	}
+	known := answers{}
 	for _, r := range t.keptReports {
-		if r.Reversal == nil && !yield(r.action.key, r.causes()) {
+		if r.Reversal == nil && !yield(r.action.key, known.of(r)) {
 			return
 		}
 	}

@@ -191,16 +191,16 @@ func (t *Tracker) Pending() []state.Record {
 		r.found = orUnknown(t.suspects[id], r)
 	}
 	records := make([]state.Record, 0, t.Unstored())
-	for seq := t.stored; seq < len(t.reported); seq++ {
-		records = append(records, t.record(seq, true))
+	for seq, known := t.stored, (answers{}); seq < len(t.reported); seq++ {
+		records = append(records, t.record(seq, true, known))
 	}
 	return records
 }
 
-func (t *Tracker) record(seq int, withMemo bool) state.Record {
+func (t *Tracker) record(seq int, withMemo bool, known answers) state.Record {
 	r := t.reported[seq]
 	result := *r.Result
-	result.Causes = r.causes()
+	result.Causes = known.of(r)
 	stored := state.Record{Seq: seq, Result: &result}
 	if withMemo && r.action.converged() {
 		stored.Memo, _ = event.Marshal(t.remember(&record{Key: r.action.key}, &r.action))
@@ -215,10 +215,11 @@ type NewShadow func(ctx context.Context, ran map[string][]string) *converger.Sha
 func (t *Tracker) Finish(ctx context.Context, run uint64, newShadow NewShadow) (state.Batch, error) {
 	t.searchCauses(ctx, newShadow)
 	var batch state.Batch
+	known := answers{}
 	for seq, r := range t.keptReports {
 		if seq >= t.stored || r.wasEdited() {
 			// It needs no memo, because this same batch brings the stored memory up to date.
-			batch.Results = append(batch.Results, t.record(seq, false))
+			batch.Results = append(batch.Results, t.record(seq, false, known))
 		}
 	}
 	if len(t.actions)+len(t.reported) == 0 {
