@@ -43,7 +43,7 @@ func (r *recorder) readKilled() (causes *explain.Killed, made *inventory.Killed,
 		return nil, nil, true, err
 	}
 	causes = &explain.Killed{Run: start.Run, KeyID: start.KeyID, List: start.Lists.Anywhere}
-	made = &inventory.Killed{Lists: start.Lists, LastWrote: written}
+	made = &inventory.Killed{Lists: start.Lists, KeyID: start.KeyID, LastWrote: written}
 	for _, line := range lines[1:] {
 		if line.Declared != nil {
 			made.Declared(*line.Declared)

@@ -239,6 +239,7 @@ func (r *run) newRecorder(owed []event.Owed) *recorder {
 		backups:   undo.Begin(r.sys, s.StateDir, r.record.Run, r.origin()),
 	}
 	rec.journal = newJournal(r.sys, s.StateDir, rec.journalStart)
+	rec.inventory.KeyID = rec.causes.KeyID()
 	rec.causes.Run, rec.causes.List = &r.record, rec.inventory.Lists().Anywhere
 	return rec
 }

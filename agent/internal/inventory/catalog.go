@@ -14,6 +14,8 @@ type catalog struct {
 	Resources map[string]*managed `json:"resources"`
 	// Made holds the paths that the agent created, as it last left them.
 	Made map[string]*made `json:"made"`
+	// KeyID names the key of the digests.
+	KeyID string `json:"key_id,omitempty"`
 }
 
 type managed struct {
@@ -27,6 +29,19 @@ type made struct {
 	converger.Image
 	// Keys holds every resource that has created or changed it.
 	Keys []string `json:"keys"`
+	// KeyLost means that its digest was made with another key.
+	KeyLost bool `json:"key_lost,omitempty"`
+}
+
+// useKey marks the digests that another key has made. An empty id changes nothing.
+func (c *catalog) useKey(id string) {
+	if id == "" || id == c.KeyID {
+		return
+	}
+	for _, m := range c.Made {
+		m.KeyLost = c.KeyID != "" && m.Digest != ""
+	}
+	c.KeyID = id
 }
 
 func (inv *Inventory) isGone(i Item) bool {
@@ -54,6 +69,7 @@ func (inv *Inventory) loadCatalog() error {
 		}
 	}
 	inv.catalog = loaded
+	loaded.useKey(inv.KeyID)
 	loaded.upgrade(inv.sys, inv.seen)
 	for i := range inv.seen {
 		seen := &inv.seen[i]
@@ -139,6 +155,7 @@ func (c *catalog) applyEffect(deed converger.Deed, effect converger.Effect) {
 		delete(c.Made, effect.Path)
 		return
 	}
+	m.KeyLost = m.KeyLost && effect.Adjusted
 	m.Image, m.Keys = effect.After, with(m.Keys, deed.Key)
 }
 

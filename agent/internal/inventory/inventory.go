@@ -52,6 +52,9 @@ type Lists struct {
 
 // Inventory follows one run, and compares it with the stored catalog.
 type Inventory struct {
+	// KeyID, if set, names the key with which this run makes digests.
+	KeyID string
+
 	sys    resource.System
 	store  *state.Store
 	lists  Lists
@@ -95,9 +98,9 @@ func New(sys resource.System, store *state.Store, list ...string) *Inventory {
 
 // StartOver forgets what has been declared so far, but not what has been made.
 func (inv *Inventory) StartOver(list ...string) {
-	applied, afterKill := inv.applied, inv.afterKill
+	applied, afterKill, keyID := inv.applied, inv.afterKill, inv.KeyID
 	*inv = *New(inv.sys, inv.store, list...)
-	inv.applied, inv.afterKill = applied, afterKill
+	inv.applied, inv.afterKill, inv.KeyID = applied, afterKill, keyID
 }
 
 // Lists identifies the run list.

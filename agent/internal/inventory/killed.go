@@ -31,6 +31,7 @@ func Declares(o *converger.Observation, redact func(string) string) *Declared {
 // Killed collects what the journal of a killed run says, in its order.
 type Killed struct {
 	Lists Lists
+	KeyID string
 	// LastWrote is when the run last wrote to its journal.
 	LastWrote time.Time
 
@@ -75,7 +76,7 @@ func (inv *Inventory) TakeOver(k *Killed, host Host) (map[string][]byte, error) 
 	if k.Lists == (Lists{}) {
 		return map[string][]byte{}, nil
 	}
-	then := &Inventory{sys: inv.sys, store: inv.store, lists: k.Lists}
+	then := &Inventory{sys: inv.sys, store: inv.store, lists: k.Lists, KeyID: k.KeyID}
 	if err := load(inv.store, headBlob, &then.head, &then.storedHead); err != nil {
 		return nil, err
 	}

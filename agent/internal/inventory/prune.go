@@ -36,6 +36,8 @@ func (inv *Inventory) Prunable(host paths.Looker) (reversals []converger.Reversa
 		key := m.Keys[0]
 		asLeft, err := paths.Matches(host, path, m.Image)
 		switch {
+		case !asLeft && m.KeyLost:
+			left = append(left, path+": the state folder's key was lost or replaced, so its content cannot be checked")
 		case err != nil || !asLeft || m.Kind == converger.File && m.Digest == "":
 			left = append(left, path+": it has been changed since the agent left it")
 		case !paths.HoldsOnly(inv.sys, path, removed):
