@@ -64,7 +64,7 @@ func (d *design) readProperties(r *question, outcomes []string) reading {
 
 type splitter func(string) []string
 
-func lines(text string) []string { return strings.Split(text, "\n") }
+func lines(text string) []string { return strings.SplitAfter(text, "\n") }
 
 // words cuts a text wherever letters and digits begin or end.
 func words(text string) (pieces []string) {
@@ -86,7 +86,10 @@ func (d *design) readText(texts []string, splitters ...splitter) reading {
 	}
 	pieces := splitEach(texts, splitters[0])
 	var attempts []reading
-	if !slices.ContainsFunc(pieces, func(some []string) bool { return len(some) != len(pieces[0]) }) {
+	if slices.ContainsFunc(pieces, func(some []string) bool { return len(some) != len(pieces[0]) }) {
+		pieces = betweenAnchors(pieces)
+	}
+	if len(pieces[0]) > 1 || len(splitters) > 1 {
 		byPlace := d.readByPlace(pieces, splitters[1:])
 		if byPlace.complete {
 			return byPlace
@@ -111,6 +114,38 @@ func splitEach(texts []string, split splitter) [][]string {
 		pieces[i] = split(text)
 	}
 	return pieces
+}
+
+// betweenAnchors lines up texts that have different numbers of pieces. An anchor is a piece that each has once, in the
+// same order. All that stands between two anchors becomes one piece.
+func betweenAnchors(pieces [][]string) [][]string {
+	const repeated = -1
+	places := make([]map[string]int, len(pieces))
+	for i, some := range pieces {
+		places[i] = make(map[string]int, len(some))
+		for place, piece := range some {
+			if _, seen := places[i][piece]; seen {
+				place = repeated
+			}
+			places[i][piece] = place
+		}
+	}
+	joined, starts := make([][]string, len(pieces)), make([]int, len(pieces))
+	for _, piece := range pieces[0] {
+		isAnchor := true
+		for i := 0; i < len(pieces) && isAnchor; i++ {
+			place, found := places[i][piece]
+			isAnchor = found && place >= starts[i]
+		}
+		for i := 0; i < len(pieces) && isAnchor; i++ {
+			joined[i] = append(joined[i], strings.Join(pieces[i][starts[i]:places[i][piece]], ""))
+			starts[i] = places[i][piece] + 1
+		}
+	}
+	for i, some := range pieces {
+		joined[i] = append(joined[i], strings.Join(some[starts[i]:], ""))
+	}
+	return joined
 }
 
 // readByPlace compares the first pieces of all trials, then the second, and so on.

@@ -30,7 +30,7 @@ type group struct {
 	tried  []pool
 	coded  *design
 	random *rand.Rand
-	// readings holds what coded has told of the questions that are still open.
+	// readings holds what coded has told of each question.
 	readings map[*question]reading
 }
 
@@ -153,7 +153,7 @@ func (g *group) read(r *question) reading {
 func (q *causeSearch) isPlain(r *question) bool {
 	q.prepare()
 	return !slices.ContainsFunc(q.groups, func(g *group) bool {
-		return g.isPooled() && !(isStructural(g.members[0]) && q.isOnlyRefactored(r)) && !g.read(r).complete
+		return g.isPooled() && (!g.isPooledStructure() || !q.isOnlyRefactored(r)) && !g.read(r).complete
 	})
 }
 
@@ -165,7 +165,6 @@ func (g *group) try(r *question) verdict {
 		return v
 	}
 	found := g.read(r)
-	delete(g.readings, r)
 	switch {
 	case found.complete:
 		return verdict{causing: found.causes, complete: true}

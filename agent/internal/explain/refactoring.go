@@ -32,7 +32,9 @@ func (t *Tracker) unreadSince(then *snapshot) func() []*change {
 		wasRead := t.Compilation.WasRead()
 		d := &differ{Tracker: t, wasRead: func(path []string) bool { return !wasRead(path) }, listed: map[string]bool{}, ordered: then.Ordered}
 		d.tree(event.CauseAttribute, nil, present(attributes.Plain()), present(t.Compilation.Attributes()), nil)
-		return filter(d.changes, func(c *change) bool { return c.was.Present && !c.withheld && !c.reordered && !value.IsLate(c.now.Value) })
+		return filter(d.changes, func(c *change) bool {
+			return c.was.Present && !c.withheld && !c.reordered && !value.IsLate(c.now.Value)
+		})
 	})
 }
 
@@ -40,14 +42,16 @@ func (q *causeSearch) mayBeRefactored(r *question) bool {
 	return !r.appeared && slices.ContainsFunc(q.groups, func(g *group) bool { return isStructural(g.members[0]) && g.members[0].isFile() })
 }
 
-// isOnlyRefactored reports whether the resource asks for the same with all old files and the old set of attributes.
-func (q *causeSearch) isOnlyRefactored(r *question) bool {
-	if len(q.structural) < 2 || !q.mayBeRefactored(r) {
-		return false
-	} else if q.refactored == nil {
+// structureBack is the trial with all old files and the old set of attributes.
+func (q *causeSearch) structureBack() *trial {
+	if q.refactored == nil {
 		q.refactored = q.putBack(q.structural...)
 	}
-	return q.refactored.gives(r, r.now)
+	return q.refactored
+}
+
+func (q *causeSearch) isOnlyRefactored(r *question) bool {
+	return len(q.structural) > 1 && q.mayBeRefactored(r) && q.structureBack().gives(r, r.now)
 }
 
 // harmlessAmong returns the suspects that are only part of a refactoring, where some other edit is real.
@@ -59,17 +63,28 @@ func (q *causeSearch) harmlessAmong(r *question, v verdict) (harmless []*change)
 	if len(broken) > 2 && q.putBack(broken...).gives(r, r.now) {
 		harmless, suspects = broken, without(suspects, broken)
 	}
-	if len(suspects) > mostPaired {
-		return harmless
-	}
-	harmless = append(harmless, q.harmlessPairs(r, suspects)...)
-	// A declaration that came from a recipe which has left the run list has no other half to be put back with.
-	arrived := filter(without(suspects, harmless), func(c *change) bool { return q.broughtDeclaration(r, c) })
-	if others := without(v.causing, harmless, arrived); len(arrived) > 0 && len(others) > 0 && q.restores(r, others) {
-		harmless = append(harmless, arrived...)
+	switch {
+	case len(suspects) > mostPaired:
+	case q.structureBack().gives(r, ""):
+		// It came from a recipe that has left the run list, which no trial can put back.
+		arrived := filter(suspects, func(c *change) bool { return q.broughtDeclaration(r, c) })
+		if others := without(v.causing, harmless, arrived); len(others) > 0 && q.restores(r, others) {
+			harmless = append(harmless, arrived...)
+		}
+	// Changes that each showed their own pattern in the pools do not need each other.
+	case len(suspects) > 1 && (len(broken) > 0 || !slices.ContainsFunc(q.groups, (*group).isPooledStructure) || !q.isPlain(r)):
+		harmless = append(harmless, q.harmlessPairs(r, suspects)...)
+		for _, c := range without(suspects, harmless) {
+			// The recipe that it left is no suspect if its old declaration comes second.
+			if q.broughtDeclaration(r, c) && q.putBack(append(without(q.editedTexts(), suspects), c)...).gives(r, r.now) {
+				harmless = append(harmless, c)
+			}
+		}
 	}
 	return harmless
 }
+
+func (g *group) isPooledStructure() bool { return g.isPooled() && isStructural(g.members[0]) }
 
 // broughtDeclaration reports whether c is a script whose old text does not declare the resource.
 func (q *causeSearch) broughtDeclaration(r *question, c *change) bool {

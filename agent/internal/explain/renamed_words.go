@@ -2,13 +2,15 @@ package explain
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"agentd/converger/value"
 )
+
+// mostRenamedWords bounds the renames that are tried, since each costs a replay.
+const mostRenamedWords = 12
 
 // followRenamedWords handles a helper or a variable that was renamed in several files. None of those can be put back alone,
 // which would hide any real edit in them. So it gives their old texts the new name, if that alters no outcome.
@@ -24,7 +26,7 @@ func (q *causeSearch) followRenamedWords() {
 	old := slices.Concat(files, q.removed)
 	asItWas := q.putBack(old...)
 	renamed := asTheyWere(old)
-	for _, words := range candidates[:min(len(candidates), mostPaired)] {
+	for _, words := range candidates {
 		accepted[words[0]] = words[1]
 		values := asTheyWere(old)
 		for _, c := range files {
@@ -65,7 +67,7 @@ func (q *causeSearch) editedTexts() []*change {
 	})
 }
 
-// renamedWords pairs each word that has left the files with one that has entered the same of them, in order.
+// renamedWords pairs each word that has left the files with one that has entered them, in order.
 func (q *causeSearch) renamedWords(files []*change) (pairs [][2]string) {
 	before, inBefore := wordsIn(files, func(c *change) any { return c.was.Value })
 	after, inAfter := wordsIn(files, func(c *change) any { return c.now.Value })
@@ -76,33 +78,37 @@ func (q *causeSearch) renamedWords(files []*change) (pairs [][2]string) {
 			isKey[key] = true
 		}
 	}
-	entered := map[string][]string{}
-	for _, word := range after {
-		if inBefore[word] == "" && !isKey[word] {
-			entered[inAfter[word]] = append(entered[inAfter[word]], word)
-		}
+	left := slices.DeleteFunc(before, func(word string) bool { return inAfter[word] != nil || len(inBefore[word]) < 2 })
+	entered := slices.DeleteFunc(after, func(word string) bool { return inBefore[word] != nil || len(inAfter[word]) < 2 || isKey[word] })
+	// The same files are the best sign, but a declaration may have moved as well.
+	overlap := func(a, b []int) bool {
+		return slices.ContainsFunc(a, func(file int) bool { return slices.Contains(b, file) })
 	}
-	for _, word := range before {
-		if where := inBefore[word]; inAfter[word] == "" && strings.Count(where, " ") > 1 && len(entered[where]) > 0 {
-			pairs, entered[where] = append(pairs, [2]string{word, entered[where][0]}), entered[where][1:]
-		}
+	for _, fit := range []func(a, b []int) bool{slices.Equal[[]int], overlap} {
+		left = slices.DeleteFunc(left[:min(len(left), mostRenamedWords)], func(word string) bool {
+			i := slices.IndexFunc(entered, func(other string) bool { return fit(inBefore[word], inAfter[other]) })
+			if i >= 0 {
+				pairs, entered = append(pairs, [2]string{word, entered[i]}), slices.Delete(entered, i, i+1)
+			}
+			return i >= 0
+		})
 	}
 	return pairs
 }
 
-// wordsIn lists the words of the files in order. where spells, for each, the numbers of the files that hold it.
-func wordsIn(files []*change, textOf func(*change) any) (list []string, where map[string]string) {
-	where = map[string]string{}
+// wordsIn lists the words of the files in order. where gives, for each, the numbers of the files that hold it.
+func wordsIn(files []*change, textOf func(*change) any) (list []string, where map[string][]int) {
+	where = map[string][]int{}
 	for i, c := range files {
 		text, _ := textOf(c).(string)
-		number := " " + strconv.Itoa(i)
 		for _, word := range words(text) {
-			if !isName(word) || strings.HasSuffix(where[word], number) {
+			holders := where[word]
+			if !isName(word) || holders != nil && holders[len(holders)-1] == i {
 				continue
-			} else if where[word] == "" {
+			} else if holders == nil {
 				list = append(list, word)
 			}
-			where[word] += number
+			where[word] = append(holders, i)
 		}
 	}
 	return list, where

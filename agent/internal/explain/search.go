@@ -13,7 +13,7 @@ import (
 
 // timeLimit bounds the replays of one run. What they leave untested is reported as uncertain.
 func timeLimit(actions int) time.Duration {
-	return 20*time.Second + time.Duration(actions)*2*time.Millisecond
+	return time.Minute + time.Duration(actions)*2*time.Millisecond
 }
 
 // causeSearch finds which changed inputs reached the edited resources, by compiling again with inputs put back. It
