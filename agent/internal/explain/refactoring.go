@@ -2,11 +2,8 @@ package explain
 
 import (
 	"slices"
-	"sync"
 
-	"agentd/compiler/document"
 	"agentd/converger/event"
-	"agentd/converger/value"
 )
 
 // A refactoring is several changes that need each other: a declaration leaves one recipe and enters another, or an
@@ -19,23 +16,6 @@ const mostPaired = 8
 // isStructural reports whether a change could be part of a refactoring.
 func isStructural(c *change) bool {
 	return !c.withheld && (c.isFile() || c.was.Present != c.now.Present)
-}
-
-// unreadSince lists, when it is first asked, the changed attributes that this run did not read. A trial with an old
-// file puts them all back, since that file may read one by a name that is gone.
-func (t *Tracker) unreadSince(then *snapshot) func() []*change {
-	return sync.OnceValue(func() []*change {
-		attributes, err := document.ParseJSON("snapshot", []byte(then.Attributes))
-		if err != nil {
-			return nil
-		}
-		wasRead := t.Compilation.WasRead()
-		d := &differ{Tracker: t, wasRead: func(path []string) bool { return !wasRead(path) }, listed: map[string]bool{}, ordered: then.Ordered}
-		d.tree(event.CauseAttribute, nil, present(attributes.Plain()), present(t.Compilation.Attributes()), nil)
-		return filter(d.changes, func(c *change) bool {
-			return c.was.Present && !c.withheld && !c.reordered && !value.IsLate(c.now.Value)
-		})
-	})
 }
 
 func (q *causeSearch) mayBeRefactored(r *question) bool {

@@ -39,8 +39,7 @@ func (q *causeSearch) followRenamedAttributes() {
 	pairs := pairAttributes(added, gone)
 	q.renamedAttributes = filter(added, func(c *change) bool {
 		// If the map around them was read, they may be items of a loop, which can do without either.
-		_, wasRead := q.index[pairs[c]]
-		return pairs[c] != nil && (!wasRead || !isIntact(q.putBack(c), q.putBack()))
+		return pairs[c] != nil && (!slices.Contains(q.removed, pairs[c]) || !isIntact(q.putBack(c), q.putBack()))
 	})
 	for _, c := range q.renamedAttributes {
 		c.was, c.keys, c.renamedFrom, pairs[c].isRenamed = pairs[c].was, nil, pairs[c], true
@@ -106,8 +105,8 @@ func groupBy(changes []*change, trait func(*change) string) map[string][]*change
 	return groups
 }
 
-// pinsForOldFiles gives old files the attributes that only they read.
-func (q *causeSearch) pinsForOldFiles(values inputs) (pins []compiler.Pin) {
+// renamedPins gives both names of each renamed attribute the same value, for a trial with an old file.
+func (q *causeSearch) renamedPins(values inputs) (pins []compiler.Pin) {
 	for _, c := range q.renamedAttributes {
 		v, set := values[c]
 		if !set {
@@ -116,11 +115,6 @@ func (q *causeSearch) pinsForOldFiles(values inputs) (pins []compiler.Pin) {
 		// An attribute file of either age may have set either name. What it derives from other attributes must stand.
 		for _, path := range [][]string{c.path, c.renamedFrom.path} {
 			pins = append(pins, compiler.Pin{Path: path, Then: v, Always: !c.derived})
-		}
-	}
-	for _, c := range q.unread() {
-		if !c.isRenamed {
-			pins = append(pins, compiler.Pin{Path: c.path, Then: c.was, Always: true})
 		}
 	}
 	return pins

@@ -73,12 +73,12 @@ func (q *causeSearch) renamedWords(files []*change) (pairs [][2]string) {
 	after, inAfter := wordsIn(files, func(c *change) any { return c.now.Value })
 	// An attribute's name is not only in these files.
 	isKey := map[string]bool{}
-	for _, c := range slices.Concat(q.structural, q.renamedAttributes) {
+	for _, c := range slices.Concat(q.structural, q.renamedAttributes, q.unread()) {
 		for _, key := range c.path {
 			isKey[key] = true
 		}
 	}
-	left := slices.DeleteFunc(before, func(word string) bool { return inAfter[word] != nil || len(inBefore[word]) < 2 })
+	left := slices.DeleteFunc(before, func(word string) bool { return inAfter[word] != nil || len(inBefore[word]) < 2 || isKey[word] })
 	entered := slices.DeleteFunc(after, func(word string) bool { return inBefore[word] != nil || len(inAfter[word]) < 2 || isKey[word] })
 	// The same files are the best sign, but a declaration may have moved as well.
 	overlap := func(a, b []int) bool {

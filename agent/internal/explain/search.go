@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"agentd/compiler"
@@ -35,7 +36,7 @@ type causeSearch struct {
 	changes, withheld, removed, structural []*change
 	groups                                 []*group
 	index                                  map[*change]int
-	// unread lists the changed attributes that only an old file may read.
+	// unread is findUnread, once.
 	unread       func() []*change
 	knowsDerived bool
 	// renamedAttributes holds even those whose value stayed. renamedFiles is keyed by the key that each file had.
@@ -67,7 +68,7 @@ type question struct {
 
 func (t *Tracker) newSearch(ctx, stop context.Context, then *snapshot) *causeSearch {
 	q := &causeSearch{Tracker: t, ctx: ctx, stop: stop, then: then, trials: map[string]*trial{}, index: map[*change]int{}, textRoom: textRoom}
-	q.unread = t.unreadSince(then)
+	q.unread = sync.OnceValue(q.findUnread)
 	q.setChanges(t.changesSince(then))
 	return q
 }
@@ -75,12 +76,16 @@ func (t *Tracker) newSearch(ctx, stop context.Context, then *snapshot) *causeSea
 func (q *causeSearch) setChanges(changes []*change) {
 	q.changes, q.withheld, q.structural = changes, filter(changes, isWithheld), filter(changes, isStructural)
 	q.removed = filter(changes, func(c *change) bool { return c.path != nil && !c.now.Present && !c.withheld })
+	q.number(changes)
+	q.groups, q.refactored = q.divide(changes), nil
+}
+
+func (q *causeSearch) number(changes []*change) {
 	for _, c := range changes {
 		if _, known := q.index[c]; !known {
 			q.index[c] = len(q.index)
 		}
 	}
-	q.groups, q.refactored = q.divide(changes), nil
 }
 
 func (q *causeSearch) add(r *report) *question {
@@ -208,7 +213,8 @@ func (q *causeSearch) conclude(r *question, v verdict, harmless []*change) []eve
 		} else if !q.isRepeatable(r) {
 			return uncertainCauses(q.changes)
 		} else if !q.allBack().gives(r, r.now) {
-			causing = append(causing, q.hidingEachOther(r, without(q.changes, causing, untested, harmless, q.withheld))...)
+			cleared := without(q.changes, causing, untested, harmless, q.withheld)
+			causing = append(without(causing, q.offset(r, causing, cleared)), q.hidingEachOther(r, cleared)...)
 		}
 	}
 	switch {
@@ -232,33 +238,6 @@ func (q *causeSearch) isRepeatable(r *question) bool { return q.putBack().gives(
 // restores reports whether putting these back makes the resource ask for what it did before.
 func (q *causeSearch) restores(r *question, changes []*change) bool {
 	return !slices.ContainsFunc(changes, isWithheld) && q.putBack(changes...).restores(r)
-}
-
-// hidingEachOther finds changes that hide each other, as a and b do in a || b. It names only the smallest sets that
-// alter the resource, since what the earlier run read in a branch that is no longer taken is no cause.
-func (q *causeSearch) hidingEachOther(r *question, cleared []*change) (causing []*change) {
-	if len(cleared) < 2 {
-		return nil
-	}
-	alters := func(changes []*change) bool {
-		wants, known := q.putBack(changes...).outcome(r)
-		return known && wants != r.now
-	}
-	together, _ := q.putBack(cleared...).outcome(r)
-	if !alters(cleared) {
-		return nil
-	}
-	needless := func(some []*change) bool { return q.putBack(without(cleared, some)...).gives(r, together) }
-	for left := bisect(cleared, needless); len(left) > 1 && alters(left); left = without(left, causing) {
-		smallest := left
-		for _, c := range left {
-			if fewer := without(smallest, []*change{c}); alters(fewer) {
-				smallest = fewer
-			}
-		}
-		causing = append(causing, smallest...)
-	}
-	return causing
 }
 
 // bisect returns the changes that are worth a trial each, having left out every large part that is clear.

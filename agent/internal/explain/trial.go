@@ -89,7 +89,7 @@ func (q *causeSearch) putBack(changes ...*change) *trial {
 // allBack puts back every input that can be, which gives the trial that is most like the earlier run.
 func (q *causeSearch) allBack() *trial {
 	if q.whole == nil {
-		changes := filter(q.changes, replayable)
+		changes := slices.Concat(filter(q.changes, replayable), q.unread())
 		q.whole = &trial{rewrites: map[*question]bool{}}
 		q.replay(q.whole, asTheyWere(changes))
 		q.trials[q.nameOf(changes)] = q.whole
@@ -243,7 +243,7 @@ func (q *causeSearch) pins(values inputs) (pins []compiler.Pin) {
 		}
 	}
 	if oldFile {
-		pins = append(pins, q.pinsForOldFiles(values)...)
+		pins = append(pins, q.renamedPins(values)...)
 	}
-	return append(pins, q.orderPins(values, oldScript)...)
+	return slices.Concat(pins, q.unreadPins(values, oldFile), q.orderPins(values, oldScript))
 }

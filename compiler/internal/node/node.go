@@ -217,6 +217,8 @@ func (t templateNode) Get(key string) (any, bool, error) {
 	path := append(slices.Clip(t.path), key)
 	v, depth, err := t.node.find(path)
 	if _, isMap := v.(map[string]any); isMap && depth == len(path) {
+		// The template has learnt that the map is there, which counts as a read of a key that no script names.
+		t.node.world.NoteRead(append(slices.Clip(path), "\x02"))
 		return templateNode{t.node, path}, true, err
 	}
 	if err == nil {
