@@ -17,15 +17,10 @@ type design struct {
 	byCode map[uint64]*change
 	// weight is the number of trials that put back each change.
 	weight int
-	// mostPerPiece is how many changes a single value can name.
-	mostPerPiece int
 }
 
-const (
-	// Only one pattern in this many is a code, so that a value with several causes seldom imitates another change.
-	codeRarity   = 64
-	mostPerPiece = 3
-)
+// Only one pattern in this many is a code, so that a value with several causes seldom imitates another change.
+const codeRarity = 64
 
 // drawCodes returns distinct codes of width bits, of which half are set. Since all have as many, what depends on
 // either of two changes, or on both, never has the pattern of a third.
@@ -42,7 +37,7 @@ func drawCodes(count int, random *rand.Rand) (codes []uint64, width int) {
 }
 
 func (q *causeSearch) newDesign(changes []*change, codes []uint64, trials []*trial, whole *trial) *design {
-	d := &design{causeSearch: q, trials: append(trials, whole), byCode: make(map[uint64]*change, len(codes)), mostPerPiece: 1}
+	d := &design{causeSearch: q, trials: append(trials, whole), byCode: make(map[uint64]*change, len(codes))}
 	for i, code := range codes {
 		code |= 1 << len(trials)
 		d.byCode[code], d.weight = changes[i], bits.OnesCount64(code)
@@ -92,63 +87,20 @@ func (d *design) read(r *question) reading {
 	return found
 }
 
-// readValue is given what something was in each trial, and last what it is now. It succeeds if the value differs for
-// each combination of a few changes, and depends on no other.
+// readValue is given what something was in each trial, and last what it is now. It succeeds if the value never
+// varied, or had its old value in just the trials that put back one change.
 func readValue[T comparable](d *design, values []T) reading {
-	last := len(d.trials) - 1
-	now, before := values[last+1], values[last]
-	// Each of these sets of trials gave one value. The first put everything back, and none gave the present value.
-	sets, seen := []uint64{0}, []T{before}
-	for i, v := range values[:last+1] {
-		if v == now {
-			continue
-		}
-		n := slices.Index(seen, v)
-		if n < 0 {
-			n, sets, seen = len(sets), append(sets, 0), append(seen, v)
-		}
-		if sets[n] |= 1 << i; len(sets) >= 1<<d.mostPerPiece {
+	now, before := values[len(d.trials)], values[len(d.trials)-1]
+	var pattern uint64
+	for i, v := range values {
+		if v != now && v != before {
 			return reading{}
+		} else if v != now {
+			pattern |= 1 << i
 		}
 	}
-	if before == now {
-		return reading{complete: len(sets) == 1}
+	if c := d.byCode[pattern]; c != nil {
+		return reading{causes: []*change{c}, complete: true}
 	}
-	// The code of a cause is then the union of the first set with some of the others.
-	var codes []uint64
-	for choice := range 1 << (len(sets) - 1) {
-		union := sets[0]
-		for n, set := range sets[1:] {
-			if choice>>n&1 == 1 {
-				union |= set
-			}
-		}
-		if d.byCode[union] != nil {
-			codes = append(codes, union)
-		}
-	}
-	if len(codes) != bits.Len(uint(len(sets))) || !determine(codes, values) {
-		return reading{doubtful: len(sets) == 1 && bits.OnesCount64(sets[0]) == d.weight}
-	}
-	found := reading{complete: true}
-	for _, code := range codes {
-		found.causes = append(found.causes, d.byCode[code])
-	}
-	return found
-}
-
-// determine reports whether trials that put back the same of these codes gave the same value.
-func determine[T comparable](codes []uint64, values []T) bool {
-	var byHeld [1 << mostPerPiece]*T
-	for i := range values {
-		held := uint64(0)
-		for _, code := range codes {
-			held = held<<1 | code>>i&1
-		}
-		if byHeld[held] != nil && *byHeld[held] != values[i] {
-			return false
-		}
-		byHeld[held] = &values[i]
-	}
-	return true
+	return reading{complete: pattern == 0, doubtful: bits.OnesCount64(pattern) == d.weight}
 }

@@ -14,6 +14,10 @@ func (q *causeSearch) hidingEachOther(r *question, cleared []*change) (causing [
 		wants, known := q.putBack(changes...).outcome(r)
 		return known && wants != r.now
 	}
+	// Files and keys may need each other, which would break most trials.
+	if values := without(cleared, q.structural); len(values) > 1 && alters(values) {
+		cleared = values
+	}
 	together, _ := q.putBack(cleared...).outcome(r)
 	if !alters(cleared) {
 		return nil

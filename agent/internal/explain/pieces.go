@@ -81,8 +81,10 @@ func words(text string) (pieces []string) {
 // readText reads a text as a whole or else in pieces, which each splitter makes smaller than the one before.
 func (d *design) readText(texts []string, splitters ...splitter) reading {
 	whole := readValue(d, texts)
-	if whole.complete || len(splitters) == 0 {
+	if whole.complete {
 		return whole
+	} else if len(splitters) == 0 {
+		return d.readJoined(texts, whole)
 	}
 	pieces := splitEach(texts, splitters[0])
 	var attempts []reading
@@ -104,6 +106,25 @@ func (d *design) readText(texts []string, splitters ...splitter) reading {
 		if all.doubtful = all.doubtful || found.doubtful; !found.doubtful {
 			all.causes = append(all.causes, found.causes...)
 		}
+	}
+	return all
+}
+
+// readJoined is for values that were written with nothing between them. One letter says little, so it returns
+// otherwise unless every letter has its cause.
+func (d *design) readJoined(texts []string, otherwise reading) reading {
+	if slices.ContainsFunc(texts, func(text string) bool { return len(text) != len(texts[0]) }) {
+		return otherwise
+	}
+	all, column := reading{complete: true}, make([]byte, len(texts))
+	for place := 0; place < len(texts[0]) && all.complete; place++ {
+		for i, text := range texts {
+			column[i] = text[place]
+		}
+		all.add(readValue(d, column))
+	}
+	if !all.complete {
+		return otherwise
 	}
 	return all
 }

@@ -106,7 +106,6 @@ func (g *group) tryCodedPools() {
 		trials[bit] = g.tryPool(func(i int) bool { return codes[i]>>bit&1 == 1 })
 	}
 	g.coded = g.newDesign(g.members, codes, trials, whole)
-	g.coded.mostPerPiece = mostPerPiece
 }
 
 // tryRounds returns the coded pools and those of the first so many rounds.
