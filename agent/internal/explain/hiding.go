@@ -15,7 +15,7 @@ func (q *causeSearch) hidingEachOther(r *question, cleared []*change) (causing [
 		return known && wants != r.now
 	}
 	// Files and keys may need each other, which would break most trials.
-	if values := without(cleared, q.structural); len(values) > 1 && alters(values) {
+	if values := slices.DeleteFunc(slices.Clone(cleared), isStructural); len(values) > 1 && alters(values) {
 		cleared = values
 	}
 	together, _ := q.putBack(cleared...).outcome(r)
