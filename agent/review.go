@@ -53,7 +53,7 @@ func (r *run) review(engine *converger.Engine, inv *inventory.Inventory) error {
 func (r *run) reportFlapping(flaps []inventory.Flap) {
 	advice := map[event.CauseKind]string{
 		event.CauseDrift:    "something else keeps changing it back",
-		event.CauseOtherRun: "another run keeps changing it back",
+		event.CauseOtherRun: "another run or resource keeps changing it back",
 		event.CauseGuard:    "its guard never finds the work done",
 	}
 	for _, flap := range flaps[:min(len(flaps), mostNamed)] {

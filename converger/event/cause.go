@@ -27,7 +27,7 @@ const (
 	CausePrune        CauseKind = "prune"
 	// CauseDeclaration is a resource that adds to a file which several build together.
 	CauseDeclaration CauseKind = "declaration"
-	// CauseOtherRun is drift that is surely the work of a killed run, or of a run of another run list.
+	// CauseOtherRun is drift that is surely the work of a killed run, a run of another run list, or another resource.
 	CauseOtherRun CauseKind = "other_run"
 	// CauseRunList is only in a plan. A run calls such a resource new.
 	CauseRunList CauseKind = "run_list"
@@ -38,6 +38,8 @@ type Cause struct {
 	Kind CauseKind `json:"kind"`
 	// Name is the attribute, fact, file, call, guard or notifying resource.
 	Name string `json:"name,omitempty"`
+	// Formerly is the name under which a renamed attribute had the value From.
+	Formerly string `json:"formerly,omitempty"`
 	// Field is set if Name is an item of a data bag or a search, and leads to the key that changed. From and To are
 	// then the item with that key alone.
 	Field []string `json:"field,omitempty"`

@@ -35,6 +35,8 @@ type change struct {
 	// isRenamed is set for the one that is gone.
 	renamedFrom *change
 	isRenamed   bool
+	// inner is set for a renamed map, and holds the changes that stand in for it.
+	inner []*change
 }
 
 func (c *change) isFile() bool {

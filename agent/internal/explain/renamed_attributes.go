@@ -41,12 +41,54 @@ func (q *causeSearch) followRenamedAttributes() {
 		// If the map around them was read, they may be items of a loop, which can do without either.
 		return pairs[c] != nil && (!slices.Contains(q.removed, pairs[c]) || !isIntact(q.putBack(c), q.putBack()))
 	})
+	changes := slices.Clip(q.changes)
 	for _, c := range q.renamedAttributes {
 		c.was, c.keys, c.renamedFrom, pairs[c].isRenamed = pairs[c].was, nil, pairs[c], true
+		changes = append(changes, q.splitRenamedMap(c)...)
 	}
 	if len(q.renamedAttributes) > 0 {
-		q.restart(without(q.changes, filter(q.renamedAttributes, isUnchanged)))
+		q.restart(without(changes, filter(q.renamedAttributes, func(c *change) bool { return c.inner != nil || isUnchanged(c) })))
 	}
+}
+
+// splitRenamedMap gives each value that changed in a renamed map, such as a cookbook's namespace, a change of its own.
+// A map whose keys changed too stays one change, since they may have been renamed as well.
+func (q *causeSearch) splitRenamedMap(c *change) []*change {
+	d := &differ{Tracker: q.Tracker, wasRead: q.Compilation.WasRead(), listed: map[string]bool{}, ordered: q.then.Ordered}
+	d.tree(c.cause.Kind, c.path, c.was, c.now, nil)
+	if slices.ContainsFunc(d.changes, func(in *change) bool {
+		return len(in.path) == len(c.path) || in.keys != nil || in.reordered || in.withheld
+	}) {
+		return nil
+	}
+	for _, in := range d.changes {
+		in.renamedFrom = &change{cause: in.cause}
+		in.renamedFrom.cause.Name = q.secrets.Text(strings.Join(slices.Concat(c.renamedFrom.path, in.path[len(c.path):]), "."))
+	}
+	// It is not nil, even if nothing that was read has changed.
+	c.inner = append([]*change{}, d.changes...)
+	return c.inner
+}
+
+// valueIn is what a renamed attribute holds in a trial.
+func (c *change) valueIn(values inputs) compiler.Maybe {
+	if v, set := values[c]; set {
+		return v
+	}
+	// No trial names a derived value. It goes back when all that it may be derived from does.
+	allBack := !slices.ContainsFunc(c.inner, func(in *change) bool { return !in.derived && !values[in].Equal(in.was) })
+	var parts []partValue
+	for _, in := range c.inner {
+		if v, set := values[in]; set {
+			parts = append(parts, partValue{&part{path: in.path}, v})
+		} else if in.derived && allBack && slices.ContainsFunc(c.inner, func(in *change) bool { return !in.derived }) {
+			parts = append(parts, partValue{&part{path: in.path}, in.was})
+		}
+	}
+	if fields, isMap := c.now.Value.(map[string]any); isMap && len(parts) > 0 {
+		return present(withKeys(fields, nil, parts, len(c.path)))
+	}
+	return c.now
 }
 
 // pairAttributes matches new attributes with those that are gone: by their map and value, by their place in that map,
@@ -108,10 +150,7 @@ func groupBy(changes []*change, trait func(*change) string) map[string][]*change
 // renamedPins gives both names of each renamed attribute the same value, for a trial with an old file.
 func (q *causeSearch) renamedPins(values inputs) (pins []compiler.Pin) {
 	for _, c := range q.renamedAttributes {
-		v, set := values[c]
-		if !set {
-			v = c.now
-		}
+		v := c.valueIn(values)
 		// An attribute file of either age may have set either name. What it derives from other attributes must stand.
 		for _, path := range [][]string{c.path, c.renamedFrom.path} {
 			pins = append(pins, compiler.Pin{Path: path, Then: v, Always: !c.derived})

@@ -68,7 +68,13 @@ type fileMatch struct {
 	likeness float64
 }
 
-// matchFiles pairs files of one folder that have over half of their words in common, the most alike first.
+// mayHaveMoved reports whether two keys are those of files in one folder, or of templates with one name.
+func mayHaveMoved(from, to string) bool {
+	isSource := func(key string) bool { return strings.HasPrefix(key, string(event.CauseSource)+" ") }
+	return path.Dir(from) == path.Dir(to) || isSource(from) && isSource(to) && path.Base(from) == path.Base(to)
+}
+
+// matchFiles pairs files that may have moved and have over half of their words in common, the most alike first.
 func matchFiles(left, arrived map[string]string) (chosen []fileMatch) {
 	// Each pair is compared, and each match costs a replay.
 	const mostCompared = 20
@@ -83,7 +89,7 @@ func matchFiles(left, arrived map[string]string) (chosen []fileMatch) {
 	for _, from := range value.Keys(left) {
 		old := distinctWords(left[from])
 		for _, to := range value.Keys(arrived) {
-			if path.Dir(to) == path.Dir(from) {
+			if mayHaveMoved(from, to) {
 				current := distinctWords(arrived[to])
 				matches = append(matches, fileMatch{from, to, float64(len(common(old, current))) / float64(max(len(old), len(current), 1))})
 			}

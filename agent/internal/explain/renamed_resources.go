@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,31 +16,43 @@ import (
 // pathWant is the want by which a resource says that its path is not its name.
 const pathWant = "=at"
 
-// findRenames returns, for each new resource that may have replaced another, its report as that one's successor.
-// It waits for the end of the run, since only then is it known which resources are gone.
+// findRenames returns, for each resource that may have replaced another, its report as that one's successor. Such a
+// resource is new, or has an old name again. It waits for the end of the run, since only then is it known which resources are gone.
 func (t *Tracker) findRenames() map[*report]*report {
 	renames := map[*report]*report{}
 	var gone map[string][]*record
 	for _, r := range t.keptReports {
-		if !r.appeared || r.action.path == "" || r.Type.Body != nil {
+		if r.Reversal != nil || len(r.Result.Changes) == 0 || r.action.notified || r.action.path == "" || r.Type.Body != nil {
 			continue
 		} else if gone == nil {
 			gone = t.goneByPath()
 		}
 		candidates := gone[r.action.path]
+		if !r.appeared {
+			candidates = t.standIns(r, candidates)
+		}
 		i := t.predecessor(r, candidates)
 		if i < 0 {
 			continue
 		}
 		last := *candidates[i]
-		gone[r.action.path] = slices.Delete(candidates, i, i+1)
-		renamed := *r
-		renamed.direct, renamed.former = nil, last.Key
+		gone[r.action.path] = slices.DeleteFunc(gone[r.action.path], func(g *record) bool { return g.Key == last.Key })
+		renamed := report{Observation: r.Observation, action: r.action, children: r.children, place: r.place, rewrite: r.rewrite, former: last.Key}
 		last.Actions = map[string]map[string]string{r.action.name: t.withOwnPathWant(r, last.Actions[r.action.name])}
 		t.classifyAgainst(&renamed, &last)
 		renames[r] = &renamed
 	}
 	return renames
+}
+
+// standIns returns those of the records that this run list has converged since it last had r. They outdate r's own.
+func (t *Tracker) standIns(r *report, gone []*record) []*record {
+	own := t.loadMemory().records[r.action.key]
+	if own == nil || len(gone) == 0 {
+		return nil
+	}
+	since := own.newest().Run
+	return slices.DeleteFunc(slices.Clone(gone), func(g *record) bool { return g.Run <= since || g.List != t.List })
 }
 
 // withOwnPathWant returns a copy of wants that says the path just as r does.
@@ -61,13 +74,21 @@ func (r *question) digest(fingerprints map[string]string) string {
 	return digest(fingerprints)
 }
 
-// goneByPath lists the records that this run has no resource for, with those of the last converge first.
-func (t *Tracker) goneByPath() map[string][]*record {
-	m, declared := t.loadMemory(), make(map[string]bool, len(t.actions))
+func (t *Tracker) declaredKeys() map[string]bool {
+	declared := make(map[string]bool, len(t.actions))
 	for i := range t.actions {
 		declared[t.actions[i].key] = true
 	}
-	gone := map[string][]*record{}
+	return declared
+}
+
+// goneByPath lists the records that this run has no resource for, with the latest first.
+func (t *Tracker) goneByPath() map[string][]*record {
+	m, gone := t.loadMemory(), map[string][]*record{}
+	if len(m.records) == 0 {
+		return gone
+	}
+	declared := t.declaredKeys()
 	for key, last := range m.records {
 		if last.Path != "" && !declared[key] && strings.HasPrefix(key, "task[") == t.Tasks && last.RolledBack == 0 {
 			gone[last.Path] = append(gone[last.Path], last)
@@ -76,7 +97,7 @@ func (t *Tracker) goneByPath() map[string][]*record {
 	for _, records := range gone {
 		slices.SortFunc(records, func(a, b *record) int {
 			if isLatest := a.Snapshot == m.latest; isLatest == (b.Snapshot == m.latest) {
-				return strings.Compare(a.Key, b.Key)
+				return cmp.Or(cmp.Compare(b.Run, a.Run), strings.Compare(a.Key, b.Key))
 			} else if isLatest {
 				return -1
 			}
@@ -116,7 +137,7 @@ func (t *Tracker) acceptRenames(renames map[*report]*report) {
 	isCertain := func(c event.Cause) bool { return c.Certain == nil }
 	for r, renamed := range renames {
 		last := t.loadMemory().records[renamed.former]
-		if slices.ContainsFunc(renamed.found, isCertain) || renamed.sameWants && len(renamed.found) == 0 && last.Snapshot == t.loadMemory().latest {
+		if !r.appeared || slices.ContainsFunc(renamed.found, isCertain) || renamed.sameWants && len(renamed.found) == 0 && last.Snapshot == t.loadMemory().latest {
 			*r = *renamed
 		}
 	}

@@ -19,12 +19,13 @@ func (t *Tracker) searchCauses(stop context.Context, newShadow NewShadow) {
 	bySnapshot := map[string][]*report{}
 	renames := t.findRenames()
 	for _, r := range t.keptReports {
+		if renamed := renames[r]; renamed != nil {
+			r = renamed
+		}
 		if r.edited != nil {
 			bySnapshot[r.edited.Snapshot] = append(bySnapshot[r.edited.Snapshot], r)
-		} else if id := t.snapshotWithout(r); id != "" && renames[r] == nil {
+		} else if id := t.snapshotWithout(r); id != "" {
 			bySnapshot[id] = append(bySnapshot[id], r)
-		} else if renamed := renames[r]; renamed != nil && renamed.edited != nil {
-			bySnapshot[renamed.edited.Snapshot] = append(bySnapshot[renamed.edited.Snapshot], renamed)
 		}
 	}
 	defer t.acceptRenames(renames)
@@ -34,6 +35,7 @@ func (t *Tracker) searchCauses(stop context.Context, newShadow NewShadow) {
 	ctx, cancel := context.WithTimeout(stop, timeLimit(len(t.actions)))
 	defer cancel()
 	ran := t.actionsByKey(renames)
+	t.addLostParts(ran, bySnapshot)
 	for _, id := range slices.Sorted(maps.Keys(bySnapshot)) {
 		s := &runSearch{causeSearch: t.newSearch(ctx, stop, t.loadSnapshot(id)), asked: map[converger.Action]*question{}}
 		s.evaluate = func(replay *compiler.Replay, outcome *trial) (*compiler.Compilation, error) {
@@ -91,6 +93,26 @@ func (t *Tracker) actionsByKey(renames map[*report]*report) map[string][]string 
 		}
 	}
 	return ran
+}
+
+// addLostParts lets a replay take the actions of resources that are no longer declared, if they may have added to an
+// edited file of at_end. Without them, no trial would give that file's old text.
+func (t *Tracker) addLostParts(ran map[string][]string, bySnapshot map[string][]*report) {
+	hasParts := map[string]bool{}
+	for id, reports := range bySnapshot {
+		if slices.ContainsFunc(reports, func(r *report) bool { return r.edited != nil && len(r.Parts) > 0 }) {
+			hasParts[id] = true
+		}
+	}
+	if len(hasParts) == 0 {
+		return
+	}
+	declared := t.declaredKeys()
+	for key, last := range t.loadMemory().records {
+		if hasParts[last.Snapshot] && !declared[key] && ran[key] == nil {
+			ran[key] = slices.Sorted(maps.Keys(last.Actions))
+		}
+	}
 }
 
 // runSearch is the causeSearch of a real run.

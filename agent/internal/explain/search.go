@@ -256,7 +256,7 @@ func (q *causeSearch) certainCauses(r *question, changes []*change) (causes []ev
 		cause := c.cause
 		// Where a file is a cause too, its edit may have been more than a new name.
 		if c.renamedFrom != nil && cause.To != nil && !slices.ContainsFunc(changes, (*change).isFile) {
-			cause.From = c.renamedFrom.cause.From
+			cause.From, cause.Formerly = c.renamedFrom.cause.From, c.renamedFrom.cause.Name
 		}
 		if cause.Kind == event.CauseRecipe && strings.HasPrefix(r.Result.DeclaredAt, cause.Name+":") {
 			cause.At = r.Result.DeclaredAt

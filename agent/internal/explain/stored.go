@@ -32,7 +32,7 @@ type finalCauses struct {
 }
 
 func (t *Tracker) awaitsSearch(r *report) bool {
-	return r.edited != nil || r.appeared && t.loadMemory().latest != "" || slices.ContainsFunc(r.children, t.awaitsSearch)
+	return r.edited != nil || r.mayHaveReturned || r.appeared && t.loadMemory().latest != "" || slices.ContainsFunc(r.children, t.awaitsSearch)
 }
 
 // keptReports yields the results that are still in memory, with their sequence numbers.

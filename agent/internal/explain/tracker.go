@@ -66,6 +66,8 @@ type Tracker struct {
 	// firstTexts holds, by path, the digest of each edited file before this run's first edit.
 	firstTexts map[string]string
 	writers    map[uint64]event.Writer
+	// changedAt holds, by path, the places in actions of this run's latest and first change there.
+	changedAt map[string][]int
 }
 
 // action is what the next run needs to know of one action.
@@ -84,6 +86,8 @@ type report struct {
 	*converger.Observation
 	action   action
 	children []*report
+	// place is that of the action among the run's.
+	place int
 	// direct holds the causes that are known without a replay. If the resource now asks for something else than it
 	// did, edited is its earlier record, and found holds the causes of the edit.
 	direct []event.Cause
@@ -96,6 +100,8 @@ type report struct {
 	former string
 	// appeared means that no run has seen the resource before. sameWants means that it asks for what it last did.
 	appeared, sameWants bool
+	// mayHaveReturned means that another resource has had its path since, so it may have got its old name back.
+	mayHaveReturned bool
 	// followsKill means that a killed run has changed the resource since its last record.
 	followsKill bool
 	origins     origins
@@ -107,7 +113,7 @@ func New(store *state.Store, secrets *redact.Redactor, key []byte, commits *blam
 		store: store, secrets: secrets, key: key, commits: commits, warn: warn, digest: sha256.New(),
 		children: map[*converger.Observation][]*report{}, takenBack: map[string]bool{}, common: map[string]string{},
 		texts: map[string]*versions{}, suspects: map[string][]event.Cause{},
-		Run: new(event.RunFinished), firstTexts: map[string]string{}, writers: map[uint64]event.Writer{},
+		Run: new(event.RunFinished), firstTexts: map[string]string{}, writers: map[uint64]event.Writer{}, changedAt: map[string][]int{},
 	}
 }
 
@@ -133,9 +139,10 @@ func (t *Tracker) Observe(o *converger.Observation) {
 	if r.Outcome == event.UpToDate || r.Outcome == event.Skipped {
 		return
 	}
-	entry := &report{Observation: o, action: a, children: children}
+	entry := &report{Observation: o, action: a, children: children, place: len(t.actions) - 1}
 	if len(r.Changes) > 0 {
 		t.classify(entry)
+		t.noteChange()
 		if o.Parent != nil {
 			t.children[o.Parent] = append(t.children[o.Parent], entry)
 		}

@@ -11,8 +11,11 @@ import (
 	"agentd/converger/resource"
 )
 
-// Not all drift is foreign: a killed run, another run list or a task may have changed the host since a resource last
-// converged. This file finds that run.
+// Not all drift is foreign: a killed run, another run list, a task or another resource may have changed the host since a
+// resource last converged. This file finds that run.
+
+// blockProperty is that of text_block, which edits part of a file without being a resource.Rewriter.
+const blockProperty = "block"
 
 // origin is the run that left something as an action found it. The zero value stands for something else.
 type origin struct {
@@ -65,9 +68,10 @@ func (t *Tracker) findOrigins(r *report, last *record) {
 	all := t.recordsOf(&r.action)
 	// Which of them wrote last must be stored, even if this run asks for all that the last one did.
 	t.memory.isStale = t.memory.isStale || len(all) > 1
-	var later []*record
+	later := t.rivalsInThisRun(r)
 	for _, v := range all {
-		if v != last && v.Changed > last.Run && v.RolledBack == 0 {
+		r.mayHaveReturned = r.mayHaveReturned || v.Key != last.Key && v.Run > last.Run && v.List == t.List
+		if v != last && v.RolledBack == 0 && (v.Changed > last.Run || t.wasRival(v, last, r)) {
 			later = append(later, v)
 		}
 	}
@@ -77,6 +81,9 @@ func (t *Tracker) findOrigins(r *report, last *record) {
 	r.origins.byProperty = map[string]origin{}
 	for _, found := range r.Found {
 		r.origins.byProperty[found.Property], _ = t.originOf(r, found, later)
+	}
+	if o, isBlock := r.origins.byProperty[blockProperty]; isBlock {
+		r.origins.byProperty["content"] = o
 	}
 	if r.Rewrite != nil {
 		r.origins.text = t.originOfText(r, later)
@@ -91,7 +98,7 @@ func (t *Tracker) originOf(r *report, found event.Change, later []*record) (susp
 		case !states:
 		case left == t.secrets.Fingerprint(found.From):
 			return origin{writer: t.writer(v, r)}, true
-		case v.Text != "" && v.Key != r.action.key && isPart(found.Property):
+		case v.Key != r.action.key && (v.Text != "" && isPart(found.Property) || found.Property == blockProperty):
 			// It edits another part of the file.
 		case !v.Unsure:
 			return suspect, true

@@ -191,6 +191,9 @@ func inputName(c event.Cause) string {
 	if len(c.Field) > 0 {
 		return strings.Join(c.Field, ".") + " of " + c.Name
 	}
+	if c.Formerly != "" {
+		return c.Name + " (formerly " + c.Formerly + ")"
+	}
 	return cmp.Or(c.Name, "an input")
 }
 
