@@ -64,7 +64,13 @@ func (e *Engine) act(it *item, action string, senders []event.Sender) error {
 	if err := e.stopped(); err != nil || action == resource.Nothing {
 		return err
 	}
-	return e.execute(e.begin(it, action, senders))
+	ex := e.begin(it, action, senders)
+	err := e.execute(ex)
+	// Nothing refers any more to a built-in resource's action that found nothing to do.
+	if err == nil && ex.result.Outcome == event.UpToDate && it.Type.Body == nil && !ex.prepared && ex.check == nil && !e.DryRun {
+		e.spareExecution = ex
+	}
+	return err
 }
 
 func (e *Engine) execute(ex *execution) error {
@@ -105,7 +111,12 @@ func (e *Engine) execute(ex *execution) error {
 }
 
 func (e *Engine) begin(it *item, action string, senders []event.Sender) *execution {
-	ex := newExecution(it, action)
+	ex := e.spareExecution
+	if e.spareExecution = nil; ex == nil {
+		ex = newExecution(it, action)
+	} else {
+		*ex = execution{item: it, action: action, findings: &findings{}}
+	}
 	ex.result = event.Result{
 		Run: e.Run, Time: e.now(), Resource: it.ID(), Key: it.key, Action: action, DeclaredAt: it.At.String(),
 	}

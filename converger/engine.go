@@ -109,8 +109,11 @@ type Engine struct {
 	// steps counts those that were applied or pretended.
 	steps      int
 	prefetcher prefetcher
-	// spareValues is the memory of an ended action's properties, for the next action.
-	spareValues []resource.Given
+	// These are the memory of an ended action and of its properties, for the next action.
+	spareExecution *execution
+	spareValues    []resource.Given
+	// lastClean is the latest absolute path that was found to need no cleaning.
+	lastClean string
 	// shadow is set if the engine only replays another run.
 	shadow *Shadow
 }

@@ -101,10 +101,11 @@ func (s *scope) item(d *resource.Declaration) *item {
 
 // absolute leaves a path as it is if the working folder is gone.
 func (e *Engine) absolute(path string) string {
-	if path == "" {
-		return ""
+	if path == "" || path == e.lastClean {
+		return path
 	}
 	if whole, err := system.Abs(e.System, path); err == nil {
+		e.lastClean = whole
 		return whole
 	}
 	return path

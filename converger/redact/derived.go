@@ -154,7 +154,10 @@ func (r *Redactor) maskAll(text string) string {
 	return mask(text, r.spans(text), r.derived.find(text))
 }
 
-func (r *Redactor) textHolds(text string) bool { return r.Contains(text) || r.derived.isIn(text) }
+func (r *Redactor) textHolds(text string) bool {
+	mayHold := len(r.known)+len(r.derived.known) > 0 || strings.Contains(text, "://")
+	return mayHold && (r.Contains(text) || r.derived.isIn(text))
+}
 
 // Holds reports whether any string or number in v holds a secret or derived text.
 func (r *Redactor) Holds(v any) bool {

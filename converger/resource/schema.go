@@ -106,6 +106,14 @@ func fieldProperty(name string, f reflect.StructField, isPath bool) *Property {
 		field:      &field{index: f.Index, decode: decode},
 		Check:      func(v any) error { return decode(reflect.New(f.Type).Elem(), v) },
 	}
+	if f.Type == reflect.TypeFor[string]() || f.Type == reflect.TypeFor[*string]() {
+		p.Check = func(v any) error {
+			if _, isText := v.(string); isText {
+				return nil
+			}
+			return decode(reflect.New(f.Type).Elem(), v)
+		}
+	}
 	if text, ok := f.Tag.Lookup("default"); ok {
 		p.Default = tagValue(text, p)
 	}

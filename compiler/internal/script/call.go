@@ -175,10 +175,17 @@ func (c *Call) Properties(i int) (map[string]any, error) {
 	return c.mapArgument(i, &valueSize{isProperties: true})
 }
 
-// Recycle takes back a result of Properties that nothing refers to any more, for a later call to fill.
+// Recycle takes back a result of Properties that nothing refers to any more, for a later call to fill. The call's
+// arguments must not be used afterwards.
 func (c *Call) Recycle(properties map[string]any) {
 	clear(properties)
 	c.rt.spareProperties = properties
+	for _, arg := range c.args {
+		if d, isMap := arg.(*dict); isMap && d.spare != nil && d.spare.call == c.At {
+			clear(d.fields)
+			d.spare.fields = d.fields
+		}
+	}
 }
 
 func (c *Call) mapArgument(i int, total *valueSize) (map[string]any, error) {

@@ -21,11 +21,20 @@ type dict struct {
 	// written says where a literal's keys stand.
 	written map[string]diag.Pos
 	frozen  bool
+	// spare is set for a literal that is an argument.
+	spare *spareFields
 	// view is set instead of fields for an attribute, in which a missing key is an error.
 	view map[string]any
 	path string
 	// section is set for the keys of an INI section.
 	section *section
+}
+
+// spareFields is where Call.Recycle leaves the memory of a literal for its next map.
+type spareFields struct {
+	// call is where the literal is an argument. Any other call that is given the map may not be its only user.
+	call   diag.Pos
+	fields map[string]object
 }
 
 func newDict(size int) *dict {

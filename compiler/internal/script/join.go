@@ -8,6 +8,8 @@ import (
 	"agentd/converger/value"
 )
 
+const worthABuffer = 1024
+
 // joiner keeps a loop of text += line linear: it holds the buffers behind the latest long
 // strings, and extends one in place when its whole content is added to again.
 type joiner struct {
@@ -16,7 +18,6 @@ type joiner struct {
 }
 
 func (rt *Runtime) join(head, tail string) (string, error) {
-	const worthABuffer = 1024
 	size := len(head) + len(tail)
 	if size > value.MaxText {
 		return "", limit.ErrText

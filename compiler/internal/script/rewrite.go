@@ -16,6 +16,9 @@ import (
 
 // rewriter resolves names and routes operations through sites. This file has the statements.
 type rewriter struct {
+	// argument is the one that arguments is at, and argumentOf the place of its call.
+	argument   parser.Expr
+	argumentOf diag.Pos
 	*Tree
 	// unit gets the value of each global. No operation may keep it, since the code will serve other Runtimes.
 	unit     *unit

@@ -126,6 +126,9 @@ func (r *rewriter) binary(e *parser.BinaryExpr) parser.Expr {
 			return &parser.BinaryExpr{LHS: asked, Token: e.Token, RHS: r.expression(e.RHS)}
 		})
 	}
+	if chain := addedTogether(e); len(chain) > 1 && !r.traced {
+		return r.sum(chain)
+	}
 	operator := e.Token
 	return r.derivation(e.TokenPos, func(u *unit, args []object) (object, error) { return u.rt.binary(operator, args[0], args[1]) },
 		r.expression(e.LHS), r.expression(e.RHS))
@@ -155,7 +158,7 @@ func (r *rewriter) call(e *parser.CallExpr) parser.Expr {
 		r.noteGet(name, e.Args)
 		return r.operation(e.Pos(), func(u *unit, args []object) (object, error) {
 			return u.rt.call(u.globals[callee], args, spread, u.file, at)
-		}, r.expressions(e.Args)...)
+		}, r.arguments(e.Args, at)...)
 	}
 	var declared diag.Pos
 	if named {
@@ -169,6 +172,17 @@ func (r *rewriter) call(e *parser.CallExpr) parser.Expr {
 		}
 		return u.rt.call(args[0], args[1:], spread, u.file, at)
 	}, r.expressions(append([]parser.Expr{e.Func}, e.Args...))...)
+}
+
+// arguments is expressions for a call of a global. A map that is written right in the call has no other name, so a
+// declaration can give its memory back for the next time.
+func (r *rewriter) arguments(list []parser.Expr, call diag.Pos) []parser.Expr {
+	rewritten := make([]parser.Expr, len(list))
+	for i, e := range list {
+		r.argument, r.argumentOf = e, call
+		rewritten[i] = r.expression(e)
+	}
+	return rewritten
 }
 
 func shadowed(name string, declared diag.Pos) error {
@@ -236,6 +250,10 @@ func (r *rewriter) builder(e parser.Expr, parts *[]parser.Expr, size *int) build
 
 func (r *rewriter) mapBuilder(e *parser.MapLit, parts *[]parser.Expr, size *int) builder {
 	*size += stepsPerMap
+	var spare *spareFields
+	if r.argument == e && !r.traced {
+		spare = &spareFields{call: r.argumentOf}
+	}
 	keys, builders := make([]string, len(e.Elements)), make([]builder, len(e.Elements))
 	written := make(map[string]diag.Pos, len(keys))
 	for i, element := range e.Elements {
@@ -247,10 +265,15 @@ func (r *rewriter) mapBuilder(e *parser.MapLit, parts *[]parser.Expr, size *int)
 		builders[i] = r.builder(element.Value, parts, size)
 	}
 	return func(parts []object) object {
-		fields := make(map[string]object, len(keys))
+		var fields map[string]object
+		if spare != nil && spare.fields != nil {
+			fields, spare.fields = spare.fields, nil
+		} else {
+			fields = make(map[string]object, len(keys))
+		}
 		for i, key := range keys {
 			fields[key] = builders[i](parts)
 		}
-		return &dict{fields: fields, added: keys, written: written}
+		return &dict{fields: fields, added: keys, written: written, spare: spare}
 	}
 }

@@ -17,7 +17,7 @@ const (
 
 // wantKind begins the wants of a type that manages a path. It is what shows a deletion as drift.
 func wantKind(kind host.Kind) []resource.Want {
-	const usualWants = 5
+	const usualWants = 4
 	return append(make([]resource.Want, 0, usualWants), resource.Want{Property: "type", Value: string(kind)})
 }
 

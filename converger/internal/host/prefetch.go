@@ -5,11 +5,17 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // largestPrefetched bounds the content that is read ahead for one file.
 const largestPrefetched = 16 << 10
+
+// oldestAccess is the age at which Linux renews an access time by default.
+const oldestAccess = 24 * time.Hour
 
 // Prefetched is what was at a path a moment before its resource's turn.
 type Prefetched struct {
@@ -31,7 +37,7 @@ func (p *Prefetched) Reset() { *p = Prefetched{content: p.content[:0]} }
 func (h *Host) Prefetch(paths []Prefetched) {
 	for i := range paths {
 		switch p := &paths[i]; {
-		case !filepath.IsAbs(p.Path) || p.Path != filepath.Clean(p.Path):
+		case !filepath.IsAbs(p.Path) || p.Path != filepath.Clean(p.Path) || strings.HasSuffix(p.Path, "."):
 		case p.WithContent:
 			h.prefetchContent(p)
 		default:
@@ -43,13 +49,22 @@ func (h *Host) Prefetch(paths []Prefetched) {
 }
 
 func (h *Host) prefetchContent(p *Prefetched) {
-	file, err := h.System.OpenDirect(p.Path, forReading)
+	// To set the access time of a file that has just been written costs as much as to read it. Only root may
+	// spare itself that for any file.
+	flags := forReading
+	if h.self.UID == 0 {
+		flags |= unix.O_NOATIME
+	}
+	file, err := h.System.OpenDirect(p.Path, flags)
 	if err != nil {
 		return
 	}
 	defer file.Close()
-	entry, err := describe(file)
-	if err != nil || entry.Kind != File || entry.Size > largestPrefetched {
+	info, err := file.Info()
+	entry := entryOf(info, p.Path)
+	// An old access time is left to the usual read to renew, since cleaners such as systemd-tmpfiles go by it.
+	isOld := !info.Accessed.IsZero() && p.Expires.Sub(info.Accessed) > oldestAccess
+	if err != nil || entry.Kind != File || entry.Size > largestPrefetched || isOld {
 		return
 	}
 	// The extra byte shows whether the file has grown.
@@ -69,7 +84,7 @@ func (h *Host) takePrefetched(path string) *Prefetched {
 	if p == nil || p.Path != path {
 		return nil
 	}
-	if h.prefetched = nil; p.entry.Kind == Absent || !h.System.Now().Before(p.Expires) || !h.isDirect(path) {
+	if h.prefetched = nil; p.entry.Kind == Absent || !h.System.Now().Before(p.Expires) || h.overlay.find(path) != nil || !h.doubts.isEmpty() {
 		return nil
 	}
 	return p

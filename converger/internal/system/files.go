@@ -96,7 +96,9 @@ type Info struct {
 	Mode, UID, GID uint32
 	Size           int64
 	Modified       time.Time
-	Inode          Inode
+	// Accessed is set only by an open file of this machine.
+	Accessed time.Time
+	Inode    Inode
 	// Names counts the hard links.
 	Names uint64
 	// Device is the number of the device that a device file stands for.

@@ -138,8 +138,8 @@ func (local) OpenDirect(path string, flag int) (File, error) {
 	}
 	if !lacksOpenat2.Load() {
 		fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: uint64(flag), Resolve: unix.RESOLVE_NO_SYMLINKS})
-		// Older container runtimes answer EPERM to calls that they do not know.
-		if !errors.Is(err, unix.ENOSYS) && !errors.Is(err, unix.EPERM) {
+		// Older container runtimes answer EPERM to calls that they do not know. So does Linux to O_NOATIME, at times.
+		if !errors.Is(err, unix.ENOSYS) && (!errors.Is(err, unix.EPERM) || flag&unix.O_NOATIME != 0) {
 			return opened(fd, path, err)
 		}
 		lacksOpenat2.Store(true)

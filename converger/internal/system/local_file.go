@@ -112,7 +112,9 @@ func (f *localFile) Reserve(size int64) error {
 func (f *localFile) Info() (Info, error) {
 	var stat unix.Stat_t
 	err := unix.Fstat(f.fd, &stat)
-	return infoOf(&stat), err
+	info := infoOf(&stat)
+	info.Accessed = time.Unix(stat.Atim.Unix())
+	return info, err
 }
 
 //nolint:unconvert // the fields' widths vary by architecture
