@@ -150,7 +150,7 @@ func (r *run) fallBack(failure error) (*compiler.Program, error) {
 // abandonedErr is the failure of a compile_time resource of the commit that was given up.
 func (r *run) compile(ctx context.Context, program *compiler.Program, engine *converger.Engine, rec *recorder) (abandonedErr, err error) {
 	engine.ReloadFacts = program.ReloadFacts
-	rec.causes.Compilation, err = program.Compile(ctx, engine, r.secrets, r.sink)
+	rec.causes.Compilation, err = program.Compile(ctx, recordedHost{engine, rec}, r.secrets, r.sink)
 	switch {
 	case r.pull == nil:
 		return nil, err

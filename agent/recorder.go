@@ -11,6 +11,7 @@ import (
 	"agentd/converger"
 	"agentd/converger/event"
 	"agentd/converger/redact"
+	"agentd/converger/resource"
 	"agentd/state"
 )
 
@@ -124,6 +125,27 @@ func (r *recorder) did(deed converger.Deed) {
 	if !r.isTask {
 		r.inventory.Did(deed)
 	}
+}
+
+// awaitStart makes sure that history knows of the run, before any resource acts.
+func (r *recorder) awaitStart() error {
+	if r.run == 0 || !r.store.Behind() {
+		return nil
+	}
+	return r.Flush()
+}
+
+// recordedHost is the engine as the compiler sees it. It holds a compile_time resource back until the run is stored.
+type recordedHost struct {
+	*converger.Engine
+	recorder *recorder
+}
+
+func (h recordedHost) Early(collection *resource.Collection, d *resource.Declaration) error {
+	if err := h.recorder.awaitStart(); err != nil {
+		return err
+	}
+	return h.Engine.Early(collection, d)
 }
 
 // HeldSecret implements converger.Ledger.

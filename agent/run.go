@@ -39,7 +39,7 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 	}
 	defer release()
 	defer r.settle()
-	r.profile = profile
+	r.profile, r.compilesFirst = profile, true
 	program, failure := r.load(ctx)
 	defer func() { _ = r.sys.RemoveAll(r.scratch) }()
 	r.noteOneOff(failure)
@@ -59,6 +59,9 @@ func Run(ctx context.Context, settings Settings, sink event.Sink) (*event.RunFin
 		r.profile.ended("compile")
 		// The run may be killed after it has put a secret on the host.
 		if r.saveTraces(); err != nil {
+			return err
+		}
+		if err := rec.awaitStart(); err != nil {
 			return err
 		}
 		r.converged = true
@@ -133,6 +136,8 @@ type run struct {
 
 	environment string
 	profile     *profile
+	// compilesFirst lets the run's start reach the disk while its recipes compile.
+	compilesFirst bool
 	// converged is set once resources begin to act. whole is set once the whole run list has converged.
 	converged, whole bool
 	// fleetFailed is set once the fleet server has failed a pull or a report.
@@ -277,6 +282,9 @@ func (r *run) finish(stop context.Context, engine *converger.Engine, rec *record
 func (r *run) begin() ([]event.Owed, error) {
 	if !r.settings.DryRun {
 		r.openOutbox()
+		if r.compilesFirst {
+			return r.store.StartBegin(&r.record)
+		}
 		return r.store.Begin(&r.record)
 	}
 	owed, err := r.store.Owed()

@@ -29,10 +29,12 @@ type Store struct {
 	run       *storedRun
 	owed      map[owedKey]*storedOwed
 	lastOrder uint64
-	// unstored holds the results that StartCommit has not stored. It belongs to started while that runs.
-	unstored []Record
-	started  sync.WaitGroup
-	extent   extent
+	// unstored holds the results that StartCommit has not stored, and isRunUnstored says the same of StartBegin's
+	// record. They belong to started while that runs.
+	unstored      []Record
+	isRunUnstored bool
+	started       sync.WaitGroup
+	extent        extent
 }
 
 // DamagedError is what a reader gets from a damaged history. A writer mends it instead.
@@ -67,41 +69,6 @@ type Batch struct {
 	Run *event.RunFinished
 }
 
-// Begin gives run the next number and stores it as running. It returns the notifications that
-// earlier runs left owed, oldest first. The caller must hold the lock.
-func (s *Store) Begin(run *event.RunFinished) ([]event.Owed, error) {
-	who, held := currentHolder(s.dir)
-	if !held {
-		return nil, fmt.Errorf("cannot begin a run without the lock of %s", s.dir)
-	}
-	s.writer, s.run, s.owed = true, nil, nil
-	begun := &storedRun{RunFinished: *run, Tenure: who.tenure()}
-	begun.Status = event.Running
-	var owed map[owedKey]*storedOwed
-	err := s.use(writing, func(tx *bbolt.Tx) error {
-		last, err := closeLastRun(tx)
-		if err != nil {
-			return err
-		}
-		if owed, err = readOwed(tx); err != nil {
-			return err
-		}
-		begun.Run = last + 1
-		if err := putRun(tx, begun); err != nil {
-			return err
-		}
-		s.extent, err = readExtent(tx)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	s.run, s.owed, run.Run = begun, map[owedKey]*storedOwed{}, begun.Run
-	s.mirrorOwed(owed)
-	s.noteCounter(begun.Run)
-	return oldestFirst(owed), nil
-}
-
 // Commit stores all of b, or none of it, and returns when it is on disk.
 func (s *Store) Commit(run uint64, b Batch) error {
 	if !s.hasBegun(run) {
@@ -117,6 +84,9 @@ func (s *Store) Commit(run uint64, b Batch) error {
 	}
 	s.started.Wait()
 	b.Results = slices.Concat(s.unstored, b.Results)
+	if record == nil && s.isRunUnstored {
+		record = s.run
+	}
 	owing := s.planOwed(b.Settle, b.Owe)
 	err := s.use(writing, func(tx *bbolt.Tx) error {
 		if err := putRecords(tx, run, b.Results); err != nil {
@@ -133,7 +103,7 @@ func (s *Store) Commit(run uint64, b Batch) error {
 	if err != nil {
 		return err
 	}
-	s.unstored = nil
+	s.unstored, s.isRunUnstored = nil, false
 	s.mirrorOwed(owing)
 	if record != nil && run == s.run.Run {
 		s.run = record
@@ -163,10 +133,10 @@ func (s *Store) StartCommit(run uint64, results []Record) {
 	})
 }
 
-// Behind reports whether CommitAhead or StartCommit has left results for a Commit.
+// Behind reports whether CommitAhead or StartCommit has left results for a Commit, or StartBegin its record.
 func (s *Store) Behind() bool {
 	s.started.Wait()
-	return len(s.unstored) > 0
+	return len(s.unstored) > 0 || s.isRunUnstored
 }
 
 func (s *Store) hasBegun(run uint64) bool { return s.run != nil && run != 0 && run <= s.run.Run }
