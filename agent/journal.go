@@ -28,6 +28,7 @@ type journal struct {
 	start   func() *journalStart
 	file    io.WriteCloser
 	waiting []byte
+	short   shorthand
 	// isFree is set once the journal of a killed run is out of the way. Nothing is written before that.
 	isFree bool
 	err    error
@@ -40,6 +41,7 @@ type journalLine struct {
 	Declared *inventory.Declared `json:"declared,omitempty"`
 	Attempt  *converger.Attempt  `json:"attempt,omitempty"`
 	Done     *journalDeed        `json:"done,omitempty"`
+	Made     *journalMade        `json:"made,omitempty"`
 	// Failed is the key of a resource whose action failed.
 	Failed string `json:"failed,omitempty"`
 }
@@ -72,6 +74,7 @@ func (j *journal) add(line *journalLine) {
 	if !j.hasBegun() && line.Start == nil {
 		j.add(&journalLine{Start: j.start()})
 	}
+	j.short.shorten(line)
 	var text []byte
 	text, j.err = event.Marshal(line)
 	j.waiting = append(append(j.waiting, text...), '\n')
@@ -118,11 +121,13 @@ func (j *journal) read() (lines []journalLine, written time.Time, err error) {
 		return nil, written, err
 	}
 	text, err := j.sys.ReadFile(j.path)
+	var short shorthand
 	for raw := range bytes.Lines(text) {
 		var line journalLine
 		if isWhole := event.Unmarshal(raw, &line) == nil; !isWhole {
 			break
 		}
+		short.expand(&line)
 		lines = append(lines, line)
 	}
 	return lines, info.ModTime(), err

@@ -105,8 +105,11 @@ func (r *recorder) Observe(o *converger.Observation) {
 // storeBatch stores the waiting results, in the background unless notifications or a failed batch must go with them.
 func (r *recorder) storeBatch(waiting int) {
 	if r.owed.isEmpty() && !r.store.Behind() {
-		r.backups.Flush()
-		r.store.StartCommit(r.run, r.causes.Pending())
+		flushBackups, results := r.backups.FlushLater(), r.causes.Pending()
+		r.store.StartCommit(r.run, func() []state.Record {
+			flushBackups()
+			return results()
+		})
 		r.causes.MarkStored()
 	} else if r.Flush() != nil {
 		// The results wait for the next commit, which reports its own error.
@@ -176,7 +179,8 @@ func (r *recorder) Flush() error {
 	if r.causes.Unstored() == 0 && r.owed.isEmpty() && !r.store.Behind() {
 		return nil
 	}
-	if err := r.commit(state.Batch{Results: r.causes.Pending()}); err != nil {
+	results := r.causes.Pending()
+	if err := r.commit(state.Batch{Results: results()}); err != nil {
 		return err
 	}
 	r.causes.MarkStored()

@@ -194,6 +194,9 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 		engine.Release()
 	}
 	failure = errors.Join(failure, r.review(engine, rec.inventory))
+	if !r.settings.DryRun {
+		rec.inventory.StartBlobs()
+	}
 	r.profile.ended("converge")
 	summary, err := engine.Close()
 	r.profile.ended("sync")

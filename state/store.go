@@ -119,14 +119,15 @@ func (s *Store) CommitAhead(run uint64, results []Record) {
 	}
 }
 
-// StartCommit is CommitAhead in the background. Whatever uses the store next waits for it, and until then the
-// results must not be changed. It leaves the mending of damage to the next Commit.
-func (s *Store) StartCommit(run uint64, results []Record) {
+// StartCommit is CommitAhead in the background. It calls prepare there, for the results. Whatever uses the store
+// next waits for it, and until then the results must not be changed. It leaves the mending of damage to the next Commit.
+func (s *Store) StartCommit(run uint64, prepare func() []Record) {
 	s.started.Wait()
-	if s.unstored = append(s.unstored, results...); !s.hasBegun(run) {
-		return
-	}
+	hasBegun := s.hasBegun(run)
 	s.started.Go(func() {
+		if s.unstored = append(s.unstored, prepare()...); !hasBegun {
+			return
+		}
 		if transact(s.path, writing, func(tx *bbolt.Tx) error { return putRecords(tx, run, s.unstored) }) == nil {
 			s.unstored = nil
 		}

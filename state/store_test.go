@@ -177,13 +177,13 @@ func TestAStartedCommitIsAwaitedAndLosesNothing(t *testing.T) {
 	must(s.Begin(run))(t)
 	result := func(seq int) []Record { return []Record{{Seq: seq, Result: &event.Result{Outcome: event.Changed}}} }
 
-	s.StartCommit(run.Run, result(0))
-	s.StartCommit(run.Run, result(1))
+	s.StartCommit(run.Run, func() []Record { return result(0) })
+	s.StartCommit(run.Run, func() []Record { return result(1) })
 	equal(t, "stored", len(must(s.RecordsAfter(0))(t)), 2)
 	equal(t, "behind", s.Behind(), false)
 
 	must(0, os.Truncate(s.path, 0))(t)
-	s.StartCommit(run.Run, result(2))
+	s.StartCommit(run.Run, func() []Record { return result(2) })
 	equal(t, "behind after damage", s.Behind(), true)
 	must(0, s.Commit(run.Run, Batch{Results: result(3)}))(t)
 	equal(t, "stored after damage", len(must(s.RecordsAfter(0))(t)), 2)

@@ -95,7 +95,7 @@ func (s *site) run(recipe, attributes string) []state.Record {
 	_, err = engine.Close()
 	check(s.T, err)
 
-	check(s.T, store.Commit(record.Run, state.Batch{Results: tracker.Pending()}))
+	check(s.T, store.Commit(record.Run, state.Batch{Results: tracker.Pending()()}))
 	if tracker.MarkStored(); !s.killed {
 		batch, err := tracker.Finish(s.Context(), record.Run, engine.Shadow)
 		check(s.T, err)

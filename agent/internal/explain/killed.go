@@ -32,6 +32,7 @@ func (t *Tracker) Intent(o *converger.Observation, changes []event.Change) *Inte
 		secret: o.Secret || o.Sensitive, notified: len(o.Senders) > 0, text: textAfter(o, changes),
 	}
 	t.remember(intent.Record, &a)
+	t.intended, t.intendedPrints = append(t.intended[:0], a.wants...), a.prints
 	// A path gets its type, content and target in one step, and a new file its owner and mode as well.
 	isNewFile := slices.ContainsFunc(changes, func(c event.Change) bool { return c.Property == "type" && c.To == string(converger.File) })
 	for _, c := range changes {

@@ -160,7 +160,10 @@ func (t *Tracker) remember(r *record, a *action) *record {
 		if r.Actions == nil {
 			r.Actions = map[string]map[string]string{}
 		}
-		r.Actions[a.name] = t.fingerprints(a.wants)
+		if a.prints == nil {
+			a.prints = t.fingerprints(a.wants)
+		}
+		r.Actions[a.name] = a.prints
 	}
 	return r
 }
@@ -217,7 +220,7 @@ func (m *memory) encode() (blob []byte, named map[string]bool, err error) {
 
 // updateMemory replaces the records of the resources that this run converged.
 func (t *Tracker) updateMemory(m *memory, run uint64, snapshotID string) {
-	fresh, incomplete, rewritten := map[string]*record{}, map[string]bool{}, map[string]bool{}
+	fresh, incomplete, rewritten := make(map[string]*record, len(t.actions)), map[string]bool{}, map[string]bool{}
 	for i := range t.actions {
 		a := &t.actions[i]
 		if !a.converged() || t.takenBack[a.key] {
@@ -225,14 +228,16 @@ func (t *Tracker) updateMemory(m *memory, run uint64, snapshotID string) {
 			m.noteSkipped(a)
 			continue
 		}
-		if fresh[a.key] == nil {
-			fresh[a.key] = &record{Key: a.key, Snapshot: snapshotID, Run: run, List: t.List}
+		r := fresh[a.key]
+		if r == nil {
+			r = &record{Key: a.key, Snapshot: snapshotID, Run: run, List: t.List}
+			fresh[a.key] = r
 		}
 		if a.outcome == event.Changed {
-			fresh[a.key].Changed = run
+			r.Changed = run
 		}
-		t.remember(fresh[a.key], a)
-		if slices.ContainsFunc(a.wants, resource.Want.IsContent) {
+		t.remember(r, a)
+		if len(m.records) > 0 && slices.ContainsFunc(a.wants, resource.Want.IsContent) {
 			rewritten[a.path] = true
 		}
 	}

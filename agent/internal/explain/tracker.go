@@ -57,6 +57,9 @@ type Tracker struct {
 	memory   *memory
 	// common holds the fingerprints of short values, such as modes and owners, which recur.
 	common map[string]string
+	// intended holds the wants of the last Intent, and intendedPrints their fingerprints.
+	intended       []resource.Want
+	intendedPrints map[string]string
 	// takenBack holds the keys whose changes in this run a transaction has put back.
 	takenBack map[string]bool
 	// texts holds, by path, each text that a resource.Rewriter found or left there.
@@ -79,6 +82,8 @@ type action struct {
 	secret, notified bool
 	// text is the digest of the whole text that an edit of part of a file left.
 	text string
+	// prints holds the fingerprints of wants, if they have been made. Records share it, so it is never changed.
+	prints map[string]string
 }
 
 // report is a change or failure on its way into history.
@@ -128,6 +133,9 @@ func (t *Tracker) Observe(o *converger.Observation) {
 	a := action{
 		key: r.Key, name: r.Action, path: r.Path, outcome: r.Outcome, wants: o.Wants, upstream: o.Upstream,
 		secret: o.Secret || o.Sensitive, notified: len(o.Senders) > 0, text: textAfter(o, o.Found),
+	}
+	if r.Outcome == event.Changed && slices.Equal(a.wants, t.intended) {
+		a.prints = t.intendedPrints
 	}
 	t.actions = append(t.actions, a)
 	if !a.notified || a.secret {
@@ -184,7 +192,8 @@ func (t *Tracker) HeldSecret(path string) bool {
 
 // Pending returns the results that history does not have yet. The run may not live to explain
 // them, so an edit carries as its causes whatever might have caused it, marked as uncertain.
-func (t *Tracker) Pending() []state.Record {
+// The function that it returns encodes their memos, and may be called on any goroutine.
+func (t *Tracker) Pending() func() []state.Record {
 	// A list that is not full may have grown, since the run has read more.
 	maps.DeleteFunc(t.suspects, func(_ string, causes []event.Cause) bool { return len(causes) < mostCauses })
 	for _, r := range t.reported[t.stored:] {
@@ -197,22 +206,28 @@ func (t *Tracker) Pending() []state.Record {
 		}
 		r.found = orUnknown(t.suspects[id], r)
 	}
-	records := make([]state.Record, 0, t.Unstored())
+	records, memos := make([]state.Record, 0, t.Unstored()), make([]*record, t.Unstored())
 	for seq, known := t.stored, (answers{}); seq < len(t.reported); seq++ {
-		records = append(records, t.record(seq, true, known))
+		if a := &t.reported[seq].action; a.converged() {
+			memos[len(records)] = t.remember(&record{Key: a.key}, a)
+		}
+		records = append(records, t.record(seq, known))
 	}
-	return records
+	return func() []state.Record {
+		for i, memo := range memos {
+			if memo != nil {
+				records[i].Memo, _ = event.Marshal(memo)
+			}
+		}
+		return records
+	}
 }
 
-func (t *Tracker) record(seq int, withMemo bool, known answers) state.Record {
+func (t *Tracker) record(seq int, known answers) state.Record {
 	r := t.reported[seq]
 	result := *r.Result
 	result.Causes = known.of(r)
-	stored := state.Record{Seq: seq, Result: &result}
-	if withMemo && r.action.converged() {
-		stored.Memo, _ = event.Marshal(t.remember(&record{Key: r.action.key}, &r.action))
-	}
-	return stored
+	return state.Record{Seq: seq, Result: &result}
 }
 
 // NewShadow prepares one replay of the run. It is converger.Engine.Shadow.
@@ -226,7 +241,7 @@ func (t *Tracker) Finish(ctx context.Context, run uint64, newShadow NewShadow) (
 	for seq, r := range t.keptReports {
 		if seq >= t.stored || r.wasEdited() {
 			// It needs no memo, because this same batch brings the stored memory up to date.
-			batch.Results = append(batch.Results, t.record(seq, false, known))
+			batch.Results = append(batch.Results, t.record(seq, known))
 		}
 	}
 	if len(t.actions)+len(t.reported) == 0 {

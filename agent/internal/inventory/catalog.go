@@ -63,12 +63,12 @@ func (inv *Inventory) loadCatalog() error {
 	}
 	loaded := inv.afterKill
 	if loaded == nil {
-		loaded = &catalog{Resources: make(map[string]*managed, len(inv.seen)), Made: map[string]*made{}}
+		loaded = &catalog{Resources: make(map[string]*managed, len(inv.seen)), Made: make(map[string]*made, len(inv.applied))}
 		if err := load(inv.store, catalogBlob, loaded); err != nil {
 			return err
 		}
 	}
-	inv.catalog = loaded
+	inv.catalog, inv.declaresAll = loaded, len(loaded.Resources) == 0
 	loaded.useKey(inv.KeyID)
 	loaded.upgrade(inv.sys, inv.seen)
 	for i := range inv.seen {
@@ -189,6 +189,10 @@ func (inv *Inventory) declared() declared {
 // findUndeclared lists the resources of this run list that the run did not declare. It forgets one whose path is
 // gone already, or is now managed by another resource.
 func (inv *Inventory) findUndeclared() (undeclared []Item) {
+	if inv.declaresAll {
+		inv.forgetUnownedPaths()
+		return nil
+	}
 	d := inv.declared()
 	for key, m := range inv.catalog.Resources {
 		if d.keys[key] || !slices.ContainsFunc(m.Lists, inv.isThisList) {

@@ -13,6 +13,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentd/converger"
 	"agentd/converger/event"
@@ -73,6 +74,10 @@ type Inventory struct {
 	catalog          *catalog
 	// afterKill takes the place of the stored catalog once a killed run's work has been added to that.
 	afterKill *catalog
+	// declaresAll means that the catalog has no resources but those of this run.
+	declaresAll bool
+	// encoded, if set, waits for the catalog's blob.
+	encoded func() ([]byte, error)
 }
 
 // convergedAction is an action that converged.
@@ -218,14 +223,28 @@ func (inv *Inventory) touchedPaths() bool {
 	return slices.ContainsFunc(inv.applied, func(d converger.Deed) bool { return len(d.Effects) > 0 })
 }
 
+// StartBlobs encodes the catalog in the background. Until Blobs, nothing may review, prune or forget.
+func (inv *Inventory) StartBlobs() {
+	if inv.catalog != nil {
+		inv.catalogApplied()
+		encode := sync.OnceValues(func() ([]byte, error) { return event.Marshal(inv.catalog) })
+		inv.encoded = encode
+		go encode() //nolint:errcheck // Blobs gets the same result
+	}
+}
+
 // Blobs returns the blobs that may have changed. They must be stored together, since a later run trusts the
 // catalog without reading it if the head's digest matches.
 func (inv *Inventory) Blobs() (blobs map[string][]byte, err error) {
 	blobs = map[string][]byte{}
-	if inv.catalog != nil {
+	if inv.encoded != nil {
+		blobs[catalogBlob], err = inv.encoded()
+	}
+	if inv.catalog != nil && (inv.encoded == nil || len(inv.applied) > 0) {
 		inv.catalogApplied()
 		blobs[catalogBlob], err = event.Marshal(inv.catalog)
 	}
+	inv.encoded = nil
 	if err == nil && !reflect.DeepEqual(inv.head, inv.storedHead) {
 		blobs[headBlob], err = event.Marshal(inv.head)
 	}

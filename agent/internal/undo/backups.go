@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"agentd/agent/internal/paths"
 	"agentd/compiler"
@@ -31,6 +32,8 @@ const (
 
 	mostRuns  = 200
 	mostBytes = 256 << 20
+	// mostWaiting bounds the changes to paths that wait for a flush, since one action may make thousands.
+	mostWaiting = 320
 )
 
 // Origin is what it takes to compile a run's recipes again, to find the targets of its notifications.
@@ -64,9 +67,12 @@ type Backups struct {
 	run              uint64
 	origin           Origin
 	waiting          []converger.Deed
+	waitingEffects   int
 	files            []io.WriteCloser
 	actions, content *bufio.Writer
-	err              error
+	// err, and what the writers hold, belong to the function from FlushLater until it has ended.
+	err      error
+	flushing sync.WaitGroup
 }
 
 // Begin prepares the backups of a run. It touches no file.
@@ -78,16 +84,19 @@ func basePath(stateDir string, run uint64) string {
 	return filepath.Join(stateDir, folderName, strconv.FormatUint(run, 10))
 }
 
-// Add stores an applied action. Close reports any failure.
+// Add notes an applied action, for the next flush. Close reports any failure.
 func (b *Backups) Add(deed converger.Deed) {
 	b.waiting = append(b.waiting, deed)
 	if b.actions == nil && b.err == nil && len(deed.Effects) > 0 {
 		b.err = b.create()
 	}
-	if b.actions == nil {
-		return
+	if b.waitingEffects += len(deed.Effects); b.waitingEffects > mostWaiting {
+		b.Flush()
 	}
-	for _, deed := range b.waiting {
+}
+
+func (b *Backups) write(deeds []converger.Deed) {
+	for _, deed := range deeds {
 		stored := storedAction{Deed: deed}
 		for _, effect := range deed.Effects {
 			stored.Sizes = append(stored.Sizes, len(effect.Old))
@@ -95,7 +104,7 @@ func (b *Backups) Add(deed converger.Deed) {
 		}
 		b.err = cmp.Or(b.err, b.writeLine(&stored))
 	}
-	b.waiting = b.waiting[:0]
+	b.err = cmp.Or(b.err, b.content.Flush(), b.actions.Flush())
 }
 
 func (b *Backups) create() error {
@@ -124,9 +133,21 @@ func (b *Backups) writeLine(v any) error {
 }
 
 // Flush lets what was added outlive a kill.
-func (b *Backups) Flush() {
-	if b.actions != nil {
-		b.err = cmp.Or(b.err, b.content.Flush(), b.actions.Flush())
+func (b *Backups) Flush() { b.FlushLater()() }
+
+// FlushLater returns the work of a Flush of what has been added so far. It must be called once, on any goroutine.
+// The next flush waits for it.
+func (b *Backups) FlushLater() func() {
+	if b.actions == nil {
+		return func() {}
+	}
+	b.flushing.Wait()
+	b.flushing.Add(1)
+	deeds := b.waiting
+	b.waiting, b.waitingEffects = make([]converger.Deed, 0, len(deeds)), 0
+	return func() {
+		defer b.flushing.Done()
+		b.write(deeds)
 	}
 }
 

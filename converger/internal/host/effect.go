@@ -59,6 +59,15 @@ type intent struct {
 	// makes is set for a new folder or link, and target for a link.
 	makes  Kind
 	target string
+	// seen, if set, is shared with the work.
+	seen *sightings
+}
+
+// sightings lets a change and its record look at the path once for both.
+type sightings struct {
+	// wasAbsent is set before the work. The work sets made if it has the status of what it put there.
+	wasAbsent bool
+	made      Entry
 }
 
 // TakeEffects returns the changes to paths since it was last called.
@@ -73,6 +82,9 @@ func (h *Host) recordChange(p place, how intent, work func(place) error) error {
 	if err != nil {
 		return err
 	}
+	if how.seen != nil {
+		how.seen.wasAbsent = before.Kind == Absent
+	}
 	effects := []Effect{h.backUp(before, how)}
 	h.announce(effects[0], how)
 	if before.Kind == Directory && !how.adjusts && !how.onlyIfEmpty {
@@ -85,12 +97,31 @@ func (h *Host) recordChange(p place, how intent, work func(place) error) error {
 	if h.ownLinks = nil; err != nil {
 		return err
 	}
-	after, err := h.lookWithTarget(p)
+	after, err := h.lookAfter(p, how)
 	own := &effects[len(effects)-1]
 	own.After = after.Image()
 	own.After.Digest = how.digest
-	h.effects = append(h.effects, effects...)
+	if h.effects == nil {
+		h.effects = effects
+	} else {
+		h.effects = append(h.effects, effects...)
+	}
 	return err
+}
+
+// lookAfter returns what a change has left at p.
+func (h *Host) lookAfter(p place, how intent) (Entry, error) {
+	switch {
+	case how.seen != nil && how.seen.made.Kind != Absent:
+		return how.seen.made, nil
+	case how.makes == Symlink:
+		entry, err := p.look()
+		if entry.Kind == Symlink {
+			entry.Target = how.target
+		}
+		return entry, err
+	}
+	return h.lookWithTarget(p)
 }
 
 // lookWithTarget also reads the text of a link.

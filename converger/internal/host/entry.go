@@ -82,7 +82,12 @@ func (h *Host) isAbsent(path string, err error) bool {
 	if !errors.Is(err, unix.ENOENT) {
 		return false
 	}
-	folder, err := h.System.OpenDirect(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY)
+	parent, justUsed := filepath.Dir(path), h.justUsed
+	if h.justUsed = ""; parent == justUsed {
+		// Should it have gone since, a change there fails when it opens the folder.
+		return true
+	}
+	folder, err := h.System.OpenDirect(parent, unix.O_PATH|unix.O_DIRECTORY)
 	if err == nil {
 		folder.Close()
 	}

@@ -62,6 +62,9 @@ type Host struct {
 	// ownLinks has an entry for each further name that the current change has given to a file.
 	ownLinks []system.Inode
 
+	// justUsed is a folder that the last change has made or has worked in. It answers one isAbsent.
+	justUsed string
+
 	effects []Effect
 	// backedUp is the size of all the old content that effects have held.
 	backedUp int64
@@ -110,6 +113,7 @@ func (h *Host) Run(ctx context.Context, c command.Command) (command.Result, erro
 
 func (h *Host) timed(ctx context.Context, c command.Command) (command.Result, error) {
 	h.allCommands++
+	h.justUsed = ""
 	h.prefetched = nil
 	if h.Timed != nil {
 		defer func(start time.Time) { h.Timed(c, h.System.Now().Sub(start)) }(h.System.Now())

@@ -23,6 +23,7 @@ type place struct {
 }
 
 func (h *Host) openPlace(path string) (place, error) {
+	h.justUsed = ""
 	folder, err := h.System.OpenDirect(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY)
 	if errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR) {
 		err = errChangedMeanwhile
@@ -51,7 +52,13 @@ func (p place) open(flags int, mode uint32) (system.File, error) {
 
 // change runs work, which does to path what how says, so that it can be undone.
 func (h *Host) change(how intent, verb, path string, work func(place) error) error {
-	return h.at(verb, path, func(p place) error { return h.recordChange(p, how, work) })
+	err := h.at(verb, path, func(p place) error { return h.recordChange(p, how, work) })
+	if err == nil && how.makes == Directory {
+		h.justUsed = path
+	} else if err == nil {
+		h.justUsed = filepath.Dir(path)
+	}
+	return err
 }
 
 // at runs work at path, and sees to it that the folder reaches the disk.

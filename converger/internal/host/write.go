@@ -31,13 +31,17 @@ type writer struct {
 	target place
 	old    Entry
 	kept   attributes
+	seen   sightings
+	// staged is the finished temporary file.
+	staged Entry
 }
 
 // WriteFile puts a file in the place of entry, whatever kind of thing that is.
 func (h *Host) WriteFile(entry Entry, write Write) error {
-	how := intent{inPlace: write.InPlace && entry.Kind == File, digest: write.Content.Digest}
+	w := &writer{Write: write, host: h}
+	how := intent{inPlace: write.InPlace && entry.Kind == File, digest: write.Content.Digest, seen: &w.seen}
 	return h.change(how, "write", entry.Path, func(p place) error {
-		w := writer{Write: write, host: h, target: p}
+		w.target = p
 		return w.write(entry.Kind)
 	})
 }
@@ -54,6 +58,9 @@ func (w *writer) write(expected Kind) error {
 
 // inherit learns what must survive from the file that is there now.
 func (w *writer) inherit(expected Kind) (err error) {
+	if w.seen.wasAbsent {
+		return nil
+	}
 	if w.old, err = w.target.look(); err != nil {
 		return err
 	}
@@ -91,6 +98,10 @@ func (w *writer) replace() error {
 		err = temporary.renameTo(w.target)
 	}
 	if err == nil {
+		// A verify command may have changed the file's mode.
+		if w.Verify == nil {
+			w.seen.made = w.staged
+		}
 		return nil
 	}
 	temporary.discard()
@@ -109,7 +120,7 @@ func (w *writer) stage() (place, error) {
 	} else if err != nil {
 		return temporary, err
 	}
-	staged, err := w.fill(file)
+	w.staged, err = w.fill(file)
 	switch {
 	case err != nil:
 		file.Close()
@@ -117,7 +128,7 @@ func (w *writer) stage() (place, error) {
 		err = syncAndClose(file)
 	default:
 		w.host.unsynced.add(file)
-		if staged.Mode&0o111 != 0 {
+		if w.staged.Mode&0o111 != 0 {
 			// Nobody can run a program while it is open for writing.
 			w.host.unsynced.start()
 		}
@@ -130,7 +141,7 @@ func (w *writer) stage() (place, error) {
 		return temporary, err
 	}
 	// A second agent may have taken the name for its own unfinished file.
-	if now, err := temporary.look(); err != nil || now.Inode != staged.Inode {
+	if now, err := temporary.look(); err != nil || now.Inode != w.staged.Inode {
 		return temporary, errChangedMeanwhile
 	}
 	return temporary, nil
@@ -142,6 +153,8 @@ func (w *writer) create() (temporary place, file system.File, err error) {
 	if !w.Access.Mode.Given {
 		// The kernel knows best what the umask or a default ACL makes of this.
 		mode = 0o666
+	} else if w.startsWithItsMode() {
+		mode = w.Access.Mode.Value
 	}
 	temporary, err = w.target.temporary(func(p place) (err error) {
 		file, err = p.open(unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, mode)
@@ -161,6 +174,13 @@ func (w *writer) create() (temporary place, file system.File, err error) {
 	return w.create()
 }
 
+// startsWithItsMode reports whether the temporary file can have its mode from the start: its owner, group and ACL
+// will not change, nothing can veto its content, and nobody else may write to it or run it.
+func (w *writer) startsWithItsMode() bool {
+	a := w.Access
+	return w.old.Kind == Absent && w.Verify == nil && !a.UID.Given && !a.GID.Given && a.Mode.Given && a.Mode.Value&^0o644 == 0
+}
+
 func (w *writer) fill(file system.File) (_ Entry, err error) {
 	if w.Sparse {
 		err = w.Content.writeSparseTo(file, w.host.scratch())
@@ -178,6 +198,12 @@ func (w *writer) fill(file system.File) (_ Entry, err error) {
 	}
 	if err != nil {
 		return Entry{}, err
+	}
+	if w.startsWithItsMode() {
+		// The umask or a default ACL may have narrowed it.
+		if now, err := describe(file); err != nil || !w.Access.Mode.Differs(now.Mode) {
+			return now, err
+		}
 	}
 	return finish(file, w.Access)
 }
