@@ -50,12 +50,17 @@ func (p *profile) create() (err error) {
 	return err
 }
 
-// ended closes the current phase.
+// ended adds the time since its last call to a phase.
 func (p *profile) ended(phase string) {
-	if p != nil {
-		now := time.Now()
-		p.Phases, p.last = append(p.Phases, timing{Phase: phase, Seconds: now.Sub(p.last).Seconds()}), now
+	if p == nil {
+		return
 	}
+	i := slices.IndexFunc(p.Phases, func(t timing) bool { return t.Phase == phase })
+	if i < 0 {
+		i, p.Phases = len(p.Phases), append(p.Phases, timing{Phase: phase})
+	}
+	now := time.Now()
+	p.Phases[i].Seconds, p.last = p.Phases[i].Seconds+now.Sub(p.last).Seconds(), now
 }
 
 func (p *profile) watch(sink event.Sink) event.Sink {

@@ -198,14 +198,20 @@ func (r *run) execute(stop context.Context, do work) (*event.RunFinished, error)
 		rec.inventory.StartBlobs()
 	}
 	r.profile.ended("converge")
-	summary, err := engine.Close()
+	summary, err := engine.End()
 	r.profile.ended("sync")
 	r.saveTraces()
-	r.conclude(summary, errors.Join(failure, err))
+	var batch state.Batch
+	if !r.settings.DryRun {
+		// This is made ready while the last files reach the disk, and stored once they have.
+		rec.journal.flush()
+		batch = r.finish(stop, engine, rec)
+	}
+	r.profile.ended("record")
+	r.conclude(summary, errors.Join(failure, err, engine.Sync()))
+	r.profile.ended("sync")
 
 	if !r.settings.DryRun {
-		rec.journal.flush()
-		batch := r.finish(stop, engine, rec)
 		r.record.Seconds, batch.Run = r.sys.Now().Sub(r.started).Seconds(), &r.record
 		commitErr := rec.commit(batch)
 		if err := rec.journal.close(commitErr == nil); err != nil {

@@ -245,6 +245,15 @@ func (e *Engine) Release() {
 
 // Close waits until all that was written is on disk, and counts what happened.
 func (e *Engine) Close() (Summary, error) {
+	summary, err := e.End()
+	return summary, errors.Join(err, e.Sync())
+}
+
+// Sync waits until all that was written is on disk.
+func (e *Engine) Sync() error { return e.host.Sync() }
+
+// End is Close without the wait, for a caller that has work to do meanwhile. Sync must follow it.
+func (e *Engine) End() (Summary, error) {
 	if e.Release(); e.onlyReverses {
 		e.summary.Total = max(e.summary.Total, e.summary.Changed+e.summary.Failed)
 	} else if e.Provisional {
@@ -253,7 +262,8 @@ func (e *Engine) Close() (Summary, error) {
 	e.summary.Owed = len(e.owed.byKey)
 	err := e.closeHealth()
 	e.changes.close()
-	return e.summary, errors.Join(err, e.host.Close())
+	e.host.End()
+	return e.summary, err
 }
 
 // converge runs a resource's declared actions, at its place in the collection.

@@ -20,6 +20,8 @@ const Mask = "(sensitive)"
 // It is for one goroutine.
 type Redactor struct {
 	mac hash.Hash
+	// last is the latest fingerprint of a short text. Each change asks for that of its digest several times in a row.
+	last struct{ text, fingerprint string }
 	// added holds the secrets, and textSet their spellings.
 	added map[string]bool
 	textSet
@@ -92,10 +94,17 @@ func (r *Redactor) Use(v any) {
 
 // Fingerprint is a keyed hash of text, which tells whether a secret changed but not what it is.
 func (r *Redactor) Fingerprint(text string) string {
-	const size = 12
+	const size, longestKept = 12, 128
+	if text == r.last.text && r.last.fingerprint != "" {
+		return r.last.fingerprint
+	}
 	r.mac.Reset()
 	r.mac.Write([]byte(text))
-	return hex.EncodeToString(r.mac.Sum(nil)[:size])
+	fingerprint := hex.EncodeToString(r.mac.Sum(nil)[:size])
+	if len(text) <= longestKept {
+		r.last.text, r.last.fingerprint = text, fingerprint
+	}
+	return fingerprint
 }
 
 // Contains reports whether text holds a secret.

@@ -171,6 +171,7 @@ func (inv *Inventory) Idle(key, path string) {
 
 // Did notes what an action did to the host.
 func (inv *Inventory) Did(deed converger.Deed) {
+	const manyDeeds = 64
 	if deed.Cancels && inv.cancel(deed.Key, deed.Effects[0].Path) {
 		return
 	}
@@ -179,6 +180,10 @@ func (inv *Inventory) Did(deed converger.Deed) {
 		for i := range deed.Effects {
 			deed.Effects[i].Old = ""
 		}
+	}
+	if len(inv.applied) == manyDeeds {
+		// Most of the expected actions may change something, and growing step by step costs more.
+		inv.applied = slices.Grow(inv.applied, cap(inv.seen)-len(inv.seen))
 	}
 	inv.applied = append(inv.applied, deed)
 }

@@ -149,9 +149,15 @@ func (h *Host) BeginChange() {
 	h.session.End()
 }
 
-// Close ends a program that was kept open, and waits until everything written is on disk.
-func (h *Host) Close() error {
+// End ends a program that was kept open, and begins what Sync waits for.
+func (h *Host) End() {
 	h.session.End()
+	h.StartSync()
+}
+
+// Close is End and Sync.
+func (h *Host) Close() error {
+	h.End()
 	return h.unsynced.wait()
 }
 

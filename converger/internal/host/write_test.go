@@ -232,3 +232,32 @@ func TestAnOrdinaryUserMendsAModeThatShutsThemOut(t *testing.T) {
 	}
 	sh(t, `is "$(stat -c %a f) $(stat -c %a d)" "700 700"; test f -nt later`)
 }
+
+func TestANewFileHasAndRecordsItsModeUnderAnyUmask(t *testing.T) {
+	defer unix.Umask(unix.Umask(0o022))
+	for _, umask := range []int{0, 0o022, 0o077} {
+		for _, mode := range []uint32{0, 0o400, 0o644, 0o666, 0o4755} {
+			h := sandbox(t, `true`)
+			unix.Umask(umask)
+			must(t, write(h, "f", Write{Access: Access{Mode: To(mode)}, Content: Text("new")}))
+			found, err := h.Look("f", false)
+			must(t, err)
+			found.Digest = Text("new").Digest
+			if recorded := h.TakeEffects()[0].After; found.Mode != mode || recorded != found {
+				t.Errorf("mode %o under umask %o left %+v and recorded %+v", mode, umask, found, recorded)
+			}
+		}
+	}
+}
+
+func TestAFolderThatGoesAfterAChangeInItIsMissed(t *testing.T) {
+	h := sandbox(t, `mkdir d`)
+	must(t, write(h, "d/f", Write{Content: Text("new")}))
+	sh(t, `rm -r d`)
+	if err := write(h, "d/g", Write{Content: Text("new")}); err == nil {
+		t.Error("a write to a folder that is gone succeeded")
+	}
+	if entry, err := h.Inspect("d/g"); err != nil || !entry.LacksFolder() {
+		t.Errorf("a second look found %+v, %v", entry, err)
+	}
+}
