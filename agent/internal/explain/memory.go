@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -214,8 +215,26 @@ func (m *memory) encode() (blob []byte, named map[string]bool, err error) {
 			named[other.Snapshot] = true
 		}
 	}
-	blob, err = event.Marshal(records)
+	blob, err = encodeRecords(records)
 	return blob, named, err
+}
+
+// encodeRecords returns a JSON list. It works in parts, since the encoder's buffer would grow to several times the
+// list's size, just when the run uses the most memory.
+func encodeRecords(records []*record) ([]byte, error) {
+	const perPart = 64
+	parts := [][]byte{[]byte("[")}
+	for some := range slices.Chunk(records, perPart) {
+		list, err := event.Marshal(some)
+		if err != nil {
+			return nil, err
+		}
+		if len(parts) > 1 {
+			parts = append(parts, []byte(","))
+		}
+		parts = append(parts, list[1:len(list)-1])
+	}
+	return bytes.Join(append(parts, []byte("]")), nil), nil
 }
 
 // updateMemory replaces the records of the resources that this run converged.

@@ -134,10 +134,11 @@ func (t *Tracker) Observe(o *converger.Observation) {
 		key: r.Key, name: r.Action, path: r.Path, outcome: r.Outcome, wants: o.Wants, upstream: o.Upstream,
 		secret: o.Secret || o.Sensitive, notified: len(o.Senders) > 0, text: textAfter(o, o.Found),
 	}
+	t.actions = append(t.actions, a)
+	// Only the report gets them, since keeping them all to the end would raise a large run's peak of memory.
 	if r.Outcome == event.Changed && slices.Equal(a.wants, t.intended) {
 		a.prints = t.intendedPrints
 	}
-	t.actions = append(t.actions, a)
 	if !a.notified || a.secret {
 		t.line = a.appendTo(t.line[:0])
 		t.digest.Write(t.line)

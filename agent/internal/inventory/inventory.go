@@ -229,8 +229,10 @@ func (inv *Inventory) touchedPaths() bool {
 }
 
 // StartBlobs encodes the catalog in the background. Until Blobs, nothing may review, prune or forget.
+// A large catalog is left to Blobs, because encoding it beside the run's other blobs would raise the peak of memory.
 func (inv *Inventory) StartBlobs() {
-	if inv.catalog != nil {
+	const mostResources = 4000
+	if inv.catalog != nil && len(inv.catalog.Resources) <= mostResources {
 		inv.catalogApplied()
 		encode := sync.OnceValues(func() ([]byte, error) { return event.Marshal(inv.catalog) })
 		inv.encoded = encode
