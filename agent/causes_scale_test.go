@@ -69,43 +69,45 @@ var layouts = []string{
 // Each of several files prints its own share of many attributes, most of which change.
 func TestManyCausesOfOneFileAreExact(t *testing.T) {
 	for seed := range uint64(*repos / 4) {
-		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			random, root := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
-			crowd(t, root, 0, 0, 0, false)
-			before, after := make([]string, 5+random.IntN(60)), []string{}
-			for i := range before {
-				// Half of the repos have only the values 0 and 1, so that no word of a file tells its attribute.
-				old := random.IntN(2) + 2*i*int(seed%2)
-				before[i] = fmt.Sprintf(`"k%d": %d`, i, old)
-				after = append(after, fmt.Sprintf(`"k%d": %d`, i, old^min(1, random.IntN(5))))
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { checkManyCauses(t, seed) })
+	}
+}
+
+func checkManyCauses(t *testing.T, seed uint64) {
+	random, root := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
+	crowd(t, root, 0, 0, 0, false)
+	before, after := make([]string, 5+random.IntN(60)), []string{}
+	for i := range before {
+		// Half of the repos have only the values 0 and 1, so that no word of a file tells its attribute.
+		old := random.IntN(2) + 2*i*int(seed%2)
+		before[i] = fmt.Sprintf(`"k%d": %d`, i, old)
+		after = append(after, fmt.Sprintf(`"k%d": %d`, i, old^min(1, random.IntN(5))))
+	}
+	recipe, want := "", map[string][]string{}
+	for n, layout := range layouts {
+		// In a sorted list of 0 and 1, two changes can cancel out.
+		if seed%2 == 0 && strings.Contains(layout, "sort") {
+			continue
+		}
+		path, keys := fmt.Sprint(root, "/out", n), []string{}
+		for _, i := range random.Perm(len(before))[:1+random.IntN(1+random.IntN(len(before)))] {
+			if keys = append(keys, fmt.Sprintf(`"k%d"`, i)); before[i] != after[i] {
+				want[path] = append(want[path], fmt.Sprint("attribute:m.k", i))
 			}
-			recipe, want := "", map[string][]string{}
-			for n, layout := range layouts {
-				// In a sorted list of 0 and 1, two changes can cancel out.
-				if seed%2 == 0 && strings.Contains(layout, "sort") {
-					continue
-				}
-				path, keys := fmt.Sprint(root, "/out", n), []string{}
-				for _, i := range random.Perm(len(before))[:1+random.IntN(1+random.IntN(len(before)))] {
-					if keys = append(keys, fmt.Sprintf(`"k%d"`, i)); before[i] != after[i] {
-						want[path] = append(want[path], fmt.Sprint("attribute:m.k", i))
-					}
-				}
-				write(t, fmt.Sprintf("%s/cookbooks/app/templates/%d.j2", root, n), layout)
-				recipe += fmt.Sprintf("template(%q, {source: \"%d.j2\", variables: {keys: [%s]}})\n", path, n, strings.Join(keys, ", "))
-			}
-			write(t, filepath.Join(root, recipeFile), recipe)
-			var causes map[string][]event.Cause
-			for _, members := range [][]string{before, after} {
-				write(t, filepath.Join(root, "node.json"), `{"m": {`+strings.Join(members, ",\n")+`}}`)
-				causes = converge(t, root)
-			}
-			for path, names := range want {
-				if got, certain := spelled(causes[path]); !certain || !slices.Equal(got, slices.Sorted(slices.Values(names))) {
-					t.Errorf("%s: got %v (certain: %t), want %v", filepath.Base(path), got, certain, names)
-				}
-			}
-		})
+		}
+		write(t, fmt.Sprintf("%s/cookbooks/app/templates/%d.j2", root, n), layout)
+		recipe += fmt.Sprintf("template(%q, {source: \"%d.j2\", variables: {keys: [%s]}})\n", path, n, strings.Join(keys, ", "))
+	}
+	write(t, filepath.Join(root, recipeFile), recipe)
+	var causes map[string][]event.Cause
+	for _, members := range [][]string{before, after} {
+		write(t, filepath.Join(root, "node.json"), `{"m": {`+strings.Join(members, ",\n")+`}}`)
+		causes = converge(t, root)
+	}
+	for path, names := range want {
+		if got, certain := spelled(causes[path]); !certain || !slices.Equal(got, slices.Sorted(slices.Values(names))) {
+			t.Errorf("%s: got %v (certain: %t), want %v", filepath.Base(path), got, certain, names)
+		}
 	}
 }
 

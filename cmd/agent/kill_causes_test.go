@@ -142,18 +142,16 @@ func (s *killSite) run(killAfter time.Duration, args ...string) (number uint64, 
 }
 
 // note ascribes what has changed on the host to a run.
-func (s *killSite) note(run uint64, isOther bool) (changed int) {
+func (s *killSite) note(run uint64, isOther bool) {
 	for _, x := range s.things {
 		if now := s.look(x); now != x.found {
 			x.isMade = now != "" && (x.isMade || x.found == "")
 			x.found, x.written, x.author, x.byOther = now, now, run, isOther
-			changed++
 		}
 		if !isOther {
 			x.settled, x.written, x.author, x.byOther = x.want, x.want, run, false
 		}
 	}
-	return changed
 }
 
 func (s *killSite) kill() {

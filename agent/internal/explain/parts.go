@@ -100,7 +100,7 @@ func (d keyDiffer) add(c *change) {
 	if place := d.input.Locate(path, line); place.File != "" {
 		// Which item of a withheld list was edited is not known.
 		_, isList := c.now.Value.([]any)
-		c.cause.At, c.part.onLine = place.String(), c.now.Present && added && !(c.withheld && isList)
+		c.cause.At, c.part.onLine = place.String(), c.now.Present && added && (!c.withheld || !isList)
 	}
 	if !hasWithheld(c.was.Value) {
 		d.show(c, func(v any) any { return v })

@@ -208,11 +208,12 @@ func (q *causeSearch) explain(r *question) []event.Cause {
 func (q *causeSearch) conclude(r *question, v verdict, harmless []*change) []event.Cause {
 	causing, untested := v.causing, v.untested
 	if !v.complete || len(causing) == 0 {
-		if len(causing) > 0 && q.restores(r, causing) {
+		switch {
+		case len(causing) > 0 && q.restores(r, causing):
 			return q.certainCauses(r, causing)
-		} else if !q.isRepeatable(r) {
+		case !q.isRepeatable(r):
 			return uncertainCauses(q.changes)
-		} else if !q.allBack().gives(r, r.now) {
+		case !q.allBack().gives(r, r.now):
 			cleared := without(q.changes, causing, untested, harmless, q.withheld)
 			causing = append(without(causing, q.offset(r, causing, cleared)), q.hidingEachOther(r, cleared)...)
 		}
