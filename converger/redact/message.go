@@ -54,7 +54,10 @@ func (r *Redactor) shortenedPieces(text string) iter.Seq2[int, int] {
 			offset := 0
 			for before := range strings.SplitSeq(text, ellipsis) {
 				end := offset + len(before)
-				if size := r.longestStartAtEnd(before); end < len(text) && size > 0 && !yield(end-size, end) {
+				if end == len(text) {
+					break
+				}
+				if size := r.longestStartAtEnd(before); size > 0 && !yield(end-size, end) {
 					return
 				}
 				offset = end + len(ellipsis)
