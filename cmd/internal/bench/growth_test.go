@@ -128,6 +128,8 @@ var kindsOfRun = []struct {
 // ratios of CPU time and of peak RSS, logs them all, and fails if one is above mostGrowth.
 func BenchmarkGrowth(b *testing.B) {
 	binary := buildAgent(b)
+	// Both sizes must collect garbage. The agent's own setting spares a small run that work, which would look like growth.
+	b.Setenv("GOGC", "100")
 	for _, d := range dimensions() {
 		b.Run(d.name, func(b *testing.B) {
 			small, large := samples{}, samples{}
