@@ -127,7 +127,7 @@ func TestGarbledPageHeaderLetsTheNextRunGoOn(t *testing.T) {
 	whole, page := must(os.ReadFile(path))(t), os.Getpagesize()
 	for n := 0; n < len(whole)/page*48; n += 7 {
 		if n%48 == 14 || n%48 == 15 {
-			continue // a huge page length exhausts memory, as docs/history.md admits
+			continue // a huge page length exhausts memory, as docs/maintainers/state.md admits
 		}
 		at := n/48*page + n%48
 		garbled := bytes.Clone(whole)

@@ -13,7 +13,7 @@ import (
 )
 
 // format rises only for a change that an older build would misread or spoil.
-// docs/history.md describes what this file defines.
+// docs/maintainers/state.md describes what this file defines.
 const format = 1
 
 const (

@@ -18,7 +18,7 @@ import (
 // `go test ./cmd/agent -run Manual/tutorial -v` follows one, and logs its real output.
 func TestManual(t *testing.T) {
 	guides, _ := filepath.Glob("../../docs/guides/*.md")
-	for _, name := range append(guides, "../../README.md", "../../docs/tutorial.md") {
+	for _, name := range append(guides, "../../README.md", "../../docs/tutorial.md", "../../docs/library.md") {
 		t.Run(strings.TrimSuffix(filepath.Base(name), ".md"), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(name)

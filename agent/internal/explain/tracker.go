@@ -1,5 +1,5 @@
 // Package explain finds why each resource changed, by comparing a run with what earlier runs asked for and read.
-// docs/why-changed.md describes the method.
+// docs/maintainers/causes.md describes the method.
 //
 // It works in two stages. As each action ends, classify compares what the resource asks for with what it asked for
 // last time, which tells a new resource, a notification, drift and an edit apart. Once the run is over, a

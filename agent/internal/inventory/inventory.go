@@ -21,7 +21,7 @@ import (
 	"agentd/state"
 )
 
-// The blobs in history. docs/history.md describes them.
+// The blobs in history. docs/maintainers/state.md describes them.
 const (
 	headBlob    = "inventory/head"
 	catalogBlob = "inventory/stock"

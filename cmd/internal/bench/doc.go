@@ -1,3 +1,3 @@
-// Package bench holds only benchmarks, which time whole processes. docs/performance.md has the
+// Package bench holds only benchmarks, which time whole processes. docs/maintainers/benchmarks.md has the
 // commands and the figures.
 package bench

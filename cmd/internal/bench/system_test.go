@@ -11,7 +11,7 @@ import (
 // BenchmarkSystem times a check of 50 installed packages and 20 running services, beside an empty run.
 func BenchmarkSystem(b *testing.B) {
 	if os.Getenv("IN_TESTHOST") == "" {
-		b.Skip("needs to run in a test host; see docs/performance.md")
+		b.Skip("needs to run in a test host; see docs/maintainers/benchmarks.md")
 	}
 	binary, full, bare, s := buildAgent(b), b.TempDir(), b.TempDir(), samples{}
 	installed, err := exec.Command("dpkg-query", "--show", "--showformat", "${Package}\n").Output()
