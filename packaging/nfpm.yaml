@@ -20,6 +20,8 @@ contents:
   - {src: packaging/systemd/*, dst: /usr/lib/systemd/system/, file_info: {mode: 0644}}
   # The first install copies this to /etc/agentd. As a conffile, it would make an upgrade stop and ask.
   - {src: "${STAGE}/agentd.yaml", dst: /usr/share/agentd/agentd.yaml, expand: true}
+  # Slim images tell dpkg and rpm to leave out /usr/share/doc, but the notices must stay with the program.
+  - {src: "${PROGRAMS}/THIRD-PARTY-NOTICES", dst: /usr/share/agentd/THIRD-PARTY-NOTICES, expand: true, file_info: {mode: 0644}}
   - {dst: /usr/share/agentd, type: dir}
   - {src: "${STAGE}/man/man1/*", dst: /usr/share/man/man1/, expand: true}
   - {src: "${STAGE}/man/man5/*", dst: /usr/share/man/man5/, expand: true}

@@ -67,6 +67,11 @@ func buildPackages(t *testing.T, project, folder string) {
 // usePackages sets $OLD_DEB, $NEW_RPM and so on, and leaves only installed programs in $PATH.
 func usePackages(env *testscript.Env) error {
 	env.Setenv("PATH", "/usr/sbin:/usr/bin")
+	tests, err := filepath.Abs(packageTests)
+	if err != nil {
+		return err
+	}
+	env.Setenv("TESTS", tests)
 	for age, folder := range map[string]string{"RELEASED": releasedPackages, "OLD": oldPackages, "NEW": newPackages} {
 		folder, err := filepath.Abs(folder)
 		if err != nil {
