@@ -124,6 +124,8 @@ func Import(ctx context.Context, p *project.Project) error {
 		}
 		p.Report(f.name, f.kind, unported)
 	}
+	// Without this file, a command that is typed in the result would work on /etc/agentd.
+	p.Write("agentd.yaml", "# This file marks the folder as a repo. `agent run --help` lists the settings that it can hold.\n")
 	return nil
 }
 
