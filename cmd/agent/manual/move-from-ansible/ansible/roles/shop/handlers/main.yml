@@ -1,0 +1,2 @@
+- name: reload shop
+  command: touch /run/shop.reload

@@ -1,0 +1,2 @@
+default["shop"]["port"] = 80
+default["shop"]["admins"] = %w[ops@example.com]
