@@ -1,0 +1,1 @@
+default["shop"]["port"] = 80

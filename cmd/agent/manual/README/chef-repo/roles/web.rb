@@ -1,0 +1,3 @@
+name "web"
+run_list "recipe[shop]"
+default_attributes "shop" => { "port" => 8080 }
