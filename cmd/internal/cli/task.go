@@ -60,7 +60,7 @@ KEY=VALUE sets an environment variable, and args.KEY.`,
 	}
 	flags.addFlags(cmd)
 	cmd.Flags().Lookup("max-failures").Usage = "go on without up to `N` hosts that fail"
-	cmd.Flags().Lookup("batch").Usage = "give each task to `N` hosts, or N%, at a time (default: all); for a deploy, see --rolling"
+	cmd.Flags().Lookup("batch").Usage = "run each task on `N` hosts, or N%, at a time, and on all before the next task (default: all at once); this does not keep hosts serving in a deploy, as --rolling does"
 	cmd.Flags().StringVar(&rolling, "rolling", "", "finish all the tasks on `N` hosts, or N%, before the next begin, and take them back after a failure")
 	cmd.Flags().BoolVarP(&list, "list", "T", false, "list the tasks, and run none")
 	cmd.Flags().BoolVarP(&prerequisites, "prereqs", "P", false, "list the tasks with their needs and hooks, and run none")
