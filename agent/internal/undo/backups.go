@@ -1,6 +1,6 @@
 // Package undo keeps what each run replaced, and plans how to put it back. Each run has two files: a line of JSON
 // for each applied action, and the old content of the files that those replaced. A plan merges all changes to one
-// path, and compares the host with how the run left it. docs/undo.md describes the files and their bounds.
+// path, and compares the host with how the run left it. docs/maintainers/push.md describes the files.
 package undo
 
 import (
