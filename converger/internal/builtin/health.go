@@ -12,9 +12,9 @@ import (
 // health is embedded by the types that can be asked how they are after a notification. Its defaults are not in
 // its tags, since those would count as an edit of every execute that an earlier release has recorded.
 type health struct {
-	Health        nonEmpty        `prop:"health" doc:"A line for /bin/sh that exits with 0 if all is well. It is asked after the resource acts on a notification. If it or the action fails, the files that sent the notification go back, and the resource acts again."`
-	HealthRetries *resource.Count `prop:"health_retries" doc:"How many more times health is asked before it counts as failed. The default is 5."`
-	HealthDelay   *time.Duration  `prop:"health_delay" doc:"How long to wait before health is asked again. The default is 2 seconds."`
+	Health        nonEmpty        `prop:"health" doc:"A shell command that exits with 0 if the service is healthy. It runs after the resource acts on a notification. If it or the action fails, the files that sent the notification are put back, and the resource acts again."`
+	HealthRetries *resource.Count `prop:"health_retries" doc:"How many times to retry the health check before it counts as failed. The default is 5."`
+	HealthDelay   *time.Duration  `prop:"health_delay" doc:"How long to wait between tries of the health check. The default is 2 seconds."`
 }
 
 // HealthCheck says how to ask whether a resource is well.

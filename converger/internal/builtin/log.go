@@ -18,7 +18,7 @@ var logType = resource.Define[logLine](resource.Type{
 
 type logLine struct {
 	Message string      `prop:"message,name" doc:"The text."`
-	Level   event.Level `prop:"level" default:"info" oneof:"debug|info|warn|error|fatal" doc:"The weight of the message. fatal is logged as error, and does not stop the run."`
+	Level   event.Level `prop:"level" default:"info" oneof:"debug|info|warn|error|fatal" doc:"The message's log level. fatal is logged as error, and does not stop the run."`
 }
 
 func (l *logLine) Plan(ctx *resource.Context, _ string) ([]resource.Step, error) {

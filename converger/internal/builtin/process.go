@@ -22,7 +22,7 @@ type process struct {
 	Input         string                   `prop:"input" doc:"Text for standard input, which is otherwise empty."`
 	Returns       []int                    `prop:"returns" default:"0" doc:"The exit statuses that mean success."`
 	Creates       nonEmpty                 `prop:"creates,trim" doc:"Do nothing if this path exists. A relative one starts from cwd."`
-	Login         bool                     `prop:"login,guard" default:"true" doc:"With false, user changes the user's number alone, as in Chef. The groups, HOME, USER and LOGNAME stay the agent's."`
+	Login         bool                     `prop:"login,guard" default:"true" doc:"With false, user changes only the user ID, as in Chef. The groups, HOME, USER and LOGNAME stay the agent's."`
 	StartInHome   bool                     `prop:"start_in_home,guard" default:"false" doc:"Start in the home of user, if that exists, as itamae does. A relative cwd starts from there."`
 	GuardsInherit bool                     `prop:"guards_inherit,guard" default:"true" doc:"With false, guards inherit nothing, like those of Chef's script and bash."`
 }

@@ -24,7 +24,7 @@ file("/etc/security/limits.d/app.conf", {content: "app - nofile 65536\n", notifi
 	Actions: []resource.Action{
 		{Name: resource.Nothing, Description: "Wait for a notification."},
 		{Name: "request_reboot", Description: "Reboot after the run."},
-		{Name: rebootNow, Description: "Leave out the rest of the run list, deliver the delayed notifications, and reboot."},
+		{Name: rebootNow, Description: "Skip the rest of the run list, deliver the delayed notifications, and reboot."},
 		{Name: rebootCancel, Description: "Withdraw this run's request."},
 	},
 	Imperative: true,

@@ -34,7 +34,7 @@ type remoteDirectory struct {
 	FilesMode   resource.Mode `prop:"files_mode" default:"0644" doc:"The files' permission bits."`
 	FilesBackup backupCount   `prop:"files_backup" doc:"As backup is for file."`
 	Overwrite   bool          `prop:"overwrite" default:"true" doc:"With false, files that exist are left alone."`
-	Purge       bool          `prop:"purge" default:"false" doc:"Delete all that the source lacks, even what other resources manage. No link is followed."`
+	Purge       bool          `prop:"purge" default:"false" doc:"Delete everything in the folder that is not in the source, even what other resources manage. No link is followed."`
 	Recursive   bool          `prop:"recursive" default:"true" doc:"Create missing parents too, or delete all that the folder holds."`
 
 	items []copiedItem

@@ -28,7 +28,7 @@ type service struct {
 	StatusCommand  nonEmpty       `prop:"status_command" doc:"A line that exits with 0 if it is running. It must change nothing, because dry runs use it too."`
 	InitCommand    nonEmpty       `prop:"init_command" doc:"An init script. Followed by start, stop, restart, reload or status, it stands in for each command that is not given."`
 	Pattern        nonEmpty       `prop:"pattern" doc:"A regular expression. Without status_command, the service is running if the command line of a process matches. Not used for a service that systemd starts."`
-	Supports       features       `prop:"supports" doc:"With restart: false or status: false, init_command is not asked for these. Under systemd it has no effect."`
+	Supports       features       `prop:"supports" doc:"With restart: false or status: false, init_command is not called with that argument. Under systemd it has no effect."`
 	Priority       any            `prop:"priority" doc:"Accepted for recipes that come from Chef, where only SysV init uses it."`
 	RunLevels      any            `prop:"run_levels" doc:"Accepted for recipes that come from Chef, where only SysV init uses it."`
 	Parameters     map[string]any `prop:"parameters" doc:"Accepted for recipes that come from Chef, where only Upstart uses it."`

@@ -21,7 +21,7 @@ var systemdUnitType = resource.Define[systemdUnit](resource.Type{
   action: ["create", "enable", "start"],
 })`,
 	Actions: slices.Concat(unitActions, []resource.Action{
-		{Name: actionCreate, Description: "Write the unit's file, or the drop-in. A running unit is not restarted."},
+		{Name: actionCreate, Description: "Write the unit's file, or the drop-in. A running service keeps its old settings until it restarts, so notify restart."},
 		{Name: actionDelete, Description: "Delete the unit's file, or the drop-in. Stop and disable the unit first."},
 		{Name: initsys.TryRestart, Description: "Restart it, if it is running.", Imperative: true},
 		{Name: initsys.ReloadOrRestart, Description: "Reload it if it can be, and otherwise restart or start it.", Imperative: true},
@@ -36,9 +36,9 @@ type systemdUnit struct {
 	Name           nonEmpty  `prop:"unit_name,name" doc:"The unit, with its suffix. Its file is in /etc/systemd/system."`
 	Content        *unitText `prop:"content" doc:"The file's text, or a map of sections, each a map of settings. A list repeats its setting, and null leaves it out."`
 	AsWritten      bool      `prop:"as_written" default:"false" doc:"Write a map as Chef does: in the recipe's order instead of sorted, and with null as an empty setting."`
-	DropIn         nonEmpty  `prop:"drop_in" doc:"Manage UNIT.d/NAME.conf, which amends the unit, in place of the unit's own file."`
+	DropIn         nonEmpty  `prop:"drop_in" doc:"Manage the drop-in UNIT.d/NAME.conf instead of the unit's own file. Of several drop-ins, the one whose name sorts last wins."`
 	User           account   `prop:"user" doc:"Control this user's own service manager. The file is then in /etc/systemd/user."`
-	TriggersReload bool      `prop:"triggers_reload" default:"true" doc:"Run daemon-reload as soon as the file changes. With false, that waits until an action on the unit needs it."`
+	TriggersReload bool      `prop:"triggers_reload" default:"true" doc:"Run daemon-reload as soon as the file changes. That neither reloads nor restarts the service. With false, it waits until an action on the unit needs it."`
 	Verify         bool      `prop:"verify" default:"true" doc:"Check new content with systemd-analyze verify before it takes effect."`
 	health
 }

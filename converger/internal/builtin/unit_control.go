@@ -26,7 +26,7 @@ var unitActions = []resource.Action{
 	{Name: initsys.Start, Description: "Start it, unless it is running."},
 	{Name: initsys.Stop, Description: "Stop it, if it is running."},
 	{Name: initsys.Restart, Description: "Restart it, or start it if it is stopped.", Imperative: true},
-	{Name: initsys.Reload, Description: "Have it read its configuration again, if it is running.", Imperative: true},
+	{Name: initsys.Reload, Description: "Have it read its own configuration again, if it is running. A changed unit or drop-in needs restart instead.", Imperative: true},
 	{Name: initsys.Mask, Description: "Make it impossible to start. It is not stopped."},
 	{Name: initsys.Unmask, Description: "Undo mask."},
 }

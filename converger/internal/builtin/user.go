@@ -40,7 +40,7 @@ type user struct {
 	Home       *passwdField `prop:"home" doc:"The home folder."`
 	Shell      *passwdField `prop:"shell" doc:"The login shell."`
 	ManageHome bool         `prop:"manage_home,alias=create_home" default:"false" doc:"Create the home if it is missing, move it when home changes, and delete it with the user. Also spelled create_home."`
-	System     bool         `prop:"system,alias=system_user" default:"false" doc:"Take a new user's number from the range for system accounts. Also spelled system_user."`
+	System     bool         `prop:"system,alias=system_user" default:"false" doc:"Take a new user's ID from the range for system accounts. Also spelled system_user."`
 	NonUnique  bool         `prop:"non_unique" default:"false" doc:"Allow a uid that another user has."`
 	Force      bool         `prop:"force" default:"false" doc:"Remove the user even while it is logged in, and with manage_home a home that it does not own."`
 	shadowProperties
