@@ -12,7 +12,7 @@ import (
 // health is embedded by the types that can be asked how they are after a notification. Its defaults are not in
 // its tags, since those would count as an edit of every execute that an earlier release has recorded.
 type health struct {
-	Health        nonEmpty        `prop:"health" doc:"A shell command that exits with 0 if the service is healthy. It runs after the resource acts on a notification. If it or the action fails, the files that sent the notification are put back, and the resource acts again."`
+	Health        nonEmpty        `prop:"health" doc:"A shell command that exits with 0 if all is well. It runs after the resource acts on a notification. If it or the action fails, the files that sent the notification are put back, and the resource acts again."`
 	HealthRetries *resource.Count `prop:"health_retries" doc:"How many times to retry the health check before it counts as failed. The default is 5."`
 	HealthDelay   *time.Duration  `prop:"health_delay" doc:"How long to wait between tries of the health check. The default is 2 seconds."`
 }
