@@ -69,7 +69,7 @@ func (f *hostFlags) addFlags(cmd *cobra.Command) {
 	f.own.StringSliceVar(&f.names, "hosts", nil, "only the stage's hosts in this comma-separated `LIST`")
 	f.own.StringArrayVar(&f.include, "include", nil, "also send this `PATH` of the repo; repeats")
 	f.own.StringArrayVar(&f.secrets, "secret", nil, "let each host read the secrets of this `NAME`, folder or glob; repeats")
-	f.own.StringVar(&f.batch, "batch", "", "converge `N` hosts, or N%, at a time (default: all at once); only a failed run stops the next batch, and no host is drained or taken back")
+	f.own.StringVar(&f.batch, "batch", "", "converge `N` hosts, or N%, at a time (default: all at once); this drains no host, and a failure does not undo earlier batches")
 	f.own.UintVar(&f.maxFailures, "max-failures", 0, "start no further batch once more than `N` hosts have failed")
 	cmd.Flags().AddFlagSet(f.own)
 }
