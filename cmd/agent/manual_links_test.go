@@ -95,3 +95,34 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+var (
+	quotedMessage = regexp.MustCompile("(?m)^### `(.+)`$")
+	placeholder   = regexp.MustCompile(`\b(?:FOLDER|N|NAME|PATH|RESOURCE|TYPE|USER|WHO|WHOM)\b|…`)
+)
+
+// A reader searches the page for their message, so it must be worded there as it is in the code.
+func TestTroubleshootingQuotesRealMessages(t *testing.T) {
+	project := os.DirFS("../..")
+	var code strings.Builder
+	err := fs.WalkDir(project, ".", func(name string, _ fs.DirEntry, err error) error {
+		if path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
+			return err
+		}
+		source, err := fs.ReadFile(project, name)
+		code.Write(source)
+		return err
+	})
+	page, pageErr := fs.ReadFile(project, "docs/troubleshooting.md")
+	messages := quotedMessage.FindAllStringSubmatch(string(page), -1)
+	if err != nil || pageErr != nil || len(messages) == 0 {
+		t.Fatal(err, pageErr, len(messages))
+	}
+	for _, message := range messages {
+		for _, words := range placeholder.Split(message[1], -1) {
+			if !strings.Contains(code.String(), strings.TrimSpace(words)) {
+				t.Errorf("no message has the words %q", words)
+			}
+		}
+	}
+}
