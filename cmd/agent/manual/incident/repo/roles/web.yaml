@@ -1,0 +1,4 @@
+run_list: [shop]
+default_attributes:
+  shop:
+    root: /srv/shop
