@@ -64,6 +64,8 @@ func Connect(ctx context.Context, s Settings, node string, more ...nats.Option) 
 	}
 	if errors.Is(err, nats.ErrAuthorization) && node != "" {
 		return nil, fmt.Errorf("cannot connect to the fleet server %s: %w; check nats_credentials, and enroll the node again if it was retired", s.Address(), err)
+	} else if errors.Is(err, nats.ErrAuthorization) {
+		return nil, fmt.Errorf("cannot connect to the fleet server %s: %w; check nats_credentials, which after `agent fleet setup` must name operator.creds", s.Address(), err)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot connect to the fleet server %s: %w; check that it is up, and the nats_ settings", s.Address(), err)
 	}

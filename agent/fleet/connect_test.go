@@ -64,6 +64,11 @@ func TestTLSAndNKeys(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+
+	good.Credentials = ""
+	if _, err := Connect(t.Context(), good, ""); err == nil || !strings.Contains(err.Error(), "check nats_credentials, which") {
+		t.Errorf("an operator who is refused is told: %v", err)
+	}
 }
 
 // signedClaims is a JWT as nsc makes them.
