@@ -1,6 +1,6 @@
 // Package bundle packs a repo into an archive, and releases archives under signed serial numbers.
 // The store is never trusted: a node checks the signature of the release, and then the digest of the
-// archive that it names. docs/bundles.md has the formats.
+// archive that it names. docs/maintainers/fleet.md has the formats.
 package bundle
 
 import (

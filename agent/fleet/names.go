@@ -1,5 +1,5 @@
 // Package fleet is the client of a fleet's NATS JetStream server: nodes report their runs to it, and
-// operators ask it about all of them. docs/fleet.md describes the streams and subjects.
+// operators ask it about all of them. docs/maintainers/fleet.md describes the streams and subjects.
 package fleet
 
 import (
