@@ -17,7 +17,7 @@ import (
 // Document is a root element and the text around it.
 type Document struct {
 	Root          *Element
-	before, after []byte
+	before, after string
 	// ascii is set if the declared encoding is not UTF-8.
 	ascii bool
 }
@@ -38,6 +38,8 @@ type parser struct {
 	open       []*Element
 	err        error
 	hasDoctype bool
+	// These become before and after. A slice in Document would stop programs from comparing documents.
+	prolog, epilog []byte
 }
 
 // Parse reads XML 1.0 or 1.1. It never fetches or expands a DOCTYPE's entities.
@@ -70,6 +72,7 @@ func Parse(text string) (*Document, error) {
 		case p.Root == nil:
 			return nil, errors.New(`it has no root element; start from source or content, such as "<project/>"`)
 		default:
+			p.before, p.after = string(p.prolog), string(p.epilog)
 			return &p.Document, nil
 		}
 	}
@@ -109,9 +112,9 @@ func (p *parser) add(token xml.Token, typed string) {
 	case next.element != nil || next.isText && !next.isSpace():
 		p.err = errors.New("this stands outside the root element")
 	case p.Root == nil:
-		p.before, p.hasDoctype = append(p.before, typed...), p.hasDoctype || strings.Contains(typed, "<!DOCTYPE")
+		p.prolog, p.hasDoctype = append(p.prolog, typed...), p.hasDoctype || strings.Contains(typed, "<!DOCTYPE")
 	default:
-		p.after = append(p.after, typed...)
+		p.epilog = append(p.epilog, typed...)
 	}
 	if next.element != nil {
 		p.open = append(p.open, next.element)

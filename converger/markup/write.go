@@ -22,7 +22,7 @@ func (d *Document) Write(eol string) (string, error) {
 	if w.Len() > value.MaxText {
 		return "", fmt.Errorf("the document has grown past %d MiB", value.MaxText>>20)
 	}
-	return string(d.before) + w.String() + string(d.after), nil
+	return d.before + w.String() + d.after, nil
 }
 
 // childIndent is the indentation of the first child that starts a line, or "".
