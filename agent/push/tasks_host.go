@@ -3,7 +3,6 @@ package push
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"agentd/agent"
 	"agentd/agent/internal/conduct"
@@ -15,6 +14,9 @@ import (
 
 // TaskOrder is the kind of order that Tasks handles.
 const TaskOrder = "tasks"
+
+// CalledOff begins the error of a run that ended early through no fault of its own host.
+const CalledOff = "called off: "
 
 // assignment is what a host is told at the start.
 type assignment struct {
@@ -71,7 +73,7 @@ func (p assignment) follow(call *remote.Call, plan compiler.TaskPlan, perform co
 			alone := &taskrun.Runner{Plan: plan, Hosts: []*taskrun.Host{{Name: p.Name, Roles: p.Roles, Perform: once}}, Sink: call.Sink, Alone: true}
 			return errors.Join(failure, err, alone.RunHandlers(handlers))
 		case next.Order == nil && failure == nil && next.Failure != "":
-			return fmt.Errorf("called off: %s", next.Failure)
+			return errors.New(CalledOff + next.Failure)
 		case next.Order == nil:
 			return failure
 		case !next.Order.OfHandler:

@@ -105,6 +105,9 @@ func (r *roll) warnCutShort(err error, rest []compiler.TaskStep) {
 	if len(tasks) > 0 {
 		text += "; left out there: " + strings.Join(slices.Compact(tasks), ", ")
 	}
+	if i := slices.IndexFunc(tasks, func(task string) bool { return strings.HasSuffix(":"+task, ":undrain") }); i >= 0 {
+		text += "; a host that was drained stays drained, so repair it and then run the task " + tasks[i] + " on it"
+	}
 	r.say(event.Warn, "%s", text)
 }
 

@@ -12,6 +12,8 @@ func (o *Output) Findings(findings []compiler.Finding) {
 		o.line(0, span{bold, placeOf(f.Place)}, span{plain, f.Message}, span{yellow, " [" + f.Rule + "]"})
 		places := []compiler.Place{f.Place}
 		switch other := f.Other; {
+		case f.Rule == "unported":
+			places = nil // the line holds the reason and the original, which the message has just given
 		case other == nil || other.File == f.File && other.Line == f.Line:
 		case other.File == f.File && other.Line > f.Line:
 			places = append(places, *other)

@@ -84,6 +84,11 @@ func (c *Console) PushFinished(ends []*push.HostFinished) {
 	}
 }
 
+// calledOffUntouched reports whether another host's failure ended the run before it did anything.
+func calledOffUntouched(run *event.RunFinished) bool {
+	return run.Total == 0 && strings.HasPrefix(run.Error, push.CalledOff)
+}
+
 func hostCounts(run *event.RunFinished) string {
 	if !run.DryRun {
 		return fmt.Sprintf("run %d: %d of %s changed", run.Run, run.Changed, plural(run.Total, "resource"))

@@ -36,6 +36,8 @@ func (o *Output) Import(results []project.Result) {
 	if skipped := all[project.Other]; skipped > 0 {
 		o.Say(fmt.Sprintf("Files skipped, as no part of a run: %d", skipped))
 	}
+	// A reason that came once has been said already, with its line.
+	maps.DeleteFunc(reasons, func(_ string, lines int) bool { return lines == 1 })
 	if len(reasons) == 0 {
 		return
 	}

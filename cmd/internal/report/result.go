@@ -114,6 +114,10 @@ func (o *Output) summary(run *event.RunFinished) {
 	} else if run.Run == 0 {
 		name = "Run"
 	}
+	if calledOffUntouched(run) {
+		o.line(0, span{yellow, name + " was called off"}, span{plain, " before any resource acted"})
+		return
+	}
 	ending := string(run.Status)
 	switch run.Status {
 	case event.Success:
