@@ -18,15 +18,15 @@ var ErrRecorded = errors.New("a replay runs no command and changes nothing")
 // Recorded returns the System for replaying a run that has ended on sys. It can be looked at as the run
 // left it, but it runs no command, sends no request and changes nothing. It opens no file either, since
 // an open file or folder can be written to.
-func Recorded(sys System) System { return recorded{sys, sync.OnceValues(sys.Getwd)} }
+func Recorded(sys System) System { return recorded{sys, new(sync.OnceValues(sys.Getwd))} }
 
 type recorded struct {
 	System
-	// working is asked once, since a replay needs it for every relative path.
-	working func() (string, error)
+	// working is asked once, since a replay needs it for every relative path. A pointer keeps Systems comparable.
+	working *func() (string, error)
 }
 
-func (r recorded) Getwd() (string, error) { return r.working() }
+func (r recorded) Getwd() (string, error) { return (*r.working)() }
 
 func (recorded) Run(context.Context, Process) (command.Result, error) {
 	return command.Result{}, ErrRecorded
