@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -208,6 +209,8 @@ func (l *loop) finish(end runResult) {
 		}
 	}
 	l.watcher.end(end, l.Config, l.Watch || l.state.NoRunList, now)
+	// The daemon now sleeps, usually for minutes, and Go would keep several MB of garbage meanwhile.
+	debug.FreeOSMemory()
 	l.Log.Debug("waiting", "until", l.table.next().Format(time.RFC3339))
 }
 
