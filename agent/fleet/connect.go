@@ -62,12 +62,14 @@ func Connect(ctx context.Context, s Settings, node string, more ...nats.Option) 
 	case <-ctx.Done():
 		err = errors.New("it does not answer")
 	}
-	if errors.Is(err, nats.ErrAuthorization) && node != "" {
-		return nil, fmt.Errorf("cannot connect to the fleet server %s: %w; check nats_credentials, and enroll the node again if it was retired", s.Address(), err)
-	} else if errors.Is(err, nats.ErrAuthorization) {
-		return nil, fmt.Errorf("cannot connect to the fleet server %s: %w; check nats_credentials, which after `agent fleet setup` must name operator.creds", s.Address(), err)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot connect to the fleet server %s: %w; check that it is up, and the nats_ settings", s.Address(), err)
+	if err != nil {
+		advice := "check that it is up, and the nats_ settings"
+		if refused := errors.Is(err, nats.ErrAuthorization); refused && node != "" {
+			advice = "check nats_credentials, and enroll the node again if it was retired"
+		} else if refused {
+			advice = "check nats_credentials, which after `agent fleet setup` must name operator.creds"
+		}
+		return nil, fmt.Errorf("cannot connect to the fleet server %s: %w; %s", s.Address(), err, advice)
 	}
 	if c.JetStream, err = jetstream.New(c.conn, jetstream.WithDefaultTimeout(Patience)); err != nil {
 		c.Close()
