@@ -40,6 +40,8 @@ type Edit struct {
 	Exposed []string
 	// Listed says that the node's key is then on some list.
 	Listed bool
+	// OtherKeys are the lists that keep a key under the node's name which is neither Key nor Old.
+	OtherKeys []string
 	// Unopened says why some secrets cannot be encrypted again here. They are left out of Rekeyed.
 	Unopened error
 
@@ -61,7 +63,7 @@ func (e *Edit) Write() error {
 // keyList is a recipients.txt. A node's key stands under a comment with its name.
 type keyList struct {
 	file, text, before string
-	lostKey            bool
+	lostKey, otherKey  bool
 }
 
 const nodeComment = "# node "
@@ -102,6 +104,7 @@ func (l *keyList) replace(n NodeKey) error {
 		case key == n.Key && owner != "" && owner != n.Node:
 			return fmt.Errorf("%s has this host's key under the name %s, and retiring either would shut out both; retire that node, or delete this host's identity so that it gets its own", l.file, owner)
 		case key == n.Key || key != n.Old:
+			l.otherKey = l.otherKey || key != n.Key && owner == n.Node
 			kept = append(kept, line)
 		default:
 			if l.lostKey = true; owner == n.Node {
@@ -204,7 +207,11 @@ func (s *Store) seal(lists keyLists) (*Edit, error) {
 		if list.text != list.before {
 			e.lists[list.file] = []byte(list.text)
 		}
+		if list.otherKey && !slices.Contains(e.OtherKeys, list.file) {
+			e.OtherKeys = append(e.OtherKeys, list.file)
+		}
 	}
+	slices.Sort(e.OtherKeys)
 	e.Lists = slices.Sorted(maps.Keys(e.lists))
 	names, err := s.List()
 	for _, name := range names {

@@ -105,7 +105,9 @@ func (b *bundler) build() (bundle.Archive, error) {
 		return nil, errors.New(s.Repo + " has a source, so it holds only a node's settings; name the repo to pack with --repo")
 	}
 	archive, omitted, err := bundle.Build(s.Repo, s.StateDir, s.Identity, b.keyFile, s.Fleet.Credentials, s.Fleet.Key)
-	if err != nil {
+	if _, absent := os.Lstat(s.Repo); errors.Is(absent, os.ErrNotExist) {
+		return nil, fmt.Errorf("cannot pack the repo: this folder has no agentd.yaml, and there is no %s; go to the top of your repo, or name it with --repo", s.Repo)
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot pack the repo: %w", err)
 	}
 	for _, o := range omitted {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -59,6 +60,9 @@ type Result struct {
 	Rotate  []string `json:"rotate,omitempty"`
 	// Unlisted says that the repo has no list of recipients for the key to join.
 	Unlisted bool `json:"unlisted,omitempty"`
+	// OtherKeys are the files of recipients that keep some other key under the node's name.
+	OtherKeys []string `json:"other_keys_in,omitempty"`
+	Sequel    Sequel   `json:"-"`
 }
 
 // CheckName refuses what is more likely a slip than a node's name, and what could not name a file in nodes/.
@@ -115,6 +119,7 @@ func (op Operator) Enroll(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	result := &Result{Node: o.Node, Folder: has.Folder, Recipient: has.Recipient, Added: has.Added, Replaced: has.Replaced}
+	result.Sequel = has.Daemon.sequel(slices.Concat(has.Added, has.Replaced), o.Channel != "")
 	own, valid := account.Recognizes(has.Token)
 	if err := op.mayProceed(o, has, own, account.Active() && !valid); err != nil {
 		return nil, err
@@ -146,7 +151,7 @@ func (op Operator) Enroll(ctx context.Context, o Options) (*Result, error) {
 
 	// The server comes last: until then it admits the old credentials, and remembers the old key.
 	result.Lists, result.Rekeyed, result.Rotate, account.Recipient = edit.Lists, edit.Rekeyed, edit.Exposed, result.Recipient
-	result.Unlisted = !edit.Listed
+	result.Unlisted, result.OtherKeys = !edit.Listed, edit.OtherKeys
 	if err = edit.Write(); err == nil {
 		_, err = do(install)
 	}
@@ -219,7 +224,7 @@ func (op Operator) forget(ctx context.Context, node string) error {
 func (op Operator) dismiss(result *Result) error {
 	edit, err := op.Secrets.PlanNodeKey(secrets.NodeKey{Node: result.Node, Old: result.Recipient})
 	if err == nil {
-		result.Rotate, err = edit.Exposed, edit.Write()
+		result.Rotate, result.OtherKeys, err = edit.Exposed, edit.OtherKeys, edit.Write()
 	}
 	if err != nil {
 		return fmt.Errorf("it may still be a recipient: %w; mend that, and retire it again", err)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"agentd/agent/bundle"
 	"agentd/agent/fleet"
@@ -66,6 +67,7 @@ type Reply struct {
 	Token          string
 	// Added and Replaced name the files and settings that are missing, and those that differ.
 	Added, Replaced []string
+	Daemon          Daemon
 }
 
 // Visit carries out a request on this machine.
@@ -83,6 +85,10 @@ func Visit(ctx context.Context, r Request) (Reply, error) {
 		identity = own.Identity
 	}
 	switch r.Step {
+	case inspect:
+		if !r.ToCopy {
+			reply.Daemon = askDaemon(own.StateDir)
+		}
 	case tryServer:
 		client, err := fleet.Connect(ctx, own.Fleet, own.NodeName)
 		if err == nil {
@@ -109,7 +115,14 @@ func Visit(ctx context.Context, r Request) (Reply, error) {
 
 // hostSettings are those that the host's agent would run with.
 func hostSettings(folder string) (*settings.All, error) {
-	if err := os.MkdirAll(folder, 0o755); err != nil {
+	err := os.MkdirAll(folder, 0o755)
+	if err == nil {
+		// Found any later, this would leave a key of the wrong user among the recipients.
+		if denied := unix.Access(folder, unix.W_OK); denied != nil {
+			err = fmt.Errorf("cannot write to %s: %w", folder, denied)
+		}
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w; give --sudo, or name another folder with --remote-repo", err)
 	}
 	cmd := new(cobra.Command)

@@ -41,7 +41,22 @@ func (o *Output) Enrolled(r *enroll.Result, toCopy bool) {
 	if changed && toCopy {
 		o.Say("Move that folder's files to /etc/agentd on the host, as root's own. If it has an agentd.yaml, add these settings to it.")
 	} else if changed {
-		o.Say("If the host's daemon is running, reload it: systemctl reload agentd")
+		o.Say(sequelText(r.Sequel))
+	}
+}
+
+func sequelText(s enroll.Sequel) string {
+	switch s {
+	case enroll.NeedsNothing:
+		return "The host's daemon needs no reload."
+	case enroll.ReloadsItself:
+		return "The host's daemon has no run list, so it reads the new settings by itself."
+	case enroll.ConvergesNow:
+		return "The host's daemon had no run list, so it reads the new settings by itself and converges the host now."
+	case enroll.ConvergesOnResume:
+		return "The host is paused. After `agent resume` there, its daemon reads the new settings and converges it."
+	default:
+		return "If the host's daemon is running, reload it: systemctl reload agentd"
 	}
 }
 
@@ -50,7 +65,7 @@ func (o *Output) Retired(r *enroll.Result, repo string) {
 	o.Say("Retired " + r.Node + ": the server no longer admits it.")
 	o.recipients(r, "Its key is out of ")
 	if len(r.Lists)+len(r.Rotate) == 0 {
-		o.Say("No list of recipients in " + repo + " was changed.")
+		o.Say("No list of recipients in " + repo + " was changed. If that is not your repo, go to yours and retire the node again.")
 	}
 	for _, extension := range []string{".json", ".yaml", ".yml"} {
 		name := filepath.Join("nodes", r.Node+extension)
@@ -63,6 +78,10 @@ func (o *Output) Retired(r *enroll.Result, repo string) {
 func (o *Output) recipients(r *enroll.Result, lead string) {
 	if len(r.Lists) > 0 {
 		o.Say(lead + strings.Join(r.Lists, " and ") + ", with " + english.Plural(len(r.Rekeyed), "secret", "") + " encrypted again. Commit and publish that.")
+	}
+	for _, list := range r.OtherKeys {
+		o.Say("Warning: " + list + " keeps another key under `# node " + r.Node + "`, which can still open secrets. " +
+			"If it was that host's, delete it, run `agent secret rekey`, and rotate the secrets.")
 	}
 	if len(r.Rotate) > 0 {
 		o.Say("Rotate these secrets, since their earlier files still open with the key that was taken out:")
