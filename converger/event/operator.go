@@ -10,7 +10,7 @@ type Operator struct {
 	Modified bool   `json:"modified,omitempty"`
 }
 
-// String names the operator for people, as in "ana@laptop, commit 1a2b3c4 with local edits".
+// String names the operator for people, as in "you@laptop, commit 1a2b3c4 with local edits".
 func (o *Operator) String() string {
 	const shortCommit = 7
 	text := o.User

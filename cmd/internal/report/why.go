@@ -207,7 +207,7 @@ func valueAt(v json.RawMessage, path []string) json.RawMessage {
 	return v
 }
 
-// writerName names who is behind drift, as in "run 7 (killed; run list web; by ana@laptop)".
+// writerName names who is behind drift, as in "run 7 (killed; run list web; by you@laptop)".
 func writerName(w *event.Writer) string {
 	if w == nil {
 		return "something else"
