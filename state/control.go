@@ -54,7 +54,7 @@ func (n Note[T]) Remove(dir string) error { return removeIfThere(filepath.Join(d
 
 // LockDaemon makes dir if need be, and keeps other daemons from it until release is called.
 func LockDaemon(dir string) (release func(), err error) {
-	file, err := openLock(dir, "daemon.lock")
+	file, err := openLock(dir, daemonLockName)
 	if err != nil {
 		return nil, unusableFolder(err)
 	}
@@ -77,4 +77,16 @@ func (s *Store) Amend(settle []event.Owed, blobs map[string][]byte) error {
 		}
 		return putBlobs(tx, blobs)
 	})
+}
+
+// DaemonFolder returns the state folder whose daemon lock a process has open, or "".
+func DaemonFolder(pid int) (string, error) {
+	descriptors := fmt.Sprintf("/proc/%d/fd", pid)
+	entries, err := os.ReadDir(descriptors)
+	for _, entry := range entries {
+		if path, _ := os.Readlink(filepath.Join(descriptors, entry.Name())); filepath.Base(path) == daemonLockName {
+			return filepath.Dir(path), nil
+		}
+	}
+	return "", err
 }

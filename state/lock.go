@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	lockName = "lock"
+	lockName       = "lock"
+	daemonLockName = "daemon.lock"
 	// A holder writes its name just after it takes the lock.
 	signingTime = 20 * time.Millisecond
 )

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"agentd/agent"
@@ -222,7 +223,8 @@ func (l *loop) reload() {
 		err = errors.New("a change of state_dir or dry_run needs a restart, and no other new setting is applied before it")
 	}
 	if err != nil {
-		l.badReload = "the old settings still hold, since the new ones are bad: " + err.Error()
+		reason, _, _ := strings.Cut(err.Error(), "\n") // a warning is one line, and the log quotes the file
+		l.badReload = "the old settings still hold, since the new ones are bad: " + reason
 		l.Log.Error("the new settings are bad, so the old ones still hold", "error", err.Error())
 		return
 	}

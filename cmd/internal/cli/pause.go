@@ -29,7 +29,7 @@ and replaces any earlier one. "agent trigger" and "agent run --once" still run.`
 			if err != nil {
 				return err
 			}
-			s, err := loadSettings(cmd, nil)
+			s, err := pauseSettings(cmd)
 			if err != nil {
 				return err
 			}
@@ -63,7 +63,11 @@ func resumeCommand() *cobra.Command {
 		Short:             "End a pause; the daemon makes up for a run that it held off",
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: withSettings(func(cmd *cobra.Command, s *settings.All, _ []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := pauseSettings(cmd)
+			if err != nil {
+				return err
+			}
 			pause, damage := agent.ReadPause(s.StateDir)
 			if err := agent.SetPause(s.StateDir, nil); err != nil {
 				return fmt.Errorf("cannot resume: %w", err)
@@ -79,7 +83,7 @@ func resumeCommand() *cobra.Command {
 					out.Say("Runs were not paused.")
 				}
 			})
-		}),
+		},
 	}
 	return addJSONFlag(cmd)
 }

@@ -33,6 +33,11 @@ It works with the daemon down. It exits 1 if the last run failed or was stale, o
 			if errors.Is(err, fs.ErrPermission) {
 				return err
 			}
+			if live == nil {
+				if miss := missedService(cmd, s); miss != "" {
+					warn(miss)
+				}
+			}
 			status := agent.ReadStatus(s.Settings, live)
 			if err != nil && !errors.Is(err, daemon.ErrDown) {
 				status.Health, status.Reason = agent.Failed, err.Error()

@@ -69,6 +69,14 @@ func NamedRepo(cmd *cobra.Command) string {
 	return a.Repo
 }
 
+// NamesStateDir reports whether a flag or variable gives the state folder.
+func NamesStateDir(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("state-dir") || os.Getenv("AGENTD_STATE_DIR") != ""
+}
+
+// UsesSystemRepo reports whether the repo is the one that the packaged service reads.
+func (a *All) UsesSystemRepo() bool { return a.Repo == systemRepo }
+
 // Load returns every setting, whether or not cmd has a flag for it. files are recipes to run.
 func Load(cmd *cobra.Command, files []string) (*All, error) {
 	return gather(cmd, files, func(repo string, known []setting) error { return loadFile(repo, known, checkerFor(cmd)) })
