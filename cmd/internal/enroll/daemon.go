@@ -23,8 +23,8 @@ func askDaemon(stateDir string) Daemon {
 // Sequel is how a host's daemon comes by what enrolling changed.
 type Sequel int
 
+// The sequels. NeedsNothing means that only files changed which the daemon reads whenever it uses them.
 const (
-	// NeedsNothing means that only files changed which the daemon reads whenever it uses them.
 	NeedsNothing Sequel = iota
 	NeedsReload
 	ReloadsItself
