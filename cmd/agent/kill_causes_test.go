@@ -36,6 +36,9 @@ type thing struct {
 	byOther bool
 	// isMade means that the agent created the path.
 	isMade bool
+	// isUnconfirmed means that to create it was a killed run's last change, which only the path itself can show. If it
+	// is edited before the next run has looked, the agent cannot know who made it, and it mayStay.
+	isUnconfirmed, mayStay bool
 }
 
 func (x *thing) path() string {
@@ -106,7 +109,7 @@ func (s *killSite) meddle(x *thing) {
 	default:
 		s.write(x.path(), value)
 	}
-	x.found, x.author, x.byOther = value, 0, false
+	x.found, x.author, x.byOther, x.mayStay = value, 0, false, x.mayStay || x.isUnconfirmed
 }
 
 // editInputs goes to new values, and back to old ones.
@@ -143,14 +146,21 @@ func (s *killSite) run(killAfter time.Duration, args ...string) (number uint64, 
 
 // note ascribes what has changed on the host to a run.
 func (s *killSite) note(run uint64, isOther bool) {
+	var lastMade *thing
 	for _, x := range s.things {
 		if now := s.look(x); now != x.found {
+			if lastMade = nil; x.found == "" {
+				lastMade = x
+			}
 			x.isMade = now != "" && (x.isMade || x.found == "")
 			x.found, x.written, x.author, x.byOther = now, now, run, isOther
 		}
 		if !isOther {
-			x.settled, x.written, x.author, x.byOther = x.want, x.want, run, false
+			x.settled, x.written, x.author, x.byOther, x.isUnconfirmed = x.want, x.want, run, false, false
 		}
+	}
+	if lastMade != nil && isOther {
+		lastMade.isUnconfirmed = true
 	}
 }
 
@@ -241,7 +251,7 @@ func (s *killSite) prune() {
 		// What a kill has torn cannot be told from someone else's edit.
 		isTorn := x.found == "empty" || x.kind == "folder" && x.found[1] == '0'
 		switch isOurs, isGone := x.isMade && x.author != 0, s.look(x) == ""; {
-		case isOurs && !isGone && !isTorn:
+		case isOurs && !isGone && !isTorn && !x.mayStay:
 			s.wronglyLeft++
 			s.Errorf("not pruned: %+v", *x)
 		case !isOurs && isGone:
