@@ -138,19 +138,7 @@ func refuseHidden(t *translate.Translator, n syntax.Node, name string) {
 }
 
 func factPath(t *translate.Translator, n syntax.Node, fact catalog.Fact, asked []target.Expr) (path []target.Expr, typ translate.Type) {
-	if fact.Unported != "" {
-		t.Refuse(n, "%s", fact.Unported)
-	} else if fact.Partial {
-		t.Refuse(n, "the fact has fewer keys here; read the one that is needed")
-	}
-	computed := slices.DeleteFunc(asked, func(key target.Expr) bool { _, literal := target.TextOf(key); return literal })
-	for _, name := range fact.Path {
-		key := target.Text(name)
-		if name == catalog.AnyKey && len(computed) > 0 {
-			key, computed = computed[0], computed[1:]
-		}
-		path = append(path, key)
-	}
+	path = fact.Keys(t, n, asked)
 	if fact.Kind == catalog.String && !fact.Optional {
 		return path, translate.Of(translate.String)
 	}
