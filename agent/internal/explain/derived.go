@@ -28,8 +28,9 @@ func (q *causeSearch) dropDerived() {
 	// An attribute may go back only when changes of several groups do.
 	if moved := filter(q.changes, func(c *change) bool { return c.moved && !c.derived }); len(moved) > 0 {
 		others := filter(without(q.changes, moved), func(c *change) bool { return !c.isFile() && !c.withheld && !c.derived })
+		restored := q.putBack(others...).restored
 		for _, c := range moved {
-			c.derived = q.putBack(others...).restored[c]
+			c.derived = restored[c]
 		}
 	}
 	if roots := filter(q.changes, func(c *change) bool { return !c.derived }); len(roots) < len(q.changes) {
